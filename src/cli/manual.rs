@@ -1,0 +1,101 @@
+//! The reference pages, in Markdown. `flumen nodes KIND` prints a part of them, and a test keeps `docs` equal to them.
+
+use crate::expression::functions::GROUPS;
+use crate::nodes::{Common, Kind, Property, Shape, catalogue};
+use crate::package::Port;
+
+const GENERATED: &str = "<!-- Generated from the source. To refresh it: UPDATE_DOCS=1 cargo test reference_pages -->";
+
+pub fn nodes_page() -> String {
+    let kinds: String = catalogue().iter().map(|each| format!("\n{}", kind(each))).collect();
+    format!(
+        "# Kinds of node\n\n{GENERATED}\n\nAny node can have these properties:\n\n{}{kinds}",
+        list(&Common::properties())
+    )
+}
+
+pub fn functions_page() -> String {
+    let mut page =
+        format!("# Functions\n\n{GENERATED}\n\nA NULL argument gives NULL, unless the function says otherwise.\n");
+    for (group, functions) in GROUPS {
+        page += &format!("\n## {group}\n\n| Function | Gives | Example |\n|---|---|---|\n");
+        for function in functions {
+            page += &format!(
+                "| `{}` | {} | `{}` is `{}` |\n",
+                function.signature, function.help, function.example.0, function.example.1
+            );
+        }
+    }
+    page
+}
+
+pub fn kind(kind: &Kind) -> String {
+    let mut text = format!("## {} (`{}`)\n\n{}\n", kind.title, kind.name, kind.help);
+    if !kind.aliases.is_empty() {
+        text += &format!("\nIn SSIS and Informatica: {}.\n", kind.aliases.join(", "));
+    }
+    text += "\n";
+    text.extend(kind.inputs.iter().map(|input| {
+        format!("- `{}` ({}): {}\n", input.name, if input.many { "wires" } else { "a wire" }, input.help)
+    }));
+    text += &list(kind.properties());
+    if !kind.not_needed.is_empty() {
+        text += "\nVendor properties that are not needed:\n\n";
+        text.extend(kind.not_needed.iter().map(|(names, reason)| format!("- {}: {reason}\n", names.join(", "))));
+    }
+    for example in kind.examples {
+        text += &format!("\nExample. {}\n\n```toml\n{}```\n", example.about, kind.example_package(example));
+        let file = example.given.iter().filter(|_| kind.inputs.is_empty()).map(|rows| ("in.csv".to_owned(), *rows));
+        let outputs = example.gives.iter().map(|(output, rows)| (example_port(output), *rows));
+        text.extend(file.chain(outputs).map(|(name, rows)| format!("\n`{name}`:\n\n```\n{rows}\n```\n")));
+    }
+    text
+}
+
+pub fn example_port(output: &str) -> String {
+    Port::new("example", output).to_string()
+}
+
+pub fn first_sentence(text: &str) -> &str {
+    text.find(". ").map_or(text, |end| &text[..=end])
+}
+
+/// Every property, with those inside lists and tables as `outer.inner`.
+pub fn flattened(properties: &[Property]) -> Vec<(String, &Property)> {
+    let mut all = Vec::new();
+    for property in properties {
+        all.push((property.name.clone(), property));
+        all.extend(
+            flattened(property.shape.properties())
+                .into_iter()
+                .map(|(name, inner)| (format!("{}.{name}", property.name), inner)),
+        );
+    }
+    all
+}
+
+fn list(properties: &[Property]) -> String {
+    let mut text = String::new();
+    for (name, property) in flattened(properties) {
+        let indent = "  ".repeat(name.matches('.').count());
+        let default = match &property.default {
+            _ if property.required => ", required".to_owned(),
+            Some(default) if !matches!(property.shape, Shape::List(_) | Shape::PerColumn(..)) => {
+                format!(", default `{default}`")
+            }
+            _ => String::new(),
+        };
+        let vendor = if property.vendor_names.is_empty() {
+            String::new()
+        } else {
+            format!(" *({})*", property.vendor_names.join(", "))
+        };
+        let shape =
+            if matches!(property.shape, Shape::Choice(_)) { "a choice".to_owned() } else { property.shape.describe() };
+        text += &format!("{indent}- `{}` ({shape}{default}): {}{vendor}\n", property.name, property.help);
+        if let Shape::Choice(choices) = &property.shape {
+            text.extend(choices.iter().map(|choice| format!("{indent}  - `\"{}\"`: {}\n", choice.value, choice.help)));
+        }
+    }
+    text
+}

@@ -1,0 +1,158 @@
+//! `flumen run`.
+
+use std::io::{self, BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Parameters, conclude, print, tables, tell};
+use crate::engine::{self, Control, Plan, Report, Status};
+use crate::package::{Diagnostic, Document, Port};
+use crate::paths;
+use crate::values::format::{counted, grouped};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    package: PathBuf,
+    #[command(flatten)]
+    parameters: Parameters,
+    /// Write an account of the run as JSON, whether it succeeds or fails
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// For the designer: the package's text is one JSON line on standard input, whose end stops the run.
+    /// Reports go to standard output, one a line
+    #[arg(long, hide = true)]
+    attached: bool,
+}
+
+enum Event {
+    Interrupted,
+    Finished(Report),
+}
+
+pub fn run(arguments: &Arguments) -> ExitCode {
+    let path = &arguments.package;
+    // A report that cannot be written is found out before anything changes.
+    if let Some(Err(problem)) = arguments.report.as_deref().map(|report| check_report_path(report, path)) {
+        return conclude(path, vec![problem]);
+    }
+    let document = if arguments.attached { receive() } else { Document::load(path) };
+    let mut report = match document {
+        Ok(document) => supervise(Arc::new(super::plan(&document, path, &arguments.parameters)), arguments.attached),
+        Err(problem) => Report::failed(problem),
+    };
+    if let Some(file) = &arguments.report {
+        let json = serde_json::to_string_pretty(&report).unwrap_or_default() + "\n";
+        report
+            .messages
+            .extend(paths::replace(file, json.as_bytes()).err().map(|error| unwritable_report(file, &error)));
+    }
+    let code = if arguments.attached {
+        send(&report);
+        ExitCode::SUCCESS
+    } else {
+        let code = conclude(path, std::mem::take(&mut report.messages));
+        tell(&summary(&report));
+        code
+    };
+    if report.status == Status::Succeeded { code } else { ExitCode::FAILURE }
+}
+
+fn unwritable_report(file: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("Cannot write the report {}: {}.", file.display(), paths::explain(error)))
+}
+
+fn check_report_path(report: &Path, package: &Path) -> Result<(), Diagnostic> {
+    match paths::real(report) {
+        same if same == paths::real(package) => Err(io::Error::other("it is the package itself")),
+        other => paths::draft_for(&other).map(drop),
+    }
+    .map_err(|error| unwritable_report(report, &error))
+}
+
+fn receive() -> Result<Document, Diagnostic> {
+    let mut line = String::new();
+    io::stdin().lock().read_line(&mut line).map_err(engine::internal)?;
+    Document::parse(&serde_json::from_str::<String>(&line).map_err(engine::internal)?)
+}
+
+fn send(report: &Report) {
+    let _ = print(&(serde_json::to_string(report).unwrap_or_default() + "\n"));
+    let _ = io::stdout().flush();
+}
+
+/// Runs on another thread, and shows progress on this one. An interruption does not wait for the work to notice.
+fn supervise(plan: Arc<Plan>, attached: bool) -> Report {
+    let (control, started) = (Control::default(), Instant::now());
+    let (events, inbox) = mpsc::channel();
+    let interrupt = {
+        let events = events.clone();
+        move || drop(events.send(Event::Interrupted))
+    };
+    if attached {
+        let interrupt = interrupt.clone();
+        std::thread::spawn(move || {
+            let _ = io::stdin().read_to_end(&mut Vec::new());
+            interrupt();
+        });
+    }
+    let _ = ctrlc::set_handler(interrupt);
+    engine::spawn({
+        let (plan, control) = (plan.clone(), control.clone());
+        move || drop(events.send(Event::Finished(engine::run(&plan, &control))))
+    });
+    let bar = if attached { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
+    bar.set_style(
+        ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner()),
+    );
+    let report = loop {
+        match inbox.recv_timeout(Duration::from_millis(100)) {
+            Ok(Event::Finished(report)) => break report,
+            Ok(Event::Interrupted) if control.stop() => {
+                break Report::so_far(&plan, &control, started, Status::Stopped);
+            }
+            _ if attached => send(&Report::so_far(&plan, &control, started, Status::Running)),
+            _ => bar.set_message(progress(&plan, &control)),
+        }
+    };
+    bar.finish_and_clear();
+    report
+}
+
+fn progress(plan: &Plan, control: &Control) -> String {
+    let counts = control.counts();
+    let total = |of: fn(&engine::Planned) -> bool| {
+        counts.iter().filter(|(port, _)| of(&plan.nodes[&port.node])).map(|(_, rows)| rows).sum::<u64>()
+    };
+    match total(|planned| planned.inputs.is_empty()) {
+        0 => "Looking at the sources".to_owned(),
+        read => {
+            format!("{} read, {} written", counted(read, "row"), grouped(total(|planned| planned.outputs.is_empty())))
+        }
+    }
+}
+
+fn summary(report: &Report) -> String {
+    match report.status {
+        Status::Succeeded => {}
+        Status::Stopped => return "The run was stopped. No file was changed.".to_owned(),
+        _ => return "The run failed. No file was changed.".to_owned(),
+    }
+    let mut rows = vec![["Node", "Kind", "Rows", ""].map(str::to_owned).to_vec()];
+    for node in &report.nodes {
+        for output in &node.outputs {
+            let is_main = Port::parse(&output.port).output.is_empty();
+            let remark = match report.files.iter().find(|file| file.node == node.name) {
+                Some(file) => format!("written to {}", file.path),
+                None if !output.connected && !is_main => "not wired".to_owned(),
+                None => String::new(),
+            };
+            rows.push(vec![output.port.clone(), node.kind.clone(), grouped(output.rows), remark]);
+        }
+    }
+    format!("{}The run succeeded in {:.2} s.", tables::aligned(&rows, &[false, false, true, false]), report.seconds)
+}

@@ -1,0 +1,61 @@
+//! Rows as a terminal or another program wants them.
+
+use polars::prelude::PolarsResult;
+use unicode_width::UnicodeWidthStr;
+
+use crate::values::format::one_line;
+use crate::values::{Table, Type};
+
+const WIDEST_CELL: usize = 60;
+
+/// Columns of text, lined up left or right.
+pub fn aligned(rows: &[Vec<String>], to_the_right: &[bool]) -> String {
+    let width = |at: usize| rows.iter().map(|row| row[at].width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..to_the_right.len()).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).zip(to_the_right).map(|((cell, width), right)| {
+            let gap = " ".repeat(width - cell.width());
+            if *right { gap + cell } else { format!("{cell}{gap}") }
+        });
+        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn grid(table: &Table) -> PolarsResult<String> {
+    let (columns, fields) = (table.cells()?, table.schema.fields());
+    let mut rows = vec![
+        fields.clone().map(|field| one_line(&field.name, WIDEST_CELL)).collect(),
+        fields.clone().map(|field| field.kind.to_string()).collect(),
+    ];
+    for row in 0..table.height() {
+        let cell = |text: Option<String>| match text.as_deref() {
+            None => "NULL".to_owned(),
+            Some(text @ ("" | "NULL")) => format!("\"{text}\""),
+            Some(text) => one_line(text, WIDEST_CELL),
+        };
+        rows.push(columns.iter().map(|cells| cell(cells.text(row))).collect());
+    }
+    Ok(aligned(&rows, &fields.map(|field| field.kind.is_number()).collect::<Vec<_>>()))
+}
+
+/// An array of objects. Decimals are written with all their digits, as plain numbers.
+pub fn json(table: &Table) -> PolarsResult<String> {
+    let string = |text: &str| serde_json::Value::from(text).to_string();
+    let (columns, names): (_, Vec<String>) = (table.cells()?, table.schema.names().map(string).collect());
+    let mut out = "[".to_owned();
+    for row in 0..table.height() {
+        out += if row == 0 { "\n  {" } else { ",\n  {" };
+        for (at, (name, cells)) in names.iter().zip(&columns).enumerate() {
+            let value = match (cells.text(row), cells.kind()) {
+                (None, _) => "null".to_owned(),
+                (Some(text), kind) if kind.is_number() || kind == Type::Boolean => text,
+                (Some(text), kind) if kind.has_date() => string(&text.replacen(' ', "T", 1)),
+                (Some(text), _) => string(&text),
+            };
+            out.extend([if at == 0 { "" } else { ", " }, name, ": ", &value]);
+        }
+        out.push('}');
+    }
+    Ok(out + if table.height() == 0 { "]\n" } else { "\n]\n" })
+}

@@ -1,0 +1,159 @@
+//! Every problem that needs no run, and the columns on every wire.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::{Plan, Planned, Session, guarded};
+use crate::expression::Formula;
+use crate::nodes::{Context, Extent, Flow, Lowered, Shape, Stream, Surroundings};
+use crate::package::{Diagnostic, Port, Severity};
+use crate::paths;
+use crate::values::Schema;
+
+#[derive(Clone, Debug, Default)]
+pub struct Checked {
+    /// In the order of their lines.
+    pub problems: Vec<Diagnostic>,
+    /// A port that is missing here is open: its columns are not known before a run.
+    pub columns: HashMap<Port, Columns>,
+    /// The package names a network path, which waits until the user trusts it.
+    pub needs_trust: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Columns {
+    pub schema: Schema,
+    /// Some types were guessed from the first rows of a file.
+    pub provisional: bool,
+}
+
+impl Checked {
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(Diagnostic::is_error)
+    }
+}
+
+pub fn check(plan: &Plan, session: &Session) -> Checked {
+    let mut checker = Checker { plan, session, checked: Checked::default(), written: HashMap::new() };
+    checker.checked.problems.clone_from(&plan.problems);
+    plan.in_order().for_each(|planned| checker.target(planned));
+    plan.in_order().for_each(|planned| checker.node(planned));
+    checker.checked.problems.sort_by_key(|problem| problem.line);
+    checker.checked
+}
+
+/// Lowers one node. Whatever goes wrong, even a panic, ends up among its problems.
+pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream>) -> Lowered {
+    let mut context = Context { around, inputs: HashMap::new(), lowered: Lowered::default() };
+    planned
+        .wires
+        .iter()
+        .zip(streams)
+        .for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));
+    if let Some(Err(problem)) = planned.step.as_ref().map(|step| guarded(|| step.lower(&mut context))) {
+        context.report(problem);
+    }
+    context.lowered
+}
+
+struct Checker<'a> {
+    plan: &'a Plan,
+    session: &'a Session,
+    checked: Checked,
+    /// The nodes that write each file.
+    written: HashMap<PathBuf, Vec<&'a str>>,
+}
+
+impl<'a> Checker<'a> {
+    /// One error for each property is enough; a second would only follow from the first.
+    fn report(&mut self, planned: &Planned, problem: Diagnostic) {
+        let problem = planned.node.locate(problem);
+        let same =
+            |known: &Diagnostic| known.node == problem.node && known.property == problem.property && known.is_error();
+        if !self.checked.problems.iter().any(same) {
+            self.checked.problems.push(problem);
+        }
+    }
+
+    /// The file's one name, unless finding that out would reach the network untrusted.
+    fn locate(&mut self, path: &str) -> Option<PathBuf> {
+        let waits = paths::is_network(path) && !self.session.trusted;
+        self.checked.needs_trust |= waits;
+        (!waits).then(|| paths::real(&self.plan.folder.join(path)))
+    }
+
+    fn target(&mut self, planned: &'a Planned) {
+        for (property, path) in planned.files(true) {
+            let Some(file) = self.locate(path) else { continue };
+            let others = self.written.get(&file).cloned().unwrap_or_default();
+            let problem = match others.iter().find(|other| !self.plan.before(planned.name()).contains(*other)) {
+                Some(other) => {
+                    Some(format!("\"{other}\" writes {path} too. Choose another file, or put one after the other."))
+                }
+                None => (file.is_dir() || path.ends_with(['/', '\\']))
+                    .then(|| format!("{path} is a folder. Add the name of a file.")),
+            };
+            problem.into_iter().for_each(|problem| self.report(planned, Diagnostic::error(problem).at(&property)));
+            self.written.entry(file).or_default().push(planned.name());
+        }
+    }
+
+    /// Whether every file that the node reads can be looked at now.
+    fn can_read(&mut self, planned: &Planned) -> bool {
+        planned.files(false).into_iter().all(|(property, path)| {
+            let Some(file) = self.locate(path) else { return false };
+            let Some(writers) = self.written.get(&file) else { return true };
+            let before = self.plan.before(planned.name());
+            if writers.iter().any(|writer| before.contains(writer)) {
+                return false;
+            }
+            if !file.exists() {
+                let message = format!(
+                    "{path} does not exist yet. To read what \"{0}\" writes, add after = [\"{0}\"].",
+                    writers[0]
+                );
+                self.report(planned, Diagnostic::error(message).at(property));
+            }
+            true
+        })
+    }
+
+    fn node(&mut self, planned: &Planned) {
+        let inputs: Option<Vec<Columns>> =
+            planned.wires.iter().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
+        let Some(inputs) = inputs.filter(|_| planned.is_ready && self.can_read(planned)) else {
+            for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression)) {
+                if let Err(error) = Formula::check_syntax(text, self.plan.scope.dialect) {
+                    self.report(planned, Diagnostic::error(error.message).at(property).pointing(text, error.span));
+                }
+            }
+            return;
+        };
+        let around = Surroundings {
+            scope: &self.plan.scope,
+            extent: Extent::ColumnsOnly,
+            memory: &self.session.memory,
+            locate: &|path| self.plan.folder.join(path),
+            is_read: &|_| false,
+            is_stopped: &|| false,
+        };
+        let lowered = lower(planned, around, inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect());
+        let provisional = lowered.provisional || inputs.iter().any(|input| input.provisional);
+        let unsure = provisional && !lowered.type_problems.is_empty();
+        lowered.problems.into_iter().for_each(|problem| self.report(planned, problem));
+        for mut problem in lowered.type_problems {
+            if provisional {
+                problem.severity = Severity::Warning;
+                problem.message += " The types were guessed from the first rows; a run decides on the whole file.";
+            }
+            self.report(planned, problem);
+        }
+        for (output, flow) in lowered.outputs.into_iter().filter(|_| !unsure) {
+            let schema = match flow {
+                Flow::Rows(stream) => stream.schema,
+                Flow::Counted(schema, _) => schema,
+            };
+            self.checked.columns.insert(Port::new(planned.name(), &output), Columns { schema, provisional });
+        }
+    }
+}

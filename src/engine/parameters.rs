@@ -1,0 +1,73 @@
+//! Parameters, `--set`, and the properties that expressions compute from them.
+
+use serde_json::Value as Json;
+
+use crate::expression::{Dialect, Formula, Scope};
+use crate::nodes::Shape;
+use crate::package::{Diagnostic, Package, ParameterKind, parse_value};
+use crate::spelling::suggest;
+use crate::values::format::Cells;
+use crate::values::{Places, Schema, Type, Values, convert, parse};
+
+/// The package's dialect and parameters, with `overrides` in place of their defaults.
+pub fn scope(package: &Package, overrides: &[(String, String)], problems: &mut Vec<Diagnostic>) -> Scope {
+    let mut scope = Scope::new(if package.ssis_dialect { Dialect::Ssis } else { Dialect::Default });
+    let names = || package.parameters.iter().map(|parameter| parameter.name.as_str());
+    for (name, _) in overrides.iter().filter(|(name, _)| names().all(|known| known != name)) {
+        problems.push(Diagnostic::error(format!(
+            "The package has no parameter \"{name}\" to set.{}",
+            suggest(name, names())
+        )));
+    }
+    for parameter in &package.parameters {
+        let set = overrides.iter().rev().find(|(name, _)| *name == parameter.name).map(|(_, text)| text);
+        let value = value(parameter.kind, set.unwrap_or(&parameter.text)).unwrap_or_else(|why| {
+            let message = format!(
+                "The parameter \"{}\" has type {}, but {why}.",
+                parameter.name,
+                parameter.kind.name_and_example().0
+            );
+            problems.push(Diagnostic::error(message).on_line(parameter.line));
+            Values::nulls(Type::Empty, 1)
+        });
+        scope.parameters.push((parameter.name.clone(), value));
+    }
+    scope
+}
+
+fn value(kind: ParameterKind, text: &str) -> Result<Values, String> {
+    let kind = match kind {
+        // A decimal keeps the places that it is given with.
+        ParameterKind::Decimal => {
+            let (digits, scale) = parse::number(text).map_or((0, 0), |number| (number.digits, number.scale));
+            let length = digits.unsigned_abs().checked_ilog10().unwrap_or(0) as i32 + 1;
+            Type::decimal((length - scale).clamp(0, 38) as u8, scale.clamp(0, 38) as u8, Places::Fixed)
+        }
+        other => Type::parse(other.name_and_example().0)?,
+    };
+    convert::single(text, kind)
+}
+
+/// Computes an expression and stores its value at `path` in a node's settings.
+pub fn set_property(
+    shape: &Shape,
+    settings: &mut Json,
+    path: &str,
+    text: &str,
+    scope: &Scope,
+) -> Result<(), Diagnostic> {
+    let formula = Formula::compile(text, &Schema::default(), scope);
+    let formula = formula.map_err(|error| Diagnostic::error(error.message).pointing(text, error.span))?;
+    let computed = formula.value().map_err(super::internal)?;
+    if let Some((_, fault)) = computed.faults.first() {
+        return Err(Diagnostic::error(format!("The expression fails: {}.", fault.message)));
+    }
+    let value = Cells::new(&computed.values).map_err(super::internal)?.text(0);
+    let value = value.ok_or_else(|| Diagnostic::error("The expression gives NULL, which no property takes."))?;
+    let mut changed = settings.clone();
+    let (shape, place) = shape.place(&mut changed, path).map_err(Diagnostic::error)?;
+    // A list or a table is given as text, written as it would be in the file.
+    *place = if shape.blank().is_string() { None } else { parse_value(&value) }.unwrap_or(value.into());
+    *settings = changed;
+    Ok(())
+}

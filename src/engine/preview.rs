@@ -1,0 +1,189 @@
+//! The rows at one port, from a sample of each source or from everything.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::execute::{Execution, Room};
+use super::{Checked, Control, Plan, Planned, Session};
+use crate::formats::Stamp;
+use crate::nodes::support::memory::fingerprint;
+use crate::nodes::{MAIN, Output};
+use crate::package::{Diagnostic, Port};
+use crate::paths;
+use crate::values::Table;
+use crate::values::format::Cells;
+
+/// How much of any one port to remember for the next preview.
+const REMEMBERED: Room = Room { rows: usize::MAX, bytes: 128 << 20 };
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PreviewRequest {
+    pub port: Port,
+    /// The rows to read of each source; `None` reads everything.
+    pub sample: Option<usize>,
+    /// The most rows to bring back. All are counted.
+    pub most_rows: usize,
+    /// Keeps the rows at every wire on the way, so that the next preview computes only what an edit touched.
+    pub remember: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub table: Table,
+    pub total_rows: u64,
+    /// Some source before this port had more rows than were read.
+    pub sampled: bool,
+    /// From this node and those before it.
+    pub messages: Vec<Diagnostic>,
+}
+
+/// Changes nothing. Fails with the errors that stand in the way, or with none if it was stopped.
+pub fn preview(
+    plan: &Plan,
+    checked: &Checked,
+    request: &PreviewRequest,
+    session: &Session,
+    control: &Control,
+) -> Result<Preview, Vec<Diagnostic>> {
+    let wanted = &request.port;
+    let nodes = nodes_for(plan, checked, wanted, session)?;
+    let samples = samples(&nodes, request);
+    let prints = fingerprints(plan, checked, &nodes, &samples);
+    let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
+    let mut known: HashMap<Port, Arc<Preview>> = HashMap::new();
+    let mut execution = Execution::new(plan, session, control, false);
+    let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
+    for planned in nodes.iter().rev() {
+        let ports = ports(planned).filter(|port| needed.contains(port));
+        let remembered: Option<Vec<_>> =
+            ports.map(|port| Some((port.clone(), session.memory.get::<Preview>(key(&port))?))).collect();
+        if let Some(remembered) = remembered.filter(|_| !awaited.contains(planned.name())) {
+            known.extend(remembered);
+            continue;
+        }
+        execution.nodes.insert(0, planned);
+        needed.extend(planned.wires.iter().map(|wire| wire.from.clone()));
+        awaited.extend(planned.after.iter().map(String::as_str));
+    }
+    if let Some(known) = known.get(wanted) {
+        return Ok(Preview { table: known.table.head(request.most_rows), ..Preview::clone(known) });
+    }
+    execution.samples = samples;
+    execution.tables = known.iter().map(|(port, known)| (port.clone(), known.table.clone())).collect();
+    if request.remember {
+        execution.keep.extend(execution.nodes.iter().flat_map(|planned| ports(planned)).map(|port| (port, REMEMBERED)));
+    }
+    execution.keep.entry(wanted.clone()).or_insert(Room { rows: request.most_rows, bytes: usize::MAX });
+    let succeeded = execution.run();
+    control.drafts().abandon();
+    if !succeeded {
+        return Err(execution.messages.into_iter().filter(Diagnostic::is_error).collect());
+    }
+
+    let counts = control.counts();
+    for planned in &execution.nodes {
+        let (mut sampled, mut messages) = (execution.cut_short.contains(planned.name()), Vec::new());
+        let after = planned.after.iter().flat_map(|name| ports(&plan.nodes[name]));
+        for earlier in
+            planned.wires.iter().map(|wire| wire.from.clone()).chain(after).filter_map(|port| known.get(&port))
+        {
+            sampled |= earlier.sampled;
+            messages.extend(
+                earlier.messages.iter().filter(|message| !messages.contains(*message)).cloned().collect::<Vec<_>>(),
+            );
+        }
+        messages.extend(
+            execution.messages.iter().filter(|message| message.node.as_deref() == Some(planned.name())).cloned(),
+        );
+        for port in ports(planned) {
+            let (table, total_rows) =
+                (execution.tables.remove(&port).unwrap_or_default(), counts.get(&port).copied().unwrap_or(0));
+            let preview = Arc::new(Preview { table, total_rows, sampled, messages: messages.clone() });
+            if request.remember && preview.table.height() as u64 == total_rows {
+                session.memory.put(key(&port), preview.clone(), preview.table.frame.estimated_size());
+            }
+            known.insert(port, preview);
+        }
+    }
+    Ok(Preview { table: known[wanted].table.head(request.most_rows), ..Preview::clone(&known[wanted]) })
+}
+
+/// A node's outputs. A target has one here: the rows that it would write.
+fn ports(planned: &Planned) -> impl Iterator<Item = Port> {
+    let names = planned.outputs.iter().map(|output| output.name.as_str());
+    names.chain(planned.outputs.is_empty().then_some(MAIN)).map(|name| Port::new(planned.name(), name))
+}
+
+/// The port's node and all before it, in order, if nothing is wrong with them.
+fn nodes_for<'a>(
+    plan: &'a Plan,
+    checked: &Checked,
+    port: &Port,
+    session: &Session,
+) -> Result<Vec<&'a Planned>, Vec<Diagnostic>> {
+    let mut names = plan.before(&port.node);
+    names.insert(&port.node);
+    let in_the_way =
+        |problem: &&Diagnostic| problem.is_error() && problem.node.as_deref().is_none_or(|node| names.contains(node));
+    let mut errors: Vec<Diagnostic> = checked.problems.iter().filter(in_the_way).cloned().collect();
+    if errors.is_empty()
+        && !plan.nodes.get(&port.node).is_some_and(|planned| ports(planned).any(|known| known == *port))
+    {
+        errors.extend(plan.port_problem(port).map(Diagnostic::error));
+    }
+    let nodes: Vec<&Planned> = plan.in_order().filter(|planned| names.contains(planned.name())).collect();
+    for planned in nodes.iter().filter(|_| !session.trusted) {
+        for (property, path) in planned.files(false).into_iter().filter(|(_, path)| paths::is_network(path)) {
+            let message = format!("{path} is on the network. It is read once you trust this package.");
+            errors.push(planned.node.locate(Diagnostic::error(message).at(property)));
+        }
+    }
+    if errors.is_empty() { Ok(nodes) } else { Err(errors) }
+}
+
+/// How many rows each source gives. One whose rows are looked up in gives all, or a sample would show false misses.
+fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest) -> HashMap<&'a str, usize> {
+    let Some(rows) = request.sample else { return HashMap::new() };
+    let (mut whole, mut read) = (HashSet::new(), HashSet::from([&request.port]));
+    for planned in nodes.iter().rev() {
+        let is_read = |output: &Output| read.contains(&Port::new(planned.name(), &output.name));
+        let all = whole.contains(planned.name())
+            || planned.outputs.iter().any(|output| output.needs_whole_inputs && is_read(output));
+        for wire in &planned.wires {
+            read.insert(&wire.from);
+            if all || planned.step.as_ref().is_some_and(|step| step.needs_all_of(wire.input)) {
+                whole.insert(wire.from.node.as_str());
+            }
+        }
+        whole.extend(planned.after.iter().filter(|_| all).map(String::as_str));
+    }
+    nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, rows)).collect()
+}
+
+/// A number for each node that changes whenever its rows could.
+fn fingerprints<'a>(
+    plan: &Plan,
+    checked: &Checked,
+    nodes: &[&'a Planned],
+    samples: &HashMap<&str, usize>,
+) -> HashMap<&'a str, u64> {
+    let describe =
+        |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));
+    let scope =
+        fingerprint((plan.scope.dialect, plan.scope.parameters.iter().map(describe).collect::<Vec<_>>(), &plan.folder));
+    let mut prints = HashMap::new();
+    for planned in nodes {
+        let earlier: Vec<u64> = planned.depends_on().map(|name| prints[name]).collect();
+        let stamps: Vec<_> =
+            planned.files(false).iter().map(|(_, path)| Stamp::of(&plan.folder.join(path)).ok()).collect();
+        // A survey of the whole file can change a source's types.
+        let columns = checked
+            .columns
+            .get(&Port::new(planned.name(), MAIN))
+            .map(|columns| columns.schema.fields().collect::<Vec<_>>());
+        let sample = samples.get(planned.name()).filter(|_| planned.wires.is_empty());
+        let own = (planned.name(), &planned.node.kind, planned.settings.to_string());
+        prints.insert(planned.name(), fingerprint((scope, own, earlier, stamps, columns, sample)));
+    }
+    prints
+}

@@ -1,0 +1,141 @@
+//! A whole run, and the account of it.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::execute::Execution;
+use super::{Control, Plan, Session, check};
+use crate::nodes::{ERRORS, MAIN};
+use crate::package::{Diagnostic, Port};
+use crate::values::format::counted;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Succeeded,
+    Failed,
+    Stopped,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub status: Status,
+    pub seconds: f64,
+    /// The nodes that started, in order. Unless the run succeeded, the counts say how far it came.
+    pub nodes: Vec<NodeReport>,
+    /// The files that were put in place.
+    pub files: Vec<FileReport>,
+    pub messages: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeReport {
+    pub name: String,
+    pub kind: String,
+    pub rows_in: u64,
+    pub outputs: Vec<OutputReport>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputReport {
+    /// As a wire names it. For a target, the node's own name and the rows that it wrote.
+    pub port: String,
+    pub rows: u64,
+    pub connected: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileReport {
+    pub node: String,
+    pub path: String,
+    pub rows: u64,
+}
+
+impl Report {
+    pub fn failed(problem: Diagnostic) -> Self {
+        Self { status: Status::Failed, seconds: 0.0, nodes: Vec::new(), files: Vec::new(), messages: vec![problem] }
+    }
+
+    /// How far a run has come.
+    pub fn so_far(plan: &Plan, control: &Control, started: Instant, status: Status) -> Self {
+        let counts = control.counts();
+        let wired: HashSet<&Port> =
+            plan.nodes.values().flat_map(|planned| &planned.wires).map(|wire| &wire.from).collect();
+        let mut nodes = Vec::new();
+        for planned in plan.in_order() {
+            let used = planned
+                .outputs
+                .iter()
+                .filter(|output| output.needs.is_none() || wired.contains(&Port::new(planned.name(), &output.name)));
+            let names = used.map(|output| output.name.as_str()).chain(planned.outputs.is_empty().then_some(MAIN));
+            let output = |name| {
+                let port = Port::new(planned.name(), name);
+                let connected = wired.contains(&port) || planned.outputs.is_empty();
+                Some(OutputReport { rows: *counts.get(&port)?, port: port.to_string(), connected })
+            };
+            let outputs: Vec<OutputReport> = names.filter_map(output).collect();
+            let rows_in = planned.wires.iter().filter_map(|wire| counts.get(&wire.from)).sum();
+            if !outputs.is_empty() {
+                nodes.push(NodeReport {
+                    name: planned.name().to_owned(),
+                    kind: planned.node.kind.clone(),
+                    rows_in,
+                    outputs,
+                });
+            }
+        }
+        let seconds = started.elapsed().as_millis() as f64 / 1000.0;
+        Self { status, seconds, nodes, files: Vec::new(), messages: Vec::new() }
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = &OutputReport> {
+        self.nodes.iter().flat_map(|node| &node.outputs)
+    }
+
+    pub fn rows(&self, port: &str) -> Option<u64> {
+        self.outputs().find(|output| output.port == port).map(|output| output.rows)
+    }
+}
+
+/// Checks the package, runs all of it, and puts its files in place if all went well.
+pub fn run(plan: &Plan, control: &Control) -> Report {
+    let (started, session) = (Instant::now(), Session::trusted());
+    let checked = check(plan, &session);
+    if checked.has_errors() {
+        return Report { messages: checked.problems, ..Report::so_far(plan, control, started, Status::Failed) };
+    }
+    let mut execution = Execution::new(plan, &session, control, true);
+    execution.nodes = plan.in_order().collect();
+    // Each stage checks its nodes again on settled types, and says what still holds.
+    execution.messages.clone_from(&plan.problems);
+    let committed = if execution.run() { control.drafts().commit() } else { Ok(None) };
+    control.drafts().abandon();
+    let mut messages = execution.messages;
+    let status = match &committed {
+        Ok(Some(_)) => Status::Succeeded,
+        Ok(None) if control.is_stopped() => Status::Stopped,
+        Ok(None) => Status::Failed,
+        Err(refusal) => {
+            messages.push(plan.nodes[&refusal.node].node.locate(Diagnostic::error(&refusal.message).at("path")));
+            Status::Failed
+        }
+    };
+    let report = Report::so_far(plan, control, started, status);
+    for output in report.outputs().filter(|output| status == Status::Succeeded && output.rows > 0 && !output.connected)
+    {
+        let port = Port::parse(&output.port);
+        if port.output == ERRORS {
+            let message = format!(
+                "{} went to {port}, which is wired to nothing. Wire it to a target to keep them.",
+                counted(output.rows, "row")
+            );
+            messages.push(plan.nodes[&port.node].node.locate(Diagnostic::warning(message)));
+        }
+    }
+    let file = |(node, path): (String, String)| FileReport { rows: report.rows(&node).unwrap_or(0), node, path };
+    let files = committed.ok().flatten().into_iter().flatten().map(file).collect();
+    Report { files, messages, ..report }
+}

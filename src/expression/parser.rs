@@ -1,0 +1,332 @@
+//! From tokens to a syntax tree, by precedence climbing.
+
+use std::ops::Range;
+
+use super::syntax::{Arithmetic, Bitwise, Comparison, Form, Operator, Syntax};
+use super::tokens::{Token, tokens};
+use super::{Dialect, Error};
+use crate::values::Type;
+
+const MAX_NESTING: usize = 100;
+const MAX_DEPTH: usize = 500;
+/// The level of `==`, which `IN`, `LIKE`, `BETWEEN` and `IS` share. A higher level binds tighter.
+const EQUALITY: u8 = 7;
+/// `NOT` takes everything above `AND`.
+const ABOVE_AND: u8 = 3;
+
+type Parsed = Result<Syntax, Error>;
+
+pub fn parse(text: &str, dialect: Dialect) -> Parsed {
+    let mut parser =
+        Parser { tokens: tokens(text, dialect)?, at: 0, nesting: 0, extended: dialect == Dialect::Default };
+    if *parser.peek(0) == Token::End {
+        return Err(parser.error("The expression is empty."));
+    }
+    let syntax = parser.expression()?;
+    match parser.peek(0) {
+        Token::End => Ok(syntax),
+        Token::Sign(")") => Err(parser.error("This ) closes nothing.")),
+        Token::Word(_) if !parser.extended => {
+            Err(parser.error("An operator is missing here. The SSIS dialect has &&, || and !, but no AND, IN or LIKE."))
+        }
+        _ => Err(parser.error("An operator is missing here. Put a column name with spaces in [brackets].")),
+    }
+}
+
+struct Parser {
+    tokens: Vec<(Token, Range<usize>)>,
+    at: usize,
+    nesting: usize,
+    extended: bool,
+}
+
+impl Parser {
+    fn entry(&self, at: usize) -> &(Token, Range<usize>) {
+        &self.tokens[at.min(self.tokens.len() - 1)]
+    }
+
+    fn peek(&self, ahead: usize) -> &Token {
+        &self.entry(self.at + ahead).0
+    }
+
+    fn position(&self) -> usize {
+        self.entry(self.at).1.start
+    }
+
+    fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(&self.entry(self.at).1, message)
+    }
+
+    /// Whether a sign, or one of the default dialect's words, comes `ahead` tokens on.
+    fn sees(&self, ahead: usize, wanted: &str) -> bool {
+        match self.peek(ahead) {
+            Token::Sign(sign) => *sign == wanted,
+            Token::Word(word) => self.extended && word.eq_ignore_ascii_case(wanted),
+            _ => false,
+        }
+    }
+
+    fn take(&mut self, wanted: &str) -> bool {
+        let found = self.sees(0, wanted);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, wanted: &str) -> Result<(), Error> {
+        if self.take(wanted) { Ok(()) } else { Err(self.error(format!("Expected {wanted} here."))) }
+    }
+
+    /// Closes a tree that began at `start` and ends with the last token taken.
+    fn finish(&self, start: usize, form: Form) -> Parsed {
+        let span = start..self.entry(self.at - 1).1.end;
+        let depth = match &form {
+            Form::Apply(_, parts) | Form::Call(_, parts) => 1 + parts.iter().map(|part| part.depth).max().unwrap_or(0),
+            _ => 1,
+        };
+        if depth > MAX_DEPTH {
+            return Err(Error::new(&span, format!("An expression can chain at most {MAX_DEPTH} operators. Split it.")));
+        }
+        Ok(Syntax { form, span, depth })
+    }
+
+    fn apply(&self, start: usize, operator: Operator, parts: Vec<Syntax>) -> Parsed {
+        self.finish(start, Form::Apply(operator, parts))
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        if self.nesting == MAX_NESTING {
+            return Err(self.error(format!("An expression can nest at most {MAX_NESTING} levels deep. Split it.")));
+        }
+        self.nesting += 1;
+        let parsed = parse(self);
+        self.nesting -= 1;
+        parsed
+    }
+
+    fn expression(&mut self) -> Parsed {
+        let start = self.position();
+        let mut parts = Vec::new();
+        let mut last = self.binary(1)?;
+        while self.take("?") {
+            parts.extend([last, self.nested(Self::expression)?]);
+            self.expect(":")?;
+            last = self.binary(1)?;
+        }
+        if parts.is_empty() {
+            return Ok(last);
+        }
+        parts.push(last);
+        self.apply(start, Operator::Choose, parts)
+    }
+
+    fn operator(&self) -> Option<(u8, Operator)> {
+        use Operator::{Arithmetic as Math, Bitwise as Bits, Compare};
+        const OPERATORS: [(&str, u8, Operator); 20] = [
+            ("||", 1, Operator::Or),
+            ("OR", 1, Operator::Or),
+            ("&&", 2, Operator::And),
+            ("AND", 2, Operator::And),
+            ("|", 4, Bits(Bitwise::Or)),
+            ("^", 5, Bits(Bitwise::Xor)),
+            ("&", 6, Bits(Bitwise::And)),
+            ("==", EQUALITY, Compare(Comparison::Equal)),
+            ("=", EQUALITY, Compare(Comparison::Equal)),
+            ("!=", EQUALITY, Compare(Comparison::Unequal)),
+            ("<>", EQUALITY, Compare(Comparison::Unequal)),
+            ("<", 8, Compare(Comparison::Less)),
+            ("<=", 8, Compare(Comparison::AtMost)),
+            (">", 8, Compare(Comparison::Greater)),
+            (">=", 8, Compare(Comparison::AtLeast)),
+            ("+", 9, Math(Arithmetic::Add)),
+            ("-", 9, Math(Arithmetic::Subtract)),
+            ("*", 10, Math(Arithmetic::Multiply)),
+            ("/", 10, Math(Arithmetic::Divide)),
+            ("%", 10, Math(Arithmetic::Remainder)),
+        ];
+        OPERATORS.iter().find(|(spelling, ..)| self.sees(0, spelling)).map(|(_, level, operator)| (*level, *operator))
+    }
+
+    fn binary(&mut self, lowest: u8) -> Parsed {
+        let start = self.position();
+        let mut left = self.prefix()?;
+        loop {
+            let past_not = usize::from(self.sees(0, "NOT"));
+            let tested = self.sees(0, "IS") || ["IN", "LIKE", "BETWEEN"].iter().any(|word| self.sees(past_not, word));
+            left = match self.operator() {
+                Some((level, operator)) if level >= lowest => {
+                    self.at += 1;
+                    let right = self.binary(level + 1)?;
+                    self.apply(start, operator, vec![left, right])?
+                }
+                None if tested && EQUALITY >= lowest => self.test(start, left)?,
+                _ => return Ok(left),
+            };
+        }
+    }
+
+    /// `IS NULL`, `IN`, `LIKE` and `BETWEEN`, each with its `NOT`.
+    fn test(&mut self, start: usize, value: Syntax) -> Parsed {
+        let is = self.take("IS");
+        let negated = self.take("NOT");
+        let mut parts = vec![value];
+        let form = if is {
+            self.expect("NULL")?;
+            Form::Call("ISNULL".to_owned(), parts)
+        } else if self.take("IN") {
+            self.expect("(")?;
+            if self.sees(0, ")") {
+                return Err(self.error("IN needs at least one value."));
+            }
+            parts.extend(self.nested(Self::arguments)?);
+            Form::Apply(Operator::In, parts)
+        } else if self.take("LIKE") {
+            parts.push(self.binary(EQUALITY + 1)?);
+            Form::Apply(Operator::Like, parts)
+        } else {
+            self.expect("BETWEEN")?;
+            parts.push(self.binary(EQUALITY + 1)?);
+            self.expect("AND")?;
+            parts.push(self.binary(EQUALITY + 1)?);
+            Form::Apply(Operator::Between, parts)
+        };
+        let test = self.finish(start, form)?;
+        if negated { self.apply(start, Operator::Not, vec![test]) } else { Ok(test) }
+    }
+
+    /// A column may be called `dt_start`, so the prefix alone makes no cast.
+    fn sees_cast(&self) -> bool {
+        let Token::Word(word) = self.peek(1) else { return false };
+        let is_type = self.sees(2, ",") || Type::named(word, &[]).is_ok();
+        let operand_follows = self.sees(2, ")") && !matches!(self.peek(3), Token::End | Token::Sign(_));
+        word.to_ascii_uppercase().starts_with("DT_") && (is_type || operand_follows && word.starts_with("DT_"))
+    }
+
+    fn prefix(&mut self) -> Parsed {
+        let start = self.position();
+        let cast = self.sees_cast();
+        let operator = if self.take("NOT") {
+            let operand = self.nested(|parser| parser.binary(ABOVE_AND))?;
+            return self.apply(start, Operator::Not, vec![operand]);
+        } else if cast && self.take("(") {
+            Operator::Cast(self.kind()?)
+        } else if self.take("-") {
+            Operator::Negate
+        } else if self.take("!") {
+            Operator::Not
+        } else if self.take("~") {
+            Operator::Complement
+        } else {
+            return self.nested(Self::primary);
+        };
+        let operand = self.nested(Self::prefix)?;
+        self.apply(start, operator, vec![operand])
+    }
+
+    /// A type and the `)` after it: `DT_WSTR,50)` or `decimal(10,2))`.
+    fn kind(&mut self) -> Result<Type, Error> {
+        let start = self.position();
+        let Token::Word(name) = self.peek(0).clone() else { return Err(self.error("Expected a type here.")) };
+        self.at += 1;
+        let enclosed = self.extended && self.sees(0, "(");
+        let mut numbers = Vec::new();
+        while self.take(if enclosed && numbers.is_empty() { "(" } else { "," }) {
+            let number = if let Token::Number(number) = self.peek(0) { number.parse().ok() } else { None };
+            numbers.push(number.ok_or_else(|| self.error("Expected a whole number here."))?);
+            self.at += 1;
+        }
+        if enclosed {
+            self.expect(")")?;
+        }
+        let span = start..self.position();
+        self.expect(")")?;
+        Type::named(&name, &numbers).map_err(|message| Error::new(&span, message))
+    }
+
+    /// Expressions up to and with the closing `)`.
+    fn arguments(&mut self) -> Result<Vec<Syntax>, Error> {
+        let mut arguments = Vec::new();
+        while !self.take(")") {
+            if !arguments.is_empty() && !self.take(",") {
+                return Err(self.error("Expected , or ) here."));
+            }
+            arguments.push(self.expression()?);
+        }
+        Ok(arguments)
+    }
+
+    fn primary(&mut self) -> Parsed {
+        let start = self.position();
+        let token = self.peek(0).clone();
+        if matches!(token, Token::End) || matches!(token, Token::Sign(sign) if sign != "(") {
+            return Err(self.error("A value is missing here."));
+        }
+        self.at += 1;
+        let form = match token {
+            Token::Number(number) => Form::Number(number),
+            Token::Text(text) => Form::Text(text),
+            Token::Parameter(name) => Form::Parameter(name),
+            Token::Bracketed(name) => self.column(name)?,
+            Token::Word(word) => self.word(word)?,
+            _ => {
+                let inner = self.expression()?;
+                self.expect(")")?;
+                inner.form
+            }
+        };
+        self.finish(start, form)
+    }
+
+    fn word(&mut self, word: String) -> Result<Form, Error> {
+        let starts_value = !matches!(self.peek(0), Token::End | Token::Sign(_)) || self.sees(0, "(");
+        Ok(match word.to_ascii_uppercase().as_str() {
+            "TRUE" => Form::Boolean(true),
+            "FALSE" => Form::Boolean(false),
+            "NULL" if self.take("(") => Form::Null(self.kind()?),
+            "NULL" if self.extended => Form::Null(Type::Empty),
+            "NULL" => return Err(self.error("In the SSIS dialect NULL needs a type, as in NULL(DT_I4).")),
+            "CASE" if self.extended && starts_value => self.case()?,
+            "CAST" if self.extended && self.take("(") => {
+                let value = self.expression()?;
+                self.expect("AS")?;
+                Form::Apply(Operator::Cast(self.kind()?), vec![value])
+            }
+            _ if self.take("(") => Form::Call(word, self.arguments()?),
+            _ => self.column(word)?,
+        })
+    }
+
+    fn column(&mut self, first: String) -> Result<Form, Error> {
+        if !self.take(".") {
+            return Ok(Form::Column { source: None, name: first });
+        }
+        let (Token::Word(name) | Token::Bracketed(name)) = self.peek(0).clone() else {
+            return Err(self.error("Expected a column's name here."));
+        };
+        self.at += 1;
+        Ok(Form::Column { source: Some(first), name })
+    }
+
+    fn case(&mut self) -> Result<Form, Error> {
+        let mut parts = Vec::new();
+        let operator = if self.sees(0, "WHEN") { Operator::Choose } else { Operator::Switch };
+        if operator == Operator::Switch {
+            parts.push(self.expression()?);
+        }
+        self.expect("WHEN")?;
+        loop {
+            parts.push(self.expression()?);
+            self.expect("THEN")?;
+            parts.push(self.expression()?);
+            if !self.take("WHEN") {
+                break;
+            }
+        }
+        parts.push(if self.take("ELSE") {
+            self.expression()?
+        } else {
+            self.finish(self.position(), Form::Null(Type::Empty))?
+        });
+        self.expect("END")?;
+        Ok(Form::Apply(operator, parts))
+    }
+}

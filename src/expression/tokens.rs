@@ -1,0 +1,180 @@
+//! Splits an expression into words, literals and signs.
+
+use std::ops::Range;
+
+use super::{Dialect, Error};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    Word(String),
+    Bracketed(String),
+    Parameter(String),
+    Number(String),
+    Text(String),
+    Sign(&'static str),
+    End,
+}
+
+// Longer signs come before their own beginnings.
+const SIGNS: [&str; 25] = [
+    "==", "!=", "<=", ">=", "&&", "||", "<>", "=", "<", ">", "+", "-", "*", "/", "%", "!", "~", "&", "|", "^", "?",
+    ":", "(", ")", ",",
+];
+
+pub fn starts_name(character: char) -> bool {
+    character.is_alphabetic() || character == '_'
+}
+
+pub fn continues_name(character: char) -> bool {
+    character.is_alphanumeric() || "_@$#".contains(character)
+}
+
+pub fn tokens(text: &str, dialect: Dialect) -> Result<Vec<(Token, Range<usize>)>, Error> {
+    let mut scanner = Scanner { text, at: 0, start: 0, extended: dialect == Dialect::Default };
+    let mut tokens = Vec::new();
+    loop {
+        scanner.skip_blanks()?;
+        scanner.start = scanner.at;
+        let token = scanner.token()?;
+        let last = token == Token::End;
+        tokens.push((token, scanner.start..scanner.at));
+        if last {
+            return Ok(tokens);
+        }
+    }
+}
+
+struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+    start: usize,
+    extended: bool,
+}
+
+impl<'a> Scanner<'a> {
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn next(&mut self) -> Option<char> {
+        self.rest().chars().next().inspect(|character| self.at += character.len_utf8())
+    }
+
+    fn take(&mut self, prefix: &str) -> bool {
+        let found = self.rest().starts_with(prefix);
+        self.at += if found { prefix.len() } else { 0 };
+        found
+    }
+
+    fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
+        let rest = self.rest();
+        let length = rest.find(|character| !wanted(character)).unwrap_or(rest.len());
+        self.at += length;
+        &rest[..length]
+    }
+
+    fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(&(self.start..self.at), message)
+    }
+
+    fn skip_blanks(&mut self) -> Result<(), Error> {
+        loop {
+            self.take_while(char::is_whitespace);
+            self.start = self.at;
+            // Two dashes need a space after them, so that 5--3 is still 8.
+            let dashes = self
+                .rest()
+                .strip_prefix("--")
+                .is_some_and(|after| after.chars().next().is_none_or(char::is_whitespace));
+            if self.extended && (dashes || self.take("//")) {
+                self.take_while(|character| character != '\n');
+            } else if self.extended && self.take("/*") {
+                self.at += self.rest().find("*/").ok_or_else(|| self.error("This comment has no closing */."))? + 2;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn token(&mut self) -> Result<Token, Error> {
+        if let Some(sign) = SIGNS.iter().find(|sign| self.take(sign)) {
+            if !self.extended && matches!(*sign, "=" | "<>") {
+                return Err(self.error("The SSIS dialect compares with == and !=."));
+            }
+            return Ok(Token::Sign(sign));
+        }
+        let Some(first) = self.next() else { return Ok(Token::End) };
+        Ok(match first {
+            '"' => Token::Text(self.escaped_text()?),
+            '\'' if self.extended => Token::Text(self.closed_by('\'')?),
+            '\'' => return Err(self.error("The SSIS dialect puts text in double quotes.")),
+            '[' => Token::Bracketed(self.closed_by(']')?),
+            '@' if self.take("[") => Token::Parameter(self.closed_by(']')?),
+            '@' if self.rest().starts_with(starts_name) => Token::Parameter(self.take_while(continues_name).to_owned()),
+            '.' if !self.rest().starts_with(|next: char| next.is_ascii_digit()) => Token::Sign("."),
+            '0'..='9' | '.' => self.number(),
+            _ if starts_name(first) => Token::Word(format!("{first}{}", self.take_while(continues_name))),
+            '“' | '”' | '„' | '‘' | '’' => {
+                return Err(self.error("This is a curly quote. Type a straight one: \""));
+            }
+            _ => {
+                return Err(self.error(format!("{first} has no meaning here. Put a name that holds it in [brackets].")));
+            }
+        })
+    }
+
+    fn number(&mut self) -> Token {
+        let part = |character: char| character.is_ascii_alphanumeric() || character == '.';
+        self.take_while(part);
+        let so_far = self.text[self.start..self.at].to_ascii_lowercase();
+        if so_far.ends_with('e') && !so_far.starts_with("0x") && (self.take("-") || self.take("+")) {
+            self.take_while(part);
+        }
+        Token::Number(self.text[self.start..self.at].to_ascii_lowercase())
+    }
+
+    /// Reads to the closing mark. In the default dialect a doubled mark stands for itself.
+    fn closed_by(&mut self, mark: char) -> Result<String, Error> {
+        let mut text = String::new();
+        loop {
+            match self.next() {
+                Some(found) if found == mark && !(self.extended && self.take(&mark.to_string())) => return Ok(text),
+                Some(character) => text.push(character),
+                None => return Err(self.error(format!("This has no closing {mark}."))),
+            }
+        }
+    }
+
+    fn escaped_text(&mut self) -> Result<String, Error> {
+        let mut text = String::new();
+        loop {
+            let backslash = self.at;
+            text.push(match self.next() {
+                Some('"') => return Ok(text),
+                Some('\\') => self.escape().ok_or_else(|| {
+                    Error::new(&(backslash..self.at), "This is not an escape. For a backslash itself, write \\\\.")
+                })?,
+                Some(character) => character,
+                None => return Err(self.error("This text has no closing quote.")),
+            });
+        }
+    }
+
+    fn escape(&mut self) -> Option<char> {
+        Some(match self.next()? {
+            'a' => '\x07',
+            'b' => '\x08',
+            'f' => '\x0c',
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            'v' => '\x0b',
+            same @ ('"' | '\\') => same,
+            'x' => {
+                let code = (0..4).try_fold(0, |code, _| Some(code * 16 + self.next()?.to_digit(16)?))?;
+                char::from_u32(code).filter(|character| *character != '\0')?
+            }
+            _ => return None,
+        })
+    }
+}

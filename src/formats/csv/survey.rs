@@ -1,0 +1,256 @@
+//! The first pass over a file: its columns, their types, and its chunks.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::chunks::{Chunk, Chunker, decoded};
+use super::records::Syntax;
+use super::{Options, as_text, io_problem};
+use crate::formats::{Source, rows_per_batch};
+use crate::values::format::{grouped, quoted};
+use crate::values::guess::{Evidence, Guess};
+use crate::values::parse::DateOrder;
+use crate::values::{Schema, Type};
+
+const MAX_COLUMNS: usize = 20_000;
+const BYTES_PER_ROW_OF_A_BATCH: usize = 20;
+const START_BYTES: usize = 64 << 10;
+/// Even a sample looks at this much, so that the types of a small file are always known.
+const LEAST_SAMPLE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub schema: Schema,
+    /// Whether the types hold for the whole file, not just for its start.
+    pub types_settled: bool,
+    /// Whether the chunks reach the end of the file.
+    pub complete: bool,
+    pub remarks: Vec<Remark>,
+    pub(super) source: Source,
+    pub(super) syntax: Syntax,
+    pub(super) date_orders: Vec<Option<DateOrder>>,
+    pub(super) keep_empty_rows: bool,
+    pub(super) chunks: Vec<Chunk>,
+}
+
+/// Something doubtful about the file, and the setting that would settle it.
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub setting: &'static str,
+    pub message: String,
+}
+
+impl Survey {
+    /// Looks at the whole source, or only at enough of it for `rows` rows. An error completes "Cannot read X: ".
+    pub fn new(
+        source: Source,
+        options: &Options,
+        rows: Option<usize>,
+        stopped: &dyn Fn() -> bool,
+    ) -> Result<Self, String> {
+        let (source, start) = decoded(source, options.encoding)?;
+        let opening = source.read(start, START_BYTES).map_err(io_problem)?;
+        if opening.iter().take(4).any(|byte| *byte == 0) || opening.starts_with(b"PK\x03\x04") {
+            return Err(
+                "it is not text. If it is UTF-16 without a byte-order mark, set encoding to \"utf-16le\"".to_owned()
+            );
+        }
+        let syntax = syntax_of(&opening, options);
+        let mut chunker = Chunker { source: &source, syntax: &syntax, at: start, line: 1 };
+        let (names, remarks) = read_names(&mut chunker, options)?;
+        let pinned: HashMap<&str, Type> = options.types.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
+        let pins: Vec<Option<Type>> = names.names().map(|name| pinned.get(name).copied()).collect();
+        let mut survey = Self {
+            keep_empty_rows: options.keep_empty_rows || pins.len() == 1,
+            schema: names,
+            types_settled: false,
+            complete: false,
+            remarks,
+            source: source.clone(),
+            syntax: syntax.clone(),
+            date_orders: Vec::new(),
+            chunks: Vec::new(),
+        };
+        let mut evidence: Vec<Option<Evidence>> =
+            pins.iter().map(|pin| pin.is_none().then(Evidence::default)).collect();
+        let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 8 } else { 1 };
+        let first_line = chunker.line;
+        let enough = |chunker: &Chunker| {
+            let sampled = |rows| chunker.line - first_line > rows as u64 && chunker.at >= LEAST_SAMPLE_BYTES;
+            chunker.is_done() || rows.is_some_and(sampled)
+        };
+        while !enough(&chunker) {
+            if stopped() {
+                return Err("it was stopped".to_owned());
+            }
+            let mut round = Vec::new();
+            while round.len() < 2 * rayon::current_num_threads() && !enough(&chunker) {
+                round.push(chunker.take(size)?);
+            }
+            let found: Vec<_> =
+                round.par_iter().map(|(chunk, bytes)| survey.observe(*chunk, bytes, &evidence)).collect();
+            for found in found {
+                evidence.iter_mut().flatten().zip(found?).for_each(|(known, found)| known.merge(found));
+            }
+            survey.chunks.extend(round.iter().map(|(chunk, _)| *chunk));
+        }
+        survey.complete = chunker.is_done();
+        survey.types_settled = survey.complete || evidence.iter().flatten().all(Evidence::is_text);
+        survey.settle(&pins, &evidence, options);
+        Ok(survey)
+    }
+
+    /// What one chunk shows of each column that is not pinned.
+    fn observe(&self, chunk: Chunk, bytes: &[u8], known: &[Option<Evidence>]) -> Result<Vec<Evidence>, String> {
+        let text = as_text(bytes, chunk.line, self.syntax.newline)?;
+        let mut open: Vec<(usize, Evidence)> =
+            known.iter().enumerate().filter_map(|(at, known)| Some((at, known.clone()?))).collect();
+        let (mut at, mut fields) = (0, Vec::new());
+        while at < bytes.len() && !open.is_empty() {
+            let Some(record) = self.syntax.record(bytes, at, true, &mut fields) else { break };
+            at = record.next;
+            if self.flaw(record, &fields).is_some() || self.is_set_aside(record, &fields) {
+                continue;
+            }
+            for (column, evidence) in open.iter_mut().filter(|(_, evidence)| !evidence.is_text()) {
+                if let Some((span, raw)) = fields.get(*column).and_then(|span| Some((span, span.raw(text)?))) {
+                    evidence.observe(raw, span.quoted);
+                }
+            }
+        }
+        Ok(open.into_iter().map(|(_, evidence)| evidence).collect())
+    }
+
+    fn settle(&mut self, pins: &[Option<Type>], evidence: &[Option<Evidence>], options: &Options) {
+        for (name, (pin, evidence)) in std::mem::take(&mut self.schema).names().zip(pins.iter().zip(evidence)) {
+            let guess = match evidence {
+                Some(evidence) => evidence.verdict(options.date_order, options.delimiter == ";"),
+                None => Guess { kind: pin.unwrap_or(Type::TEXT), date_order: options.date_order, doubt: None },
+            };
+            let remark =
+                |doubt| Remark { setting: "types", message: format!("The column \"{name}\" stays text: {doubt}.") };
+            self.remarks.extend(guess.doubt.map(remark));
+            self.schema.add(name, guess.kind);
+            self.date_orders.push(guess.date_order);
+        }
+    }
+
+    /// A file in another encoding is held in memory, as UTF-8.
+    pub fn bytes_held(&self) -> usize {
+        if let Source::Memory(bytes) = &self.source { bytes.len() } else { 0 }
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.chunks.len()
+    }
+
+    /// The same survey, ending after at most this many rows.
+    pub fn head(&self, mut rows: usize) -> Result<Self, String> {
+        let (mut head, mut fields) = (Self { chunks: Vec::new(), ..self.clone() }, Vec::new());
+        for chunk in &self.chunks {
+            let bytes = self.source.read(chunk.start, chunk.length).map_err(io_problem)?;
+            let mut length = 0;
+            while rows > 0 && length < bytes.len() {
+                length =
+                    self.syntax.record(&bytes, length, true, &mut fields).map_or(bytes.len(), |record| record.next);
+                rows -= 1;
+            }
+            head.chunks.push(Chunk { length, ..*chunk });
+            if length < chunk.length {
+                head.complete = false;
+                break;
+            }
+        }
+        Ok(head)
+    }
+}
+
+/// The first line end outside quotes says whether lines end in CR alone.
+fn syntax_of(opening: &[u8], options: &Options) -> Syntax {
+    let mut in_quotes = false;
+    let first_end = opening.iter().position(|byte| {
+        in_quotes ^= Some(*byte) == options.quote;
+        !in_quotes && matches!(byte, b'\r' | b'\n')
+    });
+    let after = first_end.map(|at| opening[at..].iter().find(|byte| **byte != b'\r'));
+    let newline = if after.is_some_and(|after| after != Some(&b'\n')) { b'\r' } else { b'\n' };
+    Syntax { delimiter: options.delimiter.clone().into_bytes(), quote: options.quote, newline }
+}
+
+/// The columns, as yet without types. The chunker is left at the first row of data.
+fn read_names(chunker: &mut Chunker, options: &Options) -> Result<(Schema, Vec<Remark>), String> {
+    let (syntax, mut fields) = (chunker.syntax, Vec::new());
+    let (mut bytes, mut at) = (Vec::new(), 0);
+    let record = loop {
+        if chunker.is_done() {
+            return Err("it has no header and no rows".to_owned());
+        }
+        if at == bytes.len() {
+            (bytes, at) = (chunker.peek(START_BYTES)?, 0);
+        }
+        let record = syntax.record(&bytes, at, true, &mut fields).ok_or("it ends early")?;
+        let empty = options.header && !record.unclosed && fields.iter().all(|span| span.is_null());
+        if chunker.line > options.skip_lines as u64 && !empty {
+            break record;
+        }
+        let next = syntax.line(&bytes, at, true).map_or(bytes.len(), |(_, next)| next);
+        chunker.advance(&bytes[at..next]);
+        at = next;
+    };
+    let line = chunker.line;
+    let text = as_text(&bytes[at..record.next], line, syntax.newline)?;
+    syntax.record(text.as_bytes(), 0, true, &mut fields);
+    if record.unclosed {
+        return Err(format!(
+            "line {line} has a quote that does not close at the end of its field. Check delimiter and quote"
+        ));
+    }
+    if fields.len() > MAX_COLUMNS {
+        return Err(format!(
+            "it has {} columns, and the limit is {}",
+            grouped(fields.len() as u64),
+            grouped(MAX_COLUMNS as u64)
+        ));
+    }
+    let written: Vec<_> = fields.iter().map(|span| syntax.text(*span, text).unwrap_or_default()).collect();
+    let schema =
+        if options.header { distinct_names(&written) } else { distinct_names(&vec![Cow::from(""); written.len()]) };
+    if options.header {
+        chunker.advance(text.as_bytes());
+    }
+    Ok((schema, header_remarks(&written, line, options)))
+}
+
+/// A repeated name gets a number, but never one that makes it another column's own name.
+fn distinct_names(written: &[Cow<str>]) -> Schema {
+    let mut repeats: HashMap<&str, usize> = written.iter().map(|name| (name.as_ref(), 1)).collect();
+    let mut schema = Schema::default();
+    for (own, number) in written.iter().zip(1..) {
+        let mut name = if own.is_empty() { format!("column_{number}") } else { own.to_string() };
+        while !own.is_empty() && (schema.get(&name).is_some() || name != *own && repeats.contains_key(name.as_str())) {
+            name = format!("{own}_{}", repeats.entry(own).and_modify(|count| *count += 1).or_default());
+        }
+        schema.add(&name, Type::TEXT);
+    }
+    schema
+}
+
+fn header_remarks(names: &[Cow<str>], line: u64, options: &Options) -> Vec<Remark> {
+    let other = [";", "\t", "|", ","].into_iter().find(|mark| *mark != options.delimiter && names[0].contains(mark));
+    match other {
+        Some(mark) if names.len() == 1 => {
+            let message =
+                format!("Everything is in one column. If {0} parts the columns, set delimiter to {0}.", quoted(mark));
+            vec![Remark { setting: "delimiter", message }]
+        }
+        _ if options.header && names.len() > 1 && names[1..].iter().all(|name| name.is_empty()) => {
+            let message = format!(
+                "Line {line} names only one column. If it is a title, set skip_lines to the number of lines above the header."
+            );
+            vec![Remark { setting: "skip_lines", message }]
+        }
+        _ => Vec::new(),
+    }
+}

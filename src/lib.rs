@@ -1,0 +1,13 @@
+//! Flumen: a pipeline designer and the engine that runs its packages. `docs/architecture.md` is the tour.
+
+pub mod cli;
+#[cfg(feature = "gui")]
+pub mod designer;
+pub mod engine;
+pub mod expression;
+pub mod formats;
+pub mod nodes;
+pub mod package;
+pub mod paths;
+pub mod spelling;
+pub mod values;

@@ -1,0 +1,217 @@
+//! What a node is given while it is lowered, and what it hands back.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use polars::prelude::*;
+
+use super::support::memory::Memory;
+use super::support::settings::{ColumnName, Expression};
+use super::support::watch::Watch;
+use crate::expression::{self, Formula, Scope};
+use crate::package::Diagnostic;
+use crate::spelling::suggest;
+use crate::values::{Field, Schema, Table, Type};
+
+/// The rows on a wire: a plan for them, and their columns.
+#[derive(Clone)]
+pub struct Stream {
+    pub frame: LazyFrame,
+    pub schema: Schema,
+}
+
+impl Stream {
+    /// Keeps the schema's columns, and so drops working columns.
+    pub fn new(frame: LazyFrame, schema: Schema) -> Self {
+        Self { frame: frame.select(schema.columns()), schema }
+    }
+
+    pub fn empty(schema: Schema) -> Self {
+        Self { frame: DataFrame::empty_with_schema(&schema.polars()).lazy(), schema }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Counter(Arc<AtomicU64>);
+
+impl Counter {
+    pub fn add(&self, count: usize) {
+        self.0.fetch_add(count as u64, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+pub enum Flow {
+    Rows(Box<Stream>),
+    /// Nothing reads this output, so its rows are counted where they part, without a fork in the plan.
+    Counted(Schema, Counter),
+}
+
+/// A count that becomes a message if it ends above zero.
+pub struct Tally {
+    pub counter: Counter,
+    pub message: Box<dyn Fn(u64) -> Diagnostic + Send>,
+}
+
+/// A file made of a node's main output. Batches are encoded in parallel and written in order.
+pub struct FileWrite {
+    pub path: String,
+    pub start: Vec<u8>,
+    pub encode: Box<Encode>,
+}
+
+type Encode = dyn Fn(&Table) -> PolarsResult<Vec<u8>> + Send + Sync;
+
+/// How much of its data a source should give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extent {
+    ColumnsOnly,
+    FirstRows(usize),
+    All,
+}
+
+impl Extent {
+    /// The rows of each source that a preview reads, and that a check guesses types from.
+    pub const SAMPLE_ROWS: usize = 10_000;
+}
+
+/// What the engine lends to a node.
+pub struct Surroundings<'a> {
+    pub scope: &'a Scope,
+    pub extent: Extent,
+    pub memory: &'a Memory,
+    /// Where to read a path of the package. It may be a file that this run has yet to commit.
+    pub locate: &'a dyn Fn(&str) -> PathBuf,
+    /// Whether anything reads this output of the node.
+    pub is_read: &'a dyn Fn(&str) -> bool,
+    pub is_stopped: &'a dyn Fn() -> bool,
+}
+
+#[derive(Default)]
+pub struct Lowered {
+    pub outputs: Vec<(String, Flow)>,
+    pub problems: Vec<Diagnostic>,
+    /// Errors that other column types could put right.
+    pub type_problems: Vec<Diagnostic>,
+    pub tallies: Vec<Tally>,
+    pub watches: Vec<Arc<Watch>>,
+    pub file: Option<FileWrite>,
+    /// A source guessed its types from its first rows.
+    pub provisional: bool,
+    /// A source gave only its first rows.
+    pub sampled: bool,
+}
+
+pub struct Context<'a> {
+    pub around: Surroundings<'a>,
+    pub inputs: HashMap<&'static str, Vec<Stream>>,
+    pub lowered: Lowered,
+}
+
+impl Context<'_> {
+    pub fn input(&self, name: &str) -> Stream {
+        self.inputs
+            .get(name)
+            .and_then(|streams| streams.first())
+            .cloned()
+            .unwrap_or_else(|| Stream::empty(Schema::default()))
+    }
+
+    /// Notes a problem and goes on, so that one check finds them all.
+    pub fn report(&mut self, problem: Diagnostic) {
+        self.lowered.problems.push(problem);
+    }
+
+    pub fn report_types(&mut self, property: &str, message: String) {
+        self.lowered.type_problems.push(Diagnostic::error(message).at(property));
+    }
+
+    /// The named column. One that is missing is reported, and stands in as a column that fits any type.
+    pub fn column(&mut self, schema: &Schema, name: &ColumnName, property: &str) -> Field {
+        schema.get(name).cloned().unwrap_or_else(|| {
+            let advice = suggest(name, schema.names());
+            self.report(Diagnostic::error(format!("There is no column \"{}\".{advice}", &**name)).at(property));
+            Field::new(&**name, Type::Empty)
+        })
+    }
+
+    /// Compiles an expression and passes it through `shape`. One that fails is reported, and stands in as NULL.
+    pub fn formula(
+        &mut self,
+        schema: &Schema,
+        text: &Expression,
+        property: &str,
+        shape: impl FnOnce(Formula) -> Result<Formula, expression::Error>,
+    ) -> Formula {
+        Formula::compile(text, schema, self.around.scope).and_then(shape).unwrap_or_else(|error| {
+            let problem = Diagnostic::error(error.message).at(property).pointing(text, error.span);
+            if error.about_types { &mut self.lowered.type_problems } else { &mut self.lowered.problems }.push(problem);
+            Formula::null()
+        })
+    }
+
+    pub fn tally(&mut self, message: impl Fn(u64) -> Diagnostic + Send + 'static) -> Counter {
+        let counter = Counter::default();
+        self.lowered.tallies.push(Tally { counter: counter.clone(), message: Box::new(message) });
+        counter
+    }
+
+    pub fn output(&mut self, name: &str, stream: Stream) {
+        self.lowered.outputs.push((name.to_owned(), Flow::Rows(Box::new(stream))));
+    }
+
+    /// An output that these settings send no rows to.
+    pub fn unused_output(&mut self, name: &str, schema: Schema) {
+        self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema, Counter::default())));
+    }
+
+    /// Copies the rows where `when` is true to an output. Returns `frame`, with all its rows.
+    pub fn branch(&mut self, frame: LazyFrame, name: &str, when: Expr, schema: &Schema) -> LazyFrame {
+        self.branch_through(frame, name, when, schema, |rows| rows)
+    }
+
+    /// As `branch`, for rows that `shape` must first bring into the output's columns or order.
+    pub fn branch_through(
+        &mut self,
+        frame: LazyFrame,
+        name: &str,
+        when: Expr,
+        schema: &Schema,
+        shape: impl FnOnce(LazyFrame) -> LazyFrame,
+    ) -> LazyFrame {
+        let schema = schema.clone();
+        if (self.around.is_read)(name) {
+            // Without a cache, Polars would run everything before a fork once for each side.
+            let shared = frame.cache();
+            self.output(name, Stream::new(shape(shared.clone().filter(when)), schema));
+            return shared;
+        }
+        let counter = Counter::default();
+        self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema, counter.clone())));
+        counting(frame, when, counter)
+    }
+
+    /// Counts the rows where `when` is true into a message. Returns `frame`, with all its rows.
+    pub fn remark_on(
+        &mut self,
+        frame: LazyFrame,
+        when: Expr,
+        message: impl Fn(u64) -> Diagnostic + Send + 'static,
+    ) -> LazyFrame {
+        counting(frame, when, self.tally(message))
+    }
+}
+
+/// A filter that keeps every row, because Polars would drop a column that nothing uses.
+fn counting(frame: LazyFrame, when: Expr, counter: Counter) -> LazyFrame {
+    let count = move |flags: Column| {
+        counter.add(flags.bool()?.sum().unwrap_or(0) as usize);
+        Ok(BooleanChunked::full(flags.name().clone(), true, flags.len()).into_column())
+    };
+    frame.filter(when.map(count, |_, field| Ok(field.clone())))
+}

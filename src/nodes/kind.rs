@@ -1,0 +1,237 @@
+//! What a kind of node declares, and the catalogue of all of them.
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use super::{Context, Property, Shape};
+use crate::package::Diagnostic;
+
+/// The name of the output that a wire means when it names only the node.
+pub const MAIN: &str = "";
+pub const ERRORS: &str = "errors";
+
+/// A node with its settings: what the engine asks of every kind.
+pub trait Step: Send + Sync {
+    /// The settings in a few words, for the canvas.
+    fn summary(&self) -> String;
+
+    fn outputs(&self) -> Vec<Output> {
+        vec![Output::new(MAIN)]
+    }
+
+    /// Whether a sample of this input would show rows as unmatched that are not.
+    fn needs_all_of(&self, _input: &str) -> bool {
+        false
+    }
+
+    /// Whether its own plan holds its inputs twice, which limits how many such nodes can share a stage.
+    fn forks_and_rejoins(&self) -> bool {
+        false
+    }
+
+    /// Checks the settings against the inputs and adds the node to the plan. A check calls this on empty inputs.
+    fn lower(&self, context: &mut Context) -> Result<(), Diagnostic>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    pub name: String,
+    /// The setting that it takes for rows to leave here, while that is not made.
+    pub needs: Option<&'static str>,
+    /// A sample of any input would send rows here that a run would not.
+    pub needs_whole_inputs: bool,
+}
+
+impl Output {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), needs: None, needs_whole_inputs: false }
+    }
+
+    pub fn only_if(name: &str, in_use: bool, setting: &'static str) -> Self {
+        Self { needs: (!in_use).then_some(setting), ..Self::new(name) }
+    }
+
+    pub fn errors(redirects: bool) -> Self {
+        Self::only_if(ERRORS, redirects, "on_error = \"redirect\"")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Sources,
+    Columns,
+    Rows,
+    Combine,
+    Summarise,
+    Targets,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    pub name: &'static str,
+    pub help: &'static str,
+    /// It takes a list of wires.
+    pub many: bool,
+}
+
+impl Input {
+    pub const ONE: &[Self] = &[Self::new("input", "The rows to work on.")];
+
+    pub const fn new(name: &'static str, help: &'static str) -> Self {
+        Self { name, help, many: false }
+    }
+
+    fn property(&self) -> Property {
+        Property {
+            name: self.name.to_owned(),
+            title: format!("The wire into \"{}\"", self.name),
+            help: self.help.to_owned(),
+            shape: if self.many { Shape::List(Box::new(Shape::Text)) } else { Shape::Text },
+            required: true,
+            default: None,
+            vendor_names: Vec::new(),
+            advanced: false,
+        }
+    }
+}
+
+/// A small use of a kind. It is shown as help and run as a test.
+#[derive(Clone, Copy, Debug)]
+pub struct Example {
+    pub about: &'static str,
+    /// The rows of each input as CSV, in the order of the inputs. A source's are the file `in.csv`.
+    pub given: &'static [&'static str],
+    pub settings: &'static str,
+    /// The rows that leave each output, as CSV.
+    pub gives: &'static [(&'static str, &'static str)],
+}
+
+/// Everything about a kind that needs no settings. Its file hands one to `inventory::submit!`.
+pub struct Declaration {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub group: Group,
+    /// The name of a Phosphor icon.
+    pub icon: &'static str,
+    /// What SSIS and Informatica call it.
+    pub aliases: &'static [&'static str],
+    /// Other words that find it in the palette.
+    pub search_words: &'static str,
+    pub inputs: &'static [Input],
+    pub settings: Settings,
+    /// Vendors' properties that have no use here, with the reason.
+    pub not_needed: &'static [(&'static [&'static str], &'static str)],
+    pub examples: &'static [Example],
+}
+
+inventory::collect!(Declaration);
+
+/// A settings struct, with its type forgotten.
+pub struct Settings {
+    schema: fn() -> Json,
+    read: fn(Json) -> serde_json::Result<Box<dyn Step>>,
+}
+
+impl Settings {
+    pub const fn of<T: Step + JsonSchema + DeserializeOwned + 'static>() -> Self {
+        Self { schema: schema_of::<T>, read: |json| Ok(Box::new(serde_json::from_value::<T>(json)?)) }
+    }
+}
+
+fn schema_of<T: JsonSchema>() -> Json {
+    let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+    generator.into_root_schema_for::<T>().to_value()
+}
+
+/// The properties that a node of any kind can have.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Common {
+    /// What the node is for, in your own words.
+    #[schemars(extend("vendor" = ["Description"]))]
+    pub description: String,
+    /// Nodes that must finish first, though no rows come from them. A node after a target reads what that target wrote.
+    pub after: Vec<String>,
+    /// Sets properties from parameters, in place of their stored values: `{ path = '@folder + "/in.csv"' }`.
+    pub expressions: IndexMap<String, String>,
+}
+
+impl Common {
+    pub fn properties() -> Vec<Property> {
+        Shape::of(&schema_of::<Self>()).properties().to_vec()
+    }
+}
+
+pub struct Kind {
+    declaration: &'static Declaration,
+    /// The settings struct's doc comment.
+    pub help: String,
+    /// The settings as one record.
+    pub shape: Shape,
+    /// All that a node of this kind can hold: its inputs, its settings and the common properties.
+    pub whole_shape: Shape,
+}
+
+impl std::ops::Deref for Kind {
+    type Target = Declaration;
+
+    fn deref(&self) -> &Declaration {
+        self.declaration
+    }
+}
+
+impl Kind {
+    pub fn properties(&self) -> &[Property] {
+        self.shape.properties()
+    }
+
+    /// The node that these settings make. They must have passed through [`Shape::accept`].
+    pub fn step(&self, settings: Json) -> Result<Box<dyn Step>, Diagnostic> {
+        (self.settings.read)(settings)
+            .map_err(|error| Diagnostic::error(format!("The settings cannot be read: {error}.")))
+    }
+
+    /// A whole package that shows the example, in a node called `example`.
+    pub fn example_package(&self, example: &Example) -> String {
+        let mut text = format!("format = {}\n", crate::package::FORMAT);
+        let given = if self.inputs.is_empty() { &[] } else { example.given };
+        let names: Vec<String> = (1..=given.len()).map(|number| format!("given_{number}")).collect();
+        for (name, rows) in names.iter().zip(given) {
+            text += &format!("\n[nodes.{name}]\nkind = \"table\"\ndata = '''\n{rows}\n'''\n");
+        }
+        text += &format!("\n[nodes.example]\nkind = \"{}\"\n", self.name);
+        for (input, name) in self.inputs.iter().zip(&names) {
+            text +=
+                &format!("{} = {}\n", input.name, if input.many { format!("{names:?}") } else { format!("{name:?}") });
+        }
+        format!("{}\n", (text + example.settings).trim_end())
+    }
+}
+
+/// Every kind, in the order of the palette.
+pub fn catalogue() -> &'static [Kind] {
+    static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+        let describe = |declaration: &'static Declaration| {
+            let schema = (declaration.settings.schema)();
+            let shape = Shape::of(&schema);
+            let inputs = declaration.inputs.iter().map(Input::property);
+            let properties = inputs.chain(shape.properties().iter().cloned()).chain(Common::properties()).collect();
+            let whole_shape = Shape::Record { properties, shorthand: Vec::new() };
+            Kind { declaration, help: super::properties::help_in(&schema), shape, whole_shape }
+        };
+        let mut kinds: Vec<Kind> = inventory::iter::<Declaration>.into_iter().map(describe).collect();
+        kinds.sort_by_key(|kind| (kind.group, kind.title));
+        kinds
+    });
+    &KINDS
+}
+
+pub fn kind(name: &str) -> Option<&'static Kind> {
+    catalogue().iter().find(|kind| kind.name == name)
+}

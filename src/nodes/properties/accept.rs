@@ -1,0 +1,158 @@
+//! Settings as people write them, and as a settings struct needs them.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::{Property, Shape, child};
+use crate::package::Diagnostic;
+use crate::spelling::suggest;
+use crate::values::Type;
+
+impl Shape {
+    /// The value with every problem reported and patched over, so that a half-made node can still be drawn and checked.
+    pub fn accept(&self, value: &Json, path: &str, problems: &mut Vec<Diagnostic>) -> Json {
+        let value = self.spelt_out(value);
+        let problem = match (self, &value) {
+            (Self::Record { properties, .. }, Json::Object(given)) => {
+                return accept_record(properties, given, path, problems);
+            }
+            (Self::List(inner), Json::Array(entries)) => {
+                return entries
+                    .iter()
+                    .enumerate()
+                    .map(|(at, entry)| inner.accept(entry, &format!("{path}[{at}]"), problems))
+                    .collect();
+            }
+            (Self::PerColumn(_, inner), Json::Object(entries)) => {
+                return entries
+                    .iter()
+                    .map(|(name, entry)| (name, inner.accept(entry, &child(path, name), problems)))
+                    .collect();
+            }
+            (Self::Choice(choices), Json::String(text)) if choices.iter().all(|choice| choice.value != *text) => {
+                format!(
+                    "\"{text}\" is not a choice here.{}",
+                    suggest(text, choices.iter().map(|choice| choice.value.as_str()))
+                )
+            }
+            (Self::Type, Json::String(text)) => match Type::parse(text) {
+                Ok(_) => return value,
+                Err(problem) => problem,
+            },
+            (Self::Flag, Json::Bool(_)) => return value,
+            (Self::Count, Json::Number(number)) if number.as_u64().is_some_and(|count| count <= u32::MAX.into()) => {
+                return value;
+            }
+            (_, Json::String(_)) if self.blank().is_string() => return value,
+            _ if self.blank().is_string() => format!("This takes {} in quotes, not {value}.", self.describe()),
+            _ => format!("This takes {}, not {value}.", self.describe()),
+        };
+        problems.push(Diagnostic::error(problem).at(path));
+        self.blank()
+    }
+
+    /// A value of this shape that says nothing.
+    pub fn blank(&self) -> Json {
+        match self {
+            Self::Flag => false.into(),
+            Self::Count => 0.into(),
+            Self::Choice(choices) => choices.first().map(|choice| choice.value.as_str()).into(),
+            Self::Type => "text".into(),
+            Self::List(_) => json!([]),
+            Self::Record { properties, .. } => accept_record(properties, &Map::new(), "", &mut Vec::new()),
+            Self::PerColumn(..) => json!({}),
+            _ => "".into(),
+        }
+    }
+
+    /// A shorthand name as its record. Any other value stays as it is.
+    pub fn spelt_out(&self, value: &Json) -> Json {
+        match (self, value) {
+            (Self::Record { shorthand, .. }, Json::String(_)) if !shorthand.is_empty() => {
+                shorthand.iter().map(|name| (name, value.clone())).collect()
+            }
+            _ => value.clone(),
+        }
+    }
+
+    /// A record as its shorthand name, if it says no more than that.
+    pub fn shortened(&self, value: Json) -> Json {
+        let name = value.as_object().and_then(|record| record.values().next()).filter(|name| name.is_string());
+        name.filter(|name| self.spelt_out(name) == value).cloned().unwrap_or(value)
+    }
+
+    /// The shape and the place that a path such as `by[0].descending` leads to, made if it can be.
+    pub fn place<'a>(&'a self, value: &'a mut Json, path: &str) -> Result<(&'a Self, &'a mut Json), String> {
+        if path.is_empty() {
+            return Ok((self, value));
+        }
+        *value = if value.is_null() { json!({}) } else { self.spelt_out(value) };
+        let path = path.strip_prefix('.').unwrap_or(path);
+        let (name, rest) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
+        match (self, value) {
+            (Self::Record { properties, .. }, Json::Object(record)) => {
+                match properties.iter().find(|known| known.name == name) {
+                    Some(property) => property.shape.place(record.entry(name).or_insert(Json::Null), rest),
+                    None => Err(unknown(name, properties)),
+                }
+            }
+            (Self::PerColumn(_, inner), Json::Object(columns)) => {
+                let (name, rest) = if inner.properties().is_empty() { (path, "") } else { (name, rest) };
+                inner.place(columns.entry(name).or_insert(Json::Null), rest)
+            }
+            (Self::List(inner), Json::Array(entries)) => {
+                let index = path.strip_prefix('[').and_then(|path| path.split_once(']'));
+                let entry = index.and_then(|(at, rest)| Some((entries.get_mut(at.parse::<usize>().ok()?)?, rest)));
+                entry
+                    .ok_or_else(|| format!("The list has no entry {path}."))
+                    .and_then(|(entry, rest)| inner.place(entry, rest))
+            }
+            _ => Err(format!("This property has no part \"{path}\".")),
+        }
+    }
+}
+
+impl Property {
+    /// Whether the file need not hold this value.
+    pub fn is_default(&self, value: &Json) -> bool {
+        match &self.default {
+            Some(default) => value == default,
+            None => value.is_null() || *value == "" || *value == json!([]) || *value == json!({}),
+        }
+    }
+}
+
+fn unknown(name: &str, properties: &[Property]) -> String {
+    let by_vendor =
+        properties.iter().find(|property| property.vendor_names.iter().any(|vendor| vendor.eq_ignore_ascii_case(name)));
+    let advice = suggest(
+        by_vendor.map_or(name, |property| &property.name),
+        properties.iter().map(|property| property.name.as_str()),
+    );
+    format!("There is no property \"{name}\".{advice}")
+}
+
+fn accept_record(
+    properties: &[Property],
+    given: &Map<String, Json>,
+    path: &str,
+    problems: &mut Vec<Diagnostic>,
+) -> Json {
+    for name in given.keys().filter(|name| properties.iter().all(|property| property.name != **name)) {
+        problems.push(Diagnostic::error(unknown(name, properties)).at(child(path, name)));
+    }
+    let mut accepted = Map::new();
+    for property in properties {
+        let (path, value) = (child(path, &property.name), given.get(&property.name));
+        let value = match value.filter(|value| !(property.required && property.is_default(value))) {
+            Some(value) => property.shape.accept(value, &path, problems),
+            None if property.required => {
+                problems
+                    .push(Diagnostic::error(format!("{} is not set yet. {}", property.title, property.help)).at(path));
+                property.shape.blank()
+            }
+            None => continue,
+        };
+        accepted.insert(property.name.clone(), value);
+    }
+    accepted.into()
+}

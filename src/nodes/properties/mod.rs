@@ -1,0 +1,190 @@
+//! A kind's properties, read from the JSON Schema of its settings. Validation, both editors and help work from these.
+
+mod accept;
+
+use serde_json::Value as Json;
+
+#[derive(Clone, Debug)]
+pub struct Property {
+    pub name: String,
+    pub title: String,
+    pub help: String,
+    pub shape: Shape,
+    pub required: bool,
+    pub default: Option<Json>,
+    pub vendor_names: Vec<String>,
+    /// Only the Advanced editor shows it.
+    pub advanced: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Text,
+    /// Text of several lines.
+    Lines,
+    Flag,
+    Count,
+    Choice(Vec<Choice>),
+    Column(ColumnsOf),
+    /// The name of one of the node's outputs.
+    OutputName,
+    Expression,
+    Type,
+    Path {
+        written: bool,
+    },
+    List(Box<Shape>),
+    /// A plain name may stand for the record that has it in each `shorthand` property.
+    Record {
+        properties: Vec<Property>,
+        shorthand: Vec<String>,
+    },
+    /// A value for some of the columns.
+    PerColumn(ColumnsOf, Box<Shape>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub value: String,
+    pub title: String,
+    pub help: String,
+}
+
+/// Whose columns a picker offers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnsOf {
+    FirstInput,
+    SecondInput,
+    Output,
+}
+
+impl Shape {
+    pub fn of(schema: &Json) -> Self {
+        Self::within(schema, ColumnsOf::FirstInput)
+    }
+
+    fn within(schema: &Json, columns: ColumnsOf) -> Self {
+        let columns = match schema["of"].as_str() {
+            Some("second") => ColumnsOf::SecondInput,
+            Some("output") => ColumnsOf::Output,
+            _ => columns,
+        };
+        // An Option is "this, or null".
+        if let Some(present) = schema["anyOf"].get(0) {
+            return Self::within(present, columns);
+        }
+        if let Some(variants) = schema["oneOf"].as_array() {
+            let choice = |variant: &Json| {
+                let value = variant["const"].as_str()?;
+                Some(Choice { value: value.to_owned(), title: title_in(variant, value), help: help_in(variant) })
+            };
+            return Self::Choice(variants.iter().filter_map(choice).collect());
+        }
+        let inner = |key: &str| Box::new(Self::within(&schema[key], columns));
+        match (schema["type"].get(0).unwrap_or(&schema["type"]).as_str(), schema["format"].as_str()) {
+            (Some("boolean"), _) => Self::Flag,
+            (Some("integer"), _) => Self::Count,
+            (Some("array"), _) => Self::List(inner("items")),
+            (Some("object"), _) if schema["additionalProperties"].is_object() => {
+                Self::PerColumn(columns, inner("additionalProperties"))
+            }
+            (Some("object"), _) => {
+                let required = texts(&schema["required"]);
+                let property = |(name, field): (&String, &Json)| Property {
+                    name: name.clone(),
+                    title: title_in(field, name),
+                    help: help_in(field),
+                    shape: Self::within(field, columns),
+                    required: required.contains(name),
+                    default: field.get("default").filter(|default| !default.is_null()).cloned(),
+                    vendor_names: texts(&field["vendor"]),
+                    advanced: field["advanced"] == true,
+                };
+                let properties = schema["properties"].as_object().into_iter().flatten().map(property).collect();
+                Self::Record { properties, shorthand: texts(&schema["shorthand"]) }
+            }
+            (_, Some("column")) => Self::Column(columns),
+            (_, Some("output")) => Self::OutputName,
+            (_, Some("expression")) => Self::Expression,
+            (_, Some("type")) => Self::Type,
+            (_, Some("lines")) => Self::Lines,
+            (_, Some("file-to-read")) => Self::Path { written: false },
+            (_, Some("file-to-write")) => Self::Path { written: true },
+            _ => Self::Text,
+        }
+    }
+
+    /// The properties of a record, or of the records in a list.
+    pub fn properties(&self) -> &[Property] {
+        match self {
+            Self::Record { properties, .. } => properties,
+            Self::List(inner) | Self::PerColumn(_, inner) => inner.properties(),
+            _ => &[],
+        }
+    }
+
+    /// What to write, in a few words.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Text | Self::Lines | Self::OutputName => "text".to_owned(),
+            Self::Flag => "true or false".to_owned(),
+            Self::Count => "a whole number".to_owned(),
+            Self::Choice(choices) => {
+                choices.iter().map(|choice| format!("\"{}\"", choice.value)).collect::<Vec<_>>().join(" or ")
+            }
+            Self::Column(_) => "a column's name".to_owned(),
+            Self::Expression => "an expression".to_owned(),
+            Self::Type => "a type".to_owned(),
+            Self::Path { .. } => "a path".to_owned(),
+            Self::List(inner) => format!("a list, each {}", inner.describe()),
+            Self::Record { properties, shorthand } => {
+                let shown = properties
+                    .iter()
+                    .filter(|property| !property.advanced)
+                    .map(|property| format!("{} = …", property.name));
+                let name = if shorthand.is_empty() { "" } else { "a column's name or " };
+                format!("{name}{{ {} }}", shown.collect::<Vec<_>>().join(", "))
+            }
+            Self::PerColumn(_, inner) => format!("{{ column = {} }}", inner.describe()),
+        }
+    }
+
+    /// Calls `visit` with the path, shape and text of every piece of text in a value.
+    pub fn each_text<'a>(&'a self, value: &'a Json, path: &str, visit: &mut dyn FnMut(&str, &'a Self, &'a str)) {
+        match (self, value) {
+            (Self::List(inner), Json::Array(entries)) => {
+                entries
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, entry)| inner.each_text(entry, &format!("{path}[{at}]"), visit));
+            }
+            (Self::Record { properties, .. }, Json::Object(_)) => {
+                for Property { name, shape, .. } in properties {
+                    shape.each_text(&value[name], &child(path, name), visit);
+                }
+            }
+            (Self::PerColumn(_, inner), Json::Object(entries)) => {
+                entries.iter().for_each(|(name, entry)| inner.each_text(entry, &child(path, name), visit));
+            }
+            (_, Json::String(text)) => visit(path, self, text),
+            _ => {}
+        }
+    }
+}
+
+fn child(path: &str, name: &str) -> String {
+    if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") }
+}
+
+fn texts(list: &Json) -> Vec<String> {
+    list.as_array().into_iter().flatten().filter_map(Json::as_str).map(str::to_owned).collect()
+}
+
+pub(super) fn help_in(schema: &Json) -> String {
+    schema["description"].as_str().unwrap_or_default().replace('\n', " ")
+}
+
+fn title_in(schema: &Json, name: &str) -> String {
+    let from_name = || name[..1].to_uppercase() + &name[1..].replace('_', " ");
+    schema["title"].as_str().map_or_else(from_name, str::to_owned)
+}

@@ -1,0 +1,98 @@
+use polars::prelude::{SortMultipleOptions, as_struct};
+
+use crate::nodes::prelude::*;
+use crate::values::keys::{match_key, sort_key};
+
+/// Orders the rows. Text sorts as in a dictionary, NULL is smallest, and rows with equal keys keep their order.
+#[derive(Deserialize, JsonSchema)]
+struct Sort {
+    /// The columns to sort by, the most important first.
+    #[schemars(title = "Sort by", extend("vendor" = ["NewSortKeyPosition"]))]
+    by: Vec<SortKey>,
+    /// Keeps only the first row of each key. The others leave by `duplicates`.
+    #[serde(default)]
+    #[schemars(title = "Keep only the first row of each key", extend("vendor" = ["EliminateDuplicates", "Distinct"]))]
+    remove_duplicates: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("shorthand" = ["column"]))]
+struct SortKey {
+    /// The column to sort by.
+    column: ColumnName,
+    /// The largest comes first.
+    #[serde(default)]
+    #[schemars(extend("vendor" = ["Sort Order"]))]
+    descending: bool,
+    /// Text sorts by its Unicode numbers, so that Z comes before a.
+    #[serde(default)]
+    #[schemars(title = "By character code", extend("advanced" = true))]
+    ordinal: bool,
+    #[serde(flatten)]
+    flags: KeyFlags,
+}
+
+const DUPLICATES: &str = "duplicates";
+
+inventory::submit!(Declaration {
+    name: "sort",
+    title: "Sort",
+    group: Group::Rows,
+    icon: "SORT_ASCENDING",
+    aliases: &["Sort", "Sorter"],
+    search_words: "order by rank distinct unique duplicates",
+    inputs: Input::ONE,
+    settings: Settings::of::<Sort>(),
+    not_needed: &[
+        (&["MaximumThreads"], "All cores are used. POLARS_MAX_THREADS limits a whole run."),
+        (&["SortColumnID"], "Columns are named, not numbered."),
+    ],
+    examples: &[Example {
+        about: "Letter case and accents do not scatter the names.",
+        given: &["name\nZoe\némile\nadam"],
+        settings: "by = [\"name\"]",
+        gives: &[(MAIN, "name\nadam\némile\nZoe")],
+    }],
+});
+
+impl Step for Sort {
+    fn summary(&self) -> String {
+        let keys =
+            self.by.iter().map(|key| format!("{}{}", &*key.column, if key.descending { " descending" } else { "" }));
+        keys.collect::<Vec<_>>().join(", ")
+    }
+
+    fn outputs(&self) -> Vec<Output> {
+        vec![Output::new(MAIN), Output::only_if(DUPLICATES, self.remove_duplicates, "remove_duplicates = true")]
+    }
+
+    fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
+        const FIRST: &str = "#first";
+        let Stream { mut frame, schema } = context.input("input");
+        let (mut order, mut sameness) = (Vec::new(), Vec::new());
+        for (at, key) in self.by.iter().enumerate() {
+            let field = context.column(&schema, &key.column, &format!("by[{at}].column"));
+            order.push(
+                sort_key(column(&field.name), field.kind, key.flags.into(), key.ordinal).alias(format!("#order_{at}")),
+            );
+            sameness.push(match_key(column(&field.name), field.kind, key.flags.into()).alias(format!("#same_{at}")));
+        }
+        if self.remove_duplicates && !sameness.is_empty() {
+            frame = frame.with_column(as_struct(sameness).is_first_distinct().alias(FIRST));
+            frame = context.branch(frame, DUPLICATES, plain_column(FIRST).not(), &schema);
+            frame = frame.filter(plain_column(FIRST));
+        } else {
+            context.unused_output(DUPLICATES, schema.clone());
+        }
+        let descending: Vec<bool> = self.by.iter().map(|key| key.descending).collect();
+        let options = SortMultipleOptions {
+            nulls_last: descending.clone(),
+            descending,
+            maintain_order: true,
+            ..Default::default()
+        };
+        let keys: Vec<_> = (0..order.len()).map(|at| plain_column(format!("#order_{at}"))).collect();
+        context.output(MAIN, Stream::new(frame.with_columns(order).sort_by_exprs(keys, options), schema));
+        Ok(())
+    }
+}

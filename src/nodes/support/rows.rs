@@ -1,0 +1,227 @@
+//! Work that can fail on a row, and what `on_error` and `on_truncation` then do.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use polars::prelude::*;
+
+use super::settings::{Disposition, Handling};
+use super::watch::Watch;
+use crate::nodes::{Context, Counter, ERRORS, Stream};
+use crate::package::Diagnostic;
+use crate::values::format::{Cells, counted, grouped};
+use crate::values::{Fault, Field, Schema, Type, Values, physical_name, plain_column};
+
+const BAD: &str = "#bad";
+/// The working columns that say why a row is bad, and their names in the output `errors`.
+const REASON: [(&str, &str, Type); 3] = [
+    ("#code", "ErrorCode", Type::INTEGER),
+    ("#column", "ErrorColumn", Type::TEXT),
+    ("#message", "ErrorMessage", Type::TEXT),
+];
+
+/// One thing in a node that can fail: a column, a condition, or the row as a whole.
+#[derive(Clone)]
+pub struct Blame {
+    pub column: Option<String>,
+    pub property: String,
+    /// `None` where the kind has no such setting, and always fails.
+    pub handling: Option<Handling>,
+}
+
+pub struct RowFault {
+    pub row: usize,
+    /// The position of its [`Blame`].
+    pub blame: usize,
+    pub fault: Fault,
+}
+
+impl RowFault {
+    pub fn all(faults: Vec<(usize, Fault)>, blame: usize) -> impl Iterator<Item = Self> {
+        faults.into_iter().map(move |(row, fault)| Self { row, blame, fault })
+    }
+}
+
+/// Decides the fate of each row that has a fault.
+pub struct Judge {
+    /// With each, the counts of ignored errors and ignored truncations.
+    blames: Vec<(Blame, [Counter; 2])>,
+    pub watch: Arc<Watch>,
+    pub redirects: bool,
+}
+
+impl Judge {
+    pub fn new(context: &mut Context, blames: Vec<Blame>) -> Self {
+        let watch = Arc::new(Watch::default());
+        context.lowered.watches.push(watch.clone());
+        let redirects = blames.iter().any(|blame| blame.handling.is_some_and(Handling::redirects));
+        let with_counters = |blame: Blame| {
+            let counters = [
+                "had an error, which on_error = \"ignore\" passed over",
+                "had a value cut, as on_truncation = \"ignore\" allows",
+            ];
+            let counters = counters.map(|what| {
+                let Blame { column, property, .. } = blame.clone();
+                let place = column.map(|column| format!(" The column is \"{column}\".")).unwrap_or_default();
+                context.tally(move |rows| {
+                    Diagnostic::warning(format!("{} {what}.{place}", counted(rows, "row"))).at(&property)
+                })
+            });
+            (blame, counters)
+        };
+        Self { blames: blames.into_iter().map(with_counters).collect(), watch, redirects }
+    }
+
+    /// The working columns that [`Judge::verdict`] makes.
+    pub fn fields(&self) -> Vec<polars::prelude::Field> {
+        let reason = REASON.iter().filter(|_| self.redirects).map(|(name, _, kind)| (*name, *kind));
+        let fields = std::iter::once((BAD, Type::Boolean)).chain(reason);
+        fields.map(|(name, kind)| polars::prelude::Field::new(name.into(), kind.polars())).collect()
+    }
+
+    /// Rules on one batch, which lies at `span` in its input. `place` tells a user where a row is.
+    pub fn verdict(
+        &self,
+        span: Range<u64>,
+        height: usize,
+        mut faults: Vec<RowFault>,
+        place: impl Fn(usize) -> (String, String),
+    ) -> PolarsResult<Vec<Column>> {
+        faults.sort_by_key(|fault| fault.row);
+        let (mut bad, mut failure) = (vec![None; if faults.is_empty() { 0 } else { height }], None);
+        for fault in &faults {
+            let ((blame, ignored), cut) = (&self.blames[fault.blame], fault.fault.is_truncation());
+            let handling = blame.handling.unwrap_or_default();
+            match if cut { handling.on_truncation } else { handling.on_error } {
+                _ if bad[fault.row].is_some() => continue,
+                Disposition::Ignore => {
+                    ignored[usize::from(cut)].add(1);
+                    continue;
+                }
+                Disposition::Fail if failure.is_none() => {
+                    failure = Some(explain(blame, &fault.fault, place(fault.row)))
+                }
+                _ => {}
+            }
+            bad[fault.row] = Some((&fault.fault, blame.column.as_deref()));
+        }
+        self.watch.saw(span, failure)?;
+        let rows = || (0..height).map(|row| bad.get(row).copied().flatten());
+        let mut columns = vec![match faults.is_empty() {
+            true => Values::from_booleans(BooleanChunked::full(BAD.into(), false, height)),
+            false => Values::from_cells(Type::Boolean, rows().map(|bad| Some(bad.is_some())))?,
+        }];
+        if self.redirects && faults.is_empty() {
+            columns.extend(REASON.map(|(_, _, kind)| Values::nulls(kind, height)));
+        } else if self.redirects {
+            columns.push(Values::from_cells(Type::INTEGER, rows().map(|bad| Some(i64::from(bad?.0.code))))?);
+            columns.push(Values::from_cells(Type::TEXT, rows().map(|bad| bad?.1))?);
+            columns.push(Values::from_cells(Type::TEXT, rows().map(|bad| Some(bad?.0.message.as_str())))?);
+        }
+        Ok(columns.into_iter().zip(self.fields()).map(|(values, field)| values.into_column(field.name)).collect())
+    }
+
+    /// Sends the bad rows to the output `errors`, as `columns` and then the reason. Returns the good rows.
+    pub fn part(
+        &self,
+        context: &mut Context,
+        frame: LazyFrame,
+        mut schema: Schema,
+        mut columns: Vec<Expr>,
+    ) -> LazyFrame {
+        for (working, name, kind) in REASON {
+            columns.push(plain_column(working).alias(physical_name(&schema.add(name, kind))));
+        }
+        let frame = match self.redirects {
+            true => context.branch_through(frame, ERRORS, plain_column(BAD), &schema, |rows| rows.select(columns)),
+            false => {
+                if self.blames.iter().any(|(blame, _)| blame.handling.is_some()) {
+                    context.unused_output(ERRORS, schema);
+                }
+                frame
+            }
+        };
+        frame.filter(plain_column(BAD).not())
+    }
+}
+
+fn explain(blame: &Blame, fault: &Fault, (place, contents): (String, String)) -> Diagnostic {
+    let column = blame.column.as_ref().map(|column| format!(", column \"{column}\"")).unwrap_or_default();
+    let setting = if fault.is_truncation() { "on_truncation" } else { "on_error" };
+    let advice =
+        blame.handling.map(|_| format!(" To go on past such rows, set {setting} to \"redirect\" or \"ignore\"."));
+    Diagnostic::error(format!("{place}{column}: {}.{contents}{}", fault.message, advice.unwrap_or_default()))
+        .at(&blame.property)
+}
+
+/// New columns computed from old ones, as one elementwise Polars expression.
+#[derive(Default)]
+pub struct RowStep {
+    /// The user's columns that the kernel reads. A failure shows their values.
+    pub reads: Vec<String>,
+    /// The working columns that it reads.
+    pub reads_working: Vec<PlSmallStr>,
+    /// What it gives, under names inside Polars.
+    pub gives: Vec<(PlSmallStr, Type)>,
+    pub blames: Vec<Blame>,
+}
+
+impl RowStep {
+    /// The good rows of `input`, with the new columns set.
+    pub fn apply(
+        self,
+        context: &mut Context,
+        input: &Stream,
+        kernel: impl Fn(&DataFrame) -> PolarsResult<(Vec<Values>, Vec<RowFault>)> + Send + Sync + 'static,
+    ) -> LazyFrame {
+        const ROW: &str = "#row";
+        const RESULT: &str = "#result";
+        let judge = Arc::new(Judge::new(context, self.blames));
+        let reads: Schema = self.reads.iter().filter_map(|name| input.schema.get(name)).cloned().collect();
+        let arguments = std::iter::once(plain_column(ROW)).chain(reads.columns());
+        let arguments: Vec<Expr> = arguments.chain(self.reads_working.into_iter().map(plain_column)).collect();
+        let part_name = |at: usize| PlSmallStr::from(format!("#{at}"));
+        let part = |name: &str| plain_column(RESULT).struct_().field_by_name(name);
+        let parts = self
+            .gives
+            .iter()
+            .enumerate()
+            .map(|(at, (_, kind))| polars::prelude::Field::new(part_name(at), kind.polars()));
+        let result_type = DataType::Struct(parts.chain(judge.fields()).collect());
+        let run = {
+            let judge = judge.clone();
+            move |columns: &mut [Column]| {
+                let height = columns[0].len();
+                let first = columns[0].idx()?.iter().flatten().next().map_or(0, u64::from);
+                let batch = DataFrame::new(height, columns.to_vec())?;
+                let (values, faults) = kernel(&batch)?;
+                let place = |row| (format!("Row {}", grouped(first + row as u64 + 1)), contents(&batch, &reads, row));
+                let verdict = judge.verdict(first..first + height as u64, height, faults, place)?;
+                let parts = values.into_iter().enumerate().map(|(at, values)| values.into_column(part_name(at)));
+                Ok(StructChunked::from_columns(RESULT.into(), height, &parts.chain(verdict).collect::<Vec<_>>())?
+                    .into_column())
+            }
+        };
+        let result = map_multiple(run, arguments, move |_, _| {
+            Ok(polars::prelude::Field::new(RESULT.into(), result_type.clone()))
+        });
+        let verdict: Vec<Expr> =
+            judge.fields().iter().map(|field| part(&field.name).alias(field.name.clone())).collect();
+        let frame =
+            input.frame.clone().with_row_index(ROW, None).with_column(result.alias(RESULT)).with_columns(verdict);
+        let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| part(&part_name(at)).alias(name));
+        judge.part(context, frame, input.schema.clone(), input.schema.columns()).with_columns(given.collect::<Vec<_>>())
+    }
+}
+
+/// The values that a failing row has in the columns that were read.
+fn contents(batch: &DataFrame, reads: &Schema, row: usize) -> String {
+    const MOST: usize = 8;
+    let row = batch.slice(row as i64, 1);
+    let value = |field: &Field| {
+        let cells = Values::of(&row, field).and_then(|values| Cells::new(&values)).ok()?;
+        Some(format!("{} = {}", field.name, cells.describe(0)))
+    };
+    let values: Vec<String> = reads.fields().take(MOST).filter_map(value).collect();
+    if values.is_empty() { String::new() } else { format!(" The row has {}.", values.join(", ")) }
+}

@@ -1,0 +1,99 @@
+//! A message about a package, and the place that it is about.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub node: Option<String>,
+    /// A path such as `columns[1].expression`, counted from 0.
+    pub property: Option<String>,
+    /// The line of the package file.
+    pub line: Option<usize>,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Box<Excerpt>>,
+}
+
+/// An expression, and the bytes of it that a message points at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub text: String,
+    pub span: Range<usize>,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, message: impl Into<String>) -> Self {
+        Self { severity, node: None, property: None, line: None, message: message.into(), excerpt: None }
+    }
+
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, message)
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message)
+    }
+
+    pub fn note(message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, message)
+    }
+
+    pub fn at(self, property: impl Into<String>) -> Self {
+        Self { property: Some(property.into()), ..self }
+    }
+
+    pub fn on_line(self, line: Option<usize>) -> Self {
+        Self { line, ..self }
+    }
+
+    pub fn pointing(self, text: &str, span: Range<usize>) -> Self {
+        Self { excerpt: Some(Box::new(Excerpt { text: text.to_owned(), span })), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The message as a terminal shows it, for the package file of this name.
+    pub fn in_file(&self, file: &str) -> String {
+        let mut place = Vec::new();
+        place.extend(self.line.map(|line| format!("{file}:{line}")));
+        place.extend(self.node.as_ref().map(|node| format!("node \"{node}\"")));
+        place.extend(self.property.as_ref().map(|property| format!("property {property}")));
+        let severity = match self.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        };
+        let excerpt = self.excerpt.as_ref().map(|excerpt| format!("\n{excerpt}")).unwrap_or_default();
+        match place.is_empty() {
+            true => format!("{severity}: {}{excerpt}", self.message),
+            false => format!("{severity}: {}\n    {}{excerpt}", place.join(", "), self.message),
+        }
+    }
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const AROUND: usize = 50;
+        let (before, after) = self.text.split_at_checked(self.span.start).unwrap_or((&self.text, ""));
+        let before: Vec<char> = before.rsplit('\n').next().unwrap_or_default().chars().collect();
+        let before: String = before[before.len().saturating_sub(AROUND)..].iter().collect();
+        let after: String = after.lines().next().unwrap_or_default().chars().take(2 * AROUND).collect();
+        let marked = after.char_indices().take_while(|(at, _)| *at < self.span.len()).count().max(1);
+        let indent = unicode_width::UnicodeWidthStr::width(before.as_str());
+        write!(f, "      {}\n      {:indent$}{}", format!("{before}{after}").replace('\t', " "), "", "^".repeat(marked))
+    }
+}

@@ -1,0 +1,146 @@
+//! Every change that can be made to a package.
+
+use serde_json::{Value as Json, json};
+use toml_edit::{DocumentMut, Item, Key, Table, TableLike};
+
+use super::{Node, ParameterKind, Port, merge, name_problem};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    AddNode {
+        name: String,
+        kind: String,
+    },
+    /// Takes the node and its position away. [`Edit::rewire`] deals with what names it.
+    RemoveNode {
+        name: String,
+    },
+    /// Renames the node and its position. [`Edit::rewire`] deals with what names it.
+    RenameNode {
+        from: String,
+        to: String,
+    },
+    /// `None` takes the property out of the file.
+    SetProperty {
+        node: String,
+        property: String,
+        value: Option<Json>,
+    },
+    Move {
+        node: String,
+        position: [f32; 2],
+    },
+    /// Sets `name`, `description` or `dialect`.
+    SetHeader {
+        key: &'static str,
+        value: Option<String>,
+    },
+    SetParameter {
+        name: String,
+        kind: ParameterKind,
+        text: String,
+    },
+    RemoveParameter {
+        name: String,
+    },
+}
+
+impl Edit {
+    pub fn set(node: &str, property: &str, value: Option<Json>) -> Self {
+        Self::SetProperty { node: node.to_owned(), property: property.to_owned(), value }
+    }
+
+    /// The edit that changes each port named in a node's property; `None` from `change` cuts that wire.
+    pub fn rewire(node: &Node, property: &str, change: impl Fn(Port) -> Option<Port>) -> Option<Self> {
+        let old = node.properties.get(property)?;
+        let entry = |entry: &Json| match entry.as_str() {
+            Some(name) => change(Port::parse(name)).map(|port| Json::from(port.to_string())),
+            None => Some(entry.clone()),
+        };
+        let new = match old {
+            Json::Array(entries) => {
+                Some(entries.iter().filter_map(entry).collect()).filter(|new| new != &json!([]) || new == old)
+            }
+            single => entry(single),
+        };
+        (new.as_ref() != Some(old)).then(|| Self::set(&node.name, property, new))
+    }
+
+    pub(super) fn apply(&self, toml: &mut DocumentMut) -> Result<(), String> {
+        match self {
+            Self::AddNode { name, kind } => {
+                let mut node = Table::new();
+                node.insert("kind", toml_edit::value(kind));
+                let inline = toml.get("nodes").is_some_and(Item::is_value);
+                let nodes = free_name(section(toml, "nodes")?, name)?;
+                nodes.insert(name, if inline { toml_edit::value(node.into_inline_table()) } else { Item::Table(node) });
+            }
+            Self::RemoveNode { name } => {
+                section(toml, "nodes")?.remove(name);
+                existing(toml, "layout").and_then(|layout| layout.remove(name));
+            }
+            Self::RenameNode { from, to } => {
+                rename(free_name(section(toml, "nodes")?, to)?, from, to);
+                if let Some(layout) = existing(toml, "layout") {
+                    layout.remove(to);
+                    rename(layout, from, to);
+                }
+            }
+            Self::SetProperty { node, property, value } => {
+                let table = section(toml, "nodes")?.get_mut(node).and_then(Item::as_table_like_mut);
+                merge::set(table.ok_or_else(|| format!("There is no node \"{node}\"."))?, property, value.as_ref());
+            }
+            Self::Move { node, position } => {
+                merge::set(section(toml, "layout")?, node, Some(&json!(position.map(|along| along.round() as i64))));
+            }
+            Self::SetHeader { key, value } => {
+                merge::set(toml.as_table_mut(), key, value.as_deref().map(Json::from).as_ref())
+            }
+            Self::SetParameter { name, kind, text } => {
+                let (kind_name, example) = kind.name_and_example();
+                let value =
+                    kind.write(text).ok_or_else(|| format!("Write a value of type {kind_name} like {example}."))?;
+                merge::replace(section(toml, "parameters")?, name, value);
+            }
+            Self::RemoveParameter { name } => merge::set(section(toml, "parameters")?, name, None),
+        }
+        Ok(())
+    }
+}
+
+fn existing<'a>(toml: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn TableLike> {
+    toml.as_table_mut().get_mut(name)?.as_table_like_mut()
+}
+
+/// A top-level section, made in its proper place if it is missing.
+fn section<'a>(toml: &'a mut DocumentMut, name: &str) -> Result<&'a mut dyn TableLike, String> {
+    if !toml.contains_key(name) {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        toml.insert(name, Item::Table(table));
+        // A new table is printed after the one before it in this order. Tables that were read keep their places.
+        let order = ["parameters", "connections", "nodes", "layout"];
+        let rank = |key: &Key, item: &Item| order.iter().position(|name| *name == key.get() && !item.is_value());
+        toml.sort_values_by(|a, a_item, b, b_item| rank(a, a_item).cmp(&rank(b, b_item)));
+    }
+    existing(toml, name).ok_or_else(|| format!("\"{name}\" is not a section in this file."))
+}
+
+fn free_name<'a>(nodes: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike, String> {
+    match name_problem(name) {
+        Some(problem) => Err(problem.to_owned()),
+        None if nodes.contains_key(name) => Err(format!("Another node is called \"{name}\".")),
+        None => Ok(nodes),
+    }
+}
+
+/// Renames a key where it stands.
+fn rename(table: &mut dyn TableLike, from: &str, to: &str) {
+    let keys: Vec<Key> = table.iter().filter_map(|(name, _)| table.key(name).cloned()).collect();
+    let items: Vec<Item> = table.iter_mut().map(|(_, item)| std::mem::take(item)).collect();
+    table.clear();
+    for (key, item) in keys.into_iter().zip(items) {
+        let key = if key.get() == from { Key::new(to).with_leaf_decor(key.leaf_decor().clone()) } else { key };
+        table.entry_format(&key).or_insert(item);
+    }
+}

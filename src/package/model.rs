@@ -1,0 +1,93 @@
+//! What a package says, with no knowledge of what its kinds mean.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::{Diagnostic, Parameter};
+
+#[derive(Clone, Debug, Default)]
+pub struct Package {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub ssis_dialect: bool,
+    pub parameters: Vec<Parameter>,
+    pub nodes: IndexMap<String, Node>,
+    pub layout: HashMap<String, [f32; 2]>,
+    /// What is wrong outside any one node's properties.
+    pub problems: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub name: String,
+    pub kind: String,
+    /// Everything but `kind`, as written.
+    pub properties: Map<String, Value>,
+    /// The line of each property path; the node's own is under "".
+    pub(super) lines: HashMap<String, usize>,
+}
+
+impl Node {
+    /// The texts in a property that holds one or a list of them.
+    pub fn names_in(&self, property: &str) -> Vec<&str> {
+        match self.properties.get(property) {
+            Some(Value::Array(entries)) => entries.iter().filter_map(Value::as_str).collect(),
+            other => other.and_then(Value::as_str).into_iter().collect(),
+        }
+    }
+
+    /// Makes a message about this node, on the line of its property or of what encloses that.
+    pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let mut path = diagnostic.property.as_deref().unwrap_or_default();
+        while !path.is_empty() && !self.lines.contains_key(path) {
+            path = &path[..path.rfind(['.', '[']).unwrap_or(0)];
+        }
+        let line = self.lines.get(path).copied();
+        Diagnostic { node: Some(self.name.clone()), line, ..diagnostic }
+    }
+}
+
+impl Package {
+    /// `base`, or `base_2` and so on if that is taken.
+    pub fn free_name(&self, base: &str) -> String {
+        let numbered = (2..).map(|number| format!("{base}_{number}"));
+        std::iter::once(base.to_owned()).chain(numbered).find(|name| !self.nodes.contains_key(name)).unwrap_or_default()
+    }
+}
+
+/// Why a node or an output cannot have this name.
+pub fn name_problem(name: &str) -> Option<&'static str> {
+    match name {
+        _ if name.trim().is_empty() => Some("A name cannot be empty."),
+        _ if name.contains('.') => Some("A name cannot hold a dot, which parts a node from its output."),
+        _ => None,
+    }
+}
+
+/// One output of one node. The main output has the empty name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Port {
+    pub node: String,
+    pub output: String,
+}
+
+impl Port {
+    pub fn new(node: &str, output: &str) -> Self {
+        Self { node: node.to_owned(), output: output.to_owned() }
+    }
+
+    /// Reads `node` or `node.output`.
+    pub fn parse(text: &str) -> Self {
+        let (node, output) = text.split_once('.').unwrap_or((text, ""));
+        Self::new(node, output)
+    }
+}
+
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.output.is_empty() { write!(f, "{}", self.node) } else { write!(f, "{}.{}", self.node, self.output) }
+    }
+}

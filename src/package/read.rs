@@ -1,0 +1,198 @@
+//! From TOML to a [`Package`], remembering the line of everything.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use serde_json::Value as Json;
+use toml_edit::{Item, Key, TableLike, Value};
+
+use super::{Diagnostic, FORMAT, Node, Package, Parameter, ParameterKind, name_problem};
+use crate::spelling::suggest;
+
+const SECTIONS: [&str; 8] =
+    ["format", "name", "description", "dialect", "parameters", "connections", "nodes", "layout"];
+
+/// Fails only where nothing can be made of the text. Every other problem is kept in the package.
+pub fn package(text: &str) -> Result<Package, Diagnostic> {
+    let newlines = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let mut reader = Reader { text, newlines, package: Package::default() };
+    let document = toml_edit::Document::parse(text).map_err(|error| {
+        let message = format!("This is not valid TOML: {}.", error.message().trim_end().replace('\n', "; "));
+        Diagnostic::error(message).on_line(reader.line(error.span())).pointing(text, error.span().unwrap_or(0..0))
+    })?;
+    let format = document.get("format");
+    let line = reader.line(format.and_then(Item::span)).or(Some(1));
+    match format.and_then(Item::as_integer) {
+        Some(FORMAT) => {}
+        Some(newer) if newer > FORMAT => {
+            let message =
+                format!("This package has format {newer}, so a newer Flumen wrote it. This one reads format {FORMAT}.");
+            return Err(Diagnostic::error(message).on_line(line));
+        }
+        _ => {
+            let message = format!("A Flumen package starts with the line: format = {FORMAT}");
+            return Err(Diagnostic::error(message).on_line(line));
+        }
+    }
+    for (key, item) in entries(document.as_table()) {
+        reader.section(key, item);
+    }
+    Ok(reader.package)
+}
+
+/// One TOML value, such as `["a", "b"]`.
+pub fn parse_value(text: &str) -> Option<Json> {
+    text.trim().parse().ok().map(|value| to_json(&Item::Value(value)))
+}
+
+pub(super) fn to_json(item: &Item) -> Json {
+    match item {
+        Item::None => Json::Null,
+        Item::Value(value) => value_to_json(value),
+        Item::Table(table) => table_to_json(table),
+        Item::ArrayOfTables(tables) => tables.iter().map(|table| table_to_json(table)).collect(),
+    }
+}
+
+pub(super) fn table_to_json(table: &dyn TableLike) -> Json {
+    table.iter().map(|(key, item)| (key.to_owned(), to_json(item))).collect()
+}
+
+pub(super) fn value_to_json(value: &Value) -> Json {
+    match value {
+        Value::String(text) => text.value().as_str().into(),
+        Value::Integer(integer) => (*integer.value()).into(),
+        Value::Float(float) => (*float.value()).into(),
+        Value::Boolean(flag) => (*flag.value()).into(),
+        Value::Datetime(moment) => moment.value().to_string().into(),
+        Value::Array(values) => values.iter().map(value_to_json).collect(),
+        Value::InlineTable(table) => table_to_json(table),
+    }
+}
+
+fn entries(table: &dyn TableLike) -> impl Iterator<Item = (&Key, &Item)> {
+    table.iter().filter_map(|(name, _)| table.get_key_value(name))
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    newlines: Vec<usize>,
+    package: Package,
+}
+
+impl Reader<'_> {
+    fn line(&self, span: Option<Range<usize>>) -> Option<usize> {
+        span.map(|span| self.newlines.partition_point(|newline| *newline < span.start) + 1)
+    }
+
+    fn report(&mut self, key: &Key, problem: Diagnostic) {
+        self.package.problems.push(problem.on_line(self.line(key.span())));
+    }
+
+    fn section(&mut self, key: &Key, item: &Item) {
+        match (key.get(), item.as_str(), item.as_table_like()) {
+            ("format", ..) => {}
+            ("name", Some(name), _) => self.package.name = Some(name.to_owned()),
+            ("description", Some(text), _) => self.package.description = Some(text.to_owned()),
+            ("dialect", Some(dialect @ ("default" | "ssis")), _) => self.package.ssis_dialect = dialect == "ssis",
+            ("dialect", ..) => self.report(key, Diagnostic::error("The dialect is \"default\" or \"ssis\".")),
+            ("parameters", _, Some(table)) => entries(table).for_each(|(key, item)| self.parameter(key, item)),
+            ("nodes", _, Some(table)) => entries(table).for_each(|(key, item)| self.node(key, item)),
+            ("layout", _, Some(table)) => entries(table).for_each(|(key, item)| self.position(key, item)),
+            ("connections", _, Some(_)) => {
+                self.report(key, Diagnostic::warning("No kind of node in this version uses a connection."));
+            }
+            (name @ ("name" | "description"), ..) => {
+                self.report(key, Diagnostic::error(format!("The {name} is text in quotes.")))
+            }
+            (name, ..) if SECTIONS.contains(&name) => {
+                self.report(key, Diagnostic::error(format!("\"{name}\" is a section: write it as [{name}].")));
+            }
+            (name, ..) => {
+                self.report(key, Diagnostic::error(format!("A package has no \"{name}\".{}", suggest(name, SECTIONS))));
+            }
+        }
+    }
+
+    fn parameter(&mut self, key: &Key, item: &Item) {
+        let spelling = item.span().and_then(|span| self.text.get(span)).unwrap_or_default();
+        let name = key.get().to_owned();
+        match item.as_value().and_then(|value| ParameterKind::read(value, spelling)) {
+            Some((kind, text)) => {
+                self.package.parameters.push(Parameter { name, kind, text, line: self.line(key.span()) })
+            }
+            None => {
+                let message =
+                    format!("The parameter \"{name}\" needs one value: text, a number, true or false, or a date.");
+                self.report(key, Diagnostic::error(message));
+            }
+        }
+    }
+
+    fn node(&mut self, key: &Key, item: &Item) {
+        let name = key.get();
+        let Some(table) = item.as_table_like() else {
+            return self.report(key, Diagnostic::error(format!("A node is a section: write it as [nodes.{name}].")));
+        };
+        let mut lines = HashMap::from_iter(self.line(key.span()).map(|line| (String::new(), line)));
+        self.note_table("", table, &mut lines);
+        let node = Node {
+            name: name.to_owned(),
+            kind: table.get("kind").and_then(Item::as_str).unwrap_or_default().to_owned(),
+            properties: table
+                .iter()
+                .filter(|(key, _)| *key != "kind")
+                .map(|(key, item)| (key.to_owned(), to_json(item)))
+                .collect(),
+            lines,
+        };
+        self.package.problems.extend(name_problem(name).map(|problem| node.locate(Diagnostic::error(problem))));
+        self.package.nodes.insert(node.name.clone(), node);
+    }
+
+    fn note_table(&self, path: &str, table: &dyn TableLike, lines: &mut HashMap<String, usize>) {
+        for (key, item) in entries(table) {
+            let path = if path.is_empty() { key.get().to_owned() } else { format!("{path}.{}", key.get()) };
+            match item {
+                Item::Table(table) => self.note_table(&path, table, lines),
+                Item::ArrayOfTables(tables) => {
+                    tables
+                        .iter()
+                        .enumerate()
+                        .for_each(|(at, table)| self.note_table(&format!("{path}[{at}]"), table, lines));
+                }
+                Item::Value(value) => self.note_value(&path, value, lines),
+                Item::None => {}
+            }
+            lines.extend(self.line(key.span()).map(|line| (path, line)));
+        }
+    }
+
+    fn note_value(&self, path: &str, value: &Value, lines: &mut HashMap<String, usize>) {
+        lines.extend(self.line(value.span()).map(|line| (path.to_owned(), line)));
+        match value {
+            Value::InlineTable(table) => self.note_table(path, table, lines),
+            Value::Array(values) => {
+                values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, value)| self.note_value(&format!("{path}[{at}]"), value, lines));
+            }
+            _ => {}
+        }
+    }
+
+    fn position(&mut self, key: &Key, item: &Item) {
+        const FARTHEST: f32 = 1e6;
+        match serde_json::from_value::<[f32; 2]>(to_json(item)) {
+            Ok(position) => {
+                self.package
+                    .layout
+                    .insert(key.get().to_owned(), position.map(|along| along.clamp(-FARTHEST, FARTHEST)));
+            }
+            Err(_) => {
+                self.report(key, Diagnostic::warning(format!("The position of \"{}\" is not [x, y].", key.get())))
+            }
+        }
+    }
+}

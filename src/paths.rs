@@ -1,0 +1,91 @@
+//! Paths in a package, and replacing the files that they name.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+/// The folder that a package's paths start from.
+pub fn folder_of(package: &Path) -> PathBuf {
+    let package = std::path::absolute(package).unwrap_or_else(|_| package.to_owned());
+    package.parent().map(Path::to_owned).unwrap_or_default()
+}
+
+/// Whether opening this path would call another computer. Asks nothing of the system.
+pub fn is_network(path: &str) -> bool {
+    let path = path.replace('\\', "/");
+    let local_device = path.starts_with("//?/") && path.as_bytes().get(5) == Some(&b':');
+    (path.starts_with("//") || path.starts_with("/??/")) && !local_device
+}
+
+/// The one name of a file, whether or not it exists yet: absolute, with links followed.
+pub fn real(path: &Path) -> PathBuf {
+    if let Ok(found) = fs::canonicalize(path) {
+        return found;
+    }
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            part => real.push(part),
+        }
+        real = fs::canonicalize(&real).unwrap_or(real);
+    }
+    real
+}
+
+/// How a package in `folder` should name `file`: relative if the file is at most `climb` folders up.
+pub fn relative(file: &Path, folder: &Path, climb: usize) -> String {
+    let (file, folder) = (real(file), real(folder));
+    let nearby = folder.ancestors().take(climb + 1).enumerate().find_map(|(ups, above)| {
+        let parts = file.strip_prefix(above).ok().filter(|_| above.parent().is_some())?.iter();
+        Some("../".repeat(ups) + &parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"))
+    });
+    nearby.unwrap_or_else(|| file.to_string_lossy().into_owned())
+}
+
+pub fn hidden_file() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".flumen-").suffix(".tmp");
+    builder
+}
+
+/// A hidden file that can later be renamed to `target`, with the permissions that the target has or would get.
+pub fn draft_for(target: &Path) -> io::Result<NamedTempFile> {
+    let existing = fs::metadata(target).ok();
+    match &existing {
+        Some(existing) if existing.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+        Some(existing) if !existing.is_file() => return Err(io::Error::other("it is not an ordinary file")),
+        Some(existing) if existing.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+        _ => {}
+    }
+    let folder = target.ancestors().skip(1).find(|folder| folder.exists()).ok_or(ErrorKind::NotFound)?;
+    let create = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).open(path);
+    let draft = hidden_file().make_in(folder, create)?;
+    existing.map_or(Ok(()), |existing| draft.as_file().set_permissions(existing.permissions()))?;
+    Ok(draft)
+}
+
+/// Replaces a file in one step: a reader sees the old content or the new, never a part.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let target = real(path);
+    let mut draft = draft_for(&target)?;
+    draft.write_all(content)?;
+    draft.as_file().sync_all()?;
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    draft.persist(&target)?;
+    Ok(())
+}
+
+/// A system error in plain words.
+pub fn explain(error: &io::Error) -> String {
+    match error.kind() {
+        ErrorKind::NotFound => "there is no such file".to_owned(),
+        ErrorKind::PermissionDenied => "permission is denied, or another program has it open".to_owned(),
+        ErrorKind::IsADirectory => "it is a folder".to_owned(),
+        ErrorKind::NotADirectory => "part of its path is a file, not a folder".to_owned(),
+        ErrorKind::StorageFull => "the disk is full".to_owned(),
+        _ => error.to_string(),
+    }
+}

@@ -1,0 +1,211 @@
+//! Values as text. Files, previews and messages all write them this one way.
+
+use std::fmt::Write;
+
+use chrono::Datelike;
+use polars::prelude::*;
+
+use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
+use super::{Places, Type, Values};
+
+/// A column made ready for reading cell by cell.
+pub struct Cells {
+    plain: Plain,
+    kind: Type,
+}
+
+enum Plain {
+    Booleans(BooleanChunked),
+    Narrow(Int64Chunked),
+    Wide(Int128Chunked),
+    Floats(Float64Chunked),
+    Texts(StringChunked),
+    Bytes(BinaryChunked),
+}
+
+impl Cells {
+    pub fn new(values: &Values) -> PolarsResult<Self> {
+        let values = Values { series: values.series.rechunk(), kind: values.kind };
+        let plain = match values.kind.polars() {
+            DataType::Boolean => Plain::Booleans(values.booleans()?.clone()),
+            DataType::Int64 => Plain::Narrow(values.series.i64()?.clone()),
+            DataType::Int128 | DataType::Decimal(..) => Plain::Wide(values.digits()?),
+            DataType::Float64 => Plain::Floats(values.floats()?),
+            DataType::String => Plain::Texts(values.texts()?.clone()),
+            DataType::Binary => Plain::Bytes(values.series.binary()?.clone()),
+            _ => Plain::Narrow(values.micros()?),
+        };
+        Ok(Self { plain, kind: values.kind })
+    }
+
+    pub fn kind(&self) -> Type {
+        self.kind
+    }
+
+    /// Appends the cell's text; `None` for NULL.
+    pub fn write(&self, row: usize, out: &mut String) -> Option<()> {
+        match (&self.plain, self.kind) {
+            (Plain::Booleans(flags), _) => out.push_str(if flags.get(row)? { "true" } else { "false" }),
+            (Plain::Narrow(micros), Type::Date) => date(micros.get(row)?, out),
+            (Plain::Narrow(micros), Type::Time(_)) => time(micros.get(row)?, None, out),
+            (Plain::Narrow(micros), Type::Datetime(_)) => datetime(micros.get(row)?, None, out),
+            (Plain::Narrow(integers), _) => out.push_str(itoa::Buffer::new().format(integers.get(row)?)),
+            (Plain::Wide(packed), Type::DatetimeOffset(_)) => {
+                datetime(calendar::local_micros(packed.get(row)?), None, out);
+                offset(packed.get(row)?, out);
+            }
+            (Plain::Wide(digits), kind) => exact(digits.get(row)?, kind, out),
+            (Plain::Floats(floats), Type::Single) => float(widen_single(floats.get(row)?), out),
+            (Plain::Floats(floats), _) => float(floats.get(row)?, out),
+            (Plain::Texts(texts), _) => out.push_str(texts.get(row)?),
+            (Plain::Bytes(bytes), _) => hexadecimal(bytes.get(row)?, out),
+        }
+        Some(())
+    }
+
+    pub fn text(&self, row: usize) -> Option<String> {
+        let mut text = String::new();
+        self.write(row, &mut text).map(|()| text)
+    }
+
+    /// The cell as a message shows it: text in quotes, and NULL by name.
+    pub fn describe(&self, row: usize) -> String {
+        match self.text(row) {
+            Some(text) if self.kind.is_text() => quoted(&text),
+            text => text.unwrap_or_else(|| "NULL".to_owned()),
+        }
+    }
+}
+
+/// The float that a 32-bit one is shown as: 0.13, not 0.12999999523162842.
+pub fn widen_single(value: f64) -> f64 {
+    (value as f32).to_string().parse().unwrap_or(value)
+}
+
+pub fn exact(digits: i128, kind: Type, out: &mut String) {
+    let mut buffer = itoa::Buffer::new();
+    let text = buffer.format(digits.unsigned_abs());
+    let scale = usize::from(kind.scale());
+    let (whole, fraction) = text.split_at(text.len().saturating_sub(scale));
+    if digits < 0 {
+        out.push('-');
+    }
+    out.push_str(if whole.is_empty() { "0" } else { whole });
+    if scale > 0 {
+        out.push('.');
+        out.extend(std::iter::repeat_n('0', scale - fraction.len()));
+        out.push_str(fraction);
+        if kind.exact().is_some_and(|decimal| matches!(decimal.places, Places::Trimmed | Places::Quotient)) {
+            let end = out.trim_end_matches('0').len();
+            out.truncate(if out[..end].ends_with('.') { end - 1 } else { end });
+        }
+    }
+}
+
+pub fn exact_text(digits: i128, kind: Type) -> String {
+    let mut text = String::new();
+    exact(digits, kind, &mut text);
+    text
+}
+
+/// The shortest text that reads back as the same float.
+pub fn float(value: f64, out: &mut String) {
+    let _ = match value.abs() {
+        // The sign keeps 1e+21 from looking like a code when it is read again.
+        1e16.. => write!(out, "{}", format!("{value:e}").replace('e', "e+")),
+        size if size < 1e-7 && size > 0.0 => write!(out, "{value:e}"),
+        _ => write!(out, "{value}"),
+    };
+}
+
+pub fn float_text(value: f64) -> String {
+    let mut text = String::new();
+    float(value, &mut text);
+    text
+}
+
+fn padded(value: i64, width: usize, out: &mut String) {
+    let mut buffer = itoa::Buffer::new();
+    let text = buffer.format(value);
+    out.extend(std::iter::repeat_n('0', width.saturating_sub(text.len())));
+    out.push_str(text);
+}
+
+pub fn date(micros: i64, out: &mut String) {
+    let date = calendar::from_micros(micros);
+    padded(date.year().into(), 4, out);
+    out.push('-');
+    padded(date.month().into(), 2, out);
+    out.push('-');
+    padded(date.day().into(), 2, out);
+}
+
+/// With no count of digits, the fraction takes none, three or six, as it needs.
+pub fn time(micros: i64, digits: Option<u8>, out: &mut String) {
+    let micros = micros.rem_euclid(MICROS_PER_DAY);
+    padded(micros / MICROS_PER_HOUR, 2, out);
+    out.push(':');
+    padded(micros / MICROS_PER_MINUTE % 60, 2, out);
+    out.push(':');
+    padded(micros / MICROS_PER_SECOND % 60, 2, out);
+    let fraction = micros % MICROS_PER_SECOND;
+    let needed = [0, 3].into_iter().find(|digits| fraction % 10_i64.pow(6 - u32::from(*digits)) == 0).unwrap_or(6);
+    let digits = digits.unwrap_or(needed);
+    if digits > 0 {
+        out.push('.');
+        padded(fraction * 1000 / 10_i64.pow(9 - u32::from(digits)), digits.into(), out);
+    }
+}
+
+pub fn datetime(micros: i64, digits: Option<u8>, out: &mut String) {
+    date(micros, out);
+    out.push(' ');
+    time(micros, digits, out);
+}
+
+pub fn offset(packed: i128, out: &mut String) {
+    let minutes = calendar::unpack_offset(packed).1;
+    let _ = write!(out, "{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60);
+}
+
+pub fn hexadecimal(bytes: &[u8], out: &mut String) {
+    for byte in bytes {
+        let _ = write!(out, "{byte:02X}");
+    }
+}
+
+/// Text on one line, cut to at most `most` characters, with control characters made visible.
+pub fn one_line(text: &str, most: usize) -> String {
+    let mut line = String::new();
+    for (count, character) in text.chars().enumerate() {
+        if count == most {
+            line.push('…');
+            break;
+        }
+        if character.is_control() { line.extend(character.escape_default()) } else { line.push(character) }
+    }
+    line
+}
+
+/// A user's text inside a message.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", one_line(text, 80))
+}
+
+/// 336776 as "336,776".
+pub fn grouped(count: u64) -> String {
+    let digits = count.to_string();
+    let mut text = String::new();
+    for (at, digit) in digits.chars().enumerate() {
+        if at > 0 && (digits.len() - at).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// "1 row", "2,000 rows".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}

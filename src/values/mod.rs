@@ -1,0 +1,20 @@
+//! Column types, and how their values are converted, compared and written.
+
+pub mod calendar;
+pub mod convert;
+pub mod decimal;
+mod faults;
+pub mod format;
+pub mod guess;
+mod kernel;
+pub mod keys;
+pub mod parse;
+mod schema;
+mod table;
+mod types;
+
+pub use faults::{Computed, Fault, Miss, Outcome, code};
+pub use kernel::{Cell, Values, compute, zip};
+pub use schema::{Field, Schema, column, physical_name, plain_column};
+pub use table::Table;
+pub use types::{Decimal, Places, Stamp, Type, Width};

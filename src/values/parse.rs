@@ -1,0 +1,216 @@
+//! One value from its text.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::calendar::{MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, midnight};
+use super::decimal::{MAX_DIGITS, Rounding, Scaled, power_of_ten, rescale};
+
+/// `digits / 10^scale`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    pub digits: i128,
+    pub scale: i32,
+    /// False if the text had more significant digits than a decimal holds.
+    pub exact: bool,
+}
+
+impl Number {
+    /// The decimal that a float is shown as: 0.1 is one tenth.
+    pub fn from_float(value: f64) -> Option<Self> {
+        number(&format!("{value:e}"))
+    }
+
+    pub fn at_scale(self, scale: i32, rounding: Rounding) -> Option<Scaled> {
+        let scaled = rescale(self.digits, self.scale, scale, rounding)?;
+        Some(Scaled { exact: scaled.exact && self.exact, ..scaled })
+    }
+
+    /// Whether the nearest float is shown as this very number.
+    pub fn survives_as(self, float: f64) -> bool {
+        let back = Self::from_float(float).and_then(|back| back.at_scale(self.scale, Rounding::TowardZero));
+        self.exact && back == Some(Scaled { digits: self.digits, exact: true })
+    }
+}
+
+pub fn trim(text: &str) -> &str {
+    match (text.as_bytes().first(), text.as_bytes().last()) {
+        (Some(b' ' | b'\t'), _) | (_, Some(b' ' | b'\t')) => text.trim_matches([' ', '\t']),
+        _ => text,
+    }
+}
+
+/// A sign, digits with a point, and an exponent.
+pub fn number(text: &str) -> Option<Number> {
+    let text = trim(text);
+    let negative = text.starts_with('-');
+    let text = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let mut number = Number { digits: 0, scale: 0, exact: true };
+    let (mut any, mut fraction) = (false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' if number.digits < power_of_ten(MAX_DIGITS - 1) => {
+                number.digits = number.digits * 10 + i128::from(byte - b'0');
+                number.scale += i32::from(fraction);
+                any = true;
+            }
+            b'0'..=b'9' => {
+                number.scale -= i32::from(!fraction);
+                number.exact &= byte == b'0';
+            }
+            b'.' if !fraction => fraction = true,
+            b'e' | b'E' => {
+                number.scale -= i32::from(text[at + 1..].parse::<i16>().ok()?);
+                break;
+            }
+            _ => return None,
+        }
+    }
+    any.then_some(Number { digits: if negative { -number.digits } else { number.digits }, ..number })
+}
+
+pub fn float(text: &str) -> Option<f64> {
+    let written = number(text)?;
+    // A number too small for a float would turn into zero.
+    trim(text).parse().ok().filter(|value: &f64| value.is_finite() && (*value != 0.0 || written.digits == 0))
+}
+
+pub fn boolean(text: &str) -> Option<bool> {
+    let text = trim(text);
+    if text.eq_ignore_ascii_case("true") { Some(true) } else { text.eq_ignore_ascii_case("false").then_some(false) }
+}
+
+pub fn hexadecimal(text: &str) -> Option<Vec<u8>> {
+    let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
+    text.as_bytes().chunks(2).map(|pair| Some(digit(pair[0])? << 4 | digit(*pair.get(1)?)?)).collect()
+}
+
+/// Which comes first in a date such as 03/04/2024.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    /// Day, month, year.
+    #[schemars(title = "Day first")]
+    Dmy,
+    /// Month, day, year.
+    #[schemars(title = "Month first")]
+    Mdy,
+}
+
+/// A date, a time, or both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Moment {
+    /// Midnight, in microseconds since 1970.
+    pub date: Option<i64>,
+    /// Microseconds since midnight.
+    pub time: Option<i64>,
+    /// Minutes east of UTC.
+    pub offset: Option<i32>,
+    /// The text had digits finer than a microsecond.
+    pub finer: bool,
+}
+
+/// With no order given, a date that could be read in two ways is not read.
+pub fn moment(text: &str, order: Option<DateOrder>) -> Option<Moment> {
+    let Some(order) = order else {
+        return match (moment(text, Some(DateOrder::Dmy)), starts_with_year(text)) {
+            (iso, true) => iso,
+            (None, _) => moment(text, Some(DateOrder::Mdy)),
+            (Some(one), _) => moment(text, Some(DateOrder::Mdy)).is_none_or(|other| other == one).then_some(one),
+        };
+    };
+    let mut cursor = Cursor(trim(text).as_bytes());
+    let mut moment = Moment::default();
+    if !cursor.0.iter().take(3).any(|byte| *byte == b':') {
+        moment.date = Some(cursor.date(order)?);
+        if cursor.0.is_empty() {
+            return Some(moment);
+        }
+        cursor.take(b" T")?;
+    }
+    let (time, finer) = cursor.time()?;
+    cursor.spaces();
+    if !cursor.0.is_empty() && moment.date.is_some() {
+        moment.offset = Some(cursor.offset()?);
+    }
+    cursor.0.is_empty().then_some(Moment { time: Some(time), finer, ..moment })
+}
+
+pub fn starts_with_year(text: &str) -> bool {
+    trim(text).as_bytes().get(..4).is_some_and(|start| start.iter().all(u8::is_ascii_digit))
+}
+
+struct Cursor<'a>(&'a [u8]);
+
+impl Cursor<'_> {
+    fn take(&mut self, any_of: &[u8]) -> Option<u8> {
+        let (first, rest) = self.0.split_first().filter(|(first, _)| any_of.contains(first))?;
+        self.0 = rest;
+        Some(*first)
+    }
+
+    fn spaces(&mut self) {
+        while self.take(b" ").is_some() {}
+    }
+
+    /// A number of `least` to `most` digits, and how many it had.
+    fn digits(&mut self, least: usize, most: usize) -> Option<(u32, usize)> {
+        let count = self.0.iter().take(most).take_while(|byte| byte.is_ascii_digit()).count();
+        let value = self.0[..count].iter().fold(0, |value, byte| value * 10 + u32::from(byte - b'0'));
+        self.0 = &self.0[count..];
+        (count >= least).then_some((value, count))
+    }
+
+    fn below(&mut self, least_digits: usize, limit: u32) -> Option<i64> {
+        self.digits(least_digits, 2).map(|(value, _)| value).filter(|value| *value < limit).map(i64::from)
+    }
+
+    fn date(&mut self, order: DateOrder) -> Option<i64> {
+        let (first, length) = self.digits(1, 4)?;
+        let mark = self.take(b"-/.")?;
+        let (second, _) = self.digits(1, 2)?;
+        self.take(&[mark])?;
+        match (length, order) {
+            (4, _) => midnight(first as i32, second, self.digits(1, 2)?.0),
+            (3, _) => None,
+            (_, DateOrder::Dmy) => midnight(self.digits(4, 4)?.0 as i32, second, first),
+            (_, DateOrder::Mdy) => midnight(self.digits(4, 4)?.0 as i32, first, second),
+        }
+    }
+
+    fn time(&mut self) -> Option<(i64, bool)> {
+        let mut hour = self.below(1, 24)?;
+        self.take(b":")?;
+        let mut micros = self.below(2, 60)? * MICROS_PER_MINUTE;
+        let mut finer = false;
+        if self.take(b":").is_some() {
+            micros += self.below(2, 60)? * MICROS_PER_SECOND;
+            // DT_FILETIME puts a colon before the fraction.
+            if self.take(b".:").is_some() {
+                let (fraction, length) = self.digits(1, 6)?;
+                micros += i64::from(fraction) * 10_i64.pow(6 - length as u32);
+                while let Some(digit) = self.take(b"0123456789") {
+                    finer |= digit != b'0';
+                }
+            }
+        }
+        self.spaces();
+        if let Some(half) = self.take(b"APap") {
+            self.take(b"Mm").filter(|_| (1..=12).contains(&hour))?;
+            hour = hour % 12 + if half.eq_ignore_ascii_case(&b'p') { 12 } else { 0 };
+        }
+        Some((hour * MICROS_PER_HOUR + micros, finer))
+    }
+
+    fn offset(&mut self) -> Option<i32> {
+        let sign = match self.take(b"Z+-")? {
+            b'Z' => return Some(0),
+            b'+' => 1,
+            _ => -1,
+        };
+        self.spaces();
+        let hours = self.below(1, 15)?;
+        let minutes = if self.take(b":").is_some() || !self.0.is_empty() { self.below(2, 60)? } else { 0 };
+        Some(sign * (hours * 60 + minutes) as i32).filter(|minutes| minutes.abs() <= 14 * 60)
+    }
+}

@@ -1,0 +1,85 @@
+//! The named, typed columns on a wire.
+
+use polars::prelude::{Expr, PlSmallStr};
+
+use super::Type;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub name: String,
+    pub kind: Type,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, kind: Type) -> Self {
+        Self { name: name.into(), kind }
+    }
+
+    pub fn polars(&self) -> polars::prelude::Field {
+        polars::prelude::Field::new(physical_name(&self.name), self.kind.polars())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schema {
+    columns: indexmap::IndexMap<String, Field>,
+}
+
+impl Schema {
+    pub fn get(&self, name: &str) -> Option<&Field> {
+        self.columns.get(name)
+    }
+
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> + Clone {
+        self.columns.values()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.columns.keys().map(String::as_str)
+    }
+
+    /// Replaces the column of that name where it stands, or adds one.
+    pub fn set(&mut self, field: Field) {
+        self.columns.insert(field.name.clone(), field);
+    }
+
+    /// Adds a column, as `name_2` if the name is taken, and returns the name that it got.
+    pub fn add(&mut self, name: &str, kind: Type) -> String {
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        let free = std::iter::once(name.to_owned()).chain(numbered).find(|name| self.get(name).is_none());
+        let name = free.unwrap_or_default();
+        self.set(Field::new(&name, kind));
+        name
+    }
+
+    pub fn polars(&self) -> polars::prelude::Schema {
+        self.fields().map(Field::polars).collect()
+    }
+
+    /// Selects every column, in order.
+    pub fn columns(&self) -> Vec<Expr> {
+        self.names().map(column).collect()
+    }
+}
+
+impl FromIterator<Field> for Schema {
+    fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
+        Self { columns: fields.into_iter().map(|field| (field.name.clone(), field)).collect() }
+    }
+}
+
+/// A column's name inside Polars. The prefix keeps `*` and `^a$` from being read as patterns,
+/// and leaves every name that starts with `#` free for working columns.
+pub fn physical_name(name: &str) -> PlSmallStr {
+    format!("={name}").into()
+}
+
+/// The user's column of that name.
+pub fn column(name: &str) -> Expr {
+    Expr::Column(physical_name(name))
+}
+
+/// A working column, by its name inside Polars.
+pub fn plain_column(name: impl Into<PlSmallStr>) -> Expr {
+    Expr::Column(name.into())
+}

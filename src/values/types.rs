@@ -1,0 +1,388 @@
+//! Flumen's column types. They say more than Polars' own: a range, a length, how many digits to show.
+
+use std::fmt;
+
+use encoding_rs::Encoding;
+use polars::prelude::{DataType, TimeUnit};
+
+use super::decimal::{MAX_DIGITS, power_of_ten};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// A bare NULL, or a column with no values. It fits any type.
+    Empty,
+    Boolean,
+    Integer(Width),
+    Decimal(Decimal),
+    Float,
+    /// `DT_R4`: held in 64 bits, rounded to 32.
+    Single,
+    /// With a code page, the length counts that page's bytes.
+    Text {
+        length: Option<u32>,
+        code_page: Option<u16>,
+    },
+    Guid,
+    Binary {
+        length: Option<u32>,
+    },
+    Date,
+    /// The number is how many digits of a second it keeps, where a type says so.
+    Time(Option<u8>),
+    Datetime(Stamp),
+    DatetimeOffset(Option<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Width {
+    pub bytes: u8,
+    pub signed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Decimal {
+    pub precision: u8,
+    pub scale: u8,
+    pub places: Places,
+}
+
+/// Where a decimal comes from, which decides its range and whether it shows trailing zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Places {
+    Fixed,
+    /// Read from text that had no trailing zeros, so it is written without them.
+    Trimmed,
+    /// The result of a division: already rounded, and written without trailing zeros.
+    Quotient,
+    /// `DT_CY`.
+    Currency,
+    /// `DT_DECIMAL`, with a 96-bit magnitude.
+    Ole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stamp {
+    Plain,
+    /// `DT_DBTIMESTAMP2`.
+    Scaled(u8),
+    /// `DT_DBTIMESTAMP`.
+    Milliseconds,
+    /// `DT_DATE`.
+    Ole,
+    /// `DT_FILETIME`.
+    File,
+}
+
+impl Width {
+    pub const I4: Self = Self { bytes: 4, signed: true };
+    pub const I8: Self = Self { bytes: 8, signed: true };
+    pub const UI8: Self = Self { bytes: 8, signed: false };
+
+    pub fn holds(self, value: i128) -> bool {
+        let bits = u32::from(self.bytes) * 8;
+        if self.signed {
+            (-(1 << (bits - 1))..1 << (bits - 1)).contains(&value)
+        } else {
+            (0..1 << bits).contains(&value)
+        }
+    }
+
+    fn digits(self) -> u8 {
+        match self.bytes {
+            1 => 3,
+            2 => 5,
+            4 => 10,
+            _ => 19 + u8::from(!self.signed),
+        }
+    }
+
+    /// The narrowest width that holds both, if there is one.
+    pub fn common(self, other: Self) -> Option<Self> {
+        let signed = self.signed || other.signed;
+        let needed = |width: Self| if signed && !width.signed { width.bytes * 2 } else { width.bytes };
+        let bytes = needed(self).max(needed(other));
+        (bytes <= 8).then_some(Self { bytes, signed })
+    }
+}
+
+impl Decimal {
+    pub fn whole_digits(self) -> u8 {
+        self.precision - self.scale
+    }
+
+    pub fn holds(self, digits: i128) -> bool {
+        match self.places {
+            Places::Currency => i64::try_from(digits).is_ok(),
+            Places::Ole => digits.unsigned_abs() < 1 << 96,
+            _ => digits.unsigned_abs() < power_of_ten(self.precision).unsigned_abs(),
+        }
+    }
+}
+
+impl Stamp {
+    pub fn digits(self) -> Option<u8> {
+        match self {
+            Self::Plain => None,
+            Self::Scaled(digits) => Some(digits),
+            Self::Milliseconds | Self::Ole | Self::File => Some(3),
+        }
+    }
+
+    pub fn first_year(self) -> i32 {
+        match self {
+            Self::Plain | Self::Scaled(_) => 1,
+            Self::Milliseconds => 1753,
+            Self::Ole => 100,
+            Self::File => 1601,
+        }
+    }
+}
+
+impl Type {
+    pub const TEXT: Self = Self::Text { length: None, code_page: None };
+    pub const INTEGER: Self = Self::Integer(Width::I8);
+    pub const DATETIME: Self = Self::Datetime(Stamp::Plain);
+    /// The types that a picker offers.
+    pub const EVERYDAY: [&str; 10] = [
+        "text",
+        "integer",
+        "decimal(18,2)",
+        "float",
+        "boolean",
+        "date",
+        "time",
+        "datetime",
+        "datetime_offset",
+        "binary",
+    ];
+
+    /// A decimal with room for these digits, capped at the 38 that any decimal holds.
+    pub fn decimal(whole_digits: u8, scale: u8, places: Places) -> Self {
+        let scale = scale.min(MAX_DIGITS);
+        Self::Decimal(Decimal { precision: (whole_digits + scale).clamp(1, MAX_DIGITS), scale, places })
+    }
+
+    /// Reads `integer`, `decimal(10,2)`, `DT_WSTR,50` and the like.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut parts = text.split(['(', ',', ')']).map(str::trim).filter(|part| !part.is_empty());
+        let name = parts.next().unwrap_or_default();
+        let numbers: Result<Vec<u32>, _> = parts.map(str::parse).collect();
+        let numbers = numbers.map_err(|_| format!("The type \"{text}\" needs whole numbers after its name."))?;
+        Self::named(name, &numbers)
+    }
+
+    pub fn named(name: &str, numbers: &[u32]) -> Result<Self, String> {
+        let upper = name.to_ascii_uppercase();
+        let within = |number: u32, low: u32, high: u32, what: &str| match (low..=high).contains(&number) {
+            true => Ok(number),
+            false => Err(format!("The {what} of {name} must be from {low} to {high}, not {number}.")),
+        };
+        let digits = |number| within(number, 0, 7, "scale").map(|digits| digits as u8);
+        let page = |number: u32| match u16::try_from(number).ok().filter(|page| encoding_of(*page).is_some()) {
+            Some(page) => Ok(Some(page)),
+            None => Err(format!("The code page {number} is not supported. Try 1252, or 65001 for UTF-8.")),
+        };
+        let length = |number, most| within(number, 1, most, "length").map(Some);
+        let integer = |bytes, signed| Self::Integer(Width { bytes, signed });
+        Ok(match (upper.as_str(), numbers) {
+            ("TEXT" | "DT_NTEXT", []) => Self::TEXT,
+            ("TEXT", &[most]) => Self::Text { length: length(most, u32::MAX)?, code_page: None },
+            ("DT_WSTR", &[most]) => Self::Text { length: length(most, 4000)?, code_page: None },
+            ("DT_STR", &[most, number]) => Self::Text { length: length(most, 8000)?, code_page: page(number)? },
+            ("DT_TEXT", &[number]) => Self::Text { length: None, code_page: page(number)? },
+            ("INTEGER" | "DT_I8", []) => Self::INTEGER,
+            ("DT_I1", []) => integer(1, true),
+            ("DT_I2", []) => integer(2, true),
+            ("DT_I4", []) => integer(4, true),
+            ("DT_UI1", []) => integer(1, false),
+            ("DT_UI2", []) => integer(2, false),
+            ("DT_UI4", []) => integer(4, false),
+            ("DT_UI8", []) => integer(8, false),
+            ("DECIMAL" | "DT_NUMERIC", &[precision, scale]) => {
+                let precision = within(precision, 1, MAX_DIGITS.into(), "precision")?;
+                let scale = within(scale, 0, precision, "scale")?;
+                Self::decimal((precision - scale) as u8, scale as u8, Places::Fixed)
+            }
+            ("DT_DECIMAL", &[scale]) => {
+                let scale = within(scale, 0, 28, "scale")? as u8;
+                Self::decimal(29 - scale, scale, Places::Ole)
+            }
+            ("DT_CY", []) => Self::decimal(15, 4, Places::Currency),
+            ("FLOAT" | "DT_R8", []) => Self::Float,
+            ("DT_R4", []) => Self::Single,
+            ("BOOLEAN" | "DT_BOOL", []) => Self::Boolean,
+            ("DT_GUID", []) => Self::Guid,
+            ("BINARY" | "DT_IMAGE", []) => Self::Binary { length: None },
+            ("DT_BYTES", &[most]) => Self::Binary { length: length(most, 8000)? },
+            ("DATE" | "DT_DBDATE", []) => Self::Date,
+            ("TIME", []) => Self::Time(None),
+            ("DT_DBTIME", []) => Self::Time(Some(0)),
+            ("DT_DBTIME2", &[scale]) => Self::Time(Some(digits(scale)?)),
+            ("DATETIME", []) => Self::DATETIME,
+            ("DT_DBTIMESTAMP", []) => Self::Datetime(Stamp::Milliseconds),
+            ("DT_DBTIMESTAMP2", &[scale]) => Self::Datetime(Stamp::Scaled(digits(scale)?)),
+            ("DT_DATE", []) => Self::Datetime(Stamp::Ole),
+            ("DT_FILETIME", []) => Self::Datetime(Stamp::File),
+            ("DATETIME_OFFSET", []) => Self::DatetimeOffset(None),
+            ("DT_DBTIMESTAMPOFFSET", &[scale]) => Self::DatetimeOffset(Some(digits(scale)?)),
+            _ => return Err(misnamed(name, &upper)),
+        })
+    }
+
+    pub fn polars(self) -> DataType {
+        match self {
+            Self::Empty | Self::Text { .. } | Self::Guid => DataType::String,
+            Self::Boolean => DataType::Boolean,
+            Self::Integer(Width::UI8) => DataType::Decimal(MAX_DIGITS.into(), 0),
+            Self::Integer(_) => DataType::Int64,
+            Self::Decimal(decimal) => DataType::Decimal(MAX_DIGITS.into(), decimal.scale.into()),
+            Self::Float | Self::Single => DataType::Float64,
+            Self::Binary { .. } => DataType::Binary,
+            Self::Date => DataType::Date,
+            Self::Time(_) => DataType::Time,
+            Self::Datetime(_) => DataType::Datetime(TimeUnit::Microseconds, None),
+            // Polars has one time zone per column; ours is per value. See `calendar::pack_offset`.
+            Self::DatetimeOffset(_) => DataType::Int128,
+        }
+    }
+
+    /// An integer or a decimal, seen as a decimal.
+    pub fn exact(self) -> Option<Decimal> {
+        match self {
+            Self::Integer(width) => Some(Decimal { precision: width.digits(), scale: 0, places: Places::Fixed }),
+            Self::Decimal(decimal) => Some(decimal),
+            _ => None,
+        }
+    }
+
+    pub fn scale(self) -> u8 {
+        self.exact().map_or(0, |decimal| decimal.scale)
+    }
+
+    /// Whether an exact type has room for these digits, taken at its own scale.
+    pub fn holds(self, digits: i128) -> bool {
+        match self {
+            Self::Integer(width) => width.holds(digits),
+            Self::Decimal(decimal) => decimal.holds(digits),
+            _ => false,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float | Self::Single)
+    }
+
+    pub fn is_number(self) -> bool {
+        self.is_float() || self.exact().is_some()
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text { .. })
+    }
+
+    pub fn has_date(self) -> bool {
+        matches!(self, Self::Date | Self::Datetime(_) | Self::DatetimeOffset(_))
+    }
+
+    pub fn is_temporal(self) -> bool {
+        self.has_date() || matches!(self, Self::Time(_))
+    }
+
+    /// The type in which values of both meet, if they are of one family.
+    pub fn common(self, other: Self) -> Option<Self> {
+        use Type::*;
+        Some(match (self, other) {
+            _ if self == other => self,
+            (Empty, known) | (known, Empty) => known,
+            (Integer(a), Integer(b)) => a.common(b).map_or(Self::decimal(20, 0, Places::Fixed), Integer),
+            (Single, Integer(width)) | (Integer(width), Single) if width.bytes <= 2 => Single,
+            (Float | Single, number) | (number, Float | Single) if number.is_number() => Float,
+            (Integer(_) | Decimal(_), Integer(_) | Decimal(_)) => {
+                let (a, b) = (self.exact()?, other.exact()?);
+                let quotient = [a, b].iter().any(|decimal| decimal.places == Places::Quotient);
+                let places = if quotient { Places::Quotient } else { Places::Fixed };
+                Self::decimal(a.whole_digits().max(b.whole_digits()), a.scale.max(b.scale), places)
+            }
+            (Text { length: a, .. }, Text { length: b, .. }) => Text { length: longer(a, b), code_page: None },
+            (Binary { length: a }, Binary { length: b }) => Binary { length: longer(a, b) },
+            (Time(a), Time(b)) => Time(longer(a, b)),
+            (DatetimeOffset(_), moment) | (moment, DatetimeOffset(_)) if moment.has_date() => DatetimeOffset(None),
+            (Date | Datetime(_), Date | Datetime(_)) => Self::DATETIME,
+            _ => return None,
+        })
+    }
+}
+
+fn longer<T: Ord>(a: Option<T>, b: Option<T>) -> Option<T> {
+    Some(a?.max(b?))
+}
+
+fn misnamed(name: &str, upper: &str) -> String {
+    let example = match upper {
+        "DECIMAL" => "decimal(18,2)",
+        "DT_NUMERIC" => "DT_NUMERIC,18,2",
+        "DT_DECIMAL" => "DT_DECIMAL,2",
+        "DT_WSTR" => "DT_WSTR,50",
+        "DT_STR" => "DT_STR,50,1252",
+        "DT_TEXT" => "DT_TEXT,1252",
+        "DT_BYTES" => "DT_BYTES,50",
+        "DT_DBTIME2" => "DT_DBTIME2,3",
+        "DT_DBTIMESTAMP2" => "DT_DBTIMESTAMP2,3",
+        "DT_DBTIMESTAMPOFFSET" => "DT_DBTIMESTAMPOFFSET,3",
+        _ => {
+            let everyday = Type::EVERYDAY.join(", ");
+            return format!("\"{name}\" is not a type as written. Use {everyday}, or an SSIS type such as DT_I4.");
+        }
+    };
+    format!("The type {name} is written like this: {example}.")
+}
+
+/// The encoding that a Windows code page stands for.
+pub(super) fn encoding_of(code_page: u16) -> Option<&'static Encoding> {
+    let label = match code_page {
+        866 => "ibm866".to_owned(),
+        874 | 1250..=1258 => format!("windows-{code_page}"),
+        932 => "shift_jis".to_owned(),
+        936 => "gbk".to_owned(),
+        949 => "euc-kr".to_owned(),
+        950 => "big5".to_owned(),
+        28591..=28605 => format!("iso-8859-{}", code_page - 28590),
+        65001 => "utf-8".to_owned(),
+        _ => return None,
+    };
+    Encoding::for_label(label.as_bytes())
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Empty => write!(f, "empty"),
+            Self::Boolean => write!(f, "boolean"),
+            Self::INTEGER => write!(f, "integer"),
+            Self::Integer(Width { bytes, signed }) => write!(f, "DT_{}I{bytes}", if signed { "" } else { "U" }),
+            Self::Decimal(Decimal { places: Places::Currency, .. }) => write!(f, "DT_CY"),
+            Self::Decimal(Decimal { places: Places::Ole, scale, .. }) => write!(f, "DT_DECIMAL,{scale}"),
+            Self::Decimal(Decimal { precision, scale, .. }) => write!(f, "decimal({precision},{scale})"),
+            Self::Float => write!(f, "float"),
+            Self::Single => write!(f, "DT_R4"),
+            Self::Text { length: None, code_page: None } => write!(f, "text"),
+            Self::Text { length: Some(length), code_page: None } => write!(f, "text({length})"),
+            Self::Text { length: None, code_page: Some(page) } => write!(f, "DT_TEXT,{page}"),
+            Self::Text { length: Some(length), code_page: Some(page) } => write!(f, "DT_STR,{length},{page}"),
+            Self::Guid => write!(f, "DT_GUID"),
+            Self::Binary { length: None } => write!(f, "binary"),
+            Self::Binary { length: Some(length) } => write!(f, "DT_BYTES,{length}"),
+            Self::Date => write!(f, "date"),
+            Self::Time(None) => write!(f, "time"),
+            Self::Time(Some(0)) => write!(f, "DT_DBTIME"),
+            Self::Time(Some(digits)) => write!(f, "DT_DBTIME2,{digits}"),
+            Self::Datetime(Stamp::Plain) => write!(f, "datetime"),
+            Self::Datetime(Stamp::Scaled(digits)) => write!(f, "DT_DBTIMESTAMP2,{digits}"),
+            Self::Datetime(Stamp::Milliseconds) => write!(f, "DT_DBTIMESTAMP"),
+            Self::Datetime(Stamp::Ole) => write!(f, "DT_DATE"),
+            Self::Datetime(Stamp::File) => write!(f, "DT_FILETIME"),
+            Self::DatetimeOffset(None) => write!(f, "datetime_offset"),
+            Self::DatetimeOffset(Some(digits)) => write!(f, "DT_DBTIMESTAMPOFFSET,{digits}"),
+        }
+    }
+}
