@@ -6,6 +6,10 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+pub fn is_package(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(crate::package::EXTENSION))
+}
+
 /// The folder that a package's paths start from.
 pub fn folder_of(package: &Path) -> PathBuf {
     let package = std::path::absolute(package).unwrap_or_else(|_| package.to_owned());

@@ -134,12 +134,14 @@ fn plan(document: &Document, path: &Path, parameters: &Parameters) -> Plan {
 }
 
 fn check(package: &Path, parameters: &Parameters) -> ExitCode {
-    let checked = Document::load(package)
-        .map(|document| engine::check(&plan(&document, package, parameters), &Session::default()));
-    let mut problems =
-        checked.as_ref().map_or_else(|problem| vec![problem.clone()], |checked| checked.problems.clone());
-    if checked.is_ok_and(|checked| checked.needs_trust) {
-        problems.push(Diagnostic::note("Files on the network were not looked at. A run or a preview reads them."));
+    let mut problems = Vec::new();
+    match Document::load(package).map(|document| plan(&document, package, parameters)) {
+        Ok(plan) => {
+            problems = engine::check(&plan, &Session::default()).problems;
+            let unseen = "Files on the network were not looked at. A run or a preview reads them.";
+            problems.extend(plan.names_network_path().then(|| Diagnostic::note(unseen)));
+        }
+        Err(problem) => problems.push(problem),
     }
     let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count() as u64;
     let summary = match (count(Severity::Error), count(Severity::Warning)) {

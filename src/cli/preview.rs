@@ -10,7 +10,7 @@ use super::{Messages, Parameters, conclude, print, tables};
 use crate::engine::{self, Control, PreviewRequest, Session};
 use crate::formats::csv::Writer;
 use crate::nodes::Extent;
-use crate::package::{Diagnostic, Document, EXTENSION, Port};
+use crate::package::{Diagnostic, Document, Port};
 use crate::values::format::{counted, grouped};
 
 #[derive(clap::Args)]
@@ -40,8 +40,7 @@ enum Format {
 }
 
 pub fn preview(arguments: &Arguments) -> ExitCode {
-    let is_package = arguments.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION));
-    if is_package && arguments.port.is_none() {
+    if crate::paths::is_package(&arguments.file) && arguments.port.is_none() {
         let message = "name the node to preview: flumen preview PACKAGE NODE[.OUTPUT]";
         super::Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
     }

@@ -16,8 +16,6 @@ pub struct Checked {
     pub problems: Vec<Diagnostic>,
     /// A port that is missing here is open: its columns are not known before a run.
     pub columns: HashMap<Port, Columns>,
-    /// The package names a network path, which waits until the user trusts it.
-    pub needs_trust: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -76,9 +74,8 @@ impl<'a> Checker<'a> {
     }
 
     /// The file's one name, unless finding that out would reach the network untrusted.
-    fn locate(&mut self, path: &str) -> Option<PathBuf> {
+    fn locate(&self, path: &str) -> Option<PathBuf> {
         let waits = paths::is_network(path) && !self.session.trusted;
-        self.checked.needs_trust |= waits;
         (!waits).then(|| paths::real(&self.plan.folder.join(path)))
     }
 

@@ -23,6 +23,7 @@ pub struct Plan {
     pub nodes: IndexMap<String, Planned>,
     /// Each node after all that it depends on. Nodes in or after a cycle are left out.
     order: Vec<usize>,
+    wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
 }
 
@@ -54,7 +55,7 @@ impl Plan {
         let scope = parameters::scope(&package, overrides, &mut problems);
         let nodes =
             package.nodes.values().map(|node| (node.name.clone(), Planned::new(node, &scope, &mut problems))).collect();
-        let mut plan = Self { package, folder, scope, nodes, order: Vec::new(), problems };
+        let mut plan = Self { package, folder, scope, nodes, order: Vec::new(), wired: HashSet::new(), problems };
         (0..plan.nodes.len()).for_each(|at| plan.connect(at));
         plan.sort();
         plan
@@ -74,6 +75,15 @@ impl Plan {
             }
         }
         found
+    }
+
+    pub fn is_wired(&self, port: &Port) -> bool {
+        self.wired.contains(port)
+    }
+
+    pub fn names_network_path(&self) -> bool {
+        let files = self.nodes.values().flat_map(|planned| planned.texts(|shape| matches!(shape, Shape::Path { .. })));
+        files.into_iter().any(|(_, path)| crate::paths::is_network(path))
     }
 
     /// Why no wire can come from this port.
@@ -123,6 +133,7 @@ impl Plan {
                     let message = format!("No rows come from {from} unless \"{}\" has {setting}.", from.node);
                     self.problems.push(node.locate(Diagnostic::warning(message).at(input.name)));
                 }
+                self.wired.insert(from.clone());
                 self.nodes[at].wires.push(Wire { from, input: input.name });
             }
         }

@@ -1,6 +1,5 @@
 //! A whole run, and the account of it.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -55,25 +54,27 @@ pub struct FileReport {
 }
 
 impl Report {
+    pub fn new(status: Status) -> Self {
+        Self { status, seconds: 0.0, nodes: Vec::new(), files: Vec::new(), messages: Vec::new() }
+    }
+
     pub fn failed(problem: Diagnostic) -> Self {
-        Self { status: Status::Failed, seconds: 0.0, nodes: Vec::new(), files: Vec::new(), messages: vec![problem] }
+        Self { messages: vec![problem], ..Self::new(Status::Failed) }
     }
 
     /// How far a run has come.
     pub fn so_far(plan: &Plan, control: &Control, started: Instant, status: Status) -> Self {
         let counts = control.counts();
-        let wired: HashSet<&Port> =
-            plan.nodes.values().flat_map(|planned| &planned.wires).map(|wire| &wire.from).collect();
         let mut nodes = Vec::new();
         for planned in plan.in_order() {
             let used = planned
                 .outputs
                 .iter()
-                .filter(|output| output.needs.is_none() || wired.contains(&Port::new(planned.name(), &output.name)));
+                .filter(|output| output.needs.is_none() || plan.is_wired(&Port::new(planned.name(), &output.name)));
             let names = used.map(|output| output.name.as_str()).chain(planned.outputs.is_empty().then_some(MAIN));
             let output = |name| {
                 let port = Port::new(planned.name(), name);
-                let connected = wired.contains(&port) || planned.outputs.is_empty();
+                let connected = plan.is_wired(&port) || planned.outputs.is_empty();
                 Some(OutputReport { rows: *counts.get(&port)?, port: port.to_string(), connected })
             };
             let outputs: Vec<OutputReport> = names.filter_map(output).collect();
@@ -88,7 +89,7 @@ impl Report {
             }
         }
         let seconds = started.elapsed().as_millis() as f64 / 1000.0;
-        Self { status, seconds, nodes, files: Vec::new(), messages: Vec::new() }
+        Self { seconds, nodes, ..Self::new(status) }
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &OutputReport> {

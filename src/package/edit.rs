@@ -40,6 +40,10 @@ pub enum Edit {
         kind: ParameterKind,
         text: String,
     },
+    RenameParameter {
+        from: String,
+        to: String,
+    },
     RemoveParameter {
         name: String,
     },
@@ -102,6 +106,7 @@ impl Edit {
                     kind.write(text).ok_or_else(|| format!("Write a value of type {kind_name} like {example}."))?;
                 merge::replace(section(toml, "parameters")?, name, value);
             }
+            Self::RenameParameter { from, to } => rename(section(toml, "parameters")?, from, to),
             Self::RemoveParameter { name } => merge::set(section(toml, "parameters")?, name, None),
         }
         Ok(())

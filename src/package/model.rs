@@ -51,6 +51,14 @@ impl Node {
 }
 
 impl Package {
+    /// Whether the two differ only in what is drawn or said about them.
+    pub fn computes_as(&self, other: &Self) -> bool {
+        let same_node = |(a, b): (&Node, &Node)| (&a.name, &a.kind, &a.properties) == (&b.name, &b.kind, &b.properties);
+        (self.ssis_dialect, &self.parameters, self.nodes.len())
+            == (other.ssis_dialect, &other.parameters, other.nodes.len())
+            && self.nodes.values().zip(other.nodes.values()).all(same_node)
+    }
+
     /// `base`, or `base_2` and so on if that is taken.
     pub fn free_name(&self, base: &str) -> String {
         let numbered = (2..).map(|number| format!("{base}_{number}"));

@@ -52,6 +52,10 @@ impl ParameterKind {
         }
     }
 
+    pub fn accepts(self, text: &str) -> bool {
+        self.write(text).is_some()
+    }
+
     /// The kind and text of a default, given how the file spells it.
     pub(super) fn read(value: &Value, spelling: &str) -> Option<(Self, String)> {
         Some(match value {

@@ -1,0 +1,28 @@
+//! The example packages, built in so that the start page can offer them anywhere.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+macro_rules! built_in {
+    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../../examples/", $path)))),*] };
+}
+
+/// The path under `examples`, and the content, of every file there.
+pub const FILES: &[(&str, &str)] = built_in![
+    "revenue.flumen",
+    "stock.flumen",
+    "month.flumen",
+    "data/customers.csv",
+    "data/orders.csv",
+    "data/stock-north.csv",
+    "data/stock-south.csv"
+];
+
+/// Copies the examples to the user's own folder, keeping any that are there, and returns the path of one.
+pub(super) fn install(home: &Path, name: &str) -> io::Result<PathBuf> {
+    let folder = home.join("examples");
+    for (path, content) in FILES.iter().filter(|(path, _)| !folder.join(path).exists()) {
+        crate::paths::replace(&folder.join(path), content.as_bytes())?;
+    }
+    Ok(folder.join(name))
+}

@@ -1,0 +1,97 @@
+//! The edits that one thing a user does comes to.
+
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
+
+use crate::engine::{Plan, Planned, Wire};
+use crate::nodes::{Input, Kind};
+use crate::package::{Edit, Port};
+use crate::paths;
+
+/// Adds a node, wired to `from` if it takes an input. Returns its name too.
+pub fn add_node(plan: &Plan, kind: &Kind, from: Option<&Port>) -> (String, Vec<Edit>) {
+    let name = plan.package.free_name(kind.name);
+    let mut edits = vec![Edit::AddNode { name: name.clone(), kind: kind.name.to_owned() }];
+    if let Some((input, from)) = kind.inputs.first().zip(from) {
+        edits.push(Edit::set(
+            &name,
+            input.name,
+            Some(if input.many { json!([from.to_string()]) } else { from.to_string().into() }),
+        ));
+    }
+    (name, edits)
+}
+
+pub fn connect(plan: &Plan, from: &Port, to: &Planned, input: Input) -> Result<Edit, String> {
+    if from.node == to.name() || plan.before(&from.node).contains(to.name()) {
+        return Err(format!("That wire would make a circle: \"{}\" already depends on \"{}\".", from.node, to.name()));
+    }
+    let mut wires: Vec<String> = to.node.names_in(input.name).into_iter().map(str::to_owned).collect();
+    if !wires.contains(&from.to_string()) {
+        wires.push(from.to_string());
+    }
+    Ok(Edit::set(to.name(), input.name, Some(if input.many { wires.into() } else { from.to_string().into() })))
+}
+
+pub fn disconnect(to: &Planned, wire: &Wire) -> Option<Edit> {
+    Edit::rewire(&to.node, wire.input, |port| (port != wire.from).then_some(port))
+}
+
+/// Changes every wire and `after` entry in the package.
+fn rewire_all(plan: &Plan, change: impl Fn(Port) -> Option<Port>) -> Vec<Edit> {
+    let links = plan.nodes.values().flat_map(|planned| {
+        planned.inputs.iter().map(|input| input.name).chain(["after"]).map(move |property| (planned, property))
+    });
+    links.filter_map(|(planned, property)| Edit::rewire(&planned.node, property, &change)).collect()
+}
+
+pub fn remove_nodes(plan: &Plan, names: &indexmap::IndexSet<String>) -> Vec<Edit> {
+    let mut edits = rewire_all(plan, |port| (!names.contains(&port.node)).then_some(port));
+    edits.extend(names.iter().map(|name| Edit::RemoveNode { name: name.clone() }));
+    edits
+}
+
+pub fn rename_node(plan: &Plan, from: &str, to: &str) -> Vec<Edit> {
+    let mut edits = rewire_all(plan, |port| Some(if port.node == from { Port::new(to, &port.output) } else { port }));
+    edits.push(Edit::RenameNode { from: from.to_owned(), to: to.to_owned() });
+    edits
+}
+
+/// Moves the wires of an output that was renamed, or with `None` cuts them.
+pub fn follow_output(plan: &Plan, old: &Port, new: Option<&str>) -> Vec<Edit> {
+    rewire_all(plan, |port| if port == *old { new.map(|new| Port::new(&old.node, new)) } else { Some(port) })
+}
+
+/// For a package that is saved to another folder: its sources go on reading the same files, and its
+/// targets write beside it. On a first save, files within the folder are named relative to it.
+pub fn move_to_folder(plan: &Plan, folder: &Path, first_save: bool) -> Vec<Edit> {
+    const MOST_FOLDERS_UP: usize = 2;
+    let made: Vec<&str> = plan.nodes.values().flat_map(|planned| planned.files(true)).map(|(_, path)| path).collect();
+    let mut edits = Vec::new();
+    for (planned, kind) in plan.nodes.values().filter_map(|planned| Some((planned, planned.kind?))) {
+        let mut properties = Json::from(planned.node.properties.clone());
+        for (property, path) in [false, true].into_iter().flat_map(|written| planned.files(written)) {
+            let is_stored =
+                kind.shape.place(&mut properties.clone(), &property).is_ok_and(|(_, stored)| stored == path);
+            let new = match Path::new(path).is_absolute() {
+                _ if !is_stored || paths::is_network(path) => continue,
+                true if first_save => paths::relative(Path::new(path), folder, 0),
+                false if !made.contains(&path) && plan.folder.join(path).exists() => {
+                    paths::relative(&plan.folder.join(path), folder, MOST_FOLDERS_UP)
+                }
+                _ => continue,
+            };
+            if let Ok((_, place)) = kind.shape.place(&mut properties, &property) {
+                *place = new.into();
+            }
+        }
+        let changed = properties
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, value)| planned.node.properties.get(*name) != Some(value));
+        edits.extend(changed.map(|(name, value)| Edit::set(planned.name(), name, Some(value.clone()))));
+    }
+    edits
+}

@@ -1,0 +1,299 @@
+//! A node's editors, made from its kind's properties. The shape of a property picks its widget.
+
+use egui::{DragValue, Id, RichText, TextEdit, Ui, WidgetType};
+use serde_json::Value as Json;
+
+use crate::designer::gestures;
+use crate::designer::theme::{self, Colors, icon};
+use crate::designer::widgets::{self, Offer, choose, drop_down, named};
+use crate::engine::{Checked, Plan, Planned};
+use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Shape};
+use crate::package::{Diagnostic, Edit, Port, name_problem};
+use crate::values::{Schema, Type};
+
+pub struct Form<'a> {
+    pub plan: &'a Plan,
+    pub planned: &'a Planned,
+    pub checked: &'a Checked,
+    pub problems: Vec<&'a Diagnostic>,
+    pub advanced: bool,
+    pub edits: Vec<Edit>,
+    /// The text field that the edits came from.
+    pub typed_in: Option<Id>,
+    /// The property to browse for, and whether its file is written.
+    pub browse: Option<(String, bool)>,
+    /// Why the edits must not be made.
+    pub refusal: Option<String>,
+}
+
+/// Where a value stands in the node, and what to call it.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub path: &'a str,
+    pub name: &'a str,
+    pub optional: bool,
+}
+
+pub fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+impl<'a> Form<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        planned: &'a Planned,
+        checked: &'a Checked,
+        problems: &'a [Diagnostic],
+        advanced: bool,
+    ) -> Self {
+        let problems = problems.iter().filter(|problem| problem.node.as_deref() == Some(planned.name())).collect();
+        Self {
+            plan,
+            planned,
+            checked,
+            problems,
+            advanced,
+            edits: Vec::new(),
+            typed_in: None,
+            browse: None,
+            refusal: None,
+        }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui) {
+        let properties = self.planned.kind.map(|kind| kind.properties()).unwrap_or_default();
+        self.planned.kind.iter().for_each(|kind| widgets::hint(ui, &kind.help));
+        self.loose_problems(ui);
+        self.inputs(ui);
+        for property in properties {
+            // What is set is never hidden, and neither is what a message is about.
+            let matters = self.planned.node.properties.contains_key(&property.name)
+                || self.problems_in(&property.name).next().is_some();
+            if self.advanced || !property.advanced || matters {
+                self.property(ui, property);
+            }
+        }
+        if self.advanced && self.planned.kind.is_some() {
+            self.advanced_sections(ui);
+        }
+    }
+
+    pub fn set(&mut self, property: &str, value: Option<Json>) {
+        self.edits.push(Edit::set(self.planned.name(), property, value));
+    }
+
+    pub fn problems_in(&self, path: &str) -> impl Iterator<Item = &'a Diagnostic> {
+        self.problems
+            .iter()
+            .copied()
+            .filter(move |problem| problem.property.as_deref().is_some_and(|own| is_within(own, path)))
+    }
+
+    /// Problems that no widget in view stands for. A property that the kind lacks can be removed here.
+    fn loose_problems(&mut self, ui: &mut Ui) {
+        let all = self.planned.kind.map(|kind| kind.whole_shape.properties()).unwrap_or_default();
+        let own = self.planned.kind.map_or(0, |kind| kind.inputs.len() + kind.properties().len());
+        let shown = if self.advanced { all } else { &all[..own] };
+        for problem in self.problems.clone() {
+            let path = problem.property.as_deref().unwrap_or_default();
+            if shown.iter().all(|property| !is_within(path, &property.name)) {
+                widgets::message(ui, problem);
+                let is_stray =
+                    self.planned.node.properties.contains_key(path) && all.iter().all(|property| property.name != path);
+                if is_stray
+                    && widgets::link_button(ui, icon::TRASH, &format!("Remove {path}"), &format!("Remove {path}"))
+                        .clicked()
+                {
+                    self.set(path, None);
+                }
+            }
+        }
+    }
+
+    pub fn title(&self, ui: &mut Ui, title: &str, help: &str) {
+        ui.add_space(6.0);
+        let label = ui.label(RichText::new(title).font(theme::bold(12.5)));
+        if self.advanced { widgets::hint(ui, help) } else { drop(label.on_hover_text(help.replace('`', ""))) }
+    }
+
+    pub fn property(&mut self, ui: &mut Ui, property: &Property) {
+        let Property { name, title, shape, .. } = property;
+        let stored = self.planned.node.properties.get(name).or(property.default.as_ref());
+        let computed =
+            self.planned.node.properties.get("expressions").and_then(|expressions| expressions.get(name)).is_some();
+        let mut value =
+            if computed { self.planned.settings[name].clone() } else { stored.cloned().unwrap_or_default() };
+        let is_flag = matches!(shape, Shape::Flag);
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.y = 3.0;
+            if is_flag {
+                ui.add_space(4.0)
+            } else {
+                self.title(ui, title, &property.help)
+            }
+            let place = Place { path: name, name: title, optional: !property.required && property.default.is_none() };
+            if ui.add_enabled_ui(!computed, |ui| self.value(ui, shape, &mut value, place)).inner {
+                self.set(name, (!property.is_default(&value)).then_some(value));
+            }
+            if is_flag && self.advanced {
+                widgets::hint(ui, &property.help);
+            }
+            if computed {
+                ui.label(
+                    RichText::new(format!("{} Set by a property expression", icon::FUNCTION))
+                        .small()
+                        .color(Colors::of(ui).accent),
+                );
+            }
+            if self.advanced {
+                let vendors = property.vendor_names.join(", ");
+                widgets::hint(
+                    ui,
+                    &if vendors.is_empty() {
+                        format!("In the file: {name}")
+                    } else {
+                        format!("In the file: {name}  ·  SSIS, Informatica: {vendors}")
+                    },
+                );
+            }
+            // Each row of a list shows its own.
+            let is_list = matches!(shape, Shape::List(_));
+            self.problems_in(name)
+                .filter(|problem| !is_list || problem.property.as_ref() == Some(name))
+                .for_each(|problem| widgets::message(ui, problem));
+        });
+    }
+
+    /// The widget for one value. Returns whether it changed.
+    pub fn value(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
+        let id = Id::new((self.planned.name(), place.path));
+        let mut text = value
+            .as_str()
+            .map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned);
+        let new = match shape {
+            Shape::List(inner) => return self.list(ui, inner, value, place),
+            Shape::PerColumn(of, inner) => return self.per_column(ui, *of, inner, value, place),
+            Shape::Record { .. } => return self.record(ui, shape, value, place),
+            Shape::Flag => {
+                let mut flag = value.as_bool().unwrap_or(false);
+                ui.checkbox(&mut flag, place.name).changed().then_some(flag.into())
+            }
+            Shape::Count => {
+                let mut count = value.as_u64().unwrap_or(0);
+                let response = named(
+                    ui.add(DragValue::new(&mut count).speed(0.1).range(0..=u32::MAX)),
+                    WidgetType::DragValue,
+                    place.name,
+                );
+                self.typed(&response).then_some(count.into())
+            }
+            Shape::Choice(choices) => choice(ui, choices, &text, place),
+            Shape::Column(of) => {
+                let field = drop_down(ui, place.name, value.as_str(), if place.optional { "None" } else { "Choose…" });
+                choose(&field, true, || self.column_offers(*of, &[]).into_iter().chain(none(place, "None")).collect())
+                    .map(Json::from)
+            }
+            Shape::Type => {
+                let types = || {
+                    none(place, "Automatic")
+                        .into_iter()
+                        .chain(Type::EVERYDAY.map(|name| Offer::new(name, "")))
+                        .collect()
+                };
+                choose(&drop_down(ui, place.name, value.as_str(), "Automatic"), true, types).map(Json::from)
+            }
+            Shape::OutputName => {
+                widgets::draft_field(ui, id, place.name, &text).map(|new| self.rename_output(&text, new.trim()))
+            }
+            Shape::Expression => self.expression(ui, &mut text, place, true).then(|| text.into()),
+            Shape::Lines => {
+                let field = TextEdit::multiline(&mut text)
+                    .id(id)
+                    .code_editor()
+                    .lock_focus(false)
+                    .desired_rows(8)
+                    .desired_width(f32::INFINITY);
+                let response = ui.add(field.hint_text("name,amount\nfirst,1.50").margin(6));
+                self.typed(&named(response, WidgetType::TextEdit, place.name)).then(|| text.into())
+            }
+            Shape::Path { written } => {
+                let row = ui.horizontal(|ui| {
+                    let changed =
+                        widgets::cell(ui, ui.available_width() - 32.0, |ui| self.line(ui, id, &mut text, place));
+                    if widgets::icon_button(ui, icon::FOLDER_OPEN, "Browse…").clicked() {
+                        self.browse = Some((place.path.to_owned(), *written));
+                    }
+                    changed
+                });
+                row.inner.then(|| text.into())
+            }
+            Shape::Text => {
+                text = text.replace('\t', "\\t");
+                self.line(ui, id, &mut text, place).then(|| text.into())
+            }
+        };
+        new.map(|new| *value = new).is_some()
+    }
+
+    fn line(&mut self, ui: &mut Ui, id: Id, text: &mut String, place: Place) -> bool {
+        let field = widgets::text_field(text).id(id).hint_text(if place.optional { "Automatic" } else { "" });
+        self.typed(&named(ui.add(field), WidgetType::TextEdit, place.name))
+    }
+
+    /// Whether the field changed. Its keystrokes then share an undo step.
+    pub fn typed(&mut self, response: &egui::Response) -> bool {
+        self.typed_in = self.typed_in.or(response.changed().then_some(response.id));
+        response.changed()
+    }
+
+    fn rename_output(&mut self, old: &str, new: &str) -> Json {
+        let taken =
+            self.planned.output(new).filter(|_| new != old).map(|_| "Another output of this node has that name.");
+        self.refusal = name_problem(new).or(taken).map(str::to_owned);
+        self.edits.extend(
+            gestures::follow_output(self.plan, &Port::new(self.planned.name(), old), Some(new))
+                .into_iter()
+                .filter(|_| old != MAIN),
+        );
+        new.into()
+    }
+
+    pub fn columns(&self, of: ColumnsOf) -> Option<&'a Schema> {
+        let input = |at: usize| {
+            let name = self.planned.inputs.get(at)?.name;
+            self.planned.wires.iter().find(|wire| wire.input == name).map(|wire| wire.from.clone())
+        };
+        let port = match of {
+            ColumnsOf::FirstInput => input(0)?,
+            ColumnsOf::SecondInput => input(1)?,
+            ColumnsOf::Output => Port::new(self.planned.name(), MAIN),
+        };
+        self.checked.columns.get(&port).map(|columns| &columns.schema)
+    }
+
+    pub fn column_offers(&self, of: ColumnsOf, except: &[&str]) -> Vec<Offer> {
+        let fields = self
+            .columns(of)
+            .into_iter()
+            .flat_map(Schema::fields)
+            .filter(|field| !except.contains(&field.name.as_str()));
+        fields.map(|field| Offer::new(&field.name, field.kind.to_string())).collect()
+    }
+}
+
+/// The offer that leaves an optional value out.
+fn none(place: Place, text: &str) -> Option<Offer> {
+    place.optional.then(|| Offer { value: String::new(), ..Offer::new(text, "") })
+}
+
+fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Option<Json> {
+    let title = choices.iter().find(|choice| choice.value == current).map(|choice| choice.title.as_str());
+    let field = drop_down(ui, place.name, title.or(Some(current).filter(|current| !current.is_empty())), "Not set");
+    let offer = |choice: &Choice| Offer {
+        value: choice.value.clone(),
+        help: choice.help.clone(),
+        ..Offer::new(&choice.title, "")
+    };
+    choose(&field, false, || none(place, "Not set").into_iter().chain(choices.iter().map(offer)).collect())
+        .map(Json::from)
+}

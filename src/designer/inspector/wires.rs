@@ -1,0 +1,85 @@
+//! A node's inputs and its `after` list, so that wiring needs no mouse.
+
+use egui::Ui;
+
+use super::form::Form;
+use crate::designer::gestures;
+use crate::designer::theme::icon;
+use crate::designer::widgets::{self, Offer, cell, choose, drop_down, icon_button, link_button};
+use crate::engine::Planned;
+use crate::package::{Edit, Port};
+
+impl Form<'_> {
+    /// The nodes that this one may depend on without making a circle.
+    fn possible_sources(&self) -> impl Iterator<Item = &Planned> {
+        let name = self.planned.name();
+        self.plan
+            .nodes
+            .values()
+            .filter(move |other| other.name() != name && !self.plan.before(other.name()).contains(name))
+    }
+
+    pub fn inputs(&mut self, ui: &mut Ui) {
+        for input in &self.planned.inputs {
+            let title = input.name[..1].to_uppercase() + &input.name[1..];
+            ui.scope(|ui| {
+                ui.spacing_mut().item_spacing.y = 3.0;
+                self.title(ui, &title, input.help);
+                let opener = match input.many {
+                    true => self.removable_names(ui, input.name, &title),
+                    false => {
+                        drop_down(ui, &title, self.planned.node.names_in(input.name).first().copied(), "Not wired")
+                    }
+                };
+                let offers = || {
+                    let ports = self.possible_sources().flat_map(|other| {
+                        let outputs = other.outputs.iter().filter(|output| output.needs.is_none());
+                        outputs.map(|output| {
+                            Offer::new(Port::new(other.name(), &output.name).to_string(), &other.node.kind)
+                        })
+                    });
+                    ports.collect()
+                };
+                match choose(&opener, false, offers)
+                    .map(|port| gestures::connect(self.plan, &Port::parse(&port), self.planned, *input))
+                {
+                    Some(Ok(edit)) => self.edits.push(edit),
+                    Some(Err(refusal)) => self.refusal = Some(refusal),
+                    None => {}
+                }
+                self.problems_in(input.name).for_each(|problem| widgets::message(ui, problem));
+            });
+        }
+    }
+
+    pub fn after(&mut self, ui: &mut Ui) {
+        let mut names = self.planned.node.names_in("after");
+        let opener = self.removable_names(ui, "after", "After");
+        let offers = || {
+            self.possible_sources()
+                .filter(|other| !names.contains(&other.name()))
+                .map(|other| Offer::new(other.name(), &other.node.kind))
+                .collect()
+        };
+        if let Some(name) = choose(&opener, false, offers) {
+            names.push(&name);
+            self.set("after", Some(names.into()));
+        }
+        self.problems_in("after").for_each(|problem| widgets::message(ui, problem));
+    }
+
+    /// Lists the names in a property, and returns the button that adds one.
+    fn removable_names(&mut self, ui: &mut Ui, property: &str, title: &str) -> egui::Response {
+        for name in self.planned.node.names_in(property) {
+            ui.horizontal(|ui| {
+                cell(ui, ui.available_width() - 32.0, |ui| ui.add(egui::Label::new(name).truncate()));
+                if icon_button(ui, icon::X, &format!("Remove {name} from {title}")).clicked() {
+                    self.edits.extend(Edit::rewire(&self.planned.node, property, |port| {
+                        (port.to_string() != name).then_some(port)
+                    }));
+                }
+            });
+        }
+        link_button(ui, icon::PLUS, "Add", &format!("Add to {title}"))
+    }
+}

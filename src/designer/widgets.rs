@@ -1,0 +1,235 @@
+//! Small widgets that every panel uses.
+
+use egui::text::{LayoutJob, TextWrapping};
+use egui::{
+    Align2, Button, Color32, FontId, Id, Key, Label, Margin, Popup, PopupCloseBehavior, Rect, Response, RichText,
+    ScrollArea, Sense, Stroke, TextEdit, Ui, WidgetInfo, WidgetType, vec2,
+};
+
+use super::theme::{self, Colors, RADIUS, ROW_HEIGHT, icon};
+use crate::package::Diagnostic;
+
+/// Gives a widget the name by which a screen reader knows it.
+pub fn named(response: Response, kind: WidgetType, name: &str) -> Response {
+    if kind == WidgetType::TextEdit {
+        response.ctx.accesskit_node_builder(response.id, |node| node.set_label(name));
+    } else {
+        response.widget_info(|| WidgetInfo::labeled(kind, response.enabled(), name));
+    }
+    response
+}
+
+pub fn icon_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
+    let size = vec2(ROW_HEIGHT - 2.0, ROW_HEIGHT);
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+    highlight(ui, &response, false);
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, glyph, FontId::proportional(15.0), Colors::of(ui).muted);
+    named(response, WidgetType::Button, name).on_hover_text(name)
+}
+
+pub fn primary_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
+    let colors = Colors::of(ui);
+    let text = RichText::new(format!("{glyph}  {name}").trim()).font(theme::bold(13.0)).color(colors.on_accent);
+    let button = Button::new(text).fill(colors.accent).stroke(Stroke::NONE).min_size(vec2(76.0, ROW_HEIGHT));
+    named(ui.add(button), WidgetType::Button, name)
+}
+
+/// The background of something that can be clicked.
+pub fn highlight(ui: &Ui, response: &Response, chosen: bool) {
+    let colors = Colors::of(ui);
+    if chosen || response.hovered() || response.has_focus() {
+        ui.painter().rect_filled(response.rect, RADIUS, if chosen { colors.chosen } else { colors.hover });
+    }
+}
+
+pub fn tab(ui: &mut Ui, text: &str, chosen: bool) -> Response {
+    let colors = Colors::of(ui);
+    let galley = ui.painter().layout_no_wrap(
+        text.to_owned(),
+        theme::bold(13.0),
+        if chosen { colors.text } else { colors.muted },
+    );
+    let (rect, response) = ui.allocate_exact_size(vec2(galley.size().x + 16.0, ROW_HEIGHT + 2.0), Sense::click());
+    highlight(ui, &response, false);
+    ui.painter().galley(rect.center() - galley.size() / 2.0, galley, colors.text);
+    if chosen {
+        ui.painter().hline(rect.shrink(4.0).x_range(), rect.bottom() - 1.0, Stroke::new(2.0, colors.accent));
+    }
+    named(response, WidgetType::Button, text)
+}
+
+pub fn section(ui: &mut Ui, title: &str) {
+    ui.add_space(8.0);
+    ui.label(RichText::new(title.to_uppercase()).font(theme::bold(10.5)).extra_letter_spacing(0.6).weak());
+}
+
+pub fn hint(ui: &mut Ui, text: &str) {
+    ui.add(Label::new(RichText::new(text.replace('`', "")).small().weak()).wrap());
+}
+
+pub fn message(ui: &mut Ui, problem: &Diagnostic) {
+    let (glyph, color) = Colors::of(ui).severity(problem.severity);
+    ui.horizontal_top(|ui| {
+        ui.spacing_mut().item_spacing.x = 4.0;
+        ui.label(RichText::new(glyph).size(12.5).color(color));
+        ui.add(
+            Label::new(RichText::new(problem.message.replace('`', "")).size(12.0).color(color)).wrap().selectable(true),
+        );
+    });
+}
+
+/// What a panel shows while it has nothing else.
+pub fn empty_state(ui: &mut Ui, glyph: &str, text: &str) {
+    ui.vertical_centered(|ui| {
+        ui.add_space((ui.available_height() / 2.0 - 40.0).max(4.0));
+        ui.label(RichText::new(glyph).size(26.0).weak());
+        ui.weak(text);
+    });
+}
+
+/// One line of text, cut with an ellipsis where it does not fit.
+pub fn paint_line(ui: &Ui, room: Rect, anchor: Align2, text: &str, font: FontId, color: Color32) -> Rect {
+    let mut job = LayoutJob::simple_singleline(text.replace('\n', " "), font, color);
+    job.wrap = TextWrapping::truncate_at_width(room.width().max(0.0));
+    let galley = ui.painter().layout_job(job);
+    let rect = anchor.align_size_within_rect(galley.size(), room);
+    ui.painter().galley(rect.min, galley, color);
+    rect
+}
+
+/// A kind's icon on a tile of its colour.
+pub fn paint_badge(ui: &Ui, rect: Rect, (glyph, color): (&str, Color32)) {
+    ui.painter().rect_filled(rect, RADIUS, color.gamma_multiply(0.16));
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, glyph, FontId::proportional(rect.height() * 0.62), color);
+}
+
+pub fn text_field(text: &mut String) -> TextEdit<'_> {
+    TextEdit::singleline(text).margin(Margin::symmetric(7, 4)).desired_width(f32::INFINITY)
+}
+
+/// A field whose text counts only once it is left, for names that other things point at.
+pub fn draft_field(ui: &mut Ui, id: Id, name: &str, current: &str) -> Option<String> {
+    let mut draft = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(|| current.to_owned());
+    let response = named(ui.add(text_field(&mut draft).id(id)), WidgetType::TextEdit, name);
+    if response.has_focus() {
+        ui.data_mut(|data| data.insert_temp(id, draft));
+        return None;
+    }
+    (draft != current && !ui.input(|input| input.key_pressed(Key::Escape))).then_some(draft)
+}
+
+pub struct Offer {
+    pub value: String,
+    pub text: String,
+    /// Shown at the right, such as a column's type.
+    pub aside: String,
+    pub help: String,
+}
+
+impl Offer {
+    pub fn new(value: impl Into<String>, aside: impl Into<String>) -> Self {
+        let value = value.into();
+        Self { text: value.clone(), value, aside: aside.into(), help: String::new() }
+    }
+}
+
+/// A field that looks like a drop-down list. Pass its response to [`choose`].
+pub fn drop_down(ui: &mut Ui, name: &str, current: Option<&str>, placeholder: &str) -> Response {
+    let colors = Colors::of(ui);
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::click());
+    let stroke = ui.style().interact(&response).bg_stroke;
+    ui.painter().rect(rect, RADIUS - 1, colors.field, stroke, egui::StrokeKind::Inside);
+    let (text_room, caret) = rect.shrink2(vec2(7.0, 0.0)).split_left_right_at_x(rect.right() - 20.0);
+    let color = if current.is_some() { colors.text } else { colors.muted };
+    paint_line(ui, text_room, Align2::LEFT_CENTER, current.unwrap_or(placeholder), FontId::proportional(13.0), color);
+    ui.painter().text(
+        caret.right_center(),
+        Align2::RIGHT_CENTER,
+        icon::CARET_DOWN,
+        FontId::proportional(12.0),
+        colors.muted,
+    );
+    named(response, WidgetType::ComboBox, name)
+}
+
+pub fn link_button(ui: &mut Ui, glyph: &str, text: &str, name: &str) -> Response {
+    let text = RichText::new(format!("{glyph} {text}")).color(Colors::of(ui).accent);
+    named(ui.add(Button::new(text).frame_when_inactive(false)), WidgetType::Button, name)
+}
+
+/// The searchable list that `opener` opens. With `typed_too`, text that is not on the list can be taken as it is.
+pub fn choose(opener: &Response, typed_too: bool, offers: impl FnOnce() -> Vec<Offer>) -> Option<String> {
+    let id = Popup::default_response_id(opener);
+    let popup = Popup::from_toggle_button_response(opener).close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+    let width = opener.rect.width().max(240.0);
+    let chosen = popup.width(width).show(|ui| {
+        ui.set_width(width - 14.0);
+        let (mut search, mut at) =
+            ui.data(|data| data.get_temp::<(String, usize)>(id)).filter(|_| !opener.clicked()).unwrap_or_default();
+        let [up, down, enter] = [Key::ArrowUp, Key::ArrowDown, Key::Enter]
+            .map(|key| !opener.clicked() && ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key)));
+        let field =
+            named(ui.add(text_field(&mut search).hint_text("Type to search")), WidgetType::TextEdit, "Search the list");
+        field.request_focus();
+        let (wanted, mut offers) = (search.to_lowercase(), offers());
+        offers.retain(|offer| offer.text.to_lowercase().contains(&wanted));
+        offers.sort_by_key(|offer| (offer.text != search, !offer.text.to_lowercase().starts_with(&wanted)));
+        if typed_too && !search.is_empty() && offers.iter().all(|offer| offer.value != search) {
+            offers.push(Offer::new(search.clone(), "as typed"));
+        }
+        at = if field.changed() {
+            0
+        } else {
+            (at + usize::from(down)).saturating_sub(usize::from(up)).min(offers.len().saturating_sub(1))
+        };
+        ui.data_mut(|data| data.insert_temp(id, (search, at)));
+        let clicked = offer_list(ui, &offers, at, up || down);
+        clicked.or(enter.then_some(at)).and_then(|at| offers.get(at)).map(|offer| offer.value.clone())
+    });
+    chosen?.inner.inspect(|_| Popup::close_id(&opener.ctx, id))
+}
+
+fn offer_list(ui: &mut Ui, offers: &[Offer], current: usize, reveal: bool) -> Option<usize> {
+    const MOST_SHOWN: usize = 500;
+    let (colors, mut clicked) = (Colors::of(ui), None);
+    if offers.is_empty() {
+        hint(ui, "Nothing to choose from.");
+    }
+    let height = (offers.len() as f32 * ROW_HEIGHT).min(286.0);
+    ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        for (at, offer) in offers.iter().enumerate().take(MOST_SHOWN) {
+            let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::CLICK);
+            highlight(ui, &response, at == current);
+            let room = rect.shrink2(vec2(7.0, 0.0));
+            let aside =
+                paint_line(ui, room, Align2::RIGHT_CENTER, &offer.aside, FontId::proportional(11.5), colors.muted);
+            paint_line(
+                ui,
+                room.with_max_x(aside.left() - 6.0),
+                Align2::LEFT_CENTER,
+                &offer.text,
+                FontId::proportional(13.0),
+                colors.text,
+            );
+            if reveal && at == current {
+                response.scroll_to_me(None);
+            }
+            let response = named(response, WidgetType::Button, &offer.text);
+            let response =
+                if offer.help.is_empty() { response } else { response.on_hover_text(offer.help.replace('`', "")) };
+            clicked = clicked.or(response.clicked().then_some(at));
+        }
+    });
+    clicked
+}
+
+/// A part of a row with a fixed width.
+pub fn cell<R>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let layout = egui::Layout::top_down(egui::Align::LEFT);
+    ui.allocate_ui_with_layout(vec2(width, 0.0), layout, |ui| {
+        ui.set_width(width);
+        add(ui)
+    })
+    .inner
+}

@@ -1,0 +1,78 @@
+//! Checks and previews off the drawing thread. Only the latest question is answered.
+
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use crate::engine::{self, Checked, Control, Plan, Preview, PreviewRequest, Session};
+use crate::package::{Diagnostic, Port};
+
+/// While someone types, a preview waits this long for the next key.
+const PAUSE: Duration = Duration::from_millis(80);
+
+pub type Previewed = Result<Preview, Vec<Diagnostic>>;
+
+enum Answer {
+    Checked(Checked),
+    Previewed(Port, Previewed),
+}
+
+#[derive(Default)]
+pub struct Worker {
+    pub session: Arc<Session>,
+    /// These stay until the next answers replace them, so that nothing flickers.
+    pub checked: Checked,
+    pub previewed: Option<(Port, Arc<Previewed>)>,
+    question: Option<(Control, mpsc::Receiver<Answer>)>,
+}
+
+impl Worker {
+    pub fn ask(&mut self, plan: Arc<Plan>, request: Option<PreviewRequest>, context: &egui::Context) {
+        self.cancel();
+        let (answers, inbox) = mpsc::channel();
+        let (control, session, context) = (Control::default(), self.session.clone(), context.clone());
+        self.question = Some((control.clone(), inbox));
+        engine::spawn(move || {
+            let checked = engine::check(&plan, &session);
+            let _ = answers.send(Answer::Checked(checked.clone()));
+            context.request_repaint();
+            std::thread::sleep(PAUSE);
+            if let Some(request) = request.filter(|_| !control.is_stopped()) {
+                let previewed = engine::preview(&plan, &checked, &request, &session, &control);
+                // Reading a whole file settles types that were only guessed.
+                if request.sample.is_none() && !control.is_stopped() {
+                    let _ = answers.send(Answer::Checked(engine::check(&plan, &session)));
+                }
+                let _ = answers.send(Answer::Previewed(request.port, previewed));
+            }
+            drop(answers);
+            context.request_repaint();
+        });
+    }
+
+    pub fn receive(&mut self) {
+        while let Some((_, inbox)) = &self.question {
+            match inbox.try_recv() {
+                Ok(Answer::Checked(checked)) => self.checked = checked,
+                Ok(Answer::Previewed(port, previewed)) => self.previewed = Some((port, Arc::new(previewed))),
+                Err(mpsc::TryRecvError::Disconnected) => self.question = None,
+                Err(mpsc::TryRecvError::Empty) => break,
+            }
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.question.is_some()
+    }
+
+    fn cancel(&mut self) {
+        if let Some((control, _)) = self.question.take() {
+            control.stop();
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
