@@ -108,7 +108,11 @@ pub fn bold(size: f32) -> FontId {
 
 pub fn install(context: &egui::Context) {
     context.set_fonts(fonts());
-    context.options_mut(|options| options.fallback_theme = Theme::Light);
+    context.options_mut(|options| {
+        options.fallback_theme = Theme::Light;
+        // A press on the canvas may select another node, and the field that was left must count first.
+        options.input_options.surrender_focus_on = egui::SurrenderFocusOn::Presses;
+    });
     for (theme, colors) in [(Theme::Light, &LIGHT), (Theme::Dark, &DARK)] {
         context.style_mut_of(theme, |style| restyle(style, colors));
     }
@@ -142,6 +146,9 @@ fn restyle(style: &mut egui::Style, colors: &Colors) {
     style.spacing.interact_size = vec2(ROW_HEIGHT, ROW_HEIGHT - 4.0);
     style.spacing.icon_width = 16.0;
     style.spacing.icon_width_inner = 10.0;
+    // Scroll bars show that there is more, before the pointer comes near.
+    style.spacing.scroll =
+        egui::style::ScrollStyle { dormant_handle_opacity: 0.4, floating_width: 5.0, ..Default::default() };
     style.spacing.tooltip_width = 380.0;
     let visuals = &mut style.visuals;
     let (border, accent) = (Stroke::new(1.0, colors.border), Stroke::new(1.0, colors.accent));

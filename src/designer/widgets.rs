@@ -227,7 +227,7 @@ fn offer_list(ui: &mut Ui, offers: &[Offer], current: usize, reveal: bool) -> Op
 /// A part of a row with a fixed width.
 pub fn cell<R>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> R) -> R {
     let layout = egui::Layout::top_down(egui::Align::LEFT);
-    ui.allocate_ui_with_layout(vec2(width, 0.0), layout, |ui| {
+    ui.allocate_ui_with_layout(vec2(width, ui.spacing().interact_size.y), layout, |ui| {
         ui.set_width(width);
         add(ui)
     })

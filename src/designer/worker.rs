@@ -9,7 +9,33 @@ use crate::package::{Diagnostic, Port};
 /// While someone types, a preview waits this long for the next key.
 const PAUSE: Duration = Duration::from_millis(80);
 
-pub type Previewed = Result<Preview, Vec<Diagnostic>>;
+pub struct Previewed {
+    /// What stands in the way of the rows that were asked for.
+    pub errors: Vec<Diagnostic>,
+    /// Those rows, or while there are errors, the rows that go into the node.
+    pub rows: Option<(Port, Preview)>,
+}
+
+fn preview(
+    plan: &Plan,
+    checked: &Checked,
+    request: &PreviewRequest,
+    session: &Session,
+    control: &Control,
+) -> Previewed {
+    let of = |port: &Port| {
+        let request = PreviewRequest { port: port.clone(), ..request.clone() };
+        engine::preview(plan, checked, &request, session, control).map(|preview| (request.port, preview))
+    };
+    match of(&request.port) {
+        Ok(rows) => Previewed { errors: Vec::new(), rows: Some(rows) },
+        Err(errors) => {
+            let is_own = errors.iter().all(|error| error.node.as_ref() == Some(&request.port.node));
+            let input = plan.nodes[&request.port.node].wires.first().filter(|_| is_own && !control.is_stopped());
+            Previewed { errors, rows: input.and_then(|wire| of(&wire.from).ok()) }
+        }
+    }
+}
 
 enum Answer {
     Checked(Checked),
@@ -37,7 +63,7 @@ impl Worker {
             context.request_repaint();
             std::thread::sleep(PAUSE);
             if let Some(request) = request.filter(|_| !control.is_stopped()) {
-                let previewed = engine::preview(&plan, &checked, &request, &session, &control);
+                let previewed = preview(&plan, &checked, &request, &session, &control);
                 // Reading a whole file settles types that were only guessed.
                 if request.sample.is_none() && !control.is_stopped() {
                     let _ = answers.send(Answer::Checked(engine::check(&plan, &session)));

@@ -221,8 +221,7 @@ impl Workspace {
     /// The errors and warnings of the check, the preview and the last run, the errors first.
     pub fn problems(&self) -> Vec<Diagnostic> {
         let previewed = self.worker.previewed.as_ref().filter(|(port, _)| Some(port) == self.previewed_port().as_ref());
-        let of_preview =
-            previewed.and_then(|(_, previewed)| previewed.as_ref().as_ref().err()).filter(|_| !self.worker.is_busy());
+        let of_preview = previewed.map(|(_, previewed)| &previewed.errors).filter(|_| !self.worker.is_busy());
         let of_run = self.current_report().map(|report| &report.messages);
         let mut problems = self.worker.checked.problems.clone();
         for problem in

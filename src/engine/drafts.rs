@@ -52,10 +52,14 @@ impl Drafts {
         draft.map_or(file, |draft| draft.file.to_path_buf())
     }
 
-    /// Removes the drafts. Returns false if they were committed already.
+    pub fn discard(&mut self) {
+        self.drafts.clear();
+    }
+
+    /// Removes the drafts and refuses any more. Returns false if they were committed already.
     pub fn abandon(&mut self) -> bool {
         self.abandoned = true;
-        self.drafts.clear();
+        self.discard();
         !self.committed
     }
 

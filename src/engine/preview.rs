@@ -75,7 +75,7 @@ pub fn preview(
     }
     execution.keep.entry(wanted.clone()).or_insert(Room { rows: request.most_rows, bytes: usize::MAX });
     let succeeded = execution.run();
-    control.drafts().abandon();
+    control.drafts().discard();
     if !succeeded {
         return Err(execution.messages.into_iter().filter(Diagnostic::is_error).collect());
     }

@@ -113,7 +113,7 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
     let committed = if execution.run() { control.drafts().commit() } else { Ok(None) };
-    control.drafts().abandon();
+    control.drafts().discard();
     let mut messages = execution.messages;
     let status = match &committed {
         Ok(Some(_)) => Status::Succeeded,

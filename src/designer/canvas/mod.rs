@@ -114,17 +114,17 @@ impl Canvas {
             ui.spacing_mut().interact_size = Vec2::splat(20.0);
             graph.show(&mut self.view, ui, |ui, show| scene.show(ui, show))
         });
-        let (shown, Scene { new_wire, chosen_wire, .. }) = (shown.inner, scene);
+        let (shown, Scene { clicked_node, clicked_wire, new_wire, .. }) = (shown.inner, scene);
         if let Some(chosen) = shown.selection_changed {
             let nodes = plan.nodes.keys().filter(|name| chosen.contains(&NodeId::new(name))).cloned().collect();
             workspace.selection = Selection { nodes, ..Selection::default() };
         }
-        match chosen_wire {
-            Some(Some(wire)) => workspace.selection = Selection { wire: Some(wire), ..Selection::default() },
-            Some(None) if ui.rect_contains_pointer(area) || shown.response.contains_pointer() => {
-                workspace.selection.wire = None
-            }
-            _ => {}
+        if let Some(node) =
+            clicked_node.filter(|node| workspace.selected().is_none_or(|selected| selected.name() != node))
+        {
+            workspace.selection = Selection::of(&node);
+        } else if clicked_wire.is_some() || shown.response.clicked() {
+            workspace.selection = Selection { wire: clicked_wire, ..Selection::default() };
         }
         if shown.nodes_moved {
             workspace.apply(&self.moves(&plan));
@@ -140,6 +140,9 @@ impl Canvas {
             let advice = "Start with a source: click Read CSV on the left, or drag it here.";
             ui.painter().text(area.center(), Align2::CENTER_CENTER, advice, FontId::proportional(14.0), colors.muted);
         }
+        let keys = "Scroll to pan  ·  Ctrl+scroll to zoom  ·  Drag from a socket to wire";
+        let room = Rect::from_min_max(area.left_bottom() + vec2(110.0, -42.0), area.max - vec2(12.0, 10.0));
+        widgets::paint_line(ui, room, Align2::RIGHT_CENTER, keys, FontId::proportional(11.0), colors.wire);
         self.zoom_buttons(ui, area);
     }
 

@@ -12,7 +12,7 @@ use super::delete_menu;
 use crate::designer::commands::Command;
 use crate::designer::theme::Colors;
 use crate::designer::widgets::named;
-use crate::designer::workspace::{Selection, Workspace};
+use crate::designer::workspace::Workspace;
 use crate::engine::Wire;
 use crate::nodes::{ERRORS, Input};
 use crate::package::{Diagnostic, Port};
@@ -27,24 +27,33 @@ pub enum Socket {
 }
 
 pub struct Scene<'a> {
-    workspace: &'a mut Workspace,
+    workspace: &'a Workspace,
     problems: &'a [Diagnostic],
     wire_start: &'a mut Option<Socket>,
     commands: &'a mut Vec<Command>,
     rects: HashMap<String, Rect>,
+    pub clicked_node: Option<String>,
     pub new_wire: Option<(Port, String, Input)>,
-    /// `Some(None)` if the selected wire was let go of.
-    pub chosen_wire: Option<Option<(Wire, String)>>,
+    pub clicked_wire: Option<(Wire, String)>,
 }
 
 impl<'a> Scene<'a> {
     pub fn new(
-        workspace: &'a mut Workspace,
+        workspace: &'a Workspace,
         problems: &'a [Diagnostic],
         wire_start: &'a mut Option<Socket>,
         commands: &'a mut Vec<Command>,
     ) -> Self {
-        Self { workspace, problems, wire_start, commands, rects: HashMap::new(), new_wire: None, chosen_wire: None }
+        Self {
+            workspace,
+            problems,
+            wire_start,
+            commands,
+            rects: HashMap::new(),
+            clicked_node: None,
+            new_wire: None,
+            clicked_wire: None,
+        }
     }
 
     pub fn show(&mut self, ui: &mut Ui, show: Show) {
@@ -126,8 +135,10 @@ impl<'a> Scene<'a> {
         for (at, response) in response.sockets().outputs() {
             announce(response, &format!("Output {}", Port::new(name, &card.outputs[at].name)));
         }
-        if response.secondary_clicked() && !response.selected() {
-            self.workspace.selection = Selection::of(name);
+        // egui_graph selects on a press that lasts a frame, and a tap on a touchpad may not.
+        let plain_click = response.clicked() && !ui.input(|input| input.modifiers.ctrl);
+        if plain_click || (response.secondary_clicked() && !response.selected()) {
+            self.clicked_node = Some(name.to_owned());
         }
         delete_menu(&response, self.workspace, self.commands);
         match response.edge_event()? {
@@ -144,9 +155,10 @@ impl<'a> Scene<'a> {
         let input = to.planned.inputs.iter().position(|input| input.name == wire.input).unwrap_or(0);
         let mut selected = self.workspace.selection.wire.as_ref() == Some(&this);
         let rows = self.workspace.current_report().and_then(|report| report.rows(&wire.from.to_string()));
+        let shape = self.shape(&wire.from.node, to.planned.name());
         let edge =
             Edge::new((NodeId::new(&wire.from.node), output), (NodeId::new(to.planned.name()), input), &mut selected)
-                .shape(CURVE);
+                .shape(shape);
         let edge = edge.stroke(Stroke::new(1.6, if wire.from.output == ERRORS { colors.error } else { colors.wire }));
         let edge =
             edge.hovered_stroke(Stroke::new(2.2, colors.accent)).selected_stroke(Stroke::new(2.6, colors.accent));
@@ -156,19 +168,23 @@ impl<'a> Scene<'a> {
                 count_label(ui, *middle, &grouped(rows), &format!("{} on {}", grouped(rows), wire.from));
             }
         });
-        if response.secondary_clicked() || (response.changed() && selected) {
-            self.chosen_wire = Some(Some(this));
-        } else if response.changed() {
-            self.chosen_wire.get_or_insert(None);
+        if response.clicked() || response.secondary_clicked() {
+            self.clicked_wire = Some(this);
         }
         delete_menu(&response, self.workspace, self.commands);
+    }
+
+    /// A curve that runs backwards would pass under its own nodes, so such a wire takes corners.
+    fn shape(&self, from: &str, to: &str) -> EdgeShape {
+        if self.rects[to].left() < self.rects[from].right() { EdgeShape::step() } else { CURVE }
     }
 
     /// `after` carries no rows, so it is dashed.
     fn order(&self, ui: &Ui, earlier: &str, later: &str) {
         let from = self.rects[earlier].right_top() + vec2(0.0, HEADER - 10.0);
         let to = self.rects[later].left_top() + vec2(0.0, 10.0);
-        let points: Vec<Pos2> = CURVE.path((from, vec2(1.0, 0.0)), &[], (to, vec2(-1.0, 0.0))).flatten(5.0).collect();
+        let points: Vec<Pos2> =
+            self.shape(earlier, later).path((from, vec2(1.0, 0.0)), &[], (to, vec2(-1.0, 0.0))).flatten(5.0).collect();
         ui.painter().extend(Shape::dashed_line(&points, Stroke::new(1.4, Colors::of(ui).wire), 6.0, 5.0));
     }
 }

@@ -123,6 +123,7 @@ impl<'a> Form<'a> {
             self.planned.node.properties.get("expressions").and_then(|expressions| expressions.get(name)).is_some();
         let mut value =
             if computed { self.planned.settings[name].clone() } else { stored.cloned().unwrap_or_default() };
+        let stored_nothing = !self.planned.node.properties.contains_key(name);
         let is_flag = matches!(shape, Shape::Flag);
         ui.scope(|ui| {
             ui.spacing_mut().item_spacing.y = 3.0;
@@ -135,7 +136,10 @@ impl<'a> Form<'a> {
             if ui.add_enabled_ui(!computed, |ui| self.value(ui, shape, &mut value, place)).inner {
                 self.set(name, (!property.is_default(&value)).then_some(value));
             }
-            if is_flag && self.advanced {
+            // An optional list can mean something while it is empty.
+            if (is_flag && self.advanced)
+                || (matches!(shape, Shape::List(_)) && stored_nothing && !property.required && !self.advanced)
+            {
                 widgets::hint(ui, &property.help);
             }
             if computed {
@@ -236,7 +240,8 @@ impl<'a> Form<'a> {
     }
 
     fn line(&mut self, ui: &mut Ui, id: Id, text: &mut String, place: Place) -> bool {
-        let field = widgets::text_field(text).id(id).hint_text(if place.optional { "Automatic" } else { "" });
+        let inner_title = place.name.rsplit_once(": ").map_or("", |(_, title)| title);
+        let field = widgets::text_field(text).id(id).hint_text(if place.optional { "Automatic" } else { inner_title });
         self.typed(&named(ui.add(field), WidgetType::TextEdit, place.name))
     }
 

@@ -46,7 +46,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, problems: &[Diagnostic]) {
     title(ui, "Parameters");
     widgets::hint(ui, "An expression reads one as @name. A scheduler changes it with --set name=value.");
     for parameter in &package.parameters {
-        match ui.horizontal(|ui| parameter_row(ui, &package, parameter)).inner {
+        match ui.horizontal_top(|ui| parameter_row(ui, &package, parameter)).inner {
             Ok(edits) if edits.is_empty() => {}
             Ok(edits) => drop(workspace.apply(&edits)),
             Err(refusal) => workspace.refusal = Some(refusal),

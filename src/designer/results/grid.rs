@@ -58,6 +58,9 @@ impl TableDelegate for Grid {
             ui.painter().hline(rect.x_range(), edge, Stroke::new(1.0, colors.border));
         }
         let Some((field, _)) = cell.col_range.start.checked_sub(1).and_then(|at| self.columns.get(at)) else { return };
+        if ui.is_sizing_pass() {
+            return ui.set_min_width(self.widths[cell.col_range.start - 1]);
+        }
         let (room, side) = (rect.shrink2(vec2(PADDING, 3.0)), side_of(field));
         paint_line(
             ui,

@@ -12,7 +12,6 @@ use crate::designer::worker::Previewed;
 use crate::designer::workspace::Workspace;
 use crate::engine::Preview;
 use crate::nodes::{Extent, MAIN};
-use crate::package::Port;
 use crate::values::format::{counted, grouped};
 
 #[derive(Default)]
@@ -45,38 +44,38 @@ impl PreviewPane {
         };
         let answer =
             workspace.worker.previewed.clone().filter(|(answered, _)| *answered == port).map(|(_, answer)| answer);
+        let (errors, rows) = answer.as_deref().map_or((&[][..], None), |answer| (&answer.errors, answer.rows.as_ref()));
         Frame::new().inner_margin(Margin::symmetric(14, 0)).show(ui, |ui| {
-            let preview = answer.as_deref().and_then(|answer| answer.as_ref().ok());
-            ui.horizontal(|ui| status(ui, workspace, &port, preview));
-            let own = preview
-                .into_iter()
-                .flat_map(|preview| &preview.messages)
-                .filter(|message| message.node.as_ref() == Some(&port.node));
+            let title = match rows {
+                Some((shown, _)) if *shown != port => format!("{shown}, going into {}", port.node),
+                _ => port.to_string(),
+            };
+            ui.horizontal(|ui| status(ui, workspace, &title, rows.map(|(_, preview)| preview)));
+            let messages = rows.into_iter().flat_map(|(_, preview)| errors.iter().chain(&preview.messages));
+            let own = messages.filter(|message| message.node.as_ref() == Some(&port.node));
             own.take(3).for_each(|message| widgets::message(ui, message));
         });
-        let answer = answer?;
-        match answer.as_ref() {
-            Ok(preview) => {
-                if self.grid.as_ref().is_none_or(|(shown, _)| !Arc::ptr_eq(shown, &answer)) {
-                    self.grid = Grid::new(&preview.table).ok().map(|grid| (answer.clone(), grid));
-                }
-                if workspace.worker.is_busy() {
-                    ui.multiply_opacity(0.55);
-                }
-                self.grid.iter_mut().for_each(|(_, grid)| grid.show(ui, &port));
-                None
-            }
-            Err(errors) => padded(ui, |ui| {
+        let Some((answer, (shown, preview))) = answer.as_ref().zip(rows) else {
+            let explain = |ui: &mut Ui| {
                 ui.weak("The rows can be shown once this is put right:");
                 messages(ui, errors)
-            }),
+            };
+            return if errors.is_empty() { None } else { padded(ui, explain) };
+        };
+        if self.grid.as_ref().is_none_or(|(known, _)| !Arc::ptr_eq(known, answer)) {
+            self.grid = Grid::new(&preview.table).ok().map(|grid| (answer.clone(), grid));
         }
+        if workspace.worker.is_busy() {
+            ui.multiply_opacity(0.55);
+        }
+        self.grid.iter_mut().for_each(|(_, grid)| grid.show(ui, shown));
+        None
     }
 }
 
-fn status(ui: &mut Ui, workspace: &mut Workspace, port: &Port, preview: Option<&Preview>) {
+fn status(ui: &mut Ui, workspace: &mut Workspace, title: &str, preview: Option<&Preview>) {
     ui.set_min_height(theme::ROW_HEIGHT);
-    ui.label(RichText::new(port.to_string()).font(theme::bold(13.0)));
+    ui.label(RichText::new(title).font(theme::bold(13.0)));
     if let Some(preview) = preview {
         let columns = counted(preview.table.schema.fields().len() as u64, "column");
         ui.weak(format!("{}, {columns}", counted(preview.total_rows, "row")));
@@ -85,13 +84,13 @@ fn status(ui: &mut Ui, workspace: &mut Workspace, port: &Port, preview: Option<&
         }
     }
     if workspace.worker.is_busy() {
-        ui.add(egui::Spinner::new().size(14.0));
+        ui.weak(format!("{} Computing…", icon::HOURGLASS_MEDIUM));
     }
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         if workspace.preview_all_rows {
             workspace.preview_all_rows =
                 !widgets::link_button(ui, "", "Back to a sample", "Back to a sample").clicked();
-            ui.weak(if workspace.worker.is_busy() { "Computing on all rows" } else { "Computed on all rows" });
+            ui.weak(if workspace.worker.is_busy() { "On all rows" } else { "Computed on all rows" });
         } else if preview.is_some_and(|preview| preview.sampled) {
             workspace.preview_all_rows = ui.button("Compute on all rows").clicked();
             let sample = format!(

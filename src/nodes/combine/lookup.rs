@@ -10,7 +10,7 @@ struct Lookup {
     /// The columns that must be equal.
     #[schemars(title = "Match on", extend("vendor" = ["Lookup Condition"]))]
     on: Vec<KeyPair>,
-    /// The reference's columns to add. Without this, all but its keys; an empty list only tests for a match.
+    /// The reference's columns to add. If this is not set, all but its keys are added.
     #[schemars(title = "Add columns", extend("of" = "second", "vendor" = ["CopyFromReferenceColumn", "Return Fields"]))]
     columns: Option<Vec<Added>>,
     /// What happens to a row that has no match.

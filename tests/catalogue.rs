@@ -1,0 +1,104 @@
+//! What must hold for every kind, function and example.
+
+use std::fs;
+
+use flumen::cli::manual;
+use flumen::nodes::catalogue;
+
+use crate::support::*;
+
+#[test]
+fn every_kind_has_an_example_that_gives_its_rows() {
+    for kind in catalogue() {
+        assert!(!kind.examples.is_empty(), "{}", kind.name);
+        for example in kind.examples {
+            let given = format!("{}\n", example.given.first().unwrap_or(&""));
+            let folder = Folder::new().file(PACKAGE, kind.example_package(example)).file("in.csv", given);
+            let report = folder.run();
+            for (output, rows) in example.gives {
+                let port = manual::example_port(output);
+                assert_eq!(folder.rows(&port), *rows, "{}", kind.name);
+                assert_eq!(report.rows(&port), Some(rows.lines().count() as u64 - 1), "{} {port}", kind.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_kind_takes_inputs_without_rows() {
+    for (kind, example) in
+        catalogue().iter().filter(|kind| !kind.inputs.is_empty()).map(|kind| (kind, kind.examples[0]))
+    {
+        let headers = example.given.iter().map(|rows| rows.lines().next().unwrap());
+        let example = flumen::nodes::Example { given: headers.collect::<Vec<_>>().leak(), ..example };
+        let report = Folder::new().file(PACKAGE, kind.example_package(&example)).run();
+        assert!(report.outputs().all(|output| output.rows == 0), "{}", kind.name);
+    }
+}
+
+#[test]
+fn a_node_with_no_settings_says_what_it_lacks() {
+    for kind in catalogue() {
+        let problems = Folder::with(&[node("new", kind.name, "")]).problems();
+        let mut required = kind.whole_shape.properties().iter().filter(|property| property.required);
+        assert!(required.all(|property| problems.contains(&format!("property {}\n", property.name))), "{problems}");
+        assert!(problems.contains("not set yet") && !problems.contains("fault in Flumen"), "{problems}");
+    }
+}
+
+#[test]
+fn every_property_has_help() {
+    for kind in catalogue() {
+        assert!(kind.help.ends_with('.'), "{}", kind.name);
+        for (name, property) in manual::flattened(kind.properties()) {
+            assert!(property.help.ends_with('.'), "{} {name}", kind.name);
+        }
+    }
+}
+
+#[test]
+fn reference_pages_are_current() {
+    for (name, page) in [("docs/nodes.md", manual::nodes_page()), ("docs/functions.md", manual::functions_page())] {
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            fs::write(project().join(name), &page).unwrap();
+        }
+        let written = fs::read_to_string(project().join(name)).unwrap().replace("\r\n", "\n");
+        assert!(written == page, "{name} is stale. Run: UPDATE_DOCS=1 cargo test reference_pages");
+    }
+}
+
+/// The files under `examples`, without what running them writes.
+pub fn example_files() -> Vec<String> {
+    let names = |folder: &'static str| {
+        let entries = fs::read_dir(project().join("examples").join(folder)).unwrap().map(Result::unwrap);
+        entries
+            .filter(|entry| entry.path().is_file())
+            .map(move |entry| format!("{folder}{}", entry.file_name().display()))
+    };
+    let mut files: Vec<String> = names("").chain(names("data/")).collect();
+    files.sort();
+    files
+}
+
+#[test]
+fn every_example_package_runs() {
+    let folder = Folder::new();
+    example_files()
+        .iter()
+        .for_each(|name| folder.write(name, fs::read(project().join("examples").join(name)).unwrap()));
+    for package in example_files().iter().filter(|name| name.ends_with(".flumen")) {
+        assert_mentions(&folder.flumen(&["check", package]).err, &["no problems"]);
+        let outcome = folder.flumen(&["run", package]);
+        assert_eq!(outcome.code, 0, "{}", outcome.err);
+    }
+    assert_eq!(
+        folder.read("out/revenue.csv"),
+        "region,orders,revenue\nSouth,5,1421.97\nNorth,6,1128.15\nEast,2,723.50\nWest,3,233.90\n"
+    );
+    assert_eq!(folder.read("out/reorder.csv"), "item,left\nwasher,35\nscrew,0\nbracket,8\n");
+    assert_eq!(
+        folder.read("out/quiet-customers.csv"),
+        "customer,name,region\n058,Studio Ocho,South\n063,Riverside Clinic,East\n"
+    );
+    assert_eq!(folder.read("out/orders-1.csv").lines().count(), 6);
+}

@@ -1,0 +1,351 @@
+//! The designer, driven by pointer and keyboard without a window.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use egui::accesskit::Role;
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use flumen::designer::{Designer, Host, Picker, Wanted, examples};
+use flumen::nodes::catalogue;
+
+use crate::support::*;
+
+struct Always(PathBuf);
+
+impl Picker for Always {
+    fn pick(&self, _: Wanted, _: &Path) -> Option<PathBuf> {
+        Some(self.0.clone())
+    }
+}
+
+struct Window(Harness<'static, Designer>);
+
+impl Window {
+    /// Its file dialogs always choose `in.csv`.
+    fn open(folder: &Folder, file: Option<&str>) -> Self {
+        let host = Host {
+            program: PROGRAM.into(),
+            home: folder.path("home"),
+            picker: Arc::new(Always(folder.path("in.csv"))),
+        };
+        let file = file.map(|file| folder.path(file));
+        let harness = Harness::builder()
+            .with_size(vec2(1600.0, 1400.0))
+            .build_eframe(|creation| Designer::new(creation, host, file));
+        let mut window = Self(harness);
+        window.settle();
+        window
+    }
+
+    #[track_caller]
+    fn wait_until(&mut self, what: &str, done: impl Fn(&Self) -> bool) {
+        let started = Instant::now();
+        while !done(self) {
+            assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
+            std::thread::sleep(Duration::from_millis(10));
+            self.0.step();
+        }
+    }
+
+    fn settle(&mut self) {
+        self.0.run_steps(2);
+        self.wait_until("the engine", |window| !window.0.state().is_busy());
+        self.0.run_steps(3);
+    }
+
+    fn shows(&self, label: &str) -> bool {
+        self.0.query_all_by_label(label).next().is_some()
+    }
+
+    fn mentions(&self, text: &str) -> bool {
+        self.0.query_all_by_label_contains(text).next().is_some()
+    }
+
+    /// The middle of the widget of this name that was drawn last, and so lies on top.
+    #[track_caller]
+    fn centre(&self, label: &str) -> Pos2 {
+        let widgets = self
+            .0
+            .get_all_by_label(label)
+            .filter(|node| egui_kittest::kittest::NodeT::accesskit_node(node).role() != Role::Label);
+        widgets.last().unwrap().rect().center()
+    }
+
+    fn press(&mut self, pos: Pos2, pressed: bool) {
+        self.0.hover_at(pos);
+        self.0.run_steps(2);
+        self.0.event(Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE });
+        self.0.step();
+    }
+
+    fn drag(&mut self, from: Pos2, to: Pos2) {
+        self.press(from, true);
+        self.press(to, false);
+        self.settle();
+    }
+
+    fn click_at(&mut self, pos: Pos2) {
+        self.0.hover_at(pos);
+        self.0.run_steps(2);
+        for pressed in [true, false] {
+            self.0.event(Event::PointerButton {
+                pos,
+                button: PointerButton::Primary,
+                pressed,
+                modifiers: Modifiers::NONE,
+            });
+        }
+        self.settle();
+    }
+
+    #[track_caller]
+    fn click(&mut self, label: &str) {
+        self.click_at(self.centre(label));
+    }
+
+    fn key(&mut self, modifiers: Modifiers, key: Key) {
+        self.0.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    fn write(&mut self, text: &str) {
+        self.0.event(Event::Text(text.to_owned()));
+        self.settle();
+    }
+
+    #[track_caller]
+    fn fill(&mut self, label: &str, text: &str) {
+        self.click(label);
+        self.key(Modifiers::COMMAND, Key::A);
+        self.write(text);
+    }
+
+    #[track_caller]
+    fn choose(&mut self, label: &str, search: &str) {
+        self.click(label);
+        self.write(search);
+        self.key(Modifiers::NONE, Key::Enter);
+    }
+
+    fn save_as(&mut self, path: &Path) {
+        self.key(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
+        self.fill("Path of the package", path.to_str().unwrap());
+        self.key(Modifiers::NONE, Key::Enter);
+    }
+
+    fn text(&self) -> String {
+        self.0.state().document().unwrap().text().to_owned()
+    }
+}
+
+fn split_package() -> Folder {
+    Folder::with(&[
+        table("rows", "n\n5\n50"),
+        node(
+            "split",
+            "conditional_split",
+            "input = 'rows' # keep me; outputs = [{ name = 'big', condition = 'n > 10' }]",
+        ),
+        node("out", "write_csv", "input = 'split.big'; path = 'out.csv'"),
+    ])
+}
+
+#[test]
+fn a_package_is_drawn_previewed_run_saved_and_reopened() {
+    let folder = Folder::new().file("in.csv", "city,spent\nOslo,10.50\nLima,7.00\nOslo,20.25\n");
+    let mut window = Window::open(&folder, None);
+    window.click("New package");
+    window.click("Add Read CSV");
+    window.click("Browse…");
+    window.wait_until("the file's rows", |window| window.shows("20.25"));
+
+    window.key(Modifiers::COMMAND, Key::K);
+    window.write("group by");
+    window.key(Modifiers::NONE, Key::Enter);
+    window.choose("Add to Group by", "cit");
+    window.click("Add to Compute");
+    window.choose("Compute 1: Operation", "sum");
+    window.choose("Compute 1: Of", "spent");
+    assert!(window.shows("Column sum_spent") && window.shows("30.75"));
+
+    window.drag(window.centre("Add Write CSV"), window.centre("Node aggregate") + vec2(200.0, 150.0));
+    window.drag(window.centre("Output aggregate") + vec2(3.0, 0.0), window.centre("Input write_csv.input"));
+    window.fill("File", "totals.csv");
+    window.save_as(&folder.path("drawn"));
+    let saved = folder.read("drawn.flumen");
+    assert_eq!(saved, window.text());
+    assert_mentions(
+        &saved,
+        &[
+            "path = \"in.csv\"",
+            "group_by = [\"city\"]",
+            "[{ operation = \"sum\", column = \"spent\" }]",
+            "input = \"aggregate\"",
+        ],
+    );
+
+    let mut window = Window::open(&folder, Some("drawn.flumen"));
+    window.click("Node write_csv");
+    assert!(window.shows("30.75") && !folder.path("totals.csv").exists());
+    window.click("Run");
+    assert!(window.shows("3 on read_csv") && window.shows("2 on aggregate"));
+    assert_eq!(folder.read("totals.csv"), "city,sum_spent\nOslo,30.75\nLima,7.00\n");
+    assert_eq!(window.text(), saved);
+}
+
+#[test]
+fn each_gesture_is_one_undo_step() {
+    let folder = split_package();
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    let mut states = vec![window.text()];
+    window.drag(window.centre("Node split"), window.centre("Node split") + vec2(10.0, 120.0));
+    states.push(window.text());
+    window.fill("Outputs 1: Condition", "n > ");
+    window.write("1");
+    assert!(window.shows("5") && window.shows("50"));
+    states.push(window.text());
+    window.fill("Outputs 1: Name", "large");
+    window.fill("Node name", "by size");
+    states.push(window.text());
+    window.click("Node rows");
+    assert_mentions(&window.text(), &["input = \"by size.large\"", "# keep me", "\"n > 1\""]);
+    states.push(window.text());
+    window.key(Modifiers::NONE, Key::Delete);
+    let last = window.text();
+    assert!(!last.contains("rows") && window.mentions("Problems (1)"), "{last}");
+    for state in states.iter().rev() {
+        window.key(Modifiers::COMMAND, Key::Z);
+        assert_eq!(window.text(), *state);
+    }
+    states.iter().for_each(|_| window.key(Modifiers::COMMAND, Key::Y));
+    assert_eq!(window.text(), last);
+}
+
+#[test]
+fn a_wire_can_be_previewed_and_cut_but_makes_no_circle() {
+    let folder = Folder::with(&[
+        table("rows", "n\n41"),
+        node("a", "multicast", "input = 'rows'"),
+        node("b", "multicast", "input = 'a'"),
+    ]);
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    let before = window.text();
+    window.drag(window.centre("Output b") + vec2(3.0, 0.0), window.centre("Node a"));
+    assert!(window.mentions("circle") && window.text() == before);
+    window.click_at(window.centre("Output a").lerp(window.centre("Input b.input"), 0.5));
+    assert!(window.shows("41"));
+    window.key(Modifiers::NONE, Key::Delete);
+    assert_eq!(window.text(), before.replace("input = 'a'\n", ""));
+}
+
+#[test]
+fn unsaved_work_is_not_lost_without_a_question() {
+    let folder = split_package();
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.click("Add Sort");
+    window.key(Modifiers::COMMAND, Key::N);
+    window.click("Cancel");
+    assert!(window.text().contains("[nodes.sort]"));
+
+    folder.write(PACKAGE, "format = 1 # changed elsewhere\n");
+    window.key(Modifiers::COMMAND, Key::W);
+    window.key(Modifiers::NONE, Key::Enter);
+    assert!(window.mentions("changed by another program"));
+    window.click("Replace");
+    assert!(window.0.state().document().is_none() && folder.read(PACKAGE).contains("[nodes.sort]"));
+
+    window.click(PACKAGE);
+    window.click("Add Filter");
+    window.key(Modifiers::COMMAND, Key::W);
+    window.click("Don't save");
+    assert!(window.0.state().document().is_none() && !folder.read(PACKAGE).contains("filter"));
+}
+
+#[test]
+fn saving_elsewhere_keeps_sources_on_their_files() {
+    let folder = Folder::with(&[
+        node("in", "read_csv", "path = 'in.csv'"),
+        node("out", "write_csv", "input = 'in'; path = 'out.csv'"),
+    ])
+    .file("in.csv", "n\n1\n");
+    Window::open(&folder, Some(PACKAGE)).save_as(&folder.path("copy/moved.flumen"));
+    assert_mentions(&folder.read("copy/moved.flumen"), &["path = \"../in.csv\"", "path = 'out.csv'"]);
+}
+
+#[test]
+fn the_advanced_editor_sets_order_expressions_and_errors_per_column() {
+    let folder = Folder::with(&[table("first", "n\n1"), node("in", "read_csv", "path = 'in.csv'; mystery = 1")])
+        .file("in.csv", "n\n1\nx\n");
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.click("Add a parameter");
+    window.fill("Value of parameter_1", "in.csv");
+    window.fill("Name of parameter_1", "file");
+    window.click("Node in");
+    window.click("Remove mystery");
+    window.choose("Add to Pinned types", "n");
+    window.choose("Pinned types: n", "integer");
+    assert!(window.mentions("in.csv, line 3"));
+    window.click("Advanced");
+    assert!(window.mentions("ColumnNamesInFirstDataRow"));
+    window.0.set_size(vec2(1600.0, 2400.0));
+    window.settle();
+    window.choose("Add to Errors per column", "n");
+    window.choose("Errors per column: n: If it fails", "send");
+    window.choose("Add to After", "first");
+    window.choose("Add a property expression", "path");
+    window.fill("Expression for path", "@file");
+    window.click("Show errors");
+    assert!(window.shows("\"x\" is not a whole number"));
+    let wanted = [
+        "file = \"in.csv\"",
+        "column_errors = { n = { on_error = \"redirect\" } }",
+        "after = [\"first\"]",
+        "expressions = { path = \"@file\" }",
+    ];
+    assert_mentions(&window.text(), &wanted);
+    assert!(!window.text().contains("mystery"));
+}
+
+#[test]
+fn a_failed_run_leads_to_its_node() {
+    let ratio = node("ratio", "derived_column", "input = 'rows'; columns = [{ name = 'q', expression = '1 / n' }]");
+    let mut window = Window::open(&Folder::with(&[table("rows", "n\n0"), ratio]), Some(PACKAGE));
+    window.key(Modifiers::NONE, Key::F5);
+    assert!(window.mentions("division by zero") && window.mentions("Problems (1)"));
+    window.click("Go to ratio");
+    assert!(window.shows("Columns 1: Expression"));
+}
+
+#[test]
+fn both_editors_of_every_kind_open_and_change_nothing() {
+    for kind in catalogue() {
+        assert!(egui_phosphor::regular::ICONS.iter().any(|(name, _)| *name == kind.icon), "{}", kind.icon);
+        let text = kind.example_package(&kind.examples[0]);
+        let folder = Folder::new().file(PACKAGE, &text).file("in.csv", kind.examples[0].given.concat() + "\n");
+        let mut window = Window::open(&folder, Some(PACKAGE));
+        window.click("Node example");
+        assert!(window.mentions(" column"), "{}", kind.name);
+        window.click("Advanced");
+        assert!(
+            kind.properties().iter().all(|property| window.mentions(&format!("In the file: {}", property.name))),
+            "{}",
+            kind.name
+        );
+        assert_eq!(window.text(), text);
+    }
+}
+
+#[test]
+fn the_start_page_offers_every_example() {
+    let mut built_in: Vec<&str> = examples::FILES.iter().map(|(name, _)| *name).collect();
+    built_in.sort();
+    assert_eq!(built_in, crate::catalogue::example_files());
+    let folder = Folder::new();
+    let mut window = Window::open(&folder, None);
+    window.click("Revenue by region");
+    window.click("Node ranked");
+    assert!(window.shows("1421.97"));
+}

@@ -1,0 +1,93 @@
+//! What shows only in a file of several chunks and more rows than a sample.
+
+use flumen::engine::{Control, Session};
+
+use crate::support::*;
+
+const ROWS: usize = 60_000;
+
+/// About 5 MB, in which each row takes two lines.
+fn file(value: impl Fn(usize) -> String) -> String {
+    let rows: String = (1..=ROWS).map(|row| format!("{row},{},\"{}\n,\"\"\"\n", value(row), "x".repeat(70))).collect();
+    format!("id,value,note\n{rows}")
+}
+
+fn ending_in(last: &str) -> String {
+    file(|row| if row == ROWS { last.to_owned() } else { "1".to_owned() })
+}
+
+fn source(settings: &str) -> String {
+    node("in", "read_csv", &format!("path = 'in.csv'; {settings}"))
+}
+
+#[test]
+fn the_last_row_widens_a_type_and_the_file_comes_back_unchanged() {
+    for last in ["0.5", "007"] {
+        let folder = Folder::with(&[source(""), node("out", "write_csv", "input = 'in'; path = 'out.csv'")])
+            .file("in.csv", ending_in(last));
+        assert_eq!(folder.run().rows("out"), Some(ROWS as u64));
+        assert!(folder.read("out.csv") == folder.read("in.csv"));
+    }
+}
+
+#[test]
+fn a_provisional_type_gives_a_warning_and_the_run_decides() {
+    let upper =
+        node("upper", "derived_column", "input = 'in'; columns = [{ name = 'value', expression = 'UPPER(value)' }]");
+    let folder = Folder::with(&[source(""), upper]).file("in.csv", ending_in("word"));
+    assert_mentions(&folder.problems(), &["warning", "guessed from the first rows"]);
+    assert!(folder.run().messages.is_empty());
+    folder.write("in.csv", ending_in("2"));
+    assert_mentions(&folder.failure(), &["error", "needs text here"]);
+}
+
+#[test]
+fn a_sample_says_so_and_takes_the_settled_types_once_they_are_known() {
+    let (folder, session) = (Folder::with(&[source("")]).file("in.csv", ending_in("0.5")), Session::default());
+    let preview = |sample| {
+        let preview = folder.preview_in(&session, "in", sample, &Control::default()).unwrap();
+        (preview.total_rows, preview.sampled, preview.table.schema.get("value").unwrap().kind.to_string())
+    };
+    assert_eq!(preview(Some(100)), (100, true, "integer".to_owned()));
+    assert_eq!(preview(None), (ROWS as u64, false, "decimal(18,1)".to_owned()));
+    assert_eq!(preview(Some(100)), (100, true, "decimal(18,1)".to_owned()));
+    assert_mentions(&folder.flumen(&["preview", PACKAGE, "in"]).err, &["This is a sample", "--all"]);
+}
+
+#[test]
+fn the_first_bad_row_is_the_one_reported() {
+    let content = |bad: &'static str| file(move |row| if row >= 23_000 { bad } else { "1" }.to_owned());
+    let pinned = Folder::with(&[source("types.value = 'integer'")]).file("in.csv", content("x"));
+    assert_mentions(&pinned.failure(), &["line 46000,"]);
+    let ratio = node("ratio", "derived_column", "input = 'in'; columns = [{ name = 'q', expression = 'id % value' }]");
+    assert_mentions(&Folder::with(&[source(""), ratio]).file("in.csv", content("0")).failure(), &["Row 23,000,"]);
+}
+
+#[test]
+fn a_row_past_the_limit_is_refused() {
+    let folder = Folder::with(&[source("")]).file("in.csv", format!("a\n{}\nb\n", "x".repeat(65 << 20)));
+    assert_mentions(&folder.problems(), &["line 2", "64 MB"]);
+}
+
+#[test]
+fn a_run_that_is_stopped_midway_leaves_nothing() {
+    use std::io::Write;
+    use std::process::Stdio;
+    // The first stage writes a draft; the second has far too many rows to end by itself.
+    let folder = Folder::with(&[
+        table("few", "n\n1"),
+        node("first", "write_csv", "input = 'few'; path = 'out.csv'"),
+        source("after = ['first']"),
+        node("all_pairs", "join", "left = 'in'; right = 'in'; on = ['value']"),
+    ])
+    .file("in.csv", ending_in("1"));
+    let mut child =
+        folder.command(&["run", "--attached", PACKAGE]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(child.stdin.as_ref().unwrap(), "{}", serde_json::Value::from(folder.read(PACKAGE))).unwrap();
+    while folder.names().len() == 2 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let output = child.wait_with_output().unwrap();
+    assert_mentions(String::from_utf8_lossy(&output.stdout).lines().last().unwrap(), &["\"status\":\"stopped\""]);
+    assert_eq!(folder.names(), ["in.csv", PACKAGE]);
+}
