@@ -34,7 +34,10 @@ pub fn real(path: &Path) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             part => real.push(part),
         }
-        real = fs::canonicalize(&real).unwrap_or(real);
+        // A link to a file that does not exist yet cannot be made canonical.
+        real = fs::canonicalize(&real)
+            .or_else(|_| fs::read_link(&real).map(|to| real.with_file_name("").join(to)))
+            .unwrap_or(real);
     }
     real
 }
@@ -88,7 +91,7 @@ pub fn explain(error: &io::Error) -> String {
         ErrorKind::NotFound => "there is no such file".to_owned(),
         ErrorKind::PermissionDenied => "permission is denied, or another program has it open".to_owned(),
         ErrorKind::IsADirectory => "it is a folder".to_owned(),
-        ErrorKind::NotADirectory => "part of its path is a file, not a folder".to_owned(),
+        ErrorKind::NotADirectory | ErrorKind::AlreadyExists => "part of its path is a file, not a folder".to_owned(),
         ErrorKind::StorageFull => "the disk is full".to_owned(),
         _ => error.to_string(),
     }

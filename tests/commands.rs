@@ -60,7 +60,7 @@ fn a_wrong_parameter_fails_with_a_report() {
 #[test]
 fn a_report_that_cannot_be_written_stops_the_run_first() {
     let folder = sales();
-    for report in [".", PACKAGE] {
+    for report in [".", PACKAGE, "out/tax.csv"] {
         assert_eq!(folder.flumen(&["run", PACKAGE, "--report", report]).code, 1);
     }
     assert_eq!(folder.names(), [PACKAGE]);

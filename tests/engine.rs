@@ -178,6 +178,10 @@ fn two_targets_on_one_file_need_an_order() {
     let folder =
         Folder::with(&[table("rows", "n\n1"), writer("a", "rows", "out.csv"), writer("b", "rows", "sub/../out.csv")]);
     assert_mentions(&folder.problems(), &["node \"b\"", "\"a\" writes"]);
+    assert_mentions(
+        &Folder::with(&[table("rows", "n\n1"), writer("a", "rows", PACKAGE)]).problems(),
+        &["a package's name"],
+    );
 }
 
 #[test]

@@ -49,6 +49,9 @@ fn arithmetic_is_exact_or_an_error() {
         9007199254740993 / 1 => 9007199254740993
         (201 / 2) * (701 / 2) => 35225.25
         1000000000000000000000000.5 / 2 => 500000000000000000000000.25
+        9223372036854775807 / 0.01 => 922337203685477580700
+        9007199254740993 > 9007199254740992e0 AND 2e0 = 2 => true
+        TRUE ? 9007199254740993 : 1e0 => 9007199254740992 (cut)
         -7 % 2 => -1
         7.5 % 2 => 1.5
         49e0 / 49 => 1
@@ -107,7 +110,7 @@ fn the_ssis_dialect_is_ssis() {
         Dialect::Ssis,
         r#"
         -7 / 2 => -3
-        2.0 / 3 => 0.6666666666666
+        2.0 / 3 => 0.666666666666
         2147483647 + 1 => error DT_I4
         2147483648 => error 2147483648L
         (DT_I4)2.5 + (DT_I4)3.5 => 6
@@ -141,8 +144,9 @@ fn casts_check_range_and_length() {
         (DT_STR,9,1252)"zł€" => z?€ (cut)
         (DT_STR,2,65001)"aé" => a (cut)
         (DT_BOOL)"TRUE" => true
-        (DT_DBDATE)"3/4/2024" => error day or the month first
-        (DT_DBDATE)"13/4/2024" => 2024-04-13
+        (DT_DBDATE)"3/4/2024" => error day or the month
+        (DT_DBDATE)"13/4/2024" => error day or the month
+        (DT_DBDATE)"4/13/2024" => 2024-04-13
         (DT_DBDATE)2 => 1900-01-01
         (DT_R8)(DT_DATE)"1900-01-01 06:00" => 2.25
         (DT_DBTIMESTAMP)"1700-01-01" => error out of range

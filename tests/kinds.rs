@@ -81,6 +81,7 @@ fn a_lookup_follows_its_policies() {
         "line,sku,p\n1,A,1.00\n2,Z,\n3,B,2.50\n4,,9.00"
     );
     assert_eq!(lookup(&format!("{named}; on_error = 'ignore'")).rows("it"), "line,sku,p\n1,A,1.00\n2,Z,\n3,B,\n4,,");
+    assert_mentions(&lookup("multiple_matches = 'all'; no_match = 'error'").failure(), &["Row 2:", "sku = \"Z\""]);
     let strict = lookup("columns = []; no_match = 'error'; on_error = 'redirect'");
     assert_eq!(strict.rows("it"), "line,sku\n1,A\n3,B");
     assert_mentions(&strict.rows("it.errors"), &["2,Z,-1071607778,,no reference row matches"]);
@@ -102,6 +103,26 @@ fn keys_match_by_value_across_types() {
             format!("k\n{matched}")
         );
     }
+}
+
+#[test]
+fn a_joined_key_that_fits_no_common_type_fails_the_run() {
+    let join = |right: &str| {
+        Folder::with(&[
+            table("l", "k\n1.5e0"),
+            table("r", right),
+            node("it", "join", "left = 'l'; right = 'r'; on = ['k']; how = 'full'"),
+        ])
+    };
+    assert_eq!(join("k\n2").rows("it"), "k\n1.5\n2");
+    assert_mentions(&join("k\n9007199254740993").failure(), &["9007199254740993", "float"]);
+}
+
+#[test]
+fn a_split_can_have_a_thousand_outputs() {
+    let outputs: Vec<String> = (0..1000).map(|n| format!("{{ name = 'is_{n}', condition = 'n == {n}' }}")).collect();
+    let report = on("n\n999", "conditional_split", &format!("outputs = [{}]", outputs.join(","))).run();
+    assert_eq!((report.rows("it.is_999"), report.rows("it.default")), (Some(1), Some(0)));
 }
 
 #[test]

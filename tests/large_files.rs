@@ -37,6 +37,7 @@ fn a_provisional_type_gives_a_warning_and_the_run_decides() {
     let folder = Folder::with(&[source(""), upper]).file("in.csv", ending_in("word"));
     assert_mentions(&folder.problems(), &["warning", "guessed from the first rows"]);
     assert!(folder.run().messages.is_empty());
+    assert_eq!(folder.flumen(&["preview", PACKAGE, "upper"]).code, 0);
     folder.write("in.csv", ending_in("2"));
     assert_mentions(&folder.failure(), &["error", "needs text here"]);
 }

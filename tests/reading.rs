@@ -74,7 +74,8 @@ fn files_as_people_save_them_give_the_same_rows() {
         ("", "\u{feff}a,b\r\n1,é\r\n2,x\r\n".as_bytes()),
         ("", "a,b\r1,é\r2,x\r".as_bytes()),
         ("", "\n,\na,b\n\n1,é\n,\n2,x,,\n\n".as_bytes()),
-        ("", "\"a\",\"b\"\n\"1\",\"é\"\n\"\",\"\"\n\"2\",\"x\"\n".as_bytes()),
+        ("", "\"a\",\"b\"\n\"1\",\"é\"\n\"2\",\"x\"\n".as_bytes()),
+        ("", "a,b\r\r\n1,é\r\r\n2,x\r\r\n".as_bytes()),
         ("", &utf16),
         ("encoding = 'windows-1252'", b"a,b\n1,\xe9\n2,x\n"),
         (r"delimiter = '\t'", "a\tb\n1\té\n2\tx\n".as_bytes()),
@@ -93,6 +94,8 @@ fn files_as_people_save_them_give_the_same_rows() {
 #[test]
 fn odd_but_sound_rows_are_kept() {
     assert_eq!(reader("", "size,note\n5\" pipe\n").rows("in"), "size,note\n\"5\"\" pipe\",");
+    assert_eq!(reader("", "a 5\",b\r1,\"x\ny\"\r").rows("in"), "\"a 5\"\"\",b\n1,\"x\ny\"");
+    assert_eq!(reader("on_error = 'ignore'", "a,b\n007,1,extra\n4,5\n").rows("in"), "a,b\n007,1\n4,5");
     assert_eq!(reader("quote = ''", "a,b\n\"x,y\n").rows("in"), "a,b\n\"\"\"x\",y");
     assert_eq!(reader("", "a,a,,a_2,a\n1,2,3,4,5\n").rows("in"), "a,a_3,column_3,a_2,a_4\n1,2,3,4,5");
     assert_eq!(reader("header = false", "1,2\n3,4\n").rows("in"), "column_1,column_2\n1,2\n3,4");
@@ -129,6 +132,8 @@ fn a_pinned_type_never_changes_a_value_unseen() {
         ("date", "2024-01-31 10:00", "time of day"),
         ("date", "03/04/2024", "date_order"),
         ("datetime", "2024-01-31 10:00+01:00", "offset"),
+        ("float", "9007199254740993", "more digits"),
+        ("DT_R4", "16777217", "more digits"),
         ("boolean", "2", "true or false"),
     ] {
         assert_mentions(
@@ -138,6 +143,13 @@ fn a_pinned_type_never_changes_a_value_unseen() {
     }
     let own = "types = { a = 'integer', b = 'decimal(3,1)' }; column_errors = { a = { on_error = 'ignore' }, b = { on_truncation = 'ignore' } }";
     assert_eq!(reader(own, "a,b\nx,1.25\n007,NA\n").rows("in"), "a,b\n,1.3\n7,");
+}
+
+#[test]
+fn a_pinned_date_column_has_one_order() {
+    let folder = reader("types.x = 'date'; on_error = 'redirect'", "x\n01/02/2024\n25/12/2024\n12/25/2024\n");
+    assert_eq!(folder.rows("in"), "x\n2024-02-01\n2024-12-25");
+    assert_mentions(&shown(&folder.preview("in").unwrap().messages), &["1 row went to in.errors"]);
 }
 
 #[test]

@@ -35,15 +35,15 @@ enum Event {
 
 pub fn run(arguments: &Arguments) -> ExitCode {
     let path = &arguments.package;
+    let document = if arguments.attached { receive() } else { Document::load(path) };
+    let plan = document.map(|document| Arc::new(super::plan(&document, path, &arguments.parameters)));
     // A report that cannot be written is found out before anything changes.
-    if let Some(Err(problem)) = arguments.report.as_deref().map(|report| check_report_path(report, path)) {
+    if let Some(Err(problem)) =
+        arguments.report.as_deref().map(|report| check_report_path(report, path, plan.as_deref().ok()))
+    {
         return conclude(path, vec![problem]);
     }
-    let document = if arguments.attached { receive() } else { Document::load(path) };
-    let mut report = match document {
-        Ok(document) => supervise(Arc::new(super::plan(&document, path, &arguments.parameters)), arguments.attached),
-        Err(problem) => Report::failed(problem),
-    };
+    let mut report = plan.map_or_else(Report::failed, |plan| supervise(plan, arguments.attached));
     if let Some(file) = &arguments.report {
         let json = serde_json::to_string_pretty(&report).unwrap_or_default() + "\n";
         report
@@ -65,9 +65,12 @@ fn unwritable_report(file: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("Cannot write the report {}: {}.", file.display(), paths::explain(error)))
 }
 
-fn check_report_path(report: &Path, package: &Path) -> Result<(), Diagnostic> {
+fn check_report_path(report: &Path, package: &Path, plan: Option<&Plan>) -> Result<(), Diagnostic> {
+    let named = plan.into_iter().flat_map(|plan| plan.paths().map(|path| plan.folder.join(path)));
     match paths::real(report) {
-        same if same == paths::real(package) => Err(io::Error::other("it is the package itself")),
+        own if named.chain([package.to_owned()]).any(|file| paths::real(&file) == own) => {
+            Err(io::Error::other("it is the package, or a file that the package reads or writes"))
+        }
         other => paths::draft_for(&other).map(drop),
     }
     .map_err(|error| unwritable_report(report, &error))

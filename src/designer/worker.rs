@@ -65,7 +65,7 @@ impl Worker {
             if let Some(request) = request.filter(|_| !control.is_stopped()) {
                 let previewed = preview(&plan, &checked, &request, &session, &control);
                 // Reading a whole file settles types that were only guessed.
-                if request.sample.is_none() && !control.is_stopped() {
+                if (request.sample.is_none() || !checked.in_doubt.is_empty()) && !control.is_stopped() {
                     let _ = answers.send(Answer::Checked(engine::check(&plan, &session)));
                 }
                 let _ = answers.send(Answer::Previewed(request.port, previewed));

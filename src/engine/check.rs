@@ -1,6 +1,6 @@
 //! Every problem that needs no run, and the columns on every wire.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::{Plan, Planned, Session, guarded};
@@ -16,6 +16,8 @@ pub struct Checked {
     pub problems: Vec<Diagnostic>,
     /// A port that is missing here is open: its columns are not known before a run.
     pub columns: HashMap<Port, Columns>,
+    /// The nodes that have errors unless the rest of a file changes a guessed type.
+    pub in_doubt: HashSet<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +89,9 @@ impl<'a> Checker<'a> {
                 Some(other) => {
                     Some(format!("\"{other}\" writes {path} too. Choose another file, or put one after the other."))
                 }
+                None if paths::is_package(&file) => {
+                    Some(format!("{path} is a package's name. Choose another for the rows."))
+                }
                 None => (file.is_dir() || path.ends_with(['/', '\\']))
                     .then(|| format!("{path} is a folder. Add the name of a file.")),
             };
@@ -137,6 +142,7 @@ impl<'a> Checker<'a> {
         let lowered = lower(planned, around, inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect());
         let provisional = lowered.provisional || inputs.iter().any(|input| input.provisional);
         let unsure = provisional && !lowered.type_problems.is_empty();
+        self.checked.in_doubt.extend(unsure.then(|| planned.name().to_owned()));
         lowered.problems.into_iter().for_each(|problem| self.report(planned, problem));
         for mut problem in lowered.type_problems {
             if provisional {

@@ -12,9 +12,10 @@ use super::drafts::cannot_write;
 use super::stages::stages;
 use super::{Control, Plan, Planned, Session, guarded, internal};
 use crate::nodes::support::watch::{Watch, halt};
-use crate::nodes::{Counter, Extent, FileWrite, Flow, MAIN, Stream, Surroundings, Tally};
+use crate::nodes::{Counter, ERRORS, Extent, FileWrite, Flow, MAIN, Stream, Surroundings, Tally};
 use crate::package::{Diagnostic, Port};
 use crate::values::Table;
+use crate::values::format::counted;
 
 /// How much of a port's rows to hold on to.
 #[derive(Clone, Copy)]
@@ -36,7 +37,7 @@ pub struct Execution<'a> {
     /// The files are meant to be committed.
     pub for_real: bool,
     /// The sources that give only their first rows.
-    pub samples: HashMap<&'a str, usize>,
+    pub samples: HashMap<&'a str, Extent>,
     /// The ports whose rows should end up in `tables`.
     pub keep: HashMap<Port, Room>,
     pub tables: HashMap<Port, Table>,
@@ -90,6 +91,7 @@ impl<'a> Execution<'a> {
                 self.messages.push(problem);
                 return false;
             }
+            nodes.iter().for_each(|planned| self.mention_unwired_errors(planned));
             self.tables.retain(|port, _| is_read_later(port) || self.keep.contains_key(port));
         }
         true
@@ -113,7 +115,7 @@ impl<'a> Execution<'a> {
         };
         let around = Surroundings {
             scope: &self.plan.scope,
-            extent: self.samples.get(name).map_or(Extent::All, |rows| Extent::FirstRows(*rows)),
+            extent: self.samples.get(name).copied().unwrap_or(Extent::All),
             memory: &self.session.memory,
             locate: &|path| {
                 self.control.drafts().pending(self.plan.folder.join(path), |node| self.plan.before(name).contains(node))
@@ -164,6 +166,18 @@ impl<'a> Execution<'a> {
             stage.streams.insert(port, stream);
         }
         Ok(())
+    }
+
+    fn mention_unwired_errors(&mut self, planned: &Planned) {
+        let port = Port::new(planned.name(), ERRORS);
+        let rows = self.control.counters().get(&port).map_or(0, Counter::get);
+        if rows > 0 && !self.plan.is_wired(&port) {
+            let message = format!(
+                "{} went to {port}, which is wired to nothing. Wire it to a target to keep them.",
+                counted(rows, "row")
+            );
+            self.messages.push(planned.node.locate(Diagnostic::warning(message)));
+        }
     }
 
     /// Counts the rows that pass, and is where a stop takes hold.

@@ -81,9 +81,16 @@ impl Plan {
         self.wired.contains(port)
     }
 
+    /// Every file that is read or written, as the package spells it.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.nodes
+            .values()
+            .flat_map(|planned| planned.texts(|shape| matches!(shape, Shape::Path { .. })))
+            .map(|(_, path)| path)
+    }
+
     pub fn names_network_path(&self) -> bool {
-        let files = self.nodes.values().flat_map(|planned| planned.texts(|shape| matches!(shape, Shape::Path { .. })));
-        files.into_iter().any(|(_, path)| crate::paths::is_network(path))
+        self.paths().any(crate::paths::is_network)
     }
 
     /// Why no wire can come from this port.

@@ -7,7 +7,7 @@ use super::execute::{Execution, Room};
 use super::{Checked, Control, Plan, Planned, Session};
 use crate::formats::Stamp;
 use crate::nodes::support::memory::fingerprint;
-use crate::nodes::{MAIN, Output};
+use crate::nodes::{Extent, MAIN, Output};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -47,7 +47,7 @@ pub fn preview(
 ) -> Result<Preview, Vec<Diagnostic>> {
     let wanted = &request.port;
     let nodes = nodes_for(plan, checked, wanted, session)?;
-    let samples = samples(&nodes, request);
+    let samples = samples(&nodes, request, checked);
     let prints = fingerprints(plan, checked, &nodes, &samples);
     let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
     let mut known: HashMap<Port, Arc<Preview>> = HashMap::new();
@@ -142,8 +142,11 @@ fn nodes_for<'a>(
 }
 
 /// How many rows each source gives. One whose rows are looked up in gives all, or a sample would show false misses.
-fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest) -> HashMap<&'a str, usize> {
+fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checked) -> HashMap<&'a str, Extent> {
     let Some(rows) = request.sample else { return HashMap::new() };
+    // A guess must not fail a preview that a run would pass.
+    let extent =
+        Extent::FirstRows { rows, settle_types: nodes.iter().any(|planned| checked.in_doubt.contains(planned.name())) };
     let (mut whole, mut read) = (HashSet::new(), HashSet::from([&request.port]));
     for planned in nodes.iter().rev() {
         let is_read = |output: &Output| read.contains(&Port::new(planned.name(), &output.name));
@@ -157,7 +160,7 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest) -> HashMap<&'a s
         }
         whole.extend(planned.after.iter().filter(|_| all).map(String::as_str));
     }
-    nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, rows)).collect()
+    nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, extent)).collect()
 }
 
 /// A number for each node that changes whenever its rows could.
@@ -165,7 +168,7 @@ fn fingerprints<'a>(
     plan: &Plan,
     checked: &Checked,
     nodes: &[&'a Planned],
-    samples: &HashMap<&str, usize>,
+    samples: &HashMap<&str, Extent>,
 ) -> HashMap<&'a str, u64> {
     let describe =
         |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));

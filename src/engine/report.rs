@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::execute::Execution;
 use super::{Control, Plan, Session, check};
-use crate::nodes::{ERRORS, MAIN};
+use crate::nodes::MAIN;
 use crate::package::{Diagnostic, Port};
-use crate::values::format::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -125,17 +124,6 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
         }
     };
     let report = Report::so_far(plan, control, started, status);
-    for output in report.outputs().filter(|output| status == Status::Succeeded && output.rows > 0 && !output.connected)
-    {
-        let port = Port::parse(&output.port);
-        if port.output == ERRORS {
-            let message = format!(
-                "{} went to {port}, which is wired to nothing. Wire it to a target to keep them.",
-                counted(output.rows, "row")
-            );
-            messages.push(plan.nodes[&port.node].node.locate(Diagnostic::warning(message)));
-        }
-    }
     let file = |(node, path): (String, String)| FileReport { rows: report.rows(&node).unwrap_or(0), node, path };
     let files = committed.ok().flatten().into_iter().flatten().map(file).collect();
     Report { files, messages, ..report }

@@ -58,6 +58,7 @@ pub fn binary(
     let kind = result_type(operation, a, b, scope.is_ssis()).map_err(|advice| {
         Error::of_types(span, format!("{} does not work on {a} and {b}. {advice}", operation.sign()))
     })?;
+    let kind = constant_quotient(&left, &right, kind).filter(|_| operation == Arithmetic::Divide).unwrap_or(kind);
     let rounding = match kind {
         _ if scope.is_ssis() && operation == Arithmetic::Divide => Some(Rounding::TowardZero),
         Type::Decimal(Decimal { places: Places::Quotient, .. }) => Some(Rounding::HalfAway),
@@ -131,6 +132,15 @@ pub fn quotient_type(dividend: Decimal, divisor_scale: u8) -> Type {
         _ => QUOTIENT_WHOLE,
     };
     Type::decimal(whole, MAX_DIGITS - whole, Places::Quotient)
+}
+
+/// The size of a quotient of two constants is known, so it gets just as many places as fit.
+fn constant_quotient(left: &Term, right: &Term, kind: Type) -> Option<Type> {
+    let size = |term: &Term| term.constant.as_ref()?.floats().ok()?.get(0);
+    kind.exact().filter(|exact| exact.places == Places::Quotient)?;
+    let whole =
+        ((size(left)? / size(right)?).abs().log10() + 1.0).clamp(QUOTIENT_WHOLE.into(), MAX_DIGITS.into()) as u8;
+    Some(Type::decimal(whole, MAX_DIGITS - whole, Places::Quotient))
 }
 
 fn integers(operation: Arithmetic, left: &Values, right: &Values, kind: Type) -> PolarsResult<Computed> {

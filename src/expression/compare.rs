@@ -59,10 +59,10 @@ pub fn comparable(comparison: Comparison, kind: Type, other: Term, scope: &Scope
 }
 
 pub fn flags(comparison: Comparison, left: &Values, right: &Values) -> PolarsResult<BooleanChunked> {
-    fn by<T>(
+    fn by<A, B>(
         comparison: Comparison,
-        pairs: impl Iterator<Item = Option<(T, T)>>,
-        order: impl Fn(T, T) -> Ordering,
+        pairs: impl Iterator<Item = Option<(A, B)>>,
+        order: impl Fn(A, B) -> Ordering,
     ) -> BooleanChunked {
         let flags = pairs.map(|pair| pair.map(|(a, b)| comparison.holds(order(a, b))));
         BooleanChunked::from_iter_options(PlSmallStr::EMPTY, flags)
@@ -85,6 +85,10 @@ pub fn flags(comparison: Comparison, left: &Values, right: &Values) -> PolarsRes
         }
     } else if a.is_temporal() {
         by(comparison, zip(left.micros()?.iter(), right.micros()?.iter()), |a, b| a.cmp(&b))
+    } else if a.is_float() && matches!(b, Type::Integer(_)) {
+        by(comparison, zip(left.floats()?.iter(), right.digits()?.iter()), |a, b| against_float(b, a).reverse())
+    } else if b.is_float() && matches!(a, Type::Integer(_)) {
+        by(comparison, zip(left.digits()?.iter(), right.floats()?.iter()), against_float)
     } else if a.is_float() || b.is_float() {
         by(comparison, zip(left.floats()?.iter(), right.floats()?.iter()), |a, b| (a + 0.0).total_cmp(&(b + 0.0)))
     } else {
@@ -93,6 +97,11 @@ pub fn flags(comparison: Comparison, left: &Values, right: &Values) -> PolarsRes
             decimal::compare((a, scales.0), (b, scales.1))
         })
     })
+}
+
+/// By value, even where the integer has more digits than a float.
+fn against_float(integer: i128, float: f64) -> Ordering {
+    (integer as f64).total_cmp(&(float + 0.0)).then(integer.cmp(&(float as i128)))
 }
 
 pub fn binary(

@@ -8,6 +8,7 @@ use super::compare::{comparable, flags};
 use super::syntax::Comparison;
 use super::term::Term;
 use super::{Error, Scope};
+use crate::values::convert::Rules;
 use crate::values::{Computed, Fault, Type, Values};
 
 pub fn condition(term: Term) -> Result<Term, Error> {
@@ -58,7 +59,11 @@ pub fn unify(terms: Vec<Term>, scope: &Scope) -> Result<(Type, Vec<Term>), Error
         let message = || format!("The results must be of one type, but this is {} and another is {kind}.", term.kind);
         kind.common(term.kind).ok_or_else(|| Error::of_types(&term.span, message()))
     })?;
-    Ok((kind, terms.into_iter().map(|term| term.converted(kind, scope.cast_rules())).collect()))
+    // Nobody asked for a large integer to be rounded to a float.
+    let rules = |term: &Term| {
+        if matches!(term.kind, Type::Integer(_)) && !scope.is_ssis() { Rules::LOSSLESS } else { scope.cast_rules() }
+    };
+    Ok((kind, terms.iter().map(|term| term.clone().converted(kind, rules(term))).collect()))
 }
 
 /// `?:` and `CASE`. With a subject, the first term is compared with each test.

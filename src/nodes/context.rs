@@ -71,7 +71,7 @@ type Encode = dyn Fn(&Table) -> PolarsResult<Vec<u8>> + Send + Sync;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extent {
     ColumnsOnly,
-    FirstRows(usize),
+    FirstRows { rows: usize, settle_types: bool },
     All,
 }
 
@@ -172,28 +172,31 @@ impl Context<'_> {
 
     /// Copies the rows where `when` is true to an output. Returns `frame`, with all its rows.
     pub fn branch(&mut self, frame: LazyFrame, name: &str, when: Expr, schema: &Schema) -> LazyFrame {
-        self.branch_through(frame, name, when, schema, |rows| rows)
+        self.branches(frame, vec![(name, when)], schema, |rows| rows)
     }
 
-    /// As `branch`, for rows that `shape` must first bring into the output's columns or order.
-    pub fn branch_through(
+    /// As `branch`, for any number of outputs, whose rows `shape` first brings into their columns or order.
+    pub fn branches(
         &mut self,
         frame: LazyFrame,
-        name: &str,
-        when: Expr,
+        outputs: Vec<(&str, Expr)>,
         schema: &Schema,
-        shape: impl FnOnce(LazyFrame) -> LazyFrame,
+        shape: impl Fn(LazyFrame) -> LazyFrame,
     ) -> LazyFrame {
-        let schema = schema.clone();
-        if (self.around.is_read)(name) {
-            // Without a cache, Polars would run everything before a fork once for each side.
-            let shared = frame.cache();
-            self.output(name, Stream::new(shape(shared.clone().filter(when)), schema));
-            return shared;
+        let (read, unread): (Vec<_>, Vec<_>) = outputs.into_iter().partition(|(name, _)| (self.around.is_read)(name));
+        let mut counts = Vec::new();
+        for (name, when) in unread {
+            let counter = Counter::default();
+            self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema.clone(), counter.clone())));
+            counts.push((when, counter));
         }
-        let counter = Counter::default();
-        self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema, counter.clone())));
-        counting(frame, when, counter)
+        let frame = if counts.is_empty() { frame } else { counting(frame, counts) };
+        // Without a cache, Polars would run everything before a fork once for each side.
+        let frame = if read.is_empty() { frame } else { frame.cache() };
+        for (name, when) in read {
+            self.output(name, Stream::new(shape(frame.clone().filter(when)), schema.clone()));
+        }
+        frame
     }
 
     /// Counts the rows where `when` is true into a message. Returns `frame`, with all its rows.
@@ -203,15 +206,18 @@ impl Context<'_> {
         when: Expr,
         message: impl Fn(u64) -> Diagnostic + Send + 'static,
     ) -> LazyFrame {
-        counting(frame, when, self.tally(message))
+        counting(frame, vec![(when, self.tally(message))])
     }
 }
 
 /// A filter that keeps every row, because Polars would drop a column that nothing uses.
-fn counting(frame: LazyFrame, when: Expr, counter: Counter) -> LazyFrame {
-    let count = move |flags: Column| {
-        counter.add(flags.bool()?.sum().unwrap_or(0) as usize);
-        Ok(BooleanChunked::full(flags.name().clone(), true, flags.len()).into_column())
+fn counting(frame: LazyFrame, counts: Vec<(Expr, Counter)>) -> LazyFrame {
+    let (tests, counters): (Vec<_>, Vec<_>) = counts.into_iter().unzip();
+    let count = move |tests: &mut [Column]| {
+        for (flags, counter) in tests.iter().zip(&counters) {
+            counter.add(flags.bool()?.sum().unwrap_or(0) as usize);
+        }
+        Ok(BooleanChunked::full(tests[0].name().clone(), true, tests[0].len()).into_column())
     };
-    frame.filter(when.map(count, |_, field| Ok(field.clone())))
+    frame.filter(map_multiple(count, tests, |_, fields| Ok(fields[0].clone())))
 }

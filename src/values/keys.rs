@@ -48,7 +48,7 @@ pub fn mapped(
     )
 }
 
-/// A value in a wider type; NULL where even that cannot hold it.
+/// A key in a wider type. Where even that cannot hold it, it is NULL, because nothing of that type equals it.
 pub fn widened(value: Expr, from: Type, to: Type) -> Expr {
     if from.polars() == to.polars() {
         return value;

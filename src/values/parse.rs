@@ -110,14 +110,13 @@ pub struct Moment {
     pub finer: bool,
 }
 
-/// With no order given, a date that could be read in two ways is not read.
+/// With no order given the month comes first, as in SSIS, but a date that could be read in two ways is not read.
 pub fn moment(text: &str, order: Option<DateOrder>) -> Option<Moment> {
     let Some(order) = order else {
-        return match (moment(text, Some(DateOrder::Dmy)), starts_with_year(text)) {
-            (iso, true) => iso,
-            (None, _) => moment(text, Some(DateOrder::Mdy)),
-            (Some(one), _) => moment(text, Some(DateOrder::Mdy)).is_none_or(|other| other == one).then_some(one),
+        let is_plain = |read: &Moment| {
+            starts_with_year(text) || moment(text, Some(DateOrder::Dmy)).is_none_or(|other| other == *read)
         };
+        return moment(text, Some(DateOrder::Mdy)).filter(is_plain);
     };
     let mut cursor = Cursor(trim(text).as_bytes());
     let mut moment = Moment::default();

@@ -26,6 +26,8 @@ pub struct Options {
     pub encoding: &'static Encoding,
     pub date_order: Option<DateOrder>,
     pub keep_empty_rows: bool,
+    /// Rows with too many fields or a broken quote will be kept, so their values count for the types.
+    pub keep_flawed_rows: bool,
     pub types: Vec<(String, Type)>,
 }
 
@@ -39,6 +41,7 @@ impl Default for Options {
             encoding: encoding_rs::UTF_8,
             date_order: None,
             keep_empty_rows: false,
+            keep_flawed_rows: false,
             types: Vec::new(),
         }
     }

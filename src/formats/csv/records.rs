@@ -8,7 +8,7 @@ use memchr::{memchr, memrchr};
 pub struct Syntax {
     pub delimiter: Vec<u8>,
     pub quote: Option<u8>,
-    /// LF, which may follow a CR, or else CR alone.
+    /// LF, with any CRs before it, or else CR alone.
     pub newline: u8,
 }
 
@@ -52,6 +52,17 @@ pub struct Record {
 }
 
 impl Syntax {
+    /// The first line end in `opening` that is outside a quoted field says whether lines end in CR alone.
+    pub fn new(delimiter: &str, quote: Option<u8>, opening: &[u8]) -> Self {
+        let (delimiter, mut at) = (delimiter.as_bytes(), 0);
+        while opening.get(at).is_some_and(|byte| !matches!(byte, b'\r' | b'\n')) {
+            let opens = Some(opening[at]) == quote && (at == 0 || opening[..at].ends_with(delimiter));
+            at = opens.then(|| closing_quote(opening, at)).flatten().map_or(at, |(close, _)| close) + 1;
+        }
+        let alone = at < opening.len() && opening[at..].iter().find(|byte| **byte != b'\r') != Some(&b'\n');
+        Self { delimiter: delimiter.to_vec(), quote, newline: if alone { b'\r' } else { b'\n' } }
+    }
+
     pub fn text<'a>(&self, span: Span, text: &'a str) -> Option<Cow<'a, str>> {
         let raw = span.raw(text)?;
         Some(match self.quote.filter(|_| span.escaped).map(char::from) {
@@ -67,7 +78,7 @@ impl Syntax {
             None if last => (bytes.len(), bytes.len()),
             None => return None,
         };
-        Some((if end > at && bytes[end - 1] == b'\r' { end - 1 } else { end }, next))
+        Some((end - bytes[at..end].iter().rev().take_while(|byte| **byte == b'\r').count(), next))
     }
 
     /// Reads the record at `start`. `None` if it may go on beyond these bytes, which are not the `last`.

@@ -11,7 +11,7 @@ use super::{Options, as_text, io_problem};
 use crate::formats::{Source, rows_per_batch};
 use crate::values::format::{grouped, quoted};
 use crate::values::guess::{Evidence, Guess};
-use crate::values::parse::DateOrder;
+use crate::values::parse::{DateOrder, moment};
 use crate::values::{Schema, Type};
 
 const MAX_COLUMNS: usize = 20_000;
@@ -57,7 +57,7 @@ impl Survey {
                 "it is not text. If it is UTF-16 without a byte-order mark, set encoding to \"utf-16le\"".to_owned()
             );
         }
-        let syntax = syntax_of(&opening, options);
+        let syntax = Syntax::new(&options.delimiter, options.quote, &opening);
         let mut chunker = Chunker { source: &source, syntax: &syntax, at: start, line: 1 };
         let (names, remarks) = read_names(&mut chunker, options)?;
         let pinned: HashMap<&str, Type> = options.types.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
@@ -76,7 +76,7 @@ impl Survey {
         let mut evidence: Vec<Option<Evidence>> =
             pins.iter().map(|pin| pin.is_none().then(Evidence::default)).collect();
         let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 8 } else { 1 };
-        let first_line = chunker.line;
+        let (first_line, first_rows) = (chunker.line, chunker.peek(START_BYTES)?);
         let enough = |chunker: &Chunker| {
             let sampled = |rows| chunker.line - first_line > rows as u64 && chunker.at >= LEAST_SAMPLE_BYTES;
             chunker.is_done() || rows.is_some_and(sampled)
@@ -90,7 +90,7 @@ impl Survey {
                 round.push(chunker.take(size)?);
             }
             let found: Vec<_> =
-                round.par_iter().map(|(chunk, bytes)| survey.observe(*chunk, bytes, &evidence)).collect();
+                round.par_iter().map(|(chunk, bytes)| survey.observe(*chunk, bytes, &evidence, options)).collect();
             for found in found {
                 evidence.iter_mut().flatten().zip(found?).for_each(|(known, found)| known.merge(found));
             }
@@ -98,12 +98,18 @@ impl Survey {
         }
         survey.complete = chunker.is_done();
         survey.types_settled = survey.complete || evidence.iter().flatten().all(Evidence::is_text);
-        survey.settle(&pins, &evidence, options);
+        survey.settle(&pins, &evidence, options, &String::from_utf8_lossy(&first_rows));
         Ok(survey)
     }
 
     /// What one chunk shows of each column that is not pinned.
-    fn observe(&self, chunk: Chunk, bytes: &[u8], known: &[Option<Evidence>]) -> Result<Vec<Evidence>, String> {
+    fn observe(
+        &self,
+        chunk: Chunk,
+        bytes: &[u8],
+        known: &[Option<Evidence>],
+        options: &Options,
+    ) -> Result<Vec<Evidence>, String> {
         let text = as_text(bytes, chunk.line, self.syntax.newline)?;
         let mut open: Vec<(usize, Evidence)> =
             known.iter().enumerate().filter_map(|(at, known)| Some((at, known.clone()?))).collect();
@@ -111,7 +117,8 @@ impl Survey {
         while at < bytes.len() && !open.is_empty() {
             let Some(record) = self.syntax.record(bytes, at, true, &mut fields) else { break };
             at = record.next;
-            if self.flaw(record, &fields).is_some() || self.is_set_aside(record, &fields) {
+            if (!options.keep_flawed_rows && self.flaw(record, &fields).is_some()) || self.is_set_aside(record, &fields)
+            {
                 continue;
             }
             for (column, evidence) in open.iter_mut().filter(|(_, evidence)| !evidence.is_text()) {
@@ -123,11 +130,29 @@ impl Survey {
         Ok(open.into_iter().map(|(_, evidence)| evidence).collect())
     }
 
-    fn settle(&mut self, pins: &[Option<Type>], evidence: &[Option<Evidence>], options: &Options) {
-        for (name, (pin, evidence)) in std::mem::take(&mut self.schema).names().zip(pins.iter().zip(evidence)) {
-            let guess = match evidence {
-                Some(evidence) => evidence.verdict(options.date_order, options.delimiter == ";"),
-                None => Guess { kind: pin.unwrap_or(Type::TEXT), date_order: options.date_order, doubt: None },
+    /// The order of the first of a column's dates that can be read in only one way.
+    fn date_order_in(&self, rows: &str, column: usize) -> Option<DateOrder> {
+        let (mut at, mut fields) = (0, Vec::new());
+        while at < rows.len() {
+            at = self.syntax.record(rows.as_bytes(), at, true, &mut fields)?.next;
+            let text = fields.get(column).and_then(|span| span.raw(rows)).unwrap_or_default();
+            let mut orders =
+                [DateOrder::Dmy, DateOrder::Mdy].into_iter().filter(|order| moment(text, Some(*order)).is_some());
+            if let (Some(only), None) = (orders.next(), orders.next()) {
+                return Some(only);
+            }
+        }
+        None
+    }
+
+    fn settle(&mut self, pins: &[Option<Type>], evidence: &[Option<Evidence>], options: &Options, first_rows: &str) {
+        for (at, name) in std::mem::take(&mut self.schema).names().enumerate() {
+            let guess = match (&evidence[at], pins[at].unwrap_or(Type::TEXT)) {
+                (Some(evidence), _) => evidence.verdict(options.date_order, options.delimiter == ";"),
+                (None, kind) => {
+                    let shown = || kind.has_date().then(|| self.date_order_in(first_rows, at)).flatten();
+                    Guess { kind, date_order: options.date_order.or_else(shown), doubt: None }
+                }
             };
             let remark =
                 |doubt| Remark { setting: "types", message: format!("The column \"{name}\" stays text: {doubt}.") };
@@ -165,18 +190,6 @@ impl Survey {
         }
         Ok(head)
     }
-}
-
-/// The first line end outside quotes says whether lines end in CR alone.
-fn syntax_of(opening: &[u8], options: &Options) -> Syntax {
-    let mut in_quotes = false;
-    let first_end = opening.iter().position(|byte| {
-        in_quotes ^= Some(*byte) == options.quote;
-        !in_quotes && matches!(byte, b'\r' | b'\n')
-    });
-    let after = first_end.map(|at| opening[at..].iter().find(|byte| **byte != b'\r'));
-    let newline = if after.is_some_and(|after| after != Some(&b'\n')) { b'\r' } else { b'\n' };
-    Syntax { delimiter: options.delimiter.clone().into_bytes(), quote: options.quote, newline }
 }
 
 /// The columns, as yet without types. The chunker is left at the first row of data.

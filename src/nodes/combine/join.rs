@@ -1,8 +1,8 @@
-use polars::prelude::{JoinType, SortMultipleOptions, UnionArgs, concat, lit, when};
+use polars::prelude::{JoinType, PlSmallStr, SortMultipleOptions, UnionArgs, concat, lit};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{self, KeyPair, Keys};
-use crate::values::keys::widened;
+use crate::values::convert::{Rules, convert};
 
 /// Pairs the rows of two inputs that have equal keys. Neither needs to be sorted. The result is in the left
 /// input's order, with unmatched right rows last. Rows that the join leaves out go to `left_only` and `right_only`.
@@ -109,9 +109,9 @@ impl Step for Join {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (left, right) = (context.input("left"), context.input("right"));
         let keys = Keys::new(context, &self.on, &left, &right, self.nulls_equal);
-        let of_right = |name: &str| plain_column(format!("#right={name}"));
+        let of_right = |name: &str| plain_column(right_name(name));
         let (has_left, has_right) = (plain_column(LEFT_MARK).is_not_null(), plain_column(RIGHT_ROW).is_not_null());
-        let renamed = right.schema.names().map(|name| column(name).alias(format!("#right={name}")));
+        let renamed = right.schema.names().map(|name| column(name).alias(right_name(name)));
         let right_rows = right.frame.select(renamed.chain(keys.right.clone()).collect::<Vec<_>>());
         let marked = Stream { frame: left.frame.with_column(lit(true).alias(LEFT_MARK)), schema: left.schema.clone() };
         // Always a full join, so that every row of both sides is counted out.
@@ -131,30 +131,57 @@ impl Step for Join {
             frame = concat(parts, UnionArgs::default()).map_err(|error| Diagnostic::error(error.to_string()))?;
         } else {
             let columns: Vec<_> = right.schema.names().map(|name| of_right(name).alias(physical_name(name))).collect();
-            let shape = |rows| in_order(rows).select(columns);
+            let shape = |rows| in_order(rows).select(&columns);
             frame = context
-                .branch_through(frame, RIGHT_ONLY, has_left.clone().not(), &right.schema, shape)
+                .branches(frame, vec![(RIGHT_ONLY, has_left.clone().not())], &right.schema, shape)
                 .filter(has_left.clone());
         }
 
-        let (mut schema, mut columns) = (left.schema.clone(), IndexMap::new());
-        for field in right.schema.fields() {
-            let name = &field.name;
+        let (mut schema, mut columns, mut shared) = (left.schema.clone(), Vec::new(), Vec::new());
+        for Field { name, kind } in right.schema.fields() {
             match keys.pairs.iter().find(|(a, b, _)| a.name == *name && b.name == *name) {
-                Some((a, b, common)) if self.keeps_right() => {
+                Some((a, _, common)) if self.keeps_right() => {
                     schema.set(Field::new(name, *common));
-                    let either = when(has_left.clone()).then(widened(column(name), a.kind, *common));
-                    columns.insert(name.clone(), either.otherwise(widened(of_right(name), b.kind, *common)));
+                    shared.push((a.clone(), *kind, *common));
                 }
                 Some(_) => {}
                 None => {
                     let free = if left.schema.get(name).is_some() { format!("{name}_right") } else { name.clone() };
-                    columns.insert(schema.add(&free, field.kind), of_right(name));
+                    columns.push(of_right(name).alias(physical_name(&schema.add(&free, *kind))));
                 }
             }
         }
-        let columns: Vec<_> = columns.into_iter().map(|(name, value)| value.alias(physical_name(&name))).collect();
+        if !shared.is_empty() {
+            frame = merge_keys(context, &Stream { frame, schema: left.schema }, shared);
+        }
         context.output(MAIN, Stream::new(frame.with_columns(columns), schema));
         Ok(())
     }
+}
+
+/// The working name of one of the right input's columns.
+fn right_name(name: &str) -> PlSmallStr {
+    format!("#right={name}").into()
+}
+
+/// Makes one column of each key that both sides have: the left field, the right one's type, and the type of both.
+fn merge_keys(context: &mut Context, joined: &Stream, keys: Vec<(Field, Type, Type)>) -> LazyFrame {
+    let mut step = RowStep::default();
+    for (Field { name, .. }, _, common) in &keys {
+        step.reads.push(name.clone());
+        step.reads_working.push(right_name(name));
+        step.gives.push((physical_name(name), *common));
+        step.blames.push(Blame { column: Some(name.clone()), property: "on".to_owned(), handling: None });
+    }
+    step.apply(context, joined, move |batch| {
+        let merge = |(left, right, common): &(Field, Type, Type)| {
+            let right =
+                convert(&Values::new(batch.column(&right_name(&left.name))?, *right), *common, Rules::LOSSLESS)?;
+            let merged = convert(&Values::of(batch, left)?, *common, Rules::LOSSLESS)?;
+            Ok(merged
+                .then(|left| Ok(left.or_else(&left.series.is_not_null(), &right.values)?.into()))?
+                .after(right.faults))
+        };
+        RowFault::of_columns(keys.iter().map(merge))
+    })
 }

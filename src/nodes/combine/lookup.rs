@@ -154,12 +154,14 @@ impl Step for Lookup {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let (input, reference) = (context.input("input"), context.input("reference"));
+        let (mut input, reference) = (context.input("input"), context.input("reference"));
         let keys = Keys::new(context, &self.on, &input, &reference, self.nulls_equal);
         let added = self.added(context, &reference.schema);
         let working: Vec<PlSmallStr> = (0..added.len()).map(|at| format!("#value_{at}").into()).collect();
         let values = added.iter().zip(&working).map(|((field, _), name)| column(&field.name).alias(name.clone()));
         let reference = reference.frame.select(values.chain(keys.right.clone()).collect::<Vec<_>>());
+        let numbered_by = (self.multiple_matches == Several::All).then_some("#input_row");
+        numbered_by.into_iter().for_each(|name| input.frame = input.frame.clone().with_row_index(name, None));
         let mut frame = keys.join(&input, self.reduced(reference, &keys, &working), JoinType::Left);
 
         let mut schema = input.schema.clone();
@@ -177,6 +179,7 @@ impl Step for Lookup {
                 .map(|(field, name)| (physical_name(&schema.add(name, field.kind)), field.kind))
                 .collect(),
             blames: blames.into(),
+            numbered_by,
         };
         let (must_match, must_agree) = (self.no_match == NoMatch::Error, self.multiple_matches == Several::Error);
         frame = step.apply(context, &Stream { frame, schema: input.schema.clone() }, move |batch| {

@@ -68,18 +68,12 @@ fn conform(context: &mut Context, at: usize, input: &Stream, schema: &Schema) ->
         step.blames.push(Blame { column: Some(new.name.clone()), property: format!("inputs[{at}]"), handling: None });
     }
     let frame = step.apply(context, input, move |batch| {
-        let (mut columns, mut faults) = (Vec::new(), Vec::new());
-        for (at, (old, new)) in changes.iter().enumerate() {
-            let computed = match old {
-                // As a file shows it, which is not always how a cast spells it.
-                Some(old) if new.kind.is_text() => Values::of(batch, old)?.shown()?.into(),
-                Some(old) => convert(&Values::of(batch, old)?, new.kind, Rules::LOSSLESS)?,
-                None => Values::nulls(new.kind, batch.height()).into(),
-            };
-            faults.extend(RowFault::all(computed.faults, at));
-            columns.push(computed.values);
-        }
-        Ok((columns, faults))
+        RowFault::of_columns(changes.iter().map(|(old, new)| match old {
+            // As a file shows it, which is not always how a cast spells it.
+            Some(old) if new.kind.is_text() => Ok(Values::of(batch, old)?.shown()?.into()),
+            Some(old) => convert(&Values::of(batch, old)?, new.kind, Rules::LOSSLESS),
+            None => Ok(Values::nulls(new.kind, batch.height()).into()),
+        }))
     });
     frame.select(schema.columns())
 }

@@ -69,10 +69,9 @@ impl Step for ConditionalSplit {
             handling: self.handling.with(branch.handling),
         });
         let routing = Routing { all_matches: self.all_matches, null_is_error: context.around.scope.is_ssis() };
-        let (mut frame, takes) = route(context, &input, conditions.collect(), routing);
-        for (branch, takes) in self.outputs.iter().zip(&takes) {
-            frame = context.branch(frame, &branch.name, takes.clone(), &input.schema);
-        }
+        let (frame, takes) = route(context, &input, conditions.collect(), routing);
+        let outputs = self.outputs.iter().map(|branch| &*branch.name).zip(takes.iter().cloned()).collect();
+        let frame = context.branches(frame, outputs, &input.schema, |rows| rows);
         context.output(DEFAULT, Stream::new(frame.filter(takes[self.outputs.len()].clone()), input.schema));
         Ok(())
     }

@@ -112,6 +112,7 @@ impl ReadCsv {
             encoding,
             date_order: self.date_order,
             keep_empty_rows: self.keep_empty_rows,
+            keep_flawed_rows: self.handling.on_error == Disposition::Ignore,
             types: pinned(&self.types),
         })
     }
@@ -122,8 +123,8 @@ impl ReadCsv {
         let source = Source::open(&(around.locate)(&self.path)).map_err(|error| explain(&error))?;
         let rows = match around.extent {
             Extent::ColumnsOnly => Some(Extent::SAMPLE_ROWS),
-            Extent::FirstRows(rows) => Some(rows),
-            Extent::All => None,
+            Extent::FirstRows { rows, settle_types: false } => Some(rows),
+            Extent::FirstRows { .. } | Extent::All => None,
         };
         let key = |rows: Option<usize>| fingerprint((format!("{source:?} {options:?}"), rows));
         let survey = match around.memory.get(key(None)).or_else(|| around.memory.get(key(rows))) {
@@ -134,7 +135,7 @@ impl ReadCsv {
                 survey
             }
         };
-        Ok(if let Extent::FirstRows(rows) = around.extent { Arc::new(survey.head(rows)?) } else { survey })
+        Ok(if let Extent::FirstRows { rows, .. } = around.extent { Arc::new(survey.head(rows)?) } else { survey })
     }
 }
 

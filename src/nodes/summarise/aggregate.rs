@@ -134,13 +134,7 @@ impl Step for Aggregate {
             input.frame.group_by_stable(keys).agg(partials)
         };
         let frame = step.apply(context, &Stream { frame, schema: groups }, move |batch| {
-            let (mut columns, mut faults) = (Vec::new(), Vec::new());
-            for (at, aggregation) in aggregations.iter().enumerate() {
-                let computed = aggregation.finish(batch)?;
-                faults.extend(RowFault::all(computed.faults, at));
-                columns.push(computed.values);
-            }
-            Ok((columns, faults))
+            RowFault::of_columns(aggregations.iter().map(|aggregation| aggregation.finish(batch)))
         });
         context.output(MAIN, Stream::new(frame, schema));
         Ok(())

@@ -10,7 +10,7 @@ use super::watch::Watch;
 use crate::nodes::{Context, Counter, ERRORS, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{Cells, counted, grouped};
-use crate::values::{Fault, Field, Schema, Type, Values, physical_name, plain_column};
+use crate::values::{Computed, Fault, Field, Schema, Type, Values, physical_name, plain_column};
 
 const BAD: &str = "#bad";
 /// The working columns that say why a row is bad, and their names in the output `errors`.
@@ -39,6 +39,17 @@ pub struct RowFault {
 impl RowFault {
     pub fn all(faults: Vec<(usize, Fault)>, blame: usize) -> impl Iterator<Item = Self> {
         faults.into_iter().map(move |(row, fault)| Self { row, blame, fault })
+    }
+
+    /// What a kernel returns when each of its columns has a blame of its own, in the same order.
+    pub fn of_columns(columns: impl Iterator<Item = PolarsResult<Computed>>) -> PolarsResult<(Vec<Values>, Vec<Self>)> {
+        let (mut values, mut faults) = (Vec::new(), Vec::new());
+        for (blame, computed) in columns.enumerate() {
+            let computed = computed?;
+            faults.extend(Self::all(computed.faults, blame));
+            values.push(computed.values);
+        }
+        Ok((values, faults))
     }
 }
 
@@ -133,7 +144,7 @@ impl Judge {
             columns.push(plain_column(working).alias(physical_name(&schema.add(name, kind))));
         }
         let frame = match self.redirects {
-            true => context.branch_through(frame, ERRORS, plain_column(BAD), &schema, |rows| rows.select(columns)),
+            true => context.branches(frame, vec![(ERRORS, plain_column(BAD))], &schema, |rows| rows.select(&columns)),
             false => {
                 if self.blames.iter().any(|(blame, _)| blame.handling.is_some()) {
                     context.unused_output(ERRORS, schema);
@@ -164,6 +175,8 @@ pub struct RowStep {
     /// What it gives, under names inside Polars.
     pub gives: Vec<(PlSmallStr, Type)>,
     pub blames: Vec<Blame>,
+    /// A working column that numbers the node's input rows, if rows have multiplied since.
+    pub numbered_by: Option<&'static str>,
 }
 
 impl RowStep {
@@ -179,7 +192,9 @@ impl RowStep {
         let judge = Arc::new(Judge::new(context, self.blames));
         let reads: Schema = self.reads.iter().filter_map(|name| input.schema.get(name)).cloned().collect();
         let arguments = std::iter::once(plain_column(ROW)).chain(reads.columns());
-        let arguments: Vec<Expr> = arguments.chain(self.reads_working.into_iter().map(plain_column)).collect();
+        let arguments: Vec<Expr> = arguments
+            .chain(self.reads_working.into_iter().chain(self.numbered_by.map(PlSmallStr::from)).map(plain_column))
+            .collect();
         let part_name = |at: usize| PlSmallStr::from(format!("#{at}"));
         let part = |name: &str| plain_column(RESULT).struct_().field_by_name(name);
         let parts = self
@@ -195,7 +210,13 @@ impl RowStep {
                 let first = columns[0].idx()?.iter().flatten().next().map_or(0, u64::from);
                 let batch = DataFrame::new(height, columns.to_vec())?;
                 let (values, faults) = kernel(&batch)?;
-                let place = |row| (format!("Row {}", grouped(first + row as u64 + 1)), contents(&batch, &reads, row));
+                let place = |row: usize| {
+                    let own = self.numbered_by.and_then(|name| batch.column(name).ok()?.idx().ok()?.get(row));
+                    (
+                        format!("Row {}", grouped(own.map_or(first + row as u64, u64::from) + 1)),
+                        contents(&batch, &reads, row),
+                    )
+                };
                 let verdict = judge.verdict(first..first + height as u64, height, faults, place)?;
                 let parts = values.into_iter().enumerate().map(|(at, values)| values.into_column(part_name(at)));
                 Ok(StructChunked::from_columns(RESULT.into(), height, &parts.chain(verdict).collect::<Vec<_>>())?

@@ -12,7 +12,7 @@ pub fn from_text<'a>(cells: impl Iterator<Item = Option<&'a str>>, to: Type, rul
     let read = |text: &'a str| match parse::moment(text, rules.date_order) {
         Some(moment) => Ok((moment, move || quoted(text))),
         None if rules.date_order.is_none() && parse::moment(text, Some(DateOrder::Dmy)).is_some() => {
-            let message = "could have the day or the month first (a file reader's date_order says which)";
+            let message = "is not read without knowing whether the day or the month comes first (a file reader has date_order for that)";
             Err(Fault::new(code::CANNOT_CONVERT, format!("{} {message}", quoted(text))))
         }
         None => Err(not_a(&quoted(text), to)),

@@ -24,7 +24,17 @@ pub fn from_text<'a>(
         }),
         Type::Float | Type::Single => compute(to, cells, |text| {
             let unread = || if parse::number(text).is_some() { out_of_range } else { not_a }(&quoted(text), to);
-            fit_float(parse::float(text).ok_or_else(unread)?, to, || quoted(text))
+            let float = fit_float(parse::float(text).ok_or_else(unread)?, to, || quoted(text))?;
+            // A float is expected to round a fraction, but not the digits before the point.
+            let largest_exact = if to == Type::Single { 2_f64.powi(24) } else { 2_f64.powi(53) };
+            let changed = || {
+                let shown = if to == Type::Single { widen_single(float) } else { float };
+                !text.contains(['e', 'E']) && parse::number(text).is_some_and(|number| !number.survives_as(shown))
+            };
+            match surplus == Surplus::Refuse && float.abs() >= largest_exact && changed() {
+                true => Err(Miss::cut(float, format!("{} has more digits than {to} holds", quoted(text)))),
+                false => Ok(float),
+            }
         }),
         _ => compute(to, cells, exact),
     }
