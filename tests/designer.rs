@@ -67,11 +67,11 @@ impl Window {
     /// The middle of the widget of this name that was drawn last, and so lies on top.
     #[track_caller]
     fn centre(&self, label: &str) -> Pos2 {
-        let widgets = self
+        let mut widgets = self
             .0
             .get_all_by_label(label)
             .filter(|node| egui_kittest::kittest::NodeT::accesskit_node(node).role() != Role::Label);
-        widgets.last().unwrap().rect().center()
+        widgets.next_back().unwrap().rect().center()
     }
 
     fn press(&mut self, pos: Pos2, pressed: bool) {

@@ -73,7 +73,7 @@ fn files_as_people_save_them_give_the_same_rows() {
         ("", "a,b\n1,é\n2,x".as_bytes()),
         ("", "\u{feff}a,b\r\n1,é\r\n2,x\r\n".as_bytes()),
         ("", "a,b\r1,é\r2,x\r".as_bytes()),
-        ("", "\n,\na,b\n\n1,é\n,\n2,x,,\n\n".as_bytes()),
+        ("", "\n,\na,b\n\n1,é\n,\n  \n2,x,,\n\n".as_bytes()),
         ("", "\"a\",\"b\"\n\"1\",\"é\"\n\"2\",\"x\"\n".as_bytes()),
         ("", "a,b\r\r\n1,é\r\r\n2,x\r\r\n".as_bytes()),
         ("", &utf16),
@@ -89,6 +89,15 @@ fn files_as_people_save_them_give_the_same_rows() {
             "{content:?}"
         );
     }
+}
+
+#[test]
+fn a_doubtful_row_stays_with_a_warning() {
+    let total = reader("", "item,n\nnut,2\nTotal:,2\n\n");
+    assert_eq!(total.rows("in"), "item,n\nnut,2\nTotal:,2");
+    assert_mentions(&total.problems(), &["Line 3", "totals"]);
+    assert_mentions(&reader("", "Stock,,\na,b,c\n").problems(), &["Line 1", "skip_lines"]);
+    assert_mentions(&reader("", "a;b\n1,5;2\n").preview("in").unwrap_err(), &["line 2", "set delimiter to \";\""]);
 }
 
 #[test]

@@ -77,7 +77,9 @@ pub fn preview(
     let succeeded = execution.run();
     control.drafts().discard();
     if !succeeded {
-        return Err(execution.messages.into_iter().filter(Diagnostic::is_error).collect());
+        // A warning about the node that failed often names the cause.
+        let failed = execution.messages.iter().find(|message| message.is_error()).map(|error| error.node.clone());
+        return Err(execution.messages.into_iter().filter(|message| Some(&message.node) == failed.as_ref()).collect());
     }
 
     let counts = control.counts();

@@ -4,6 +4,8 @@ use super::records::Syntax;
 use super::{io_problem, not_text};
 use crate::formats::Source;
 
+/// Enough of a file to see how it is laid out.
+pub const START_BYTES: usize = 64 << 10;
 const MAX_RECORD_MEGABYTES: usize = 64;
 
 #[derive(Clone, Copy, Debug)]

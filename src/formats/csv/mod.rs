@@ -4,6 +4,7 @@
 //! After that, any chunk can be read on any thread.
 
 mod chunks;
+mod header;
 mod read;
 mod records;
 mod survey;

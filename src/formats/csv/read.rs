@@ -29,8 +29,8 @@ impl Batch {
 }
 
 impl Survey {
-    pub(super) fn is_set_aside(&self, record: Record, fields: &[Span]) -> bool {
-        !self.keep_empty_rows && !record.unclosed && fields.iter().all(|span| span.is_null())
+    pub(super) fn is_set_aside(&self, record: Record, fields: &[Span], bytes: &[u8]) -> bool {
+        !self.keep_empty_rows && !record.unclosed && fields.iter().all(|span| span.is_blank(bytes))
     }
 
     /// What is wrong with a record as a whole.
@@ -58,7 +58,7 @@ impl Survey {
         while at < bytes.len() {
             let Some(record) = self.syntax.record(&bytes, at, true, &mut fields) else { break };
             at = record.next;
-            if self.is_set_aside(record, &fields) {
+            if self.is_set_aside(record, &fields, &bytes) {
                 empty_rows += 1;
                 continue;
             }

@@ -35,6 +35,11 @@ impl Span {
         !self.has_text() && !self.quoted
     }
 
+    /// Empty, or only spaces without quotes.
+    pub fn is_blank(self, bytes: &[u8]) -> bool {
+        !self.quoted && bytes[self.start as usize..self.end as usize].iter().all(|byte| matches!(byte, b' ' | b'\t'))
+    }
+
     pub fn raw(self, text: &str) -> Option<&str> {
         (!self.is_null()).then(|| &text[self.start as usize..self.end as usize])
     }

@@ -1,22 +1,20 @@
 //! The first pass over a file: its columns, their types, and its chunks.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::chunks::{Chunk, Chunker, decoded};
+use super::chunks::{Chunk, Chunker, START_BYTES, decoded};
+use super::header::read_names;
 use super::records::Syntax;
 use super::{Options, as_text, io_problem};
 use crate::formats::{Source, rows_per_batch};
-use crate::values::format::{grouped, quoted};
+use crate::values::format::quoted;
 use crate::values::guess::{Evidence, Guess};
 use crate::values::parse::{DateOrder, moment};
 use crate::values::{Schema, Type};
 
-const MAX_COLUMNS: usize = 20_000;
 const BYTES_PER_ROW_OF_A_BATCH: usize = 20;
-const START_BYTES: usize = 64 << 10;
 /// Even a sample looks at this much, so that the types of a small file are always known.
 const LEAST_SAMPLE_BYTES: u64 = 1 << 20;
 
@@ -97,6 +95,7 @@ impl Survey {
             survey.chunks.extend(round.iter().map(|(chunk, _)| *chunk));
         }
         survey.complete = chunker.is_done();
+        survey.remarks.extend(survey.possible_total()?);
         survey.types_settled = survey.complete || evidence.iter().flatten().all(Evidence::is_text);
         survey.settle(&pins, &evidence, options, &String::from_utf8_lossy(&first_rows));
         Ok(survey)
@@ -117,7 +116,8 @@ impl Survey {
         while at < bytes.len() && !open.is_empty() {
             let Some(record) = self.syntax.record(bytes, at, true, &mut fields) else { break };
             at = record.next;
-            if (!options.keep_flawed_rows && self.flaw(record, &fields).is_some()) || self.is_set_aside(record, &fields)
+            if (!options.keep_flawed_rows && self.flaw(record, &fields).is_some())
+                || self.is_set_aside(record, &fields, bytes)
             {
                 continue;
             }
@@ -128,6 +128,33 @@ impl Survey {
             }
         }
         Ok(open.into_iter().map(|(_, evidence)| evidence).collect())
+    }
+
+    /// A last row that is labelled as a total would be counted twice by any sum.
+    fn possible_total(&self) -> Result<Option<Remark>, String> {
+        const LABELS: [&str; 8] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"];
+        let Some(chunk) = self.chunks.last().filter(|_| self.complete && self.schema.fields().len() > 1) else {
+            return Ok(None);
+        };
+        let bytes = self.source.read(chunk.start, chunk.length).map_err(io_problem)?;
+        let lines = as_text(&bytes, chunk.line, self.syntax.newline)?.split(char::from(self.syntax.newline));
+        let is_filler = |character: char| character.is_whitespace() || "\"':".contains(character);
+        let delimiter = String::from_utf8_lossy(&self.syntax.delimiter);
+        let labelled = lines.zip(chunk.line..).filter_map(|(line, number)| {
+            Some((
+                line,
+                number,
+                line.split(&*delimiter).map(|field| field.trim_matches(is_filler)).find(|field| !field.is_empty())?,
+            ))
+        });
+        let total = labelled.last().filter(|(.., label)| LABELS.iter().any(|known| known.eq_ignore_ascii_case(label)));
+        Ok(total.map(|(line, number, _)| Remark {
+            setting: "path",
+            message: format!(
+                "Line {number} may be a row of totals, and is read as data: {}. If it is one, filter it out.",
+                quoted(line.trim())
+            ),
+        }))
     }
 
     /// The order of the first of a column's dates that can be read in only one way.
@@ -189,81 +216,5 @@ impl Survey {
             }
         }
         Ok(head)
-    }
-}
-
-/// The columns, as yet without types. The chunker is left at the first row of data.
-fn read_names(chunker: &mut Chunker, options: &Options) -> Result<(Schema, Vec<Remark>), String> {
-    let (syntax, mut fields) = (chunker.syntax, Vec::new());
-    let (mut bytes, mut at) = (Vec::new(), 0);
-    let record = loop {
-        if chunker.is_done() {
-            return Err("it has no header and no rows".to_owned());
-        }
-        if at == bytes.len() {
-            (bytes, at) = (chunker.peek(START_BYTES)?, 0);
-        }
-        let record = syntax.record(&bytes, at, true, &mut fields).ok_or("it ends early")?;
-        let empty = options.header && !record.unclosed && fields.iter().all(|span| span.is_null());
-        if chunker.line > options.skip_lines as u64 && !empty {
-            break record;
-        }
-        let next = syntax.line(&bytes, at, true).map_or(bytes.len(), |(_, next)| next);
-        chunker.advance(&bytes[at..next]);
-        at = next;
-    };
-    let line = chunker.line;
-    let text = as_text(&bytes[at..record.next], line, syntax.newline)?;
-    syntax.record(text.as_bytes(), 0, true, &mut fields);
-    if record.unclosed {
-        return Err(format!(
-            "line {line} has a quote that does not close at the end of its field. Check delimiter and quote"
-        ));
-    }
-    if fields.len() > MAX_COLUMNS {
-        return Err(format!(
-            "it has {} columns, and the limit is {}",
-            grouped(fields.len() as u64),
-            grouped(MAX_COLUMNS as u64)
-        ));
-    }
-    let written: Vec<_> = fields.iter().map(|span| syntax.text(*span, text).unwrap_or_default()).collect();
-    let schema =
-        if options.header { distinct_names(&written) } else { distinct_names(&vec![Cow::from(""); written.len()]) };
-    if options.header {
-        chunker.advance(text.as_bytes());
-    }
-    Ok((schema, header_remarks(&written, line, options)))
-}
-
-/// A repeated name gets a number, but never one that makes it another column's own name.
-fn distinct_names(written: &[Cow<str>]) -> Schema {
-    let mut repeats: HashMap<&str, usize> = written.iter().map(|name| (name.as_ref(), 1)).collect();
-    let mut schema = Schema::default();
-    for (own, number) in written.iter().zip(1..) {
-        let mut name = if own.is_empty() { format!("column_{number}") } else { own.to_string() };
-        while !own.is_empty() && (schema.get(&name).is_some() || name != *own && repeats.contains_key(name.as_str())) {
-            name = format!("{own}_{}", repeats.entry(own).and_modify(|count| *count += 1).or_default());
-        }
-        schema.add(&name, Type::TEXT);
-    }
-    schema
-}
-
-fn header_remarks(names: &[Cow<str>], line: u64, options: &Options) -> Vec<Remark> {
-    let other = [";", "\t", "|", ","].into_iter().find(|mark| *mark != options.delimiter && names[0].contains(mark));
-    match other {
-        Some(mark) if names.len() == 1 => {
-            let message =
-                format!("Everything is in one column. If {0} parts the columns, set delimiter to {0}.", quoted(mark));
-            vec![Remark { setting: "delimiter", message }]
-        }
-        _ if options.header && names.len() > 1 && names[1..].iter().all(|name| name.is_empty()) => {
-            let message = format!(
-                "Line {line} names only one column. If it is a title, set skip_lines to the number of lines above the header."
-            );
-            vec![Remark { setting: "skip_lines", message }]
-        }
-        _ => Vec::new(),
     }
 }
