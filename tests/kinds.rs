@@ -197,6 +197,17 @@ fn write_csv_spells_the_file_as_told() {
 }
 
 #[test]
+fn text_that_a_spreadsheet_would_run_is_reported_or_escaped() {
+    let rows = "s,n\n=1+1,-1\n+4915,-2\n-cmd|x,-3";
+    let (plain, escaped) =
+        (on(rows, "write_csv", "path = 'o.csv'"), on(rows, "write_csv", "path = 'o.csv'; escape_formulas = true"));
+    assert_mentions(&shown(&plain.run().messages), &["2 values could run as a formula"]);
+    assert_mentions(&shown(&escaped.run().messages), &["2 values got an apostrophe"]);
+    assert_eq!(plain.read("o.csv"), format!("{rows}\n"));
+    assert_eq!(escaped.read("o.csv"), "s,n\n'=1+1,-1\n+4915,-2\n'-cmd|x,-3\n");
+}
+
+#[test]
 fn a_table_reads_dates_in_the_order_given() {
     assert_eq!(Folder::with(&[table("it", "day\n03/04/2024") + "date_order = 'mdy'\n"]).rows("it"), "day\n2024-03-04");
 }

@@ -80,7 +80,7 @@ fn list(properties: &[Property]) -> String {
         let indent = "  ".repeat(name.matches('.').count());
         let default = match &property.default {
             _ if property.required => ", required".to_owned(),
-            Some(default) if !matches!(property.shape, Shape::List(_) | Shape::PerColumn(..)) => {
+            Some(default) if !default.is_array() && !default.is_object() && default != "" => {
                 format!(", default `{default}`")
             }
             _ => String::new(),

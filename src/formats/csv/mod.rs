@@ -16,7 +16,7 @@ use crate::values::Type;
 use crate::values::parse::DateOrder;
 pub use read::Batch;
 pub use survey::{Remark, Survey};
-pub use write::Writer;
+pub use write::{Writer, is_like_formula};
 
 #[derive(Clone, Debug)]
 pub struct Options {

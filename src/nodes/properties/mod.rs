@@ -138,14 +138,15 @@ impl Shape {
             Self::Path { .. } => "a path".to_owned(),
             Self::List(inner) => format!("a list, each {}", inner.describe()),
             Self::Record { properties, shorthand } => {
+                let all = properties.iter().all(|property| property.advanced);
                 let shown = properties
                     .iter()
-                    .filter(|property| !property.advanced)
+                    .filter(|property| all || !property.advanced)
                     .map(|property| format!("{} = …", property.name));
                 let name = if shorthand.is_empty() { "" } else { "a column's name or " };
                 format!("{name}{{ {} }}", shown.collect::<Vec<_>>().join(", "))
             }
-            Self::PerColumn(_, inner) => format!("{{ column = {} }}", inner.describe()),
+            Self::PerColumn(_, inner) => format!("a table by name, each {}", inner.describe()),
         }
     }
 

@@ -28,6 +28,10 @@ struct WriteCsv {
     #[serde(default)]
     #[schemars(title = "Byte-order mark", extend("advanced" = true))]
     byte_order_mark: bool,
+    /// Puts an apostrophe before text such as `=A1`, so that a spreadsheet does not run it as a formula.
+    #[serde(default)]
+    #[schemars(extend("advanced" = true))]
+    escape_formulas: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,13 +80,34 @@ impl Step for WriteCsv {
                 .map_err(|why| Diagnostic::error(why).at("delimiter"))?,
             line_end: if self.line_end == LineEnd::Crlf { "\r\n" } else { "\n" },
             quote_text: self.quote_text,
+            escape_formulas: self.escape_formulas,
         };
         let mark = if self.byte_order_mark { "\u{feff}" } else { "" };
         let header = if self.header { writer.header(&input.schema) } else { String::new() };
+        let outcome = match self.escape_formulas {
+            true => "got an apostrophe, so that a spreadsheet shows text",
+            false => "could run as a formula in a spreadsheet. If the file is meant for one, set escape_formulas",
+        };
+        let formulas = context.tally(move |count| {
+            Diagnostic::warning(format!("{} {outcome}.", counted(count, "value"))).at("escape_formulas")
+        });
+        formulas.add(input.schema.names().filter(|name| self.header && csv::is_like_formula(name)).count());
         context.lowered.file = Some(FileWrite {
             path: self.path.0.clone(),
             start: format!("{mark}{header}").into_bytes(),
-            encode: Box::new(move |rows| Ok(writer.rows(rows)?.into_bytes())),
+            encode: Box::new(move |rows| {
+                for field in rows.schema.fields().filter(|field| field.kind.is_text()) {
+                    formulas.add(
+                        Values::of(&rows.frame, field)?
+                            .texts()?
+                            .iter()
+                            .flatten()
+                            .filter(|text| csv::is_like_formula(text))
+                            .count(),
+                    );
+                }
+                Ok(writer.rows(rows)?.into_bytes())
+            }),
         });
         context.output(MAIN, input);
         Ok(())
