@@ -42,7 +42,10 @@ fn a_node_with_no_settings_says_what_it_lacks() {
         let problems = Folder::with(&[node("new", kind.name, "")]).problems();
         let mut required = kind.whole_shape.properties().iter().filter(|property| property.required);
         assert!(required.all(|property| problems.contains(&format!("property {}\n", property.name))), "{problems}");
-        assert!(problems.contains("not set yet") && !problems.contains("fault in Flumen"), "{problems}");
+        assert!(
+            (problems.contains("Fill in") || problems.contains("Wire a node")) && !problems.contains("fault in Flumen"),
+            "{problems}"
+        );
     }
 }
 

@@ -310,6 +310,57 @@ fn the_advanced_editor_sets_order_expressions_and_errors_per_column() {
 }
 
 #[test]
+fn expressions_follow_a_renamed_parameter() {
+    let uses = r#"input = 'rows'; condition = 'n > @[User::least] + @least_2 AND "@least" != ""'; expressions = { on_error = '@least > 0 ? "fail" : "ignore"' }"#;
+    let folder = Folder::with(&[
+        "[parameters]\nleast = 1\nleast_2 = 2\n".to_owned(),
+        table("rows", "n\n5"),
+        node("large", "filter", uses),
+    ]);
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.fill("Name of least", "lower limit");
+    window.key(Modifiers::NONE, Key::Enter);
+    assert_mentions(
+        &window.text(),
+        &["\"lower limit\" = 1", r#"n > @[lower limit] + @least_2 AND "@least""#, "@[lower limit] > 0"],
+    );
+    assert!(window.shows("Problems"));
+}
+
+#[test]
+fn work_in_the_editor_takes_no_node_or_wire_by_surprise() {
+    let mut window = Window::open(&split_package(), Some(PACKAGE));
+    window.click("Node split");
+    window.click("Send a row to every match");
+    window.key(Modifiers::NONE, Key::Backspace);
+    assert!(window.text().contains("all_matches = true"));
+    window.fill("Outputs 1: Name", "huge");
+    window.click("Remove Outputs 1");
+    assert!(!window.text().contains("split."), "{}", window.text());
+}
+
+#[test]
+fn closing_the_window_asks_about_a_name_that_is_being_typed() {
+    let mut window = Window::open(&split_package(), Some(PACKAGE));
+    window.click("Node out");
+    window.fill("Node name", "report");
+    window.0.input_mut().viewports.entry(egui::ViewportId::ROOT).or_default().events.push(egui::ViewportEvent::Close);
+    window.settle();
+    assert!(window.shows("Don't save") && window.text().contains("[nodes.report]"));
+}
+
+#[test]
+fn a_mistyped_kind_can_be_put_right() {
+    let mut window = Window::open(
+        &Folder::with(&[table("rows", "n\n41"), node("it", "Multicast", "input = 'rows'")]),
+        Some(PACKAGE),
+    );
+    window.click("Node it");
+    window.choose("Kind", "multi");
+    assert!(window.text().contains("kind = \"multicast\"") && window.shows("41") && window.shows("Problems"));
+}
+
+#[test]
 fn a_failed_run_leads_to_its_node() {
     let ratio = node("ratio", "derived_column", "input = 'rows'; columns = [{ name = 'q', expression = '1 / n' }]");
     let mut window = Window::open(&Folder::with(&[table("rows", "n\n0"), ratio]), Some(PACKAGE));

@@ -72,6 +72,13 @@ fn a_value_changes_in_place() {
 fn comments_stay_with_their_lines() {
     let (one, two) = ("    { name=\"a\", expression='1' }, # one\n", "    { name=\"b\", expression='2' }, # two\n");
     let new = "    { name = \"c\", expression = \"3\" },\n";
+    assert_changes(columns(&[("b", "2"), ("a", "1")]), &format!("{one}{two}"), &format!("{two}{one}"));
+    let rules = |first: &str, second: &str| format!("format = 1\n[nodes.n]\n{first}{second}");
+    let (a, b) = ("\n# A\n[[nodes.n.rules]]\nwhen = 1 # a\n", "\n[[nodes.n.rules]]\nwhen = 2\n");
+    assert_eq!(
+        edited(&rules(a, b), &[Edit::set("n", "rules", Some(json!([{ "when": 2 }, { "when": 1 }])))]),
+        rules(b, a)
+    );
     assert_changes(columns(&[("b", "2")]), one, "");
     assert_changes(columns(&[("a", "1")]), two, "");
     assert_changes(columns(&[("a", "1"), ("b", "2"), ("c", "3")]), two, &format!("{two}{new}"));

@@ -36,6 +36,7 @@ pub struct Designer {
     pub(super) editor: Option<Editor>,
     pub(super) dialog: Option<Dialog>,
     pub(super) may_quit: bool,
+    deferred: Option<Command>,
     start: StartPage,
     title: String,
 }
@@ -47,6 +48,8 @@ pub(super) struct Editor {
     palette: Palette,
     inspector: Inspector,
     results: Results,
+    /// Delete and Backspace are then meant for a setting, not for the node.
+    working_in_inspector: bool,
 }
 
 impl Designer {
@@ -54,8 +57,16 @@ impl Designer {
         theme::install(&creation.egui_ctx);
         let recent = creation.storage.and_then(|storage| eframe::get_value(storage, RECENT_KEY)).unwrap_or_default();
         let start = StartPage::new(&creation.egui_ctx);
-        let mut designer =
-            Self { host, recent, editor: None, dialog: None, may_quit: false, start, title: String::new() };
+        let mut designer = Self {
+            host,
+            recent,
+            editor: None,
+            dialog: None,
+            may_quit: false,
+            deferred: None,
+            start,
+            title: String::new(),
+        };
         file.into_iter().for_each(|file| designer.open_file(&file));
         designer
     }
@@ -115,7 +126,12 @@ impl Designer {
 impl eframe::App for Designer {
     fn logic(&mut self, context: &egui::Context, _: &mut eframe::Frame) {
         if context.input(|input| input.viewport().close_requested()) && !self.may_quit {
-            self.request(Command::Quit, context);
+            // A name that is still being typed is unsaved work too, and the next frame takes it in.
+            match context.text_edit_focused() {
+                true => self.deferred = Some(Command::Quit),
+                false => self.request(Command::Quit, context),
+            }
+            context.request_repaint();
             if !self.may_quit {
                 context.send_viewport_cmd(ViewportCommand::CancelClose);
             }
@@ -126,6 +142,7 @@ impl eframe::App for Designer {
         let context = ui.ctx().clone();
         let mut commands: Vec<Command> =
             self.dialog.is_none().then(|| Command::pressed(&context)).flatten().into_iter().collect();
+        commands.extend(self.deferred.take());
         if !commands.is_empty() {
             // A field that counts only once it is left must count before the command does.
             context.memory_mut(|memory| memory.stop_text_input());
@@ -153,7 +170,7 @@ impl eframe::App for Designer {
 impl Editor {
     pub fn new(workspace: Workspace) -> Self {
         let (canvas, palette, inspector, results) = Default::default();
-        Self { workspace, canvas, palette, inspector, results }
+        Self { workspace, canvas, palette, inspector, results, working_in_inspector: false }
     }
 
     fn keep_up(&mut self, context: &egui::Context) {
@@ -170,9 +187,10 @@ impl Editor {
     fn perform(&mut self, command: &Command, host: &Host, context: &egui::Context) {
         let workspace = &mut self.workspace;
         let plan = workspace.plan.clone();
+        self.working_in_inspector &= *command != Command::SelectAll;
         match command {
             Command::Undo | Command::Redo => workspace.travel(*command == Command::Undo),
-            Command::Delete => {
+            Command::Delete if !self.working_in_inspector => {
                 let wire = workspace
                     .selection
                     .wire
@@ -194,26 +212,32 @@ impl Editor {
     }
 
     fn show(&mut self, ui: &mut Ui, host: &Host, locked: bool, commands: &mut Vec<Command>) {
-        let Self { workspace, canvas, palette, inspector, results } = self;
+        let Self { workspace, canvas, palette, inspector, results, working_in_inspector } = self;
         let (colors, problems) = (Colors::of(ui), workspace.problems());
         let (before, panel) = (workspace.selection.clone(), Frame::new().fill(colors.panel));
-        banners(ui, workspace);
-        let side = Panel::left("palette").default_size(200.0).size_range(160.0..=320.0).frame(panel.inner_margin(10));
+        // In a small window the panels give way to the canvas.
+        let share = |part: f32, least: f32| least..=(ui.ctx().content_rect().width() * part).max(least);
+        let (palette_widths, inspector_widths) = (share(0.17, 160.0), share(0.36, 320.0));
+        let side = Panel::left("palette").default_size(200.0).size_range(palette_widths).frame(panel.inner_margin(10));
         if let Some(kind) = side.show(ui, |ui| palette.show(ui)).inner {
             canvas.add(workspace, kind, None);
         }
-        let side = Panel::right("inspector").default_size(380.0).size_range(320.0..=720.0).frame(panel);
-        side.show(ui, |ui| inspector.show(ui, workspace, &problems, &host.picker));
-        let most = (ui.available_height() - 160.0).max(130.0);
+        let side = Panel::right("inspector").default_size(380.0).size_range(inspector_widths).frame(panel);
+        let inspector_area = side.show(ui, |ui| inspector.show(ui, workspace, &problems, &host.picker)).response.rect;
+        if let Some(press) = ui.input(|input| input.pointer.interact_pos().filter(|_| input.pointer.any_pressed())) {
+            *working_in_inspector = inspector_area.contains(press);
+        }
+        let most = (ui.available_height() - 260.0).max(130.0);
         let bottom = Panel::bottom("results").resizable(true).default_size(330.0).size_range(130.0..=most).frame(panel);
         let problem_node = bottom.show(ui, |ui| results.show(ui, workspace, &problems)).inner;
+        banners(ui, workspace);
         let centre = CentralPanel::no_frame().frame(Frame::new().fill(colors.canvas));
         centre.show(ui, |ui| canvas.show(ui, workspace, &problems, locked, commands));
         if let Some(node) = problem_node {
             canvas.reveal(&node);
             workspace.selection = Selection::of(&node);
         } else if workspace.selection != before && workspace.previewed_port().is_some() {
-            results.tab = Tab::Preview;
+            (results.tab, *working_in_inspector) = (Tab::Preview, false);
         }
     }
 }
@@ -229,7 +253,7 @@ fn banners(ui: &mut Ui, workspace: &mut Workspace) {
             ui.label(text);
             widgets::link_button(ui, "", button, button).clicked()
         };
-        Panel::top(id).frame(frame).show(ui, |ui| ui.horizontal(row).inner).inner
+        Panel::top(id).frame(frame).show(ui, |ui| ui.horizontal_wrapped(row).inner).inner
     };
     let waiting = "This package names files on the network. They are not touched until you trust it.";
     if workspace.waits_for_trust() && banner("trust", waiting, "Trust this package") {

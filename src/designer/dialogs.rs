@@ -25,7 +25,7 @@ pub struct PathQuestion {
     text: String,
     folder: PathBuf,
     picking: Option<Picking>,
-    is_new: bool,
+    wants_focus: bool,
 }
 
 /// On Linux a system dialog may be missing without any sign, so there a path can always be typed first.
@@ -53,7 +53,7 @@ impl PathQuestion {
             text: suggestion.to_string_lossy().into_owned(),
             folder,
             picking: None,
-            is_new: true,
+            wants_focus: true,
         };
         if SYSTEM_DIALOG_IS_SURE {
             question.browse(picker, context);
@@ -72,7 +72,7 @@ impl PathQuestion {
             widgets::cell(ui, ui.available_width() - 84.0, |ui| {
                 let mut field = text_field(&mut self.text).show(ui);
                 let response = named(field.response.response, WidgetType::TextEdit, "Path of the package");
-                if !ui.is_sizing_pass() && std::mem::take(&mut self.is_new) {
+                if !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus) {
                     // The file's name is selected, ready to be typed over.
                     let start =
                         self.text.rfind(std::path::is_separator).map_or(0, |at| self.text[..=at].chars().count());
@@ -88,11 +88,17 @@ impl PathQuestion {
                 self.browse(picker, ui.ctx());
             }
         });
-        if !self.to_save {
-            widgets::hint(ui, "A CSV file starts a new package that reads it.");
-        }
-        let answer = buttons(ui, if self.to_save { "Save" } else { "Open" }, None, true);
         let names_file = !self.text.trim().is_empty() && !self.text.trim().ends_with(std::path::is_separator);
+        widgets::hint(
+            ui,
+            match (self.to_save, names_file) {
+                (true, true) => "Paths inside the package start from its folder.",
+                (true, false) => "Add a name for the file.",
+                (false, _) => "Name a package, or a CSV file to start one from.",
+            },
+        );
+        let answer = buttons(ui, if self.to_save { "Save" } else { "Open" }, None, true);
+        self.wants_focus |= !names_file && matches!(answer, Some(Answer::Yes));
         match self.picking.as_ref().and_then(Picking::answer) {
             Some(Some(path)) => Some(Answer::Picked(path)),
             Some(None) if SYSTEM_DIALOG_IS_SURE => Some(Answer::Cancel),

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use crate::engine::{Plan, Planned, Wire};
-use crate::nodes::{Input, Kind};
+use crate::expression;
+use crate::nodes::{Input, Kind, Shape};
 use crate::package::{Edit, Port};
 use crate::paths;
 
@@ -63,34 +64,52 @@ pub fn follow_output(plan: &Plan, old: &Port, new: Option<&str>) -> Vec<Edit> {
     rewire_all(plan, |port| if port == *old { new.map(|new| Port::new(&old.node, new)) } else { Some(port) })
 }
 
+pub fn rename_parameter(plan: &Plan, from: &str, to: &str) -> Vec<Edit> {
+    let renamed = |text: &str| expression::rename_parameter(text, from, to);
+    let mut edits = rewrite_texts(plan, |shape, text| matches!(shape, Shape::Expression).then(|| renamed(text)));
+    for planned in plan.nodes.values() {
+        if let Some(Json::Object(expressions)) = planned.node.properties.get("expressions") {
+            let each = expressions
+                .iter()
+                .map(|(property, text)| (property, text.as_str().map_or(text.clone(), |text| renamed(text).into())));
+            edits.push(Edit::set(planned.name(), "expressions", Some(each.collect())));
+        }
+    }
+    edits.push(Edit::RenameParameter { from: from.to_owned(), to: to.to_owned() });
+    edits
+}
+
 /// For a package that is saved to another folder: its sources go on reading the same files, and its
 /// targets write beside it. On a first save, files within the folder are named relative to it.
 pub fn move_to_folder(plan: &Plan, folder: &Path, first_save: bool) -> Vec<Edit> {
     const MOST_FOLDERS_UP: usize = 2;
     let made: Vec<&str> = plan.nodes.values().flat_map(|planned| planned.files(true)).map(|(_, path)| path).collect();
+    rewrite_texts(plan, |shape, path| match shape {
+        _ if path.is_empty() || paths::is_network(path) => None,
+        Shape::Path { .. } if Path::new(path).is_absolute() => {
+            first_save.then(|| paths::relative(Path::new(path), folder, 0))
+        }
+        Shape::Path { written: false } if !made.contains(&path) && plan.folder.join(path).exists() => {
+            Some(paths::relative(&plan.folder.join(path), folder, MOST_FOLDERS_UP))
+        }
+        _ => None,
+    })
+}
+
+/// Offers every stored text in the package's settings to `rewrite`.
+fn rewrite_texts(plan: &Plan, rewrite: impl Fn(&Shape, &str) -> Option<String>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (planned, kind) in plan.nodes.values().filter_map(|planned| Some((planned, planned.kind?))) {
-        let mut properties = Json::from(planned.node.properties.clone());
-        for (property, path) in [false, true].into_iter().flat_map(|written| planned.files(written)) {
-            let is_stored =
-                kind.shape.place(&mut properties.clone(), &property).is_ok_and(|(_, stored)| stored == path);
-            let new = match Path::new(path).is_absolute() {
-                _ if !is_stored || paths::is_network(path) => continue,
-                true if first_save => paths::relative(Path::new(path), folder, 0),
-                false if !made.contains(&path) && plan.folder.join(path).exists() => {
-                    paths::relative(&plan.folder.join(path), folder, MOST_FOLDERS_UP)
-                }
-                _ => continue,
-            };
-            if let Ok((_, place)) = kind.shape.place(&mut properties, &property) {
-                *place = new.into();
+        let stored = Json::from(planned.node.properties.clone());
+        let mut new = stored.clone();
+        kind.shape.each_text(&stored, "", &mut |path, shape, text| {
+            if let Some((text, Ok((_, place)))) =
+                rewrite(shape, text).map(|text| (text, kind.shape.place(&mut new, path)))
+            {
+                *place = text.into();
             }
-        }
-        let changed = properties
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, value)| planned.node.properties.get(*name) != Some(value));
+        });
+        let changed = new.as_object().into_iter().flatten().filter(|(name, value)| stored[name] != **value);
         edits.extend(changed.map(|(name, value)| Edit::set(planned.name(), name, Some(value.clone()))));
     }
     edits

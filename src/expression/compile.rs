@@ -89,8 +89,7 @@ impl Compiler<'_> {
     }
 
     fn parameter(&self, written: &str, span: &Range<usize>) -> Result<Term, Error> {
-        let spaces = ["User::", "$Package::", "$Project::"];
-        let name = spaces.iter().find_map(|space| written.strip_prefix(space)).unwrap_or(written);
+        let name = super::tokens::parameter_name(written);
         let known = &self.scope.parameters;
         match known.iter().find(|(parameter, _)| parameter == name) {
             Some((_, value)) => Ok(Term::constant(value.clone(), span.clone())),

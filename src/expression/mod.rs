@@ -131,6 +131,17 @@ impl Formula {
     }
 }
 
+/// The expression with every use of one parameter changed to another name.
+pub fn rename_parameter(text: &str, from: &str, to: &str) -> String {
+    let mut renamed = text.to_owned();
+    for (token, span) in tokens::tokens(text, Dialect::Default).unwrap_or_default().into_iter().rev() {
+        if matches!(&token, tokens::Token::Parameter(written) if tokens::parameter_name(written) == from) {
+            renamed.replace_range(span, &format!("@{}", spell_column(to)));
+        }
+    }
+    renamed
+}
+
 /// A column's name as an expression must spell it.
 pub fn spell_column(name: &str) -> String {
     let plain = name.starts_with(tokens::starts_name) && name.chars().all(tokens::continues_name);

@@ -29,6 +29,11 @@ pub fn continues_name(character: char) -> bool {
     character.is_alphanumeric() || "_@$#".contains(character)
 }
 
+/// A parameter's name without SSIS's namespace.
+pub fn parameter_name(written: &str) -> &str {
+    ["User::", "$Package::", "$Project::"].iter().find_map(|space| written.strip_prefix(space)).unwrap_or(written)
+}
+
 pub fn tokens(text: &str, dialect: Dialect) -> Result<Vec<(Token, Range<usize>)>, Error> {
     let mut scanner = Scanner { text, at: 0, start: 0, extended: dialect == Dialect::Default };
     let mut tokens = Vec::new();

@@ -90,9 +90,9 @@ impl Input {
     fn property(&self) -> Property {
         Property {
             name: self.name.to_owned(),
-            title: format!("The wire into \"{}\"", self.name),
+            title: self.name.to_owned(),
             help: self.help.to_owned(),
-            shape: if self.many { Shape::List(Box::new(Shape::Text)) } else { Shape::Text },
+            shape: if self.many { Shape::List(Box::new(Shape::Wire)) } else { Shape::Wire },
             required: true,
             default: None,
             vendor_names: Vec::new(),

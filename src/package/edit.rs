@@ -103,7 +103,7 @@ impl Edit {
             Self::SetParameter { name, kind, text } => {
                 let (kind_name, example) = kind.name_and_example();
                 let value =
-                    kind.write(text).ok_or_else(|| format!("Write a value of type {kind_name} like {example}."))?;
+                    kind.write(text).ok_or_else(|| format!("The parameter \"{name}\" has type {kind_name}, so it takes a value like {example}, not \"{text}\"."))?;
                 merge::replace(section(toml, "parameters")?, name, value);
             }
             Self::RenameParameter { from, to } => rename(section(toml, "parameters")?, from, to),

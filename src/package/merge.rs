@@ -88,9 +88,21 @@ fn difference(old: &[Json], new: &[Json]) -> (usize, usize, usize) {
     (start, old.len() - start - end, new.len() - start - end)
 }
 
+/// Where two neighbours have changed places, if that is the only difference.
+fn swapped(old: &[Json], new: &[Json]) -> Option<usize> {
+    let (at, gone, added) = difference(old, new);
+    ((gone, added) == (2, 2) && old[at] == new[at + 1] && old[at + 1] == new[at]).then_some(at)
+}
+
 fn merge_tables(old: &mut ArrayOfTables, new: &[Json]) {
-    let (start, gone, added) = difference(&old.iter().map(|table| table_to_json(table)).collect::<Vec<_>>(), new);
+    let before: Vec<Json> = old.iter().map(|table| table_to_json(table)).collect();
+    let (start, gone, added) = difference(&before, new);
     let mut tables: Vec<Table> = old.iter().cloned().collect();
+    if let Some(at) = swapped(&before, new) {
+        let positions = [tables[at].position(), tables[at + 1].position()];
+        tables.swap(at, at + 1);
+        tables[at..].iter_mut().zip(positions).for_each(|(table, position)| table.set_position(position));
+    }
     let first_position = tables.first().and_then(Table::position);
     tables.splice(start + gone.min(added)..start + gone, vec![Table::new(); added.saturating_sub(gone)]);
     if let Some(first) = tables.first_mut() {
@@ -103,8 +115,18 @@ fn merge_tables(old: &mut ArrayOfTables, new: &[Json]) {
 }
 
 fn merge_array(array: &mut Array, new: &[Json]) {
-    let (start, gone, added) = difference(&array.iter().map(value_to_json).collect::<Vec<_>>(), new);
+    let before: Vec<Json> = array.iter().map(value_to_json).collect();
     let one_per_line = array.iter().any(|value| text(value.decor().prefix()).contains('\n'));
+    if let Some(at) = swapped(&before, new).filter(|_| one_per_line) {
+        let comments = [at, at + 1, at + 2].map(|before| swap_comment_before(array, before, ""));
+        let second = array.remove(at + 1);
+        array.insert_formatted(at, second);
+        for (before, comment) in (at..).zip([0, 2, 1].map(|which| &comments[which])) {
+            swap_comment_before(array, before, comment);
+        }
+        return;
+    }
+    let (start, gone, added) = difference(&before, new);
     let shared = start + gone.min(added);
     for (old, new) in array.iter_mut().zip(new).take(shared).skip(start) {
         merge_value(old, new);

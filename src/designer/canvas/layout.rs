@@ -32,9 +32,14 @@ pub fn place_all(plan: &Plan, before: &HashMap<String, Rect>) -> HashMap<String,
 pub fn next_to<'a>(rects: &HashMap<String, Rect>, earlier: impl Iterator<Item = &'a str>, height: f32) -> Pos2 {
     let earlier: Vec<Pos2> = earlier.filter_map(|name| rects.get(name)).map(|rect| rect.min).collect();
     let corner = rects.values().map(|rect| rect.min).reduce(Pos2::min).unwrap_or_default();
-    let mut position = earlier
+    let position = earlier
         .first()
         .map_or(corner, |first| pos2(earlier.iter().map(|at| at.x).fold(first.x, f32::max) + COLUMN, first.y));
+    free_from(rects, position, height)
+}
+
+/// The position, or the first free one below it.
+pub fn free_from(rects: &HashMap<String, Rect>, mut position: Pos2, height: f32) -> Pos2 {
     let room = |position| Rect::from_min_size(position, vec2(WIDTH, height.max(HEADER))).expand(GAP - 1.0);
     while let Some(bottom) =
         rects.values().filter(|rect| rect.intersects(room(position))).map(Rect::bottom).reduce(f32::max)

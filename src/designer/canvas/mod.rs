@@ -68,8 +68,9 @@ impl Canvas {
             .previewed_port()
             .filter(|port| dropped.is_none() && !kind.inputs.is_empty() && plan.port_problem(port).is_none());
         let (name, mut edits) = gestures::add_node(&plan, kind, from.as_ref());
-        let position =
-            dropped.unwrap_or_else(|| layout::next_to(&self.rects, from.iter().map(|port| port.node.as_str()), 0.0));
+        let position = dropped
+            .map(|at| layout::free_from(&self.rects, at, 0.0))
+            .unwrap_or_else(|| layout::next_to(&self.rects, from.iter().map(|port| port.node.as_str()), 0.0));
         edits.extend(self.moves(&plan));
         edits.push(Edit::Move { node: name.clone(), position: position.into() });
         if workspace.apply(&edits) {

@@ -7,7 +7,7 @@ use crate::designer::gestures;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, Offer, choose, drop_down, named};
 use crate::engine::{Checked, Plan, Planned};
-use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Shape};
+use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Shape, catalogue};
 use crate::package::{Diagnostic, Edit, Port, name_problem};
 use crate::values::{Schema, Type};
 
@@ -64,6 +64,14 @@ impl<'a> Form<'a> {
         let properties = self.planned.kind.map(|kind| kind.properties()).unwrap_or_default();
         self.planned.kind.iter().for_each(|kind| widgets::hint(ui, &kind.help));
         self.loose_problems(ui);
+        if self.planned.kind.is_none() {
+            let field = drop_down(ui, "Kind", None, "Choose the kind that was meant…");
+            if let Some(kind) =
+                choose(&field, false, || catalogue().iter().map(|kind| Offer::new(kind.name, kind.title)).collect())
+            {
+                self.set("kind", Some(kind.into()));
+            }
+        }
         self.inputs(ui);
         for property in properties {
             // What is set is never hidden, and neither is what a message is about.
@@ -231,7 +239,7 @@ impl<'a> Form<'a> {
                 });
                 row.inner.then(|| text.into())
             }
-            Shape::Text => {
+            Shape::Text | Shape::Wire => {
                 text = text.replace('\t', "\\t");
                 self.line(ui, id, &mut text, place).then(|| text.into())
             }

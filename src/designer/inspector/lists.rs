@@ -82,8 +82,10 @@ impl Form<'_> {
         let added = self.new_entry(ui, shape, &entries, place);
         changed |= raised.is_some() || removed.is_some() || added.is_some();
         raised.into_iter().for_each(|at| entries.swap(at - 1, at));
-        if let Some(entry) = removed.map(|at| entries.remove(at)) {
-            shape.each_text(&entry, "", &mut |_, shape, name| {
+        if let Some(at) = removed {
+            entries.remove(at);
+            // The wires name the output as it is stored, even if it was being renamed.
+            shape.each_text(&value[at], "", &mut |_, shape, name| {
                 if matches!(shape, Shape::OutputName) && !name.is_empty() {
                     self.edits.extend(gestures::follow_output(self.plan, &Port::new(self.planned.name(), name), None));
                 }

@@ -2,9 +2,11 @@
 
 use egui::{Id, RichText, TextEdit, Ui, WidgetType};
 
+use crate::designer::gestures;
 use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, Offer, cell, choose, draft_field, drop_down, icon_button, link_button, named};
 use crate::designer::workspace::Workspace;
+use crate::engine::Plan;
 use crate::package::{Diagnostic, Edit, Package, Parameter, ParameterKind};
 
 pub fn show(ui: &mut Ui, workspace: &mut Workspace, problems: &[Diagnostic]) {
@@ -46,7 +48,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, problems: &[Diagnostic]) {
     title(ui, "Parameters");
     widgets::hint(ui, "An expression reads one as @name. A scheduler changes it with --set name=value.");
     for parameter in &package.parameters {
-        match ui.horizontal_top(|ui| parameter_row(ui, &package, parameter)).inner {
+        match ui.horizontal_top(|ui| parameter_row(ui, &workspace.plan, parameter)).inner {
             Ok(edits) if edits.is_empty() => {}
             Ok(edits) => drop(workspace.apply(&edits)),
             Err(refusal) => workspace.refusal = Some(refusal),
@@ -66,7 +68,7 @@ fn is_taken(package: &Package, name: &str) -> bool {
     package.parameters.iter().any(|parameter| parameter.name == name)
 }
 
-fn parameter_row(ui: &mut Ui, package: &Package, parameter: &Parameter) -> Result<Vec<Edit>, String> {
+fn parameter_row(ui: &mut Ui, plan: &Plan, parameter: &Parameter) -> Result<Vec<Edit>, String> {
     let Parameter { name, kind, text, .. } = parameter;
     let (width, id) = ((ui.available_width() - 44.0) / 3.0, Id::new(("parameter", name)));
     let set = |kind, text: &str| Edit::SetParameter { name: name.clone(), kind, text: text.to_owned() };
@@ -81,10 +83,10 @@ fn parameter_row(ui: &mut Ui, package: &Package, parameter: &Parameter) -> Resul
     let mut edits: Vec<Edit> = new_text.iter().map(|text| set(*kind, text)).collect();
     edits.extend(new_kind.map(|kind| set(kind, if kind.accepts(text) { text } else { kind.name_and_example().1 })));
     if let Some(new) = new_name.as_deref().map(str::trim).filter(|new| new != name) {
-        if new.is_empty() || is_taken(package, new) {
+        if new.is_empty() || is_taken(&plan.package, new) {
             return Err("A parameter needs a name that no other has.".to_owned());
         }
-        edits.push(Edit::RenameParameter { from: name.clone(), to: new.to_owned() });
+        edits.extend(gestures::rename_parameter(plan, name, new));
     }
     edits.extend(
         icon_button(ui, icon::X, &format!("Remove {name}"))

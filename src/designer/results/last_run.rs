@@ -1,6 +1,6 @@
 //! How the last run went.
 
-use egui::{Grid, RichText, Ui};
+use egui::{Label, RichText, Ui};
 
 use super::{messages, padded};
 use crate::designer::theme::{self, Colors, icon};
@@ -28,17 +28,15 @@ pub fn show(ui: &mut Ui, workspace: &Workspace) -> Option<String> {
         if workspace.current_report().is_none() {
             widgets::hint(ui, "The package has changed since.");
         }
-        Grid::new("files").spacing([18.0, 2.0]).show(ui, |ui| {
-            for file in &report.files {
-                ui.label(format!("{}  {}", icon::FILE, file.node));
-                ui.label(counted(file.rows, "row"));
+        for file in &report.files {
+            ui.horizontal_wrapped(|ui| {
+                ui.label(format!("{}  {} in", icon::FILE, counted(file.rows, "row")));
                 ui.add(
-                    egui::Label::new(RichText::new(workspace.plan.folder.join(&file.path).to_string_lossy()).weak())
+                    Label::new(RichText::new(workspace.plan.folder.join(&file.path).to_string_lossy()).weak())
                         .selectable(true),
                 );
-                ui.end_row();
-            }
-        });
+            });
+        }
         messages(ui, &report.messages)
     })
 }

@@ -30,7 +30,7 @@ impl Results {
     pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, problems: &[Diagnostic]) -> Option<String> {
         ui.take_available_space();
         Frame::new().inner_margin(Margin { left: 8, right: 10, top: 4, bottom: 0 }).show(ui, |ui| {
-            ui.horizontal(|ui| {
+            ui.horizontal_wrapped(|ui| {
                 let count = if problems.is_empty() { String::new() } else { format!(" ({})", problems.len()) };
                 for (tab, title) in
                     [(Tab::Preview, "Preview"), (Tab::Problems, &format!("Problems{count}")), (Tab::Run, "Last run")]

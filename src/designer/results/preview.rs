@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Align, Frame, Layout, Margin, RichText, Ui, WidgetType};
+use egui::{Frame, Margin, RichText, Ui, WidgetType};
 
 use super::grid::Grid;
 use super::{messages, padded};
@@ -25,15 +25,16 @@ pub fn output_choice(ui: &mut Ui, workspace: &mut Workspace) {
     let (plan, Some(port)) = (workspace.plan.clone(), workspace.previewed_port()) else { return };
     let outputs = workspace.selected().into_iter().flat_map(|planned| &plan.nodes[planned.name()].outputs);
     let outputs: Vec<_> = outputs.filter(|output| output.needs.is_none()).collect();
-    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-        for output in outputs.iter().rev().filter(|_| outputs.len() > 1) {
+    if outputs.len() > 1 {
+        ui.add_space(14.0);
+        for output in outputs {
             let title = if output.name == MAIN { "result" } else { &output.name };
             let button = ui.selectable_label(output.name == port.output, title);
             if widgets::named(button, WidgetType::Button, &format!("Show {title}")).clicked() {
                 workspace.selection.output = Some(output.name.clone());
             }
         }
-    });
+    }
 }
 
 impl PreviewPane {
@@ -50,7 +51,7 @@ impl PreviewPane {
                 Some((shown, _)) if *shown != port => format!("{shown}, going into {}", port.node),
                 _ => port.to_string(),
             };
-            ui.horizontal(|ui| status(ui, workspace, &title, rows.map(|(_, preview)| preview)));
+            ui.horizontal_wrapped(|ui| status(ui, workspace, &title, rows.map(|(_, preview)| preview)));
             let messages = rows.into_iter().flat_map(|(_, preview)| errors.iter().chain(&preview.messages));
             let own = messages.filter(|message| message.node.as_ref() == Some(&port.node));
             own.take(3).for_each(|message| widgets::message(ui, message));
@@ -74,7 +75,7 @@ impl PreviewPane {
 }
 
 fn status(ui: &mut Ui, workspace: &mut Workspace, title: &str, preview: Option<&Preview>) {
-    ui.set_min_height(theme::ROW_HEIGHT);
+    ui.set_row_height(theme::ROW_HEIGHT);
     ui.label(RichText::new(title).font(theme::bold(13.0)));
     if let Some(preview) = preview {
         let columns = counted(preview.table.schema.fields().len() as u64, "column");
@@ -83,22 +84,17 @@ fn status(ui: &mut Ui, workspace: &mut Workspace, title: &str, preview: Option<&
             ui.weak(format!("(the first {} are shown)", grouped(preview.table.height() as u64)));
         }
     }
+    ui.add_space(8.0);
+    if workspace.preview_all_rows {
+        ui.weak("On all rows");
+        workspace.preview_all_rows = !widgets::link_button(ui, "", "Back to a sample", "Back to a sample").clicked();
+    } else if preview.is_some_and(|preview| preview.sampled) {
+        let sample =
+            format!("{} Sample: the first {} rows of each source", icon::FLASK, grouped(Extent::SAMPLE_ROWS as u64));
+        ui.label(RichText::new(sample).color(Colors::of(ui).warning));
+        workspace.preview_all_rows = ui.button("Compute on all rows").clicked();
+    }
     if workspace.worker.is_busy() {
         ui.weak(format!("{} Computing…", icon::HOURGLASS_MEDIUM));
     }
-    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-        if workspace.preview_all_rows {
-            workspace.preview_all_rows =
-                !widgets::link_button(ui, "", "Back to a sample", "Back to a sample").clicked();
-            ui.weak(if workspace.worker.is_busy() { "On all rows" } else { "Computed on all rows" });
-        } else if preview.is_some_and(|preview| preview.sampled) {
-            workspace.preview_all_rows = ui.button("Compute on all rows").clicked();
-            let sample = format!(
-                "{} Sample: the first {} rows of each source",
-                icon::FLASK,
-                grouped(Extent::SAMPLE_ROWS as u64)
-            );
-            ui.add(egui::Label::new(RichText::new(sample).color(Colors::of(ui).warning)).truncate());
-        }
-    });
 }

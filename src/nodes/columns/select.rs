@@ -39,7 +39,7 @@ impl Step for Select {
     fn summary(&self) -> String {
         let names = |columns: &[ColumnName]| listed(columns.iter().map(|name| &**name));
         match (&self.keep[..], &self.drop[..]) {
-            ([], []) => listed(self.rename.values().map(String::as_str)),
+            ([], []) => self.rename.iter().map(|(old, new)| format!("{old} as {new}")).collect::<Vec<_>>().join(", "),
             ([], dropped) => format!("without {}", names(dropped)),
             (kept, _) => names(kept),
         }

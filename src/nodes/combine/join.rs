@@ -52,8 +52,8 @@ inventory::submit!(Declaration {
     aliases: &["Merge Join", "Joiner"],
     search_words: "merge match inner outer left right full",
     inputs: &[
-        Input::new("left", "The first table; Informatica's Detail."),
-        Input::new("right", "The second table, which is held in memory; Informatica's Master."),
+        Input::new("left", "The first table (Informatica's Detail)."),
+        Input::new("right", "The second table (Informatica's Master)."),
     ],
     settings: Settings::of::<Join>(),
     not_needed: &[

@@ -85,10 +85,7 @@ inventory::submit!(Declaration {
     icon: "LIST_MAGNIFYING_GLASS",
     aliases: &["Lookup"],
     search_words: "vlookup xlookup enrich reference find match",
-    inputs: &[
-        Input::new("input", "The rows to add columns to."),
-        Input::new("reference", "The table to look in, which is held in memory.")
-    ],
+    inputs: &[Input::new("input", "The rows to add columns to."), Input::new("reference", "The table to look in.")],
     settings: Settings::of::<Lookup>(),
     not_needed: &[
         (

@@ -112,6 +112,19 @@ impl Shape {
 }
 
 impl Property {
+    /// Asks for the value of a required property.
+    fn request(&self) -> String {
+        let is_wire = matches!(&self.shape, Shape::Wire)
+            || matches!(&self.shape, Shape::List(inner) if matches!(**inner, Shape::Wire));
+        let (first, rest) = self.help.split_at_checked(1).unwrap_or_default();
+        format!(
+            "{} \"{}\": {}{rest}",
+            if is_wire { "Wire a node to" } else { "Fill in" },
+            self.title,
+            first.to_lowercase()
+        )
+    }
+
     /// Whether the file need not hold this value.
     pub fn is_default(&self, value: &Json) -> bool {
         match &self.default {
@@ -146,8 +159,7 @@ fn accept_record(
         let value = match value.filter(|value| !(property.required && property.is_default(value))) {
             Some(value) => property.shape.accept(value, &path, problems),
             None if property.required => {
-                problems
-                    .push(Diagnostic::error(format!("{} is not set yet. {}", property.title, property.help)).at(path));
+                problems.push(Diagnostic::error(property.request()).at(path));
                 property.shape.blank()
             }
             None => continue,

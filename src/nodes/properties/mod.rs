@@ -28,6 +28,8 @@ pub enum Shape {
     Column(ColumnsOf),
     /// The name of one of the node's outputs.
     OutputName,
+    /// Another node's output, which this node reads.
+    Wire,
     Expression,
     Type,
     Path {
@@ -127,6 +129,7 @@ impl Shape {
     pub fn describe(&self) -> String {
         match self {
             Self::Text | Self::Lines | Self::OutputName => "text".to_owned(),
+            Self::Wire => "a node's name".to_owned(),
             Self::Flag => "true or false".to_owned(),
             Self::Count => "a whole number".to_owned(),
             Self::Choice(choices) => {
