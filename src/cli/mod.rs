@@ -80,10 +80,14 @@ type Messages = Vec<Diagnostic>;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    // The engine turns a panic into a message of its own.
+    // A panic becomes a message of our own.
     if arguments.command.is_some() && std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
+    engine::guarded(|| Ok(dispatch(arguments))).unwrap_or_else(|problem| conclude(Path::new(""), vec![problem]))
+}
+
+fn dispatch(arguments: Arguments) -> ExitCode {
     match arguments.command {
         None => {
             conclude(Path::new(""), open_designer(arguments.file).err().map(Diagnostic::error).into_iter().collect())

@@ -105,7 +105,10 @@ fn supervise(plan: Arc<Plan>, attached: bool) -> Report {
     let _ = ctrlc::set_handler(interrupt);
     engine::spawn({
         let (plan, control) = (plan.clone(), control.clone());
-        move || drop(events.send(Event::Finished(engine::run(&plan, &control))))
+        move || {
+            let report = engine::guarded(|| Ok(engine::run(&plan, &control))).unwrap_or_else(Report::failed);
+            let _ = events.send(Event::Finished(report));
+        }
     });
     let bar = if attached { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
     bar.set_style(

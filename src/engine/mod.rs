@@ -58,7 +58,7 @@ fn name_for_file(path: &str) -> String {
 }
 
 /// Runs `work`, and turns a panic in it into a message.
-fn guarded<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+pub fn guarded<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(internal(text.unwrap_or("no details")))
@@ -67,7 +67,5 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnos
 
 /// For what should never happen.
 pub fn internal(details: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!(
-        "This is a fault in Flumen, not in your package, and no file was changed. Please report it: {details}"
-    ))
+    Diagnostic::error(format!("This is a fault in Flumen, not in your package. Please report it: {details}"))
 }

@@ -196,7 +196,6 @@ impl RowStep {
             .chain(self.reads_working.into_iter().chain(self.numbered_by.map(PlSmallStr::from)).map(plain_column))
             .collect();
         let part_name = |at: usize| PlSmallStr::from(format!("#{at}"));
-        let part = |name: &str| plain_column(RESULT).struct_().field_by_name(name);
         let parts = self
             .gives
             .iter()
@@ -226,11 +225,13 @@ impl RowStep {
         let result = map_multiple(run, arguments, move |_, _| {
             Ok(polars::prelude::Field::new(RESULT.into(), result_type.clone()))
         });
-        let verdict: Vec<Expr> =
-            judge.fields().iter().map(|field| part(&field.name).alias(field.name.clone())).collect();
-        let frame =
-            input.frame.clone().with_row_index(ROW, None).with_column(result.alias(RESULT)).with_columns(verdict);
-        let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| part(&part_name(at)).alias(name));
+        let frame = input
+            .frame
+            .clone()
+            .with_row_index(ROW, None)
+            .with_column(result.alias(RESULT))
+            .unnest(cols([RESULT]), None);
+        let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| plain_column(part_name(at)).alias(name));
         judge.part(context, frame, input.schema.clone(), input.schema.columns()).with_columns(given.collect::<Vec<_>>())
     }
 }
