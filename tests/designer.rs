@@ -379,12 +379,16 @@ fn both_editors_of_every_kind_open_and_change_nothing() {
         let mut window = Window::open(&folder, Some(PACKAGE));
         window.click("Node example");
         assert!(window.mentions(" column"), "{}", kind.name);
+        window.0.set_size(vec2(1600.0, 3000.0));
         window.click("Advanced");
-        assert!(
-            kind.properties().iter().all(|property| window.mentions(&format!("In the file: {}", property.name))),
-            "{}",
-            kind.name
-        );
+        for property in kind.properties().iter().filter(|property| !property.shape.properties().is_empty()) {
+            window.click(&format!("About the fields of {}", property.title));
+        }
+        for (name, property) in flumen::cli::manual::flattened(kind.properties()) {
+            let mut wanted = vec![format!("In the file: {}", property.name), property.help.replace('`', "")];
+            wanted.extend(property.vendor_names.iter().cloned());
+            assert!(wanted.iter().all(|text| window.mentions(text)), "{} {name}", kind.name);
+        }
         assert_eq!(window.text(), text);
     }
 }

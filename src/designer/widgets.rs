@@ -72,9 +72,7 @@ pub fn message(ui: &mut Ui, problem: &Diagnostic) {
     ui.horizontal_top(|ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
         ui.label(RichText::new(glyph).size(12.5).color(color));
-        ui.add(
-            Label::new(RichText::new(problem.message.replace('`', "")).size(12.0).color(color)).wrap().selectable(true),
-        );
+        ui.add(Label::new(RichText::new(&problem.message).size(12.0).color(color)).wrap().selectable(true));
     });
 }
 

@@ -4,11 +4,30 @@ use egui::{CollapsingHeader, RichText, Ui};
 use serde_json::Value as Json;
 
 use super::form::{Form, Place};
-use crate::designer::theme::icon;
+use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, Offer, cell, choose, icon_button, link_button};
-use crate::nodes::Common;
+use crate::nodes::{Common, Property};
 use crate::package::Port;
 use crate::values::format::counted;
+
+/// What the file and the vendors call a property, and the same with help for each field of its entries.
+pub fn names(ui: &mut Ui, property: &Property) {
+    let vendors = match property.vendor_names.join(", ") {
+        none if none.is_empty() => none,
+        names => format!("  ·  SSIS, Informatica: {names}"),
+    };
+    widgets::hint(ui, &format!("In the file: {}{vendors}", property.name));
+    if property.shape.properties().is_empty() {
+        return;
+    }
+    CollapsingHeader::new(RichText::new(format!("About the fields of {}", property.title)).small()).show(ui, |ui| {
+        for field in property.shape.properties() {
+            ui.label(RichText::new(&field.title).font(theme::bold(11.5)));
+            widgets::hint(ui, &field.help);
+            names(ui, field);
+        }
+    });
+}
 
 impl Form<'_> {
     pub fn advanced_sections(&mut self, ui: &mut Ui) {

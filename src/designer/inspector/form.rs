@@ -3,6 +3,7 @@
 use egui::{DragValue, Id, RichText, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
+use super::advanced;
 use crate::designer::gestures;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, Offer, choose, drop_down, named};
@@ -158,15 +159,7 @@ impl<'a> Form<'a> {
                 );
             }
             if self.advanced {
-                let vendors = property.vendor_names.join(", ");
-                widgets::hint(
-                    ui,
-                    &if vendors.is_empty() {
-                        format!("In the file: {name}")
-                    } else {
-                        format!("In the file: {name}  ·  SSIS, Informatica: {vendors}")
-                    },
-                );
+                advanced::names(ui, property);
             }
             // Each row of a list shows its own.
             let is_list = matches!(shape, Shape::List(_));

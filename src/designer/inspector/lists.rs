@@ -153,9 +153,7 @@ impl Form<'_> {
                 changed |= self.field(ui, property, &mut record, place);
             } else if self.advanced || record.contains_key(&property.name) {
                 ui.horizontal(|ui| {
-                    cell(ui, 70.0, |ui| {
-                        ui.label(RichText::new(&property.title).weak()).on_hover_text(explanation(property))
-                    });
+                    cell(ui, 70.0, |ui| ui.label(RichText::new(&property.title).weak()));
                     changed |= cell(ui, ui.available_width(), |ui| self.field(ui, property, &mut record, place));
                 });
             }
@@ -175,16 +173,13 @@ impl Form<'_> {
             format!("{}: {}", outer.name, property.title)
         };
         let place = Place { path: &path, name: &name, optional: !property.required && property.default.is_none() };
-        let shown = ui.scope(|ui| self.value(ui, &property.shape, &mut value, place));
-        if self.advanced {
-            shown.response.on_hover_text(explanation(property));
-        }
-        match shown.inner {
+        let changed = self.value(ui, &property.shape, &mut value, place);
+        match changed {
             true if property.is_default(&value) => drop(record.shift_remove(&property.name)),
             true => drop(record.insert(property.name.clone(), value)),
             false => {}
         }
-        shown.inner
+        changed
     }
 
     pub fn per_column(&mut self, ui: &mut Ui, of: ColumnsOf, shape: &Shape, value: &mut Json, place: Place) -> bool {
@@ -222,13 +217,4 @@ impl Form<'_> {
         *value = entries.into();
         changed
     }
-}
-
-fn explanation(property: &Property) -> String {
-    let vendors = if property.vendor_names.is_empty() {
-        String::new()
-    } else {
-        format!("\nSSIS, Informatica: {}", property.vendor_names.join(", "))
-    };
-    format!("{}\nIn the file: {}{vendors}", property.help.replace('`', ""), property.name)
 }

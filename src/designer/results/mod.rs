@@ -81,7 +81,7 @@ fn messages(ui: &mut Ui, messages: &[Diagnostic]) -> Option<String> {
                     ui.label(RichText::new(glyph).color(color));
                     message.node.as_ref().map(|node| ui.label(RichText::new(node).font(theme::bold(13.0))));
                     message.property.as_ref().map(|property| ui.weak(property));
-                    ui.add(Label::new(message.message.replace('`', "")).wrap());
+                    ui.add(Label::new(&message.message).wrap());
                 });
             });
         });

@@ -116,7 +116,8 @@ impl Property {
     fn request(&self) -> String {
         let is_wire = matches!(&self.shape, Shape::Wire)
             || matches!(&self.shape, Shape::List(inner) if matches!(**inner, Shape::Wire));
-        let (first, rest) = self.help.split_at_checked(1).unwrap_or_default();
+        let help = self.help.replace('`', "");
+        let (first, rest) = help.split_at_checked(1).unwrap_or_default();
         format!(
             "{} \"{}\": {}{rest}",
             if is_wire { "Wire a node to" } else { "Fill in" },
