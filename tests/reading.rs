@@ -96,6 +96,7 @@ fn a_doubtful_row_stays_with_a_warning() {
     let total = reader("", "item,n\nnut,2\nTotal:,2\n\n");
     assert_eq!(total.rows("in"), "item,n\nnut,2\nTotal:,2");
     assert_mentions(&total.problems(), &["Line 3", "totals"]);
+    assert_eq!(reader("", "item,note\nnut,\"see the\ntotal\"\n").problems(), "");
     assert_mentions(&reader("", "Stock,,\na,b,c\n").problems(), &["Line 1", "skip_lines"]);
     assert_mentions(&reader("", "a;b\n1,5;2\n").preview("in").unwrap_err(), &["line 2", "set delimiter to \";\""]);
 }

@@ -9,7 +9,7 @@ use clap::{CommandFactory, ValueEnum};
 use super::{Messages, Parameters, conclude, print, tables};
 use crate::engine::{self, Control, PreviewRequest, Session};
 use crate::formats::csv::Writer;
-use crate::nodes::Extent;
+use crate::nodes::{self, Extent};
 use crate::package::{Diagnostic, Document, Port};
 use crate::values::format::{counted, grouped};
 
@@ -55,7 +55,7 @@ pub fn preview(arguments: &Arguments) -> ExitCode {
 fn show(arguments: &Arguments) -> Result<Messages, Messages> {
     let (document, port) = match &arguments.port {
         Some(port) => Document::load(&arguments.file).map(|document| (document, port.clone())),
-        None => engine::package_for_data(&arguments.file.file_name().unwrap_or_default().to_string_lossy())
+        None => nodes::package_for_data(&arguments.file.file_name().unwrap_or_default().to_string_lossy())
             .map_err(Diagnostic::error),
     }
     .map_err(|problem| vec![problem])?;

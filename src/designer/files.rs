@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::app::{Designer, Editor};
+use super::app::Designer;
 use super::commands::Command;
 use super::dialogs::{Dialog, PathQuestion};
+use super::editor::Editor;
 use super::examples;
 use super::workspace::{Selection, Workspace};
-use crate::engine;
-use crate::package::{Document, EXTENSION};
-use crate::paths::{self, is_package};
+use crate::nodes;
+use crate::package::Document;
+use crate::paths::{self, EXTENSION, is_package};
 
 const MOST_RECENT: usize = 8;
 
@@ -22,7 +23,7 @@ impl Designer {
             let document = Document::load(&path).map_err(|problem| problem.in_file(&name).replacen("error: ", "", 1));
             document.map(|document| Workspace::new(document, Some(path.clone())))
         } else {
-            engine::package_for_data(&path.to_string_lossy()).map(|(document, node)| {
+            nodes::package_for_data(&path.to_string_lossy()).map(|(document, node)| {
                 let mut workspace = Workspace::new(document, None);
                 workspace.selection = Selection::of(&node);
                 workspace

@@ -4,6 +4,7 @@ mod app;
 mod canvas;
 mod commands;
 mod dialogs;
+mod editor;
 pub mod examples;
 mod files;
 mod gestures;

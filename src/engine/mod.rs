@@ -17,7 +17,7 @@ pub use preview::{Preview, PreviewRequest, preview};
 pub use report::{FileReport, NodeReport, OutputReport, Report, Status, run};
 
 use crate::nodes::support::memory::Memory;
-use crate::package::{Diagnostic, Document, Edit};
+use crate::package::Diagnostic;
 
 /// What outlives one check, preview or run.
 #[derive(Default)]
@@ -37,24 +37,6 @@ impl Session {
 /// Starts a thread with the stack that planning a large package takes.
 pub fn spawn(work: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(64 << 20).spawn(work).expect("the system starts a thread");
-}
-
-/// A package that reads one data file, and the name of its node. `path` is as the package should spell it.
-pub fn package_for_data(path: &str) -> Result<(Document, String), String> {
-    let name = name_for_file(path);
-    let mut edits = vec![
-        Edit::AddNode { name: name.clone(), kind: "read_csv".to_owned() },
-        Edit::set(&name, "path", Some(path.into())),
-    ];
-    if path.to_lowercase().ends_with(".tsv") {
-        edits.push(Edit::set(&name, "delimiter", Some("\\t".into())));
-    }
-    Ok((Document::default().edited(&edits)?, name))
-}
-
-fn name_for_file(path: &str) -> String {
-    let stem = std::path::Path::new(path).file_stem().unwrap_or_default().to_string_lossy().replace(['.', ' '], "_");
-    if stem.is_empty() { "data".to_owned() } else { stem }
 }
 
 /// Runs `work`, and turns a panic in it into a message.

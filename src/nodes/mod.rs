@@ -1,11 +1,13 @@
 //! The kinds of node. To add one, write its file and name it in the catalogue below.
 
 mod context;
+mod data_file;
 mod kind;
 mod properties;
 pub mod support;
 
 pub use context::{Context, Counter, Extent, FileWrite, Flow, Lowered, Stream, Surroundings, Tally};
+pub use data_file::package_for_data;
 pub use kind::{
     Common, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, Output, Settings, Step, catalogue, kind,
 };

@@ -17,4 +17,3 @@ pub use read::parse_value;
 
 /// The version of the package format that this build reads and writes.
 pub const FORMAT: i64 = 1;
-pub const EXTENSION: &str = "flumen";

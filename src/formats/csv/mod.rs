@@ -8,6 +8,7 @@ mod header;
 mod read;
 mod records;
 mod survey;
+mod totals;
 mod write;
 
 use encoding_rs::Encoding;

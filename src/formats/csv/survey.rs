@@ -9,7 +9,6 @@ use super::header::read_names;
 use super::records::Syntax;
 use super::{Options, as_text, io_problem};
 use crate::formats::{Source, rows_per_batch};
-use crate::values::format::quoted;
 use crate::values::guess::{Evidence, Guess};
 use crate::values::parse::{DateOrder, moment};
 use crate::values::{Schema, Type};
@@ -128,33 +127,6 @@ impl Survey {
             }
         }
         Ok(open.into_iter().map(|(_, evidence)| evidence).collect())
-    }
-
-    /// A last row that is labelled as a total would be counted twice by any sum.
-    fn possible_total(&self) -> Result<Option<Remark>, String> {
-        const LABELS: [&str; 8] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"];
-        let Some(chunk) = self.chunks.last().filter(|_| self.complete && self.schema.fields().len() > 1) else {
-            return Ok(None);
-        };
-        let bytes = self.source.read(chunk.start, chunk.length).map_err(io_problem)?;
-        let lines = as_text(&bytes, chunk.line, self.syntax.newline)?.split(char::from(self.syntax.newline));
-        let is_filler = |character: char| character.is_whitespace() || "\"':".contains(character);
-        let delimiter = String::from_utf8_lossy(&self.syntax.delimiter);
-        let labelled = lines.zip(chunk.line..).filter_map(|(line, number)| {
-            Some((
-                line,
-                number,
-                line.split(&*delimiter).map(|field| field.trim_matches(is_filler)).find(|field| !field.is_empty())?,
-            ))
-        });
-        let total = labelled.last().filter(|(.., label)| LABELS.iter().any(|known| known.eq_ignore_ascii_case(label)));
-        Ok(total.map(|(line, number, _)| Remark {
-            setting: "path",
-            message: format!(
-                "Line {number} may be a row of totals, and is read as data: {}. If it is one, filter it out.",
-                quoted(line.trim())
-            ),
-        }))
     }
 
     /// The order of the first of a column's dates that can be read in only one way.
