@@ -11,6 +11,7 @@ pub enum Rounding {
     HalfAway,
     HalfEven,
     TowardZero,
+    AwayFromZero,
     Down,
     Up,
 }
@@ -100,6 +101,7 @@ pub fn shifted_ratio(top: I256, bottom: I256, shift: i32, rounding: Rounding) ->
             Rounding::HalfAway => rest >= short,
             Rounding::HalfEven => rest > short || (rest == short && whole % 2 != 0),
             Rounding::TowardZero => false,
+            Rounding::AwayFromZero => true,
             Rounding::Down => sign < 0,
             Rounding::Up => sign > 0,
         };

@@ -1,6 +1,6 @@
 //! What went wrong with one value. A fault belongs to its row and never stops a kernel.
 
-use polars::prelude::PolarsResult;
+use polars::prelude::{PolarsError, PolarsResult};
 
 use super::Values;
 
@@ -17,6 +17,10 @@ pub mod code {
     pub const NO_MATCH: i32 = -1071607778;
     pub const MATCHES_DISAGREE: i32 = 2;
     pub const MALFORMED_ROW: i32 = 3;
+    /// An expression called `ERROR`.
+    pub const RAISED: i32 = 4;
+    /// An expression called `ABORT`, which fails the run whatever `on_error` says.
+    pub const ABORTED: i32 = 5;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +38,10 @@ impl Fault {
     pub fn is_truncation(&self) -> bool {
         self.code == code::TRUNCATED
     }
+
+    pub fn is_abort(&self) -> bool {
+        self.code == code::ABORTED
+    }
 }
 
 /// A fault, with the cut value if it is a truncation.
@@ -47,11 +55,22 @@ impl<T> Miss<T> {
     pub fn cut(kept: T, message: String) -> Self {
         Self { fault: Fault::new(code::TRUNCATED, message), kept: Some(kept) }
     }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Miss<U> {
+        Miss { fault: self.fault, kept: self.kept.map(change) }
+    }
 }
 
 impl<T> From<Fault> for Miss<T> {
     fn from(fault: Fault) -> Self {
         Self { fault, kept: None }
+    }
+}
+
+/// For a kernel of one value that has to go through a column.
+impl<T> From<PolarsError> for Miss<T> {
+    fn from(error: PolarsError) -> Self {
+        Fault::new(code::ABORTED, format!("this is a fault in Flumen. Please report it: {error}")).into()
     }
 }
 

@@ -6,7 +6,7 @@ use chrono::Datelike;
 use polars::prelude::*;
 
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
-use super::{Places, Type, Values};
+use super::{Places, Scalar, Type, Values};
 
 /// A column made ready for reading cell by cell.
 pub struct Cells {
@@ -40,6 +40,17 @@ impl Cells {
 
     pub fn kind(&self) -> Type {
         self.kind
+    }
+
+    pub fn scalar(&self, row: usize) -> Scalar<'_> {
+        match &self.plain {
+            Plain::Booleans(flags) => flags.get(row).into(),
+            Plain::Narrow(integers) => integers.get(row).into(),
+            Plain::Wide(digits) => digits.get(row).into(),
+            Plain::Floats(floats) => floats.get(row).into(),
+            Plain::Texts(texts) => texts.get(row).into(),
+            Plain::Bytes(bytes) => bytes.get(row).into(),
+        }
     }
 
     /// Appends the cell's text; `None` for NULL.
@@ -122,6 +133,12 @@ pub fn float_text(value: f64) -> String {
     let mut text = String::new();
     float(value, &mut text);
     text
+}
+
+/// A float to 15 significant digits, or 7 for `DT_R4`, which is how SSIS and Informatica make text of one.
+pub fn short_float(value: f64, kind: Type) -> String {
+    let places = if kind == Type::Single { 6 } else { 14 };
+    float_text(format!("{value:.places$e}").parse().ok().filter(|short: &f64| short.is_finite()).unwrap_or(value))
 }
 
 fn padded(value: i64, width: usize, out: &mut String) {

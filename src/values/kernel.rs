@@ -36,7 +36,8 @@ impl Values {
         Self::from_plain(T::series(cells), kind)
     }
 
-    fn from_plain(plain: Series, kind: Type) -> PolarsResult<Self> {
+    pub(super) fn from_plain(plain: Series, kind: Type) -> PolarsResult<Self> {
+        let plain = if kind.polars().is_temporal() { plain.cast(&DataType::Int64)? } else { plain };
         let series = match kind.polars() {
             DataType::Decimal(precision, scale) => {
                 plain.cast(&DataType::Int128)?.i128()?.clone().into_decimal_unchecked(precision, scale).into_series()
@@ -77,6 +78,11 @@ impl Values {
     /// NULL wherever `kept` is false.
     pub fn only_where(&self, kept: &[bool]) -> PolarsResult<Self> {
         self.or_else(&BooleanChunked::from_slice(PlSmallStr::EMPTY, kept), &Self::nulls(self.kind, self.len()))
+    }
+
+    /// The values of these rows; NULL for `None`.
+    pub fn gather(&self, rows: &IdxCa) -> PolarsResult<Self> {
+        Ok(Self { series: self.series.take(rows)?, kind: self.kind })
     }
 
     pub fn booleans(&self) -> PolarsResult<&BooleanChunked> {

@@ -9,12 +9,15 @@ pub mod guess;
 mod kernel;
 pub mod keys;
 pub mod parse;
+mod scalar;
 mod schema;
 mod table;
 mod types;
+pub mod written;
 
 pub use faults::{Computed, Fault, Miss, Outcome, code};
 pub use kernel::{Cell, Values, compute, zip};
+pub use scalar::{Collector, Scalar};
 pub use schema::{Field, Schema, column, physical_name, plain_column};
 pub use table::Table;
 pub use types::{Decimal, Places, Stamp, Type, Width};

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::calendar::{MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, midnight};
 use super::decimal::{MAX_DIGITS, Rounding, Scaled, power_of_ten, rescale};
+use super::format::widen_single;
+use super::{Scalar, Type};
 
 /// `digits / 10^scale`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +21,14 @@ impl Number {
     /// The decimal that a float is shown as: 0.1 is one tenth.
     pub fn from_float(value: f64) -> Option<Self> {
         number(&format!("{value:e}"))
+    }
+
+    /// Any number, as it is shown.
+    pub fn of(value: &Scalar, kind: Type) -> Option<Self> {
+        match value {
+            Scalar::Float(float) => Self::from_float(if kind == Type::Single { widen_single(*float) } else { *float }),
+            exact => Some(Self { digits: exact.digits(), scale: kind.scale().into(), exact: true }),
+        }
     }
 
     pub fn at_scale(self, scale: i32, rounding: Rounding) -> Option<Scaled> {
@@ -137,6 +147,12 @@ pub fn moment(text: &str, order: Option<DateOrder>) -> Option<Moment> {
 
 pub fn starts_with_year(text: &str) -> bool {
     trim(text).as_bytes().get(..4).is_some_and(|start| start.iter().all(u8::is_ascii_digit))
+}
+
+/// The minutes of the offset that the text starts with, and the text after it.
+pub fn leading_offset(text: &str) -> Option<(i32, &str)> {
+    let mut cursor = Cursor(text.as_bytes());
+    Some((cursor.offset()?, &text[text.len() - cursor.0.len()..]))
 }
 
 struct Cursor<'a>(&'a [u8]);

@@ -185,12 +185,14 @@ impl Type {
         let length = |number, most| within(number, 1, most, "length").map(Some);
         let integer = |bytes, signed| Self::Integer(Width { bytes, signed });
         Ok(match (upper.as_str(), numbers) {
-            ("TEXT" | "DT_NTEXT", []) => Self::TEXT,
-            ("TEXT", &[most]) => Self::Text { length: length(most, u32::MAX)?, code_page: None },
+            ("TEXT" | "DT_NTEXT" | "STRING" | "VARCHAR" | "NVARCHAR", []) => Self::TEXT,
+            ("TEXT" | "VARCHAR" | "NVARCHAR", &[most]) => {
+                Self::Text { length: length(most, u32::MAX)?, code_page: None }
+            }
             ("DT_WSTR", &[most]) => Self::Text { length: length(most, 4000)?, code_page: None },
             ("DT_STR", &[most, number]) => Self::Text { length: length(most, 8000)?, code_page: page(number)? },
             ("DT_TEXT", &[number]) => Self::Text { length: None, code_page: page(number)? },
-            ("INTEGER" | "DT_I8", []) => Self::INTEGER,
+            ("INTEGER" | "DT_I8" | "INT" | "BIGINT", []) => Self::INTEGER,
             ("DT_I1", []) => integer(1, true),
             ("DT_I2", []) => integer(2, true),
             ("DT_I4", []) => integer(4, true),
@@ -198,7 +200,7 @@ impl Type {
             ("DT_UI2", []) => integer(2, false),
             ("DT_UI4", []) => integer(4, false),
             ("DT_UI8", []) => integer(8, false),
-            ("DECIMAL" | "DT_NUMERIC", &[precision, scale]) => {
+            ("DECIMAL" | "DT_NUMERIC" | "NUMERIC", &[precision, scale]) => {
                 let precision = within(precision, 1, MAX_DIGITS.into(), "precision")?;
                 let scale = within(scale, 0, precision, "scale")?;
                 Self::decimal((precision - scale) as u8, scale as u8, Places::Fixed)
@@ -208,7 +210,7 @@ impl Type {
                 Self::decimal(29 - scale, scale, Places::Ole)
             }
             ("DT_CY", []) => Self::decimal(15, 4, Places::Currency),
-            ("FLOAT" | "DT_R8", []) => Self::Float,
+            ("FLOAT" | "DT_R8" | "DOUBLE", []) => Self::Float,
             ("DT_R4", []) => Self::Single,
             ("BOOLEAN" | "DT_BOOL", []) => Self::Boolean,
             ("DT_GUID", []) => Self::Guid,
@@ -218,7 +220,7 @@ impl Type {
             ("TIME", []) => Self::Time(None),
             ("DT_DBTIME", []) => Self::Time(Some(0)),
             ("DT_DBTIME2", &[scale]) => Self::Time(Some(digits(scale)?)),
-            ("DATETIME", []) => Self::DATETIME,
+            ("DATETIME" | "TIMESTAMP", []) => Self::DATETIME,
             ("DT_DBTIMESTAMP", []) => Self::Datetime(Stamp::Milliseconds),
             ("DT_DBTIMESTAMP2", &[scale]) => Self::Datetime(Stamp::Scaled(digits(scale)?)),
             ("DT_DATE", []) => Self::Datetime(Stamp::Ole),
@@ -227,6 +229,30 @@ impl Type {
             ("DT_DBTIMESTAMPOFFSET", &[scale]) => Self::DatetimeOffset(Some(digits(scale)?)),
             _ => return Err(misnamed(name, &upper)),
         })
+    }
+
+    /// The name that a cast in SSIS has for it.
+    pub fn ssis_name(self) -> String {
+        match self {
+            Self::Boolean => "DT_BOOL".to_owned(),
+            Self::INTEGER => "DT_I8".to_owned(),
+            Self::Float => "DT_R8".to_owned(),
+            Self::TEXT => "DT_NTEXT".to_owned(),
+            Self::Date => "DT_DBDATE".to_owned(),
+            Self::Binary { length: None } => "DT_IMAGE".to_owned(),
+            Self::Text { length: Some(length), code_page: None } => format!("DT_WSTR,{length}"),
+            Self::Decimal(Decimal { precision, scale, places })
+                if !matches!(places, Places::Currency | Places::Ole) =>
+            {
+                format!("DT_NUMERIC,{precision},{scale}")
+            }
+            other => other.to_string(),
+        }
+    }
+
+    /// The most UTF-16 units that a text type holds, if it has a limit.
+    pub fn length(self) -> Option<u32> {
+        if let Self::Text { length, .. } = self { length } else { None }
     }
 
     pub fn polars(self) -> DataType {
@@ -319,7 +345,7 @@ fn longer<T: Ord>(a: Option<T>, b: Option<T>) -> Option<T> {
 
 fn misnamed(name: &str, upper: &str) -> String {
     let example = match upper {
-        "DECIMAL" => "decimal(18,2)",
+        "DECIMAL" | "NUMERIC" => "decimal(18,2)",
         "DT_NUMERIC" => "DT_NUMERIC,18,2",
         "DT_DECIMAL" => "DT_DECIMAL,2",
         "DT_WSTR" => "DT_WSTR,50",

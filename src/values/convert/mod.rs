@@ -8,7 +8,8 @@ use polars::prelude::PolarsResult;
 
 use super::format::{Cells, quoted};
 use super::parse::DateOrder;
-use super::{Computed, Fault, Type, Values, code, compute, parse};
+use super::{Computed, Fault, Miss, Outcome, Scalar, Type, Values, code, compute, parse};
+pub use moments::stored as from_moment;
 
 /// What happens to decimal places that the new type has no room for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +61,7 @@ pub fn convert(values: &Values, to: Type, rules: Rules) -> PolarsResult<Computed
             texts::fit_bytes(text.encode_utf16().flat_map(u16::to_le_bytes).collect(), to)
         }),
         (Text { .. }, _) => from_text(values.texts()?.iter(), to, rules),
-        (_, Text { .. }) => texts::to_text(values, to),
+        (_, Text { .. }) => texts::to_text(values, to, rules.surplus),
         (_, Binary { .. }) | (Binary { .. }, _) => texts::with_bytes(values, to),
         (Boolean, _) => {
             let flags = values.booleans()?.iter().map(|flag| flag.map(|flag| -i64::from(flag)));
@@ -69,6 +70,25 @@ pub fn convert(values: &Values, to: Type, rules: Rules) -> PolarsResult<Computed
         (_, Boolean) => compute(to, values.floats()?.iter(), |number| Ok(number != 0.0)),
         (from, _) if from.is_temporal() || to.is_temporal() => moments::convert(values, to, rules),
         _ => numbers::convert(values, to, rules.surplus),
+    }
+}
+
+/// As [`convert`], for one value.
+pub fn scalar<'a>(value: &'a Scalar, from: Type, to: Type, rules: Rules) -> Outcome<Scalar<'a>> {
+    match (value, parse::Number::of(value, from).filter(|_| from.exact().and(to.exact()).is_some())) {
+        (Scalar::Null, _) => Ok(Scalar::Null),
+        _ if from == to => Ok(value.borrowed()),
+        (_, Some(number)) => numbers::fit_exact(number, to, rules.surplus, || value.describe(from))
+            .map(Scalar::from)
+            .map_err(|miss| miss.map(Scalar::from)),
+        (Scalar::Text(text), _) if from.is_text() && to.is_text() => {
+            texts::fit_text(text, to).map(Scalar::from).map_err(|miss| miss.map(Scalar::from))
+        }
+        _ => {
+            let Computed { values, mut faults } = convert(&value.column(from)?, to, rules)?;
+            let value = values.first()?;
+            faults.pop().map_or(Ok(value.clone()), |(_, fault)| Err(Miss { fault, kept: Some(value) }))
+        }
     }
 }
 

@@ -12,7 +12,7 @@ pub fn from_text<'a>(cells: impl Iterator<Item = Option<&'a str>>, to: Type, rul
     let read = |text: &'a str| match parse::moment(text, rules.date_order) {
         Some(moment) => Ok((moment, move || quoted(text))),
         None if rules.date_order.is_none() && parse::moment(text, Some(DateOrder::Dmy)).is_some() => {
-            let message = "is not read without knowing whether the day or the month comes first (a file reader has date_order for that)";
+            let message = "is not read without knowing whether the day or the month comes first (a file reader and Data Conversion have date_order for that, and TO_DATE takes a format)";
             Err(Fault::new(code::CANNOT_CONVERT, format!("{} {message}", quoted(text))))
         }
         None => Err(not_a(&quoted(text), to)),
@@ -77,16 +77,22 @@ fn build<S: Fn() -> String>(
     if let Type::DatetimeOffset(_) = to {
         return compute(to, moments, |read| {
             let (moment, shown) = read?;
-            let pack = |utc| calendar::pack_offset(utc, moment.offset.unwrap_or(0));
-            fit(moment, to, rules, shown)
-                .map(pack)
-                .map_err(|miss| Miss { fault: miss.fault, kept: miss.kept.map(pack) })
+            stored(moment, to, rules, shown)
         });
     }
     compute(to, moments, |read| {
         let (moment, shown) = read?;
         fit(moment, to, rules, shown)
     })
+}
+
+/// The digits that a column of the type holds for the moment.
+pub fn stored(moment: Moment, to: Type, rules: Rules, shown: impl Fn() -> String) -> Outcome<i128> {
+    let pack = |utc: i64| match to {
+        Type::DatetimeOffset(_) => calendar::pack_offset(utc, moment.offset.unwrap_or(0)),
+        _ => utc.into(),
+    };
+    fit(moment, to, rules, shown).map(pack).map_err(|miss| miss.map(pack))
 }
 
 /// The moment in UTC, cut to what the type holds.

@@ -74,7 +74,7 @@ fn number(digits: i128, kind: Type) -> Number {
     Number { digits, scale: kind.scale().into(), exact: true }
 }
 
-fn fit_exact(number: Number, to: Type, surplus: Surplus, shown: impl Fn() -> String) -> Outcome<i128> {
+pub fn fit_exact(number: Number, to: Type, surplus: Surplus, shown: impl Fn() -> String) -> Outcome<i128> {
     let rounding = match (surplus, to) {
         (Surplus::Ssis, Type::Decimal(decimal)) if decimal.places != Places::Currency => Rounding::TowardZero,
         (Surplus::Ssis, _) => Rounding::HalfEven,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use polars::prelude::PolarsResult;
 
-use super::{not_a, out_of_range};
+use super::{Surplus, not_a, out_of_range};
 use crate::values::format::{self, Cells, counted, quoted};
 use crate::values::types::encoding_of;
 use crate::values::{Computed, Fault, Miss, Outcome, Stamp, Type, Values, calendar, code, compute, parse};
@@ -99,12 +99,12 @@ pub fn with_bytes(values: &Values, to: Type) -> PolarsResult<Computed> {
 }
 
 /// The text that a cast gives, which for SSIS's own types is SSIS's spelling.
-pub fn to_text(values: &Values, to: Type) -> PolarsResult<Computed> {
+pub fn to_text(values: &Values, to: Type, surplus: Surplus) -> PolarsResult<Computed> {
     let from = values.kind;
     let fit = |text: String| match fit_text(&text, to) {
         Ok(_) => Ok(text),
         Err(_) if from.is_number() && cuts_whole_digits(&text, to) => Err(out_of_range(&text, to).into()),
-        Err(Miss { fault, kept }) => Err(Miss { fault, kept: kept.map(Cow::into_owned) }),
+        Err(miss) => Err(miss.map(Cow::into_owned)),
     };
     let written = |write: &dyn Fn(&mut String)| {
         let mut text = String::new();
@@ -113,6 +113,9 @@ pub fn to_text(values: &Values, to: Type) -> PolarsResult<Computed> {
     };
     match from {
         Type::Boolean => compute(to, values.booleans()?.iter(), |flag| fit(if flag { "True" } else { "False" }.into())),
+        Type::Float | Type::Single if surplus == Surplus::Ssis => {
+            compute(to, values.floats()?.iter(), |float| fit(format::short_float(float, from)))
+        }
         Type::Time(digits) => compute(to, values.micros()?.iter(), |at| written(&|out| format::time(at, digits, out))),
         Type::Datetime(stamp) => compute(to, values.micros()?.iter(), |at| {
             let digits = match stamp {

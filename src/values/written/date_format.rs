@@ -1,0 +1,245 @@
+//! A format such as `DD-MON-YYYY`, and writing a date with it.
+//! The tokens are Informatica's. A spreadsheet's and `strftime`'s are understood where they cannot be mistaken for those.
+
+use std::fmt::Write;
+
+use chrono::{Datelike, Timelike};
+
+use crate::values::{calendar, format};
+
+pub(super) const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+pub(super) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+pub(super) const JULIAN_DAY_OF_1970: i64 = 2_440_588;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Piece {
+    /// A number, and the digits that it is padded to.
+    Number(Unit, usize),
+    MonthName {
+        whole: bool,
+    },
+    WeekdayName {
+        whole: bool,
+    },
+    Half {
+        dotted: bool,
+    },
+    Offset,
+    Literal(char),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unit {
+    Year,
+    /// Two digits, which stand for 1950 to 2049.
+    NearYear,
+    IsoYear,
+    Quarter,
+    Month,
+    WeekOfYear,
+    WeekOfMonth,
+    IsoWeek,
+    DayOfYear,
+    Day,
+    Weekday,
+    JulianDay,
+    Hour12,
+    Hour,
+    Minute,
+    Second,
+    SecondOfDay,
+    Fraction,
+}
+
+use Piece::{Half, Literal, MonthName, Number, Offset, WeekdayName};
+use Unit::*;
+
+// A token comes before its own beginnings.
+#[rustfmt::skip]
+const INFORMATICA: &[(&str, Piece)] = &[
+    ("YYYY", Number(Year, 4)), ("YYY", Number(Year, 3)), ("YY", Number(Year, 2)), ("Y", Number(Year, 1)),
+    ("RR", Number(NearYear, 2)), ("IYYY", Number(IsoYear, 4)), ("Q", Number(Quarter, 1)),
+    ("MONTH", MonthName { whole: true }), ("MON", MonthName { whole: false }), ("MM", Number(Month, 2)),
+    ("WW", Number(WeekOfYear, 2)), ("W", Number(WeekOfMonth, 1)), ("IW", Number(IsoWeek, 2)),
+    ("DAY", WeekdayName { whole: true }), ("DY", WeekdayName { whole: false }), ("DDD", Number(DayOfYear, 3)),
+    ("DD", Number(Day, 2)), ("D", Number(Weekday, 1)), ("J", Number(JulianDay, 7)),
+    ("HH24", Number(Hour, 2)), ("HH12", Number(Hour12, 2)), ("HH", Number(Hour12, 2)), ("MI", Number(Minute, 2)),
+    ("SSSSS", Number(SecondOfDay, 5)), ("SS", Number(Second, 2)),
+    ("MS", Number(Fraction, 3)), ("US", Number(Fraction, 6)), ("NS", Number(Fraction, 9)),
+    ("AM/PM", Half { dotted: false }), ("AM", Half { dotted: false }), ("PM", Half { dotted: false }),
+    ("A.M.", Half { dotted: true }), ("P.M.", Half { dotted: true }), ("TZH:TZM", Offset),
+];
+
+#[rustfmt::skip]
+const SPREADSHEET: &[(&str, Piece)] = &[
+    ("YYYY", Number(Year, 4)), ("YY", Number(NearYear, 2)),
+    ("MMMM", MonthName { whole: true }), ("MMM", MonthName { whole: false }),
+    ("MM", Number(Month, 2)), ("M", Number(Month, 1)),
+    ("DDDD", WeekdayName { whole: true }), ("DDD", WeekdayName { whole: false }),
+    ("DD", Number(Day, 2)), ("D", Number(Day, 1)), ("HH", Number(Hour, 2)), ("H", Number(Hour, 1)),
+    ("SSS", Number(Fraction, 3)), ("SS", Number(Second, 2)), ("S", Number(Second, 1)),
+    ("FFFFFF", Number(Fraction, 6)), ("FFF", Number(Fraction, 3)), ("000", Number(Fraction, 3)),
+    ("AM/PM", Half { dotted: false }), ("TT", Half { dotted: false }), ("ZZZ", Offset),
+];
+
+#[rustfmt::skip]
+const STRFTIME: &[(&str, Piece)] = &[
+    ("%Y", Number(Year, 4)), ("%y", Number(NearYear, 2)), ("%G", Number(IsoYear, 4)), ("%m", Number(Month, 2)),
+    ("%B", MonthName { whole: true }), ("%b", MonthName { whole: false }), ("%V", Number(IsoWeek, 2)),
+    ("%A", WeekdayName { whole: true }), ("%a", WeekdayName { whole: false }), ("%d", Number(Day, 2)),
+    ("%j", Number(DayOfYear, 3)), ("%H", Number(Hour, 2)), ("%I", Number(Hour12, 2)), ("%M", Number(Minute, 2)),
+    ("%S", Number(Second, 2)), ("%f", Number(Fraction, 6)), ("%p", Half { dotted: false }), ("%z", Offset),
+    ("%%", Literal('%')),
+];
+
+#[derive(Clone, Debug)]
+pub struct DateFormat {
+    pub text: String,
+    pub(super) pieces: Vec<Piece>,
+}
+
+impl DateFormat {
+    pub fn new(text: &str) -> Result<Self, String> {
+        let pieces = match split(text, INFORMATICA) {
+            _ if text.contains('%') => split(text, STRFTIME)?,
+            Ok(pieces) if is_informatica(&pieces) => pieces,
+            first => match split(text, SPREADSHEET) {
+                Ok(pieces) => as_a_spreadsheet_reads(pieces),
+                // HH24:MM is a slip for HH24:MI, and would give the month.
+                Err(_) => first.map(with_minutes)?,
+            },
+        };
+        match pieces.iter().all(|piece| matches!(piece, Literal(_))) {
+            true => Err(format!("the format {} has no part of a date, such as YYYY-MM-DD", format::quoted(text))),
+            false => Ok(Self { text: text.to_owned(), pieces }),
+        }
+    }
+
+    pub fn has_date(&self) -> bool {
+        self.pieces.iter().any(|piece| match piece {
+            Number(unit, _) => !matches!(unit, Hour12 | Hour | Minute | Second | SecondOfDay | Fraction),
+            other => matches!(other, MonthName { .. } | WeekdayName { .. }),
+        })
+    }
+
+    /// `micros` is what the clock showed, at `offset` minutes from UTC.
+    pub fn write(&self, micros: i64, offset: i32) -> String {
+        let (moment, mut out) = (calendar::from_micros(micros), String::new());
+        let name = |name: &'static str, whole| if whole { name } else { &name[..3] };
+        let weekday = moment.weekday().num_days_from_sunday();
+        for piece in &self.pieces {
+            match *piece {
+                Literal(character) => out.push(character),
+                MonthName { whole } => out += name(MONTHS[moment.month0() as usize], whole),
+                WeekdayName { whole } => out += name(WEEKDAYS[weekday as usize], whole),
+                Half { dotted } => {
+                    out += [["AM", "PM"], ["A.M.", "P.M."]][usize::from(dotted)][usize::from(moment.hour() >= 12)];
+                }
+                Offset => format::offset(calendar::pack_offset(0, offset), &mut out),
+                Number(unit, width) => {
+                    let value = match unit {
+                        Year | NearYear => moment.year().unsigned_abs() % 10_u32.pow(width as u32),
+                        IsoYear => moment.iso_week().year().unsigned_abs(),
+                        Quarter => moment.quarter(),
+                        Month => moment.month(),
+                        WeekOfYear => moment.ordinal0() / 7 + 1,
+                        WeekOfMonth => moment.day0() / 7 + 1,
+                        IsoWeek => moment.iso_week().week(),
+                        DayOfYear => moment.ordinal(),
+                        Day => moment.day(),
+                        Weekday => weekday + 1,
+                        JulianDay => (micros.div_euclid(calendar::MICROS_PER_DAY) + JULIAN_DAY_OF_1970) as u32,
+                        Hour12 => moment.hour12().1,
+                        Hour => moment.hour(),
+                        Minute => moment.minute(),
+                        Second => moment.second(),
+                        SecondOfDay => moment.num_seconds_from_midnight(),
+                        Fraction => moment.nanosecond() / 10_u32.pow(9 - width as u32),
+                    };
+                    let _ = write!(out, "{value:0width$}");
+                }
+            }
+        }
+        out
+    }
+}
+
+fn split(text: &str, tokens: &[(&str, Piece)]) -> Result<Vec<Piece>, String> {
+    let (mut rest, mut pieces) = (text, Vec::new());
+    let minds_case = tokens[0].0.starts_with('%');
+    while let Some(first) = rest.chars().next() {
+        let starts = |token: &str| {
+            rest.get(..token.len())
+                .is_some_and(|start| start == token || !minds_case && start.eq_ignore_ascii_case(token))
+        };
+        let length = if let Some((token, piece)) = tokens.iter().find(|(token, _)| starts(token)) {
+            pieces.push(*piece);
+            token.len()
+        } else if let Some((quoted, _)) = rest.strip_prefix(['"', '\'']).and_then(|inner| inner.split_once(first)) {
+            pieces.extend(quoted.chars().map(Literal));
+            quoted.len() + 2
+        } else if if minds_case { first == '%' } else { first.is_ascii_alphabetic() && !"TZ".contains(first) } {
+            return Err(format!(
+                "{} in the format {} is not a part of a date. Use YYYY, MM, MON, DD, HH24, MI and SS, and put other words in double quotes",
+                format::quoted(&format::one_line(rest, 6)),
+                format::quoted(text)
+            ));
+        } else {
+            pieces.push(Literal(first));
+            first.len_utf8()
+        };
+        rest = &rest[length..];
+    }
+    Ok(pieces)
+}
+
+/// False for `DDDD`, for `D.MM.YYYY` and for `HH:MM`, which are valid but not meant so.
+fn is_informatica(pieces: &[Piece]) -> bool {
+    let has = |unit| pieces.iter().any(|piece| matches!(piece, Number(found, _) if *found == unit));
+    let doubled = pieces
+        .windows(2)
+        .any(|pair| matches!(pair, [Number(Month, _), Number(Month, _)] | [Number(DayOfYear, _), Number(Weekday, _)]));
+    let day_is_meant = has(Weekday) && has(Month) && !has(Day);
+    !doubled && !day_is_meant && with_minutes(pieces.to_vec()) == pieces
+}
+
+/// `MM` is minutes after an hour, or before seconds.
+fn with_minutes(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    if pieces.contains(&Number(Minute, 2)) {
+        return pieces;
+    }
+    let is_colon = |piece: &&Piece| matches!(piece, Literal(':' | '.'));
+    for at in 0..pieces.len() {
+        let before = pieces[..at].iter().rfind(|piece| !is_colon(piece));
+        let after = pieces[at + 1..].iter().find(|piece| !is_colon(piece));
+        if let Number(Month, width) = pieces[at]
+            && (matches!(before, Some(Number(Hour | Hour12, _))) || matches!(after, Some(Number(Second, _))))
+        {
+            pieces[at] = Number(Minute, width);
+        }
+    }
+    pieces
+}
+
+/// Hours count to 12 only beside AM or PM.
+fn as_a_spreadsheet_reads(pieces: Vec<Piece>) -> Vec<Piece> {
+    let halves = pieces.iter().any(|piece| matches!(piece, Half { .. }));
+    let hours = |piece| match piece {
+        Number(Hour, width) if halves => Number(Hour12, width),
+        other => other,
+    };
+    with_minutes(pieces).into_iter().map(hours).collect()
+}
