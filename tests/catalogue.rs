@@ -103,5 +103,9 @@ fn every_example_package_runs() {
         folder.read("out/quiet-customers.csv"),
         "customer,name,region\n058,Studio Ocho,South\n063,Riverside Clinic,East\n"
     );
+    assert_mentions(
+        &folder.read("out/ledger.csv"),
+        &["Giro,2024-01-05,Studio Ocho,Invoice R-1001,2480.50,R-1001,1230.50,3"],
+    );
     assert_eq!(folder.read("out/orders-1.csv").lines().count(), 6);
 }

@@ -1,145 +1,11 @@
-//! The designer, driven by pointer and keyboard without a window.
+//! The designer, driven by pointer and keyboard.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use egui::accesskit::Role;
-use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
-use egui_kittest::Harness;
-use egui_kittest::kittest::Queryable;
-use flumen::designer::{Designer, Host, Picker, Wanted, examples};
+use egui::{Key, Modifiers, vec2};
+use flumen::designer::examples;
 use flumen::nodes::catalogue;
 
 use crate::support::*;
-
-struct Always(PathBuf);
-
-impl Picker for Always {
-    fn pick(&self, _: Wanted, _: &Path) -> Option<PathBuf> {
-        Some(self.0.clone())
-    }
-}
-
-struct Window(Harness<'static, Designer>);
-
-impl Window {
-    /// Its file dialogs always choose `in.csv`.
-    fn open(folder: &Folder, file: Option<&str>) -> Self {
-        let host = Host {
-            program: PROGRAM.into(),
-            home: folder.path("home"),
-            picker: Arc::new(Always(folder.path("in.csv"))),
-        };
-        let file = file.map(|file| folder.path(file));
-        let harness = Harness::builder()
-            .with_size(vec2(1600.0, 1400.0))
-            .build_eframe(|creation| Designer::new(creation, host, file));
-        let mut window = Self(harness);
-        window.settle();
-        window
-    }
-
-    #[track_caller]
-    fn wait_until(&mut self, what: &str, done: impl Fn(&Self) -> bool) {
-        let started = Instant::now();
-        while !done(self) {
-            assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
-            std::thread::sleep(Duration::from_millis(10));
-            self.0.step();
-        }
-    }
-
-    fn settle(&mut self) {
-        self.0.run_steps(2);
-        self.wait_until("the engine", |window| !window.0.state().is_busy());
-        self.0.run_steps(3);
-    }
-
-    fn shows(&self, label: &str) -> bool {
-        self.0.query_all_by_label(label).next().is_some()
-    }
-
-    fn mentions(&self, text: &str) -> bool {
-        self.0.query_all_by_label_contains(text).next().is_some()
-    }
-
-    /// The middle of the widget of this name that was drawn last, and so lies on top.
-    #[track_caller]
-    fn centre(&self, label: &str) -> Pos2 {
-        let mut widgets = self
-            .0
-            .get_all_by_label(label)
-            .filter(|node| egui_kittest::kittest::NodeT::accesskit_node(node).role() != Role::Label);
-        widgets.next_back().unwrap().rect().center()
-    }
-
-    fn press(&mut self, pos: Pos2, pressed: bool) {
-        self.0.hover_at(pos);
-        self.0.run_steps(2);
-        self.0.event(Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE });
-        self.0.step();
-    }
-
-    fn drag(&mut self, from: Pos2, to: Pos2) {
-        self.press(from, true);
-        self.press(to, false);
-        self.settle();
-    }
-
-    fn click_at(&mut self, pos: Pos2) {
-        self.0.hover_at(pos);
-        self.0.run_steps(2);
-        for pressed in [true, false] {
-            self.0.event(Event::PointerButton {
-                pos,
-                button: PointerButton::Primary,
-                pressed,
-                modifiers: Modifiers::NONE,
-            });
-        }
-        self.settle();
-    }
-
-    #[track_caller]
-    fn click(&mut self, label: &str) {
-        self.click_at(self.centre(label));
-    }
-
-    fn key(&mut self, modifiers: Modifiers, key: Key) {
-        self.0.key_press_modifiers(modifiers, key);
-        self.settle();
-    }
-
-    fn write(&mut self, text: &str) {
-        self.0.event(Event::Text(text.to_owned()));
-        self.settle();
-    }
-
-    #[track_caller]
-    fn fill(&mut self, label: &str, text: &str) {
-        self.click(label);
-        self.key(Modifiers::COMMAND, Key::A);
-        self.write(text);
-    }
-
-    #[track_caller]
-    fn choose(&mut self, label: &str, search: &str) {
-        self.click(label);
-        self.write(search);
-        self.key(Modifiers::NONE, Key::Enter);
-    }
-
-    fn save_as(&mut self, path: &Path) {
-        self.key(Modifiers::COMMAND | Modifiers::SHIFT, Key::S);
-        self.fill("Path of the package", path.to_str().unwrap());
-        self.key(Modifiers::NONE, Key::Enter);
-    }
-
-    fn text(&self) -> String {
-        self.0.state().document().unwrap().text().to_owned()
-    }
-}
+use crate::window::Window;
 
 fn split_package() -> Folder {
     Folder::with(&[
@@ -379,7 +245,7 @@ fn both_editors_of_every_kind_open_and_change_nothing() {
         let mut window = Window::open(&folder, Some(PACKAGE));
         window.click("Node example");
         assert!(window.mentions(" column"), "{}", kind.name);
-        window.0.set_size(vec2(1600.0, 3000.0));
+        window.0.set_size(vec2(1600.0, 5000.0));
         window.click("Advanced");
         for property in kind.properties().iter().filter(|property| !property.shape.properties().is_empty()) {
             window.click(&format!("About the fields of {}", property.title));

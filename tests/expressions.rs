@@ -1,14 +1,14 @@
 //! The expression language, in both dialects.
 
-use flumen::expression::{Dialect, Formula, Scope, functions, spell_column};
-use flumen::values::Schema;
+use flumen::expression::{Dialect, Formula, Scope, spell_column};
 use flumen::values::format::Cells;
+use flumen::values::{Field, Schema, Type};
 use proptest::prelude::*;
 
 use crate::support::*;
 
 /// The value, followed by " (cut)" after a truncation, or else "error: …".
-fn eval(dialect: Dialect, text: &str) -> String {
+pub fn eval(dialect: Dialect, text: &str) -> String {
     let computed = match Formula::compile(text, &Schema::default(), &Scope::new(dialect)) {
         Ok(formula) => formula.value().unwrap(),
         Err(error) => return format!("error: {} at {:?}", error.message, &text[error.span]),
@@ -21,20 +21,13 @@ fn eval(dialect: Dialect, text: &str) -> String {
 
 /// Each line is an expression, " => ", and its value or "error" with a part of the message.
 #[track_caller]
-fn assert_values(dialect: Dialect, lines: &str) {
+pub fn assert_values(dialect: Dialect, lines: &str) {
     for (text, wanted) in lines.trim().lines().map(|line| line.trim().rsplit_once(" => ").unwrap()) {
         let got = eval(dialect, text);
         match wanted.strip_prefix("error ") {
             Some(words) => assert!(got.starts_with("error") && got.contains(words), "{text} gave {got}"),
             None => assert_eq!(got, wanted, "{text}"),
         }
-    }
-}
-
-#[test]
-fn every_function_gives_its_example() {
-    for function in functions::all() {
-        assert_eq!(eval(Dialect::Default, function.example.0), function.example.1, "{}", function.signature);
     }
 }
 
@@ -96,7 +89,15 @@ fn sql_and_spreadsheet_spellings_work() {
         COALESCE(1, 1 / 0) => 1
         REPLACENULL(1 / 0, 2) => error division by zero
         REPLACENULL(NULL(DT_I4), 0.5) => 0.5
-        "a" + 1 => error Cast one side
+        "a" + 1 => error CAST(… AS text)
+        "a" || "b" => error use + or CONCAT
+        =+1 + 1 => 2
+        TRY_CAST('x' AS int) => NULL
+        CAST(1.25 AS numeric(3,1)) => 1.3
+        2 IN (NULL, 3, 2e0) AND 'b' IN ('c', 'b', 'a') AND 1 NOT IN (3, 2) => true
+        NULL BETWEEN 1 AND 2 => NULL
+        5 BETWEEN NULL AND 2 => false
+        IF(TRUE, DATE(2024, 1, 1), '2024-02-02') => 2024-01-01
         "a" & "b" => error To join text
         LEFT("a") => error LEFT(text, count)
         1 + (2 * unit price) => error at "price"
@@ -122,6 +123,22 @@ fn the_ssis_dialect_is_ssis() {
         1 = 1 => error ==
         TRUE AND TRUE => error no AND
         1UL - 1 => error DT_UI8
+        ROUND(1.5) => error ROUND(number, places)
+        ROUND(15, -1) => error at least 0
+        +1 => error missing
+        YEAR("2024-01-31") => error (DT_DBDATE)
+        (DT_DBDATE)"2024-01-31" - (DT_DBDATE)"2024-01-01" => error DATEDIFF
+        (DT_STR,5,1250)(DT_STR,5,1252)"a" => error DT_WSTR first
+        (DT_STR,5,1250)(DT_WSTR,5)(DT_STR,5,1252)"a" => a
+        (DT_WSTR,30)(0.1L + 0.2L) => 0.3
+        LEN("a😀") + FINDSTRING("😀b", "b", 1) => 6
+        LEFT("a😀", 2) + RIGHT("😀b", 2) => ab
+        LEN((DT_IMAGE)"ab" + (DT_IMAGE)"c") => 6
+        FALSE ? 1 / 0 : 2 => 2
+        IIF(NULL(DT_BOOL), 1, 2) => 2
+        LEN(@[System::ExecutionInstanceGUID]) == 38 && @[System::StartTime] == GETDATE() => true
+        @[System::StarTime] => error Did you mean "StartTime"
+        #12 + 1 => error lineage
         "#,
     );
 }
@@ -172,9 +189,112 @@ fn sizes_past_the_limits_are_refused() {
     assert_mentions(&eval(Dialect::Default, &nested(10_000)), &["at most 100 levels"]);
     assert_mentions(&eval(Dialect::Default, &format!("{}1", "-".repeat(10_000))), &["at most 100 levels"]);
     assert_mentions(&eval(Dialect::Default, &["1"; 10_000].join("+")), &["at most 500"]);
+    assert_mentions(&eval(Dialect::Default, &"é".repeat(100_001)), &["at most 200,000 bytes"]);
+    assert_mentions(&eval(Dialect::Default, &"CASE WHEN TRUE THEN ".repeat(5000)), &["at most 100 levels"]);
+    assert_mentions(&eval(Dialect::Default, &"%OPR_SUM[".repeat(5000)), &["at most 100 levels"]);
+    assert_mentions(&eval(Dialect::Default, "LPAD('a', 999999999999)"), &["64 MB"]);
+    assert_mentions(&eval(Dialect::Default, "REG_REPLACE(REPT('a', 9000), '', REPT('b', 9000))"), &["64 MB"]);
     assert_mentions(&eval(Dialect::Default, "REPLICATE(\"ab\", 999999999999)"), &["64 MB"]);
     let longest = format!("input = 'rows'; columns = [{{ name = 'n', expression = '{}' }}]", ["n"; 500].join("+"));
     assert_eq!(Folder::with(&[table("rows", "n\n2"), node("sum", "derived_column", &longest)]).rows("sum"), "n\n1000");
+}
+
+#[test]
+fn the_deepest_expressions_run_on_a_small_stack() {
+    let deepest = format!("{}{}{}", "IF(TRUE, ".repeat(98), ["RAND()"; 400].join(" + "), ", 0)".repeat(98));
+    let work = move || {
+        let syntax = flumen::expression::parse(&deepest, Dialect::Default).unwrap();
+        assert_eq!(flumen::expression::print(&syntax, Dialect::Default), deepest);
+        assert_eq!(eval(Dialect::Default, &format!("{deepest} < 400")), "true");
+    };
+    std::thread::Builder::new().stack_size(1 << 20).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn errors_point_at_the_cause_and_offer_a_fix() {
+    let columns = [
+        ("unit price", "decimal(5,2)"),
+        ("Amount (EUR)", "integer"),
+        ("a-b", "integer"),
+        ("count", "integer"),
+        ("code", "text"),
+        ("day", "date"),
+    ];
+    let schema: Schema = columns.iter().map(|(name, kind)| Field::new(*name, Type::parse(kind).unwrap())).collect();
+    let mut scope = Scope::new(Dialect::Default);
+    scope.parameters.push(("rate".into(), flumen::values::convert::single("2", Type::INTEGER).unwrap()));
+    let cases = r#"
+        2 * Unit Price => Unit Price => 2 * [unit price]
+        Amount (EUR) + 1 => Amount (EUR) => [Amount (EUR)] + 1
+        a-b * 2 => a-b => [a-b] * 2
+        "unit price" * 2 => "unit price" => [unit price] * 2
+        cuont + 1 => cuont => count + 1
+        count * rate => rate => count * @rate
+        @rte => @rte => @rate
+        $$rate => $$ => @rate
+        uper(code) => uper => UPPER(code)
+        today => today => TODAY()
+        LEN(count + 1) => count + 1 => LEN(CAST(count + 1 AS text))
+        code * 2 => code * 2 => TO_DECIMAL(code) * 2
+        "No. " + count => "No. " + count => "No. " + CAST(count AS text)
+        "On " + day => "On " + day => "On " + CAST(day AS text)
+        YEAR(code) => code => YEAR(CAST(code AS date))
+        code = 7 => 7 => code = CAST(7 AS text)
+        IF(TRUE, count, "") => "" => IF(TRUE, count, NULL)
+        (count > 1) * 2 => (count > 1) * 2 => ((count > 1) ? 1 : 0) * 2
+        ABS(count =>  => ABS(count)
+        LEFT(code; 2) => ; => LEFT(code, 2)
+        count * 15% => % => count * 15 / 100
+        REG_MATCH(code, "\d+") => \d => REG_MATCH(code, "\\d+")
+    "#;
+    for line in cases.trim().lines() {
+        let [text, pointed, fixed] = line.trim().split(" => ").collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let error = Formula::compile(text, &schema, &scope).err().unwrap();
+        assert_eq!(&text[error.span], pointed, "{}", error.message);
+        assert_eq!(error.fix.unwrap().applied(text), fixed);
+        assert!(Formula::compile(fixed, &schema, &scope).is_ok(), "{fixed}");
+    }
+}
+
+#[test]
+fn what_a_spreadsheet_means_otherwise_is_a_warning() {
+    let derive =
+        "input = 'rows'; columns = [{ name = 'a', expression = 'n ^ 2' }, { name = 'b', expression = 'n = NULL' }]";
+    let folder = Folder::with(&[table("rows", "n\n3"), node("out", "derived_column", derive)]);
+    assert_mentions(&folder.problems(), &["warning", "use POWER", "IS NULL"]);
+    assert_eq!(folder.rows("out"), "n,a,b\n3,1,");
+}
+
+#[test]
+fn ssis_results_have_lengths_and_certain_failures_are_found_by_the_check() {
+    let package = |expressions: &[&str]| {
+        let columns: Vec<String> = expressions
+            .iter()
+            .enumerate()
+            .map(|(at, text)| format!("{{ name = 'c{at}', expression = '{text}' }}"))
+            .collect();
+        let nodes = [
+            table("rows", "s,n\nabc,1") + "types = { s = 'DT_STR,10,1252' }\n",
+            node("out", "derived_column", &format!("input = 'rows'; columns = [{}]", columns.join(", "))),
+        ];
+        Folder::new().file(PACKAGE, format!("format = 1\ndialect = 'ssis'\n{}", nodes.concat()))
+    };
+    let typed = [
+        r#"s + "xy""#,
+        r#"n > 0 ? "four" : "no""#,
+        "LEFT(s, 3)",
+        "UPPER(s)",
+        "CODEPOINT(s)",
+        "#{Flow\\In.Outputs[Out].Columns[n]}",
+        "(DT_STR,5,1252)s",
+    ];
+    assert_eq!(
+        package(&typed).types("out"),
+        "DT_STR,10,1252 integer text(12) text(4) text(3) text(10) DT_UI2 integer DT_STR,5,1252"
+    );
+    assert_mentions(&package(&["n / 0"]).problems(), &["always fails: division by zero"]);
+    assert_mentions(&package(&["n + (DT_I4)\"x\""]).problems(), &["always fails"]);
+    assert_eq!(package(&["n > 5 ? n / 0 : 7"]).rows("out"), "s,n,c0\nabc,1,7");
 }
 
 #[test]
@@ -198,47 +318,8 @@ fn any_column_can_be_named() {
     assert_eq!(folder.rows("total"), "^a$,*\n2,43");
 }
 
-fn any_expression() -> impl Strategy<Value = String> {
-    let pick = |words: &'static str| prop::sample::select(words.split('|').collect::<Vec<_>>());
-    let values = "0|-1|2.50|1e300|1e-300|9223372036854775807|99999999999999999999999999999999999999|0.00000000000000000000000000000000000001|\
-                  18446744073709551615UL|1.5f|TRUE|NULL|NULL(DT_I4)|\"\"|\"é1\"|\"day\"|\"month\"|(DT_DBDATE)\"9999-12-31\"|(DT_DBTIME)\"23:59:59\"|\
-                  (DT_DBTIMESTAMPOFFSET,0)\"0001-01-01 00:00 -14:00\"|(DT_BYTES,4)\"a\"";
-    let types = "DT_I1|DT_UI8|DT_CY|DT_R4|DT_NUMERIC,38,38|DT_DECIMAL,28|DT_WSTR,3|DT_BOOL|DT_DATE|DT_DBTIME2,7|DT_GUID|DT_IMAGE|DT_DBDATE";
-    let operators = prop::sample::select("+ - * / % & ^ | < == && || LIKE".split(' ').collect::<Vec<_>>());
-    let names = prop::sample::select(
-        functions::all()
-            .map(|function| (function.name(), function.signature.matches(',').count() + 1))
-            .collect::<Vec<_>>(),
-    );
-    pick(values).prop_map(str::to_owned).prop_recursive(3, 8, 3, move |inner| {
-        prop_oneof![
-            (inner.clone(), operators.clone(), inner.clone())
-                .prop_map(|(a, operator, b)| format!("({a} {operator} {b})")),
-            (pick(types), inner.clone()).prop_map(|(kind, value)| format!("({kind}){value}")),
-            (inner.clone(), inner.clone()).prop_map(|(a, b)| format!("(TRUE ? {a} : {b})")),
-            (names.clone(), prop::collection::vec(inner, 3))
-                .prop_map(|((name, count), all)| format!("{name}({})", all[..count].join(", "))),
-        ]
-    })
-}
-
 proptest! {
     #![proptest_config(seeded(4000))]
-
-    #[test]
-    fn any_text_gives_a_value_or_a_message(text in "[-+*/()\\[\\]\"'@.,?:<>=!&|\\\\ 0-9a-fxeLUé]{0,12}", ssis: bool) {
-        let got = eval(if ssis { Dialect::Ssis } else { Dialect::Default }, &text);
-        prop_assert!(!got.starts_with("error:  "), "{}", got);
-    }
-
-    #[test]
-    fn extreme_values_give_the_checked_type_or_a_message(text in any_expression(), ssis: bool) {
-        if let Ok(formula) = Formula::compile(&text, &Schema::default(), &Scope::new(if ssis { Dialect::Ssis } else { Dialect::Default })) {
-            let values = formula.value().unwrap().values;
-            prop_assert_eq!((values.kind, values.series.dtype()), (formula.kind(), &formula.kind().polars()));
-            Cells::new(&values).unwrap().text(0);
-        }
-    }
 
     #[test]
     fn decimal_sums_and_products_match_whole_numbers(a: i32, b: i32) {

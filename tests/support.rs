@@ -91,7 +91,7 @@ impl Folder {
     }
 
     pub fn plan(&self) -> Plan {
-        Plan::new(Document::load(&self.path(PACKAGE)).unwrap().package().clone(), self.0.path().to_owned(), &[])
+        Plan::new(Document::load(&self.path(PACKAGE)).unwrap().package().clone(), self.path(PACKAGE), &[])
     }
 
     pub fn problems(&self) -> String {

@@ -1,6 +1,6 @@
 //! The reference pages, in Markdown. `flumen nodes KIND` prints a part of them, and a test keeps `docs` equal to them.
 
-use crate::expression::functions::GROUPS;
+use crate::expression::functions::{EXAMPLE_ROWS, GROUPS};
 use crate::nodes::{Common, Kind, Property, Shape, catalogue};
 use crate::package::Port;
 
@@ -17,12 +17,22 @@ pub fn nodes_page() -> String {
 pub fn functions_page() -> String {
     let mut page =
         format!("# Functions\n\n{GENERATED}\n\nA NULL argument gives NULL, unless the function says otherwise.\n");
-    for (group, functions) in GROUPS {
-        page += &format!("\n## {group}\n\n| Function | Gives | Example |\n|---|---|---|\n");
-        for function in functions {
+    let rows = EXAMPLE_ROWS.map(|x| x.to_string()).join(", ");
+    for group in GROUPS {
+        let given =
+            group.needs_rows.then(|| format!(" In the examples, `x` is {rows}, the order is by `x`, and `@p` is 15."));
+        let about = format!("{}{}\n\n", group.about, given.unwrap_or_default());
+        page +=
+            &format!("\n## {}\n\n{}| Function | Gives | Examples |\n|---|---|---|\n", group.title, about.trim_start());
+        for function in group.functions() {
+            let others: String = function.names().skip(1).map(|name| format!("<br>or `{name}`")).collect();
+            let examples: Vec<String> =
+                function.examples().map(|(text, result)| format!("`{text}` is `{result}`")).collect();
             page += &format!(
-                "| `{}` | {} | `{}` is `{}` |\n",
-                function.signature, function.help, function.example.0, function.example.1
+                "| `{}`{others} | {} | {} |\n",
+                function.signature(function.name()),
+                function.help,
+                examples.join("<br>")
             );
         }
     }

@@ -134,7 +134,7 @@ fn conclude(package: &Path, messages: Messages) -> ExitCode {
 }
 
 fn plan(document: &Document, path: &Path, parameters: &Parameters) -> Plan {
-    Plan::new(document.package().clone(), paths::folder_of(path), &parameters.values)
+    Plan::new(document.package().clone(), path.to_owned(), &parameters.values)
 }
 
 fn check(package: &Path, parameters: &Parameters) -> ExitCode {
@@ -160,7 +160,7 @@ fn check(package: &Path, parameters: &Parameters) -> ExitCode {
 fn eval(dialect: DialectName, text: &str) -> Result<Messages, Diagnostic> {
     let scope = Scope::new(if matches!(dialect, DialectName::Ssis) { Dialect::Ssis } else { Dialect::Default });
     let formula = Formula::compile(text, &Schema::default(), &scope);
-    let formula = formula.map_err(|error| Diagnostic::error(error.message).pointing(text, error.span))?;
+    let formula = formula.map_err(|error| error.diagnostic(Severity::Error, text))?;
     let computed = formula.value().map_err(engine::internal)?;
     if let Some((_, fault)) = computed.faults.iter().find(|(_, fault)| !fault.is_truncation()) {
         return Err(Diagnostic::error(format!("The expression fails: {}.", fault.message)));
@@ -171,5 +171,6 @@ fn eval(dialect: DialectName, text: &str) -> Result<Messages, Diagnostic> {
         .faults
         .iter()
         .map(|(_, fault)| Diagnostic::warning(format!("The value was truncated: {}.", fault.message)))
+        .chain(formula.doubts().iter().map(|doubt| doubt.clone().diagnostic(Severity::Warning, text)))
         .collect())
 }

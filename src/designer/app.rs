@@ -64,7 +64,8 @@ impl Designer {
 
     /// Whether a check, a preview or a run is under way.
     pub fn is_busy(&self) -> bool {
-        self.workspace().is_some_and(|workspace| workspace.worker.is_busy() || workspace.is_running())
+        self.workspace()
+            .is_some_and(|workspace| workspace.worker.is_busy() || workspace.trials.is_busy() || workspace.is_running())
     }
 
     pub(super) fn workspace(&self) -> Option<&Workspace> {
@@ -135,8 +136,9 @@ impl eframe::App for Designer {
         }
         let bar = Frame::new().fill(Colors::of(ui).panel).inner_margin(Margin::symmetric(8, 6));
         Panel::top("menu").frame(bar).show(ui, |ui| menu::show(ui, self.workspace(), &self.recent, &mut commands));
+        let locked = self.dialog.is_some() || context.memory(|memory| memory.top_modal_layer().is_some());
         match &mut self.editor {
-            Some(editor) => editor.show(ui, &self.host, self.dialog.is_some(), &mut commands),
+            Some(editor) => editor.show(ui, &self.host, locked, &mut commands),
             None => self.start.show(ui, &self.recent, &mut commands),
         }
         self.show_dialog(&context);

@@ -88,7 +88,7 @@ impl Command {
 
     /// The command whose shortcut was pressed in this frame.
     pub fn pressed(context: &egui::Context) -> Option<Self> {
-        let typing = context.text_edit_focused();
+        let typing = context.text_edit_focused() || context.memory(|memory| memory.top_modal_layer().is_some());
         let mut commands = Self::WITH_SHORTCUTS
             .into_iter()
             .filter(|command| !(typing && matches!(command, Self::Delete | Self::SelectAll)));

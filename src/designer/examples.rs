@@ -12,8 +12,10 @@ pub const FILES: &[(&str, &str)] = built_in![
     "revenue.flumen",
     "stock.flumen",
     "month.flumen",
+    "statement.flumen",
     "data/customers.csv",
     "data/orders.csv",
+    "data/statement.csv",
     "data/stock-north.csv",
     "data/stock-south.csv"
 ];

@@ -66,7 +66,7 @@ pub fn follow_output(plan: &Plan, old: &Port, new: Option<&str>) -> Vec<Edit> {
 
 pub fn rename_parameter(plan: &Plan, from: &str, to: &str) -> Vec<Edit> {
     let renamed = |text: &str| expression::rename_parameter(text, from, to);
-    let mut edits = rewrite_texts(plan, |shape, text| matches!(shape, Shape::Expression).then(|| renamed(text)));
+    let mut edits = rewrite_texts(plan, |shape, text| matches!(shape, Shape::Expression { .. }).then(|| renamed(text)));
     for planned in plan.nodes.values() {
         if let Some(Json::Object(expressions)) = planned.node.properties.get("expressions") {
             let each = expressions

@@ -1,6 +1,7 @@
 //! The window. It changes a package only through edits, and asks the engine for everything else.
 
 mod app;
+mod builder;
 mod canvas;
 mod commands;
 mod dialogs;
@@ -16,6 +17,7 @@ mod results;
 mod runner;
 mod start;
 mod theme;
+mod trials;
 mod widgets;
 mod worker;
 mod workspace;

@@ -6,6 +6,7 @@ use egui::{
     Color32, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Shadow, Stroke, TextStyle, Theme, vec2,
 };
 
+use crate::expression::assist::Piece;
 use crate::nodes::{Group, Kind};
 use crate::package::Severity;
 
@@ -91,6 +92,21 @@ impl Colors {
 
     fn group(&self, group: Group) -> Color32 {
         self.groups[group as usize]
+    }
+
+    /// The colour of a piece of an expression.
+    pub fn code(&self, piece: Piece) -> Color32 {
+        let [green, blue, violet, orange, pink, teal] = self.groups;
+        match piece {
+            Piece::Column => teal,
+            Piece::Parameter => green,
+            Piece::Function => blue,
+            Piece::Keyword => violet,
+            Piece::Number => pink,
+            Piece::Text => orange,
+            Piece::Comment => self.muted,
+            Piece::Sign => self.text,
+        }
     }
 
     pub fn severity(&self, severity: Severity) -> (&'static str, Color32) {

@@ -107,8 +107,12 @@ pub fn text_field(text: &mut String) -> TextEdit<'_> {
 
 /// A field whose text counts only once it is left, for names that other things point at.
 pub fn draft_field(ui: &mut Ui, id: Id, name: &str, current: &str) -> Option<String> {
+    hinted_draft_field(ui, id, name, current, "")
+}
+
+pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: &str) -> Option<String> {
     let mut draft = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(|| current.to_owned());
-    let response = named(ui.add(text_field(&mut draft).id(id)), WidgetType::TextEdit, name);
+    let response = named(ui.add(text_field(&mut draft).id(id).hint_text(hint)), WidgetType::TextEdit, name);
     if response.has_focus() {
         ui.data_mut(|data| data.insert_temp(id, draft));
         return None;
@@ -230,4 +234,13 @@ pub fn cell<R>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> R) -> R {
         add(ui)
     })
     .inner
+}
+
+/// Room of a fixed size, whatever is put in it.
+pub fn area<R>(ui: &mut Ui, size: egui::Vec2, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
+    let mut inner =
+        ui.new_child(egui::UiBuilder::new().max_rect(rect).layout(egui::Layout::top_down(egui::Align::LEFT)));
+    inner.shrink_clip_rect(rect.expand(2.0));
+    add(&mut inner)
 }

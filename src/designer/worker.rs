@@ -7,7 +7,7 @@ use crate::engine::{self, Checked, Control, Plan, Preview, PreviewRequest, Sessi
 use crate::package::{Diagnostic, Port};
 
 /// While someone types, a preview waits this long for the next key.
-const PAUSE: Duration = Duration::from_millis(80);
+pub const PAUSE: Duration = Duration::from_millis(80);
 
 pub struct Previewed {
     /// What stands in the way of the rows that were asked for.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::runner::Run;
+use super::trials::Trials;
 use super::worker::Worker;
 use crate::engine::{Plan, Planned, PreviewRequest, Report, Session, Wire};
 use crate::nodes::{Extent, MAIN};
@@ -48,6 +49,7 @@ pub struct Workspace {
     pub selection: Selection,
     pub preview_all_rows: bool,
     pub worker: Worker,
+    pub trials: Trials,
     pub run: Option<Run>,
     /// Why the last edit could not be made.
     pub refusal: Option<String>,
@@ -55,9 +57,9 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(document: Document, path: Option<PathBuf>) -> Self {
-        let folder = path.as_deref().map_or_else(|| std::env::current_dir().unwrap_or_default(), paths::folder_of);
+        let file = path.clone().unwrap_or_else(|| "Untitled".into());
         Self {
-            plan: Arc::new(Plan::new(document.package().clone(), folder, &[])),
+            plan: Arc::new(Plan::new(document.package().clone(), file, &[])),
             saved: document.clone(),
             document,
             path,
@@ -69,6 +71,7 @@ impl Workspace {
             selection: Selection::default(),
             preview_all_rows: false,
             worker: Worker::default(),
+            trials: Trials::default(),
             run: None,
             refusal: None,
         }
@@ -111,14 +114,16 @@ impl Workspace {
                 self.undo.drain(..self.undo.len().saturating_sub(MOST_UNDO_STEPS));
             }
             (self.typing_in, self.redo) = (field, Vec::new());
-            self.show(edited, self.plan.folder.clone());
+            self.show(edited, self.plan.file.clone());
         }
         true
     }
 
-    fn show(&mut self, document: Document, folder: PathBuf) {
-        self.revision += u64::from(folder != self.plan.folder || !document.package().computes_as(&self.plan.package));
-        self.plan = Arc::new(Plan::new(document.package().clone(), folder, &[]));
+    fn show(&mut self, document: Document, file: PathBuf) {
+        self.revision += u64::from(
+            paths::folder_of(&file) != self.plan.folder || !document.package().computes_as(&self.plan.package),
+        );
+        self.plan = Arc::new(Plan::new(document.package().clone(), file, &[]));
         self.document = document;
         let nodes = &self.plan.nodes;
         self.selection.nodes.retain(|name| nodes.contains_key(name));
@@ -135,14 +140,14 @@ impl Workspace {
         if let Some((document, selection)) = from.pop() {
             to.push((self.document.clone(), std::mem::replace(&mut self.selection, selection)));
             (self.typing_in, self.refusal) = (None, None);
-            self.show(document, self.plan.folder.clone());
+            self.show(document, self.plan.file.clone());
         }
     }
 
     pub fn save_as(&mut self, path: &Path) -> Result<(), String> {
         let folder = paths::folder_of(path);
         let rebase = |document: &Document| {
-            let plan = Plan::new(document.package().clone(), self.plan.folder.clone(), &[]);
+            let plan = Plan::new(document.package().clone(), self.plan.file.clone(), &[]);
             document.edited(&super::gestures::move_to_folder(&plan, &folder, self.path.is_none()))
         };
         let moves = self.path.is_none() || folder != self.plan.folder;
@@ -153,7 +158,7 @@ impl Workspace {
             *earlier = rebase(earlier)?;
         }
         (self.path, self.saved, self.typing_in) = (Some(path.to_owned()), document.clone(), None);
-        self.show(document, folder);
+        self.show(document, path.to_owned());
         Ok(())
     }
 
@@ -173,7 +178,9 @@ impl Workspace {
 
     /// Looks at the files again, which may have changed.
     pub fn refresh(&mut self) {
+        self.show(self.document.clone(), self.plan.file.clone());
         self.asked = None;
+        self.trials.refresh();
     }
 
     pub fn waits_for_trust(&self) -> bool {
@@ -189,6 +196,9 @@ impl Workspace {
     pub fn keep_up(&mut self, context: &egui::Context) -> bool {
         self.typing_in.take_if(|field| context.memory(|memory| memory.focused()) != Some(*field));
         let ended = self.run.as_mut().is_some_and(Run::receive);
+        if ended {
+            self.refresh();
+        }
         let sample = (!self.preview_all_rows).then_some(Extent::SAMPLE_ROWS);
         let request = self.previewed_port().map(|port| PreviewRequest {
             port,
@@ -196,11 +206,14 @@ impl Workspace {
             most_rows: MOST_PREVIEW_ROWS,
             remember: true,
         });
-        if ended || self.asked.as_ref() != Some(&(self.revision, request.clone())) {
+        if self.asked.as_ref() != Some(&(self.revision, request.clone())) {
             self.asked = Some((self.revision, request.clone()));
             self.worker.ask(self.plan.clone(), request, context);
         }
         self.worker.receive();
+        let selected = self.selected().map(|planned| planned.name().to_owned());
+        self.trials.subject.take_if(|subject| Some(&subject.node) != selected.as_ref());
+        self.trials.keep_up(&self.plan, self.revision, &self.worker.session, context);
         ended
     }
 

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::{Plan, Planned, Session, guarded};
-use crate::expression::Formula;
-use crate::nodes::{Context, Extent, Flow, Lowered, Shape, Stream, Surroundings};
+use super::{Plan, Planned, Session, guarded, state};
+use crate::expression;
+use crate::nodes::{Context, Flow, Lowered, Shape, Stream, Surroundings};
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths;
 use crate::values::Schema;
@@ -92,6 +92,9 @@ impl<'a> Checker<'a> {
                 None if paths::is_package(&file) => {
                     Some(format!("{path} is a package's name. Choose another for the rows."))
                 }
+                None if self.plan.state.is_used() && file == paths::real(&state::file_of(&self.plan.file)) => {
+                    Some(format!("{path} holds what the package keeps between runs. Choose another name for the rows."))
+                }
                 None => (file.is_dir() || path.ends_with(['/', '\\']))
                     .then(|| format!("{path} is a folder. Add the name of a file.")),
             };
@@ -124,21 +127,15 @@ impl<'a> Checker<'a> {
         let inputs: Option<Vec<Columns>> =
             planned.wires.iter().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
         let Some(inputs) = inputs.filter(|_| planned.is_ready && self.can_read(planned)) else {
-            for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression)) {
-                if let Err(error) = Formula::check_syntax(text, self.plan.scope.dialect) {
-                    self.report(planned, Diagnostic::error(error.message).at(property).pointing(text, error.span));
+            for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression { .. })) {
+                if let Err(error) = expression::parse(text, self.plan.scope.dialect) {
+                    self.report(planned, error.diagnostic(Severity::Error, text).at(property));
                 }
             }
             return;
         };
-        let around = Surroundings {
-            scope: &self.plan.scope,
-            extent: Extent::ColumnsOnly,
-            memory: &self.session.memory,
-            locate: &|path| self.plan.folder.join(path),
-            is_read: &|_| false,
-            is_stopped: &|| false,
-        };
+        let locate = |path: &str| self.plan.folder.join(path);
+        let around = Surroundings::for_check(planned.name(), &self.plan.scope, &self.session.memory, &locate);
         let lowered = lower(planned, around, inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect());
         let provisional = lowered.provisional || inputs.iter().any(|input| input.provisional);
         let unsure = provisional && !lowered.type_problems.is_empty();

@@ -11,6 +11,7 @@ use super::check::lower;
 use super::drafts::cannot_write;
 use super::stages::stages;
 use super::{Control, Plan, Planned, Session, guarded, internal};
+use crate::expression::Kept;
 use crate::nodes::support::watch::{Watch, halt};
 use crate::nodes::{Counter, ERRORS, Extent, FileWrite, Flow, MAIN, Stream, Surroundings, Tally};
 use crate::package::{Diagnostic, Port};
@@ -44,6 +45,8 @@ pub struct Execution<'a> {
     pub messages: Vec<Diagnostic>,
     /// The sources that had more rows than they gave.
     pub cut_short: HashSet<&'a str>,
+    /// The parameters that its nodes set for the next run.
+    pub kept: Vec<Kept>,
 }
 
 /// One Polars plan in the making.
@@ -62,8 +65,8 @@ struct Stage<'a> {
 impl<'a> Execution<'a> {
     pub fn new(plan: &'a Plan, session: &'a Session, control: &'a Control, for_real: bool) -> Self {
         let (nodes, messages) = (Vec::new(), Vec::new());
-        let (samples, keep, tables, cut_short) = Default::default();
-        Self { plan, session, control, nodes, for_real, samples, keep, tables, messages, cut_short }
+        let (samples, keep, tables, cut_short, kept) = Default::default();
+        Self { plan, session, control, nodes, for_real, samples, keep, tables, messages, cut_short, kept }
     }
 
     /// Returns whether all went well. If not, and it was not stopped, `messages` holds an error.
@@ -114,6 +117,8 @@ impl<'a> Execution<'a> {
             stage.streams.get(port).cloned().or_else(held).ok_or_else(|| internal(format!("{port} has no rows")))
         };
         let around = Surroundings {
+            name,
+            trial: None,
             scope: &self.plan.scope,
             extent: self.samples.get(name).copied().unwrap_or(Extent::All),
             memory: &self.session.memory,
@@ -134,6 +139,7 @@ impl<'a> Execution<'a> {
         self.messages.extend(others);
         errors.into_iter().next().map_or(Ok(()), Err)?;
         self.cut_short.extend(lowered.sampled.then_some(name));
+        self.kept.append(&mut lowered.kept);
         stage.watches.extend(lowered.watches.into_iter().map(|watch| (planned, watch)));
         stage.tallies.extend(lowered.tallies.into_iter().map(|tally| (planned, tally)));
 

@@ -9,12 +9,15 @@ mod plan;
 mod preview;
 mod report;
 mod stages;
+mod state;
+mod trial;
 
 pub use check::{Checked, Columns, check};
 pub use control::Control;
 pub use plan::{Plan, Planned, Wire};
 pub use preview::{Preview, PreviewRequest, preview};
 pub use report::{FileReport, NodeReport, OutputReport, Report, Status, run};
+pub use trial::try_expression;
 
 use crate::nodes::support::memory::Memory;
 use crate::package::Diagnostic;

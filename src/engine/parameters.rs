@@ -1,17 +1,28 @@
 //! Parameters, `--set`, and the properties that expressions compute from them.
 
+use std::path::Path;
+
 use serde_json::Value as Json;
 
+use super::state::{self, State};
 use crate::expression::{Dialect, Formula, Scope};
 use crate::nodes::Shape;
-use crate::package::{Diagnostic, Package, ParameterKind, parse_value};
+use crate::package::{Diagnostic, Package, ParameterKind, Severity, parse_value};
 use crate::spelling::suggest;
 use crate::values::format::Cells;
 use crate::values::{Places, Schema, Type, Values, convert, parse};
 
-/// The package's dialect and parameters, with `overrides` in place of their defaults.
-pub fn scope(package: &Package, overrides: &[(String, String)], problems: &mut Vec<Diagnostic>) -> Scope {
+/// The package's dialect and parameters. A value in `overrides` wins over one that the last run kept, and that over the default.
+pub fn scope(
+    package: &Package,
+    file: &Path,
+    overrides: &[(String, String)],
+    problems: &mut Vec<Diagnostic>,
+) -> (Scope, State) {
     let mut scope = Scope::new(if package.ssis_dialect { Dialect::Ssis } else { Dialect::Default });
+    scope.package_name =
+        package.name.clone().unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+    let state = State::load(package, file, scope.dialect, problems);
     let names = || package.parameters.iter().map(|parameter| parameter.name.as_str());
     for (name, _) in overrides.iter().filter(|(name, _)| names().all(|known| known != name)) {
         problems.push(Diagnostic::error(format!(
@@ -20,8 +31,14 @@ pub fn scope(package: &Package, overrides: &[(String, String)], problems: &mut V
         )));
     }
     for parameter in &package.parameters {
-        let set = overrides.iter().rev().find(|(name, _)| *name == parameter.name).map(|(_, text)| text);
-        let value = value(parameter.kind, set.unwrap_or(&parameter.text)).unwrap_or_else(|why| {
+        let set = overrides.iter().rev().find(|(name, _)| *name == parameter.name).map(|(_, text)| text.as_str());
+        let kept = state.kept(&parameter.name).filter(|_| set.is_none());
+        if let Some(text) = kept {
+            let message =
+                format!("@{} starts as {text}, which the last run left in {}.", parameter.name, state::name_of(file));
+            problems.push(Diagnostic::note(message).on_line(parameter.line));
+        }
+        let value = value(parameter.kind, set.or(kept).unwrap_or(&parameter.text)).unwrap_or_else(|why| {
             let message = format!(
                 "The parameter \"{}\" has type {}, but {why}.",
                 parameter.name,
@@ -32,7 +49,7 @@ pub fn scope(package: &Package, overrides: &[(String, String)], problems: &mut V
         });
         scope.parameters.push((parameter.name.clone(), value));
     }
-    scope
+    (scope, state)
 }
 
 fn value(kind: ParameterKind, text: &str) -> Result<Values, String> {
@@ -57,7 +74,7 @@ pub fn set_property(
     scope: &Scope,
 ) -> Result<(), Diagnostic> {
     let formula = Formula::compile(text, &Schema::default(), scope);
-    let formula = formula.map_err(|error| Diagnostic::error(error.message).pointing(text, error.span))?;
+    let formula = formula.map_err(|error| error.diagnostic(Severity::Error, text))?;
     let computed = formula.value().map_err(super::internal)?;
     if let Some((_, fault)) = computed.faults.first() {
         return Err(Diagnostic::error(format!("The expression fails: {}.", fault.message)));

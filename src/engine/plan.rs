@@ -1,4 +1,4 @@
-//! A package with its kinds, settings, wires and order worked out. Making one reads no file.
+//! A package with its kinds, settings, wires and order worked out. Making one reads no data.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::parameters;
+use super::state::State;
 use crate::expression::Scope;
 use crate::nodes::{self, Common, Input, Kind, MAIN, Output, Shape, Step};
 use crate::package::{Diagnostic, Node, Package, Port, name_problem};
@@ -16,9 +17,12 @@ use crate::spelling::suggest;
 
 pub struct Plan {
     pub package: Arc<Package>,
+    /// Where the package is saved, or would be.
+    pub file: PathBuf,
     /// Where the package's paths start.
     pub folder: PathBuf,
     pub scope: Scope,
+    pub(super) state: State,
     /// In the file's order.
     pub nodes: IndexMap<String, Planned>,
     /// Each node after all that it depends on. Nodes in or after a cycle are left out.
@@ -50,12 +54,14 @@ pub struct Wire {
 }
 
 impl Plan {
-    pub fn new(package: Arc<Package>, folder: PathBuf, overrides: &[(String, String)]) -> Self {
+    pub fn new(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)]) -> Self {
         let mut problems = package.problems.clone();
-        let scope = parameters::scope(&package, overrides, &mut problems);
+        let (scope, state) = parameters::scope(&package, &file, overrides, &mut problems);
+        let folder = crate::paths::folder_of(&file);
         let nodes =
             package.nodes.values().map(|node| (node.name.clone(), Planned::new(node, &scope, &mut problems))).collect();
-        let mut plan = Self { package, folder, scope, nodes, order: Vec::new(), wired: HashSet::new(), problems };
+        let mut plan =
+            Self { package, file, folder, scope, state, nodes, order: Vec::new(), wired: HashSet::new(), problems };
         (0..plan.nodes.len()).for_each(|at| plan.connect(at));
         plan.sort();
         plan

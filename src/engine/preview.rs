@@ -174,8 +174,12 @@ fn fingerprints<'a>(
 ) -> HashMap<&'a str, u64> {
     let describe =
         |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));
-    let scope =
-        fingerprint((plan.scope.dialect, plan.scope.parameters.iter().map(describe).collect::<Vec<_>>(), &plan.folder));
+    let scope = fingerprint((
+        plan.scope.dialect,
+        plan.scope.parameters.iter().map(describe).collect::<Vec<_>>(),
+        &plan.file,
+        &plan.scope.package_name,
+    ));
     let mut prints = HashMap::new();
     for planned in nodes {
         let earlier: Vec<u64> = planned.depends_on().map(|name| prints[name]).collect();

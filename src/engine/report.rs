@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::execute::Execution;
-use super::{Control, Plan, Session, check};
+use super::{Control, Plan, Session, check, state};
 use crate::nodes::MAIN;
 use crate::package::{Diagnostic, Port};
 
@@ -103,7 +103,12 @@ impl Report {
 /// Checks the package, runs all of it, and puts its files in place if all went well.
 pub fn run(plan: &Plan, control: &Control) -> Report {
     let (started, session) = (Instant::now(), Session::trusted());
-    let checked = check(plan, &session);
+    let mut checked = check(plan, &session);
+    if plan.state.is_used() && !plan.file.exists() {
+        checked
+            .problems
+            .push(Diagnostic::error("Save the package first. It keeps values for the next run beside its file."));
+    }
     if checked.has_errors() {
         return Report { messages: checked.problems, ..Report::so_far(plan, control, started, Status::Failed) };
     }
@@ -111,11 +116,16 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
     execution.nodes = plan.in_order().collect();
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
-    let committed = if execution.run() { control.drafts().commit() } else { Ok(None) };
+    let drafted = execution.run().then(|| state::draft(plan, &execution.kept, control));
+    let notes = drafted.and_then(|drafted| drafted.map_err(|problem| execution.messages.push(problem)).ok());
+    let committed = if notes.is_some() { control.drafts().commit() } else { Ok(None) };
     control.drafts().discard();
     let mut messages = execution.messages;
     let status = match &committed {
-        Ok(Some(_)) => Status::Succeeded,
+        Ok(Some(_)) => {
+            messages.extend(notes.into_iter().flatten());
+            Status::Succeeded
+        }
         Ok(None) if control.is_stopped() => Status::Stopped,
         Ok(None) => Status::Failed,
         Err(refusal) => {
@@ -125,6 +135,7 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
     };
     let report = Report::so_far(plan, control, started, status);
     let file = |(node, path): (String, String)| FileReport { rows: report.rows(&node).unwrap_or(0), node, path };
-    let files = committed.ok().flatten().into_iter().flatten().map(file).collect();
+    let is_target = |(node, _): &(String, String)| !plan.nodes[node].files(true).is_empty();
+    let files = committed.ok().flatten().into_iter().flatten().filter(is_target).map(file).collect();
     Report { files, messages, ..report }
 }

@@ -5,17 +5,17 @@ use std::ops::Range;
 use polars::prelude::PolarsResult;
 
 use super::syntax::{Arithmetic, Bitwise};
-use super::term::Term;
-use super::{Error, Scope};
+use super::term::{Given, Term, within_limit};
+use super::{Error, Scope, date_arithmetic};
 use crate::values::decimal::{self, MAX_DIGITS, QUOTIENT_SCALE, Rounding};
 use crate::values::format::{self, exact_text};
-use crate::values::{Computed, Decimal, Fault, Places, Type, Values, Width, code, compute, zip};
+use crate::values::{Computed, Decimal, Fault, Outcome, Places, Scalar, Type, Values, Width, code, compute, zip};
 
 /// The whole digits that are left beside a quotient's places.
 const QUOTIENT_WHOLE: u8 = MAX_DIGITS - QUOTIENT_SCALE;
 
 impl Arithmetic {
-    fn sign(self) -> char {
+    pub(super) fn sign(self) -> char {
         match self {
             Self::Add => '+',
             Self::Subtract => '-',
@@ -45,18 +45,41 @@ pub fn binary(
     span: &Range<usize>,
 ) -> Result<Term, Error> {
     if (left.kind, right.kind) == (Type::Empty, Type::Empty) {
-        return Ok(Term::strict(Type::Empty, span, vec![left, right], |values| Ok(values[0].clone().into())));
+        return Ok(Term::strict(Type::Empty, span, vec![left, right], |_| Ok(Scalar::Null)));
+    }
+    if left.kind.is_temporal() || right.kind.is_temporal() {
+        return date_arithmetic::binary(operation, [left, right], scope, span);
     }
     let left = left.or_typed(right.kind);
     let right = right.or_typed(left.kind);
     let (a, b) = (left.kind, right.kind);
-    if operation == Arithmetic::Add && a.is_text() && b.is_text() {
-        return Ok(Term::strict(Type::TEXT, span, vec![left, right], |values| {
-            compute(Type::TEXT, zip(values[0].texts()?.iter(), values[1].texts()?.iter()), |(a, b)| Ok([a, b].concat()))
+    if let Some(kind) = joined_type(a, b, scope).filter(|_| operation == Arithmetic::Add) {
+        return Ok(Term::each(kind, span, vec![left, right], move |given| {
+            let [a, b] = [0, 1].map(|at| &given.values[at]);
+            within_limit(a.bytes().len() + b.bytes().len())?;
+            Ok(if kind.is_text() {
+                [a.text(), b.text()].concat().into()
+            } else {
+                [a.bytes(), b.bytes()].concat().into()
+            })
         }));
     }
     let kind = result_type(operation, a, b, scope.is_ssis()).map_err(|advice| {
-        Error::of_types(span, format!("{} does not work on {a} and {b}. {advice}", operation.sign()))
+        let error = Error::of_types(span, format!("{} does not work on {a} and {b}.{advice}", operation.sign()));
+        let (text, other) = if a.is_text() { (&left, &right) } else { (&right, &left) };
+        match text.kind.is_text() {
+            true if operation == Arithmetic::Add && (text.constant.is_some() || other.constant.is_none()) => {
+                error.casting(other, Type::TEXT, scope)
+            }
+            true => error.casting(text, Type::decimal(18, 2, Places::Fixed), scope),
+            false if a == Type::Boolean || b == Type::Boolean => error.wrapping(
+                "For 1 or 0, write (… ? 1 : 0).",
+                if a == Type::Boolean { &left.span } else { &right.span },
+                "(",
+                " ? 1 : 0)",
+            ),
+            false => error,
+        }
     })?;
     let kind = constant_quotient(&left, &right, kind).filter(|_| operation == Arithmetic::Divide).unwrap_or(kind);
     let rounding = match kind {
@@ -64,28 +87,38 @@ pub fn binary(
         Type::Decimal(Decimal { places: Places::Quotient, .. }) => Some(Rounding::HalfAway),
         _ => scope.is_ssis().then_some(Rounding::HalfAway),
     };
-    Ok(Term::strict(kind, span, vec![left, right], move |values| match (&values[0], &values[1]) {
-        (left, right) if kind.is_float() => floats(operation, left, right, kind),
-        (left, right) if matches!(kind, Type::Integer(width) if width != Width::UI8) => {
-            integers(operation, left, right, kind)
+    let by_zero =
+        operation.divides() && right.constant.as_ref().and_then(|value| value.floats().ok()?.get(0)) == Some(0.0);
+    let sum = Sum { operation, operands: [a, b], kind, rounding };
+    let term = Term::each_or_columns(
+        kind,
+        span,
+        vec![left, right],
+        move |given| sum.row(given),
+        move |values| sum.columns(values),
+    );
+    Ok(if by_zero { term.doomed("division by zero") } else { term })
+}
+
+fn joined_type(a: Type, b: Type, scope: &Scope) -> Option<Type> {
+    match (a, b) {
+        (Type::Text { length: a, .. }, Type::Text { length: b, .. }) => {
+            Some(scope.text_type(a.zip(b).map(|(a, b)| a.saturating_add(b))))
         }
-        (left, right) => decimals(operation, left, right, kind, rounding),
-    }))
+        (Type::Binary { .. }, Type::Binary { .. }) => Some(Type::Binary { length: None }),
+        _ => None,
+    }
 }
 
 fn result_type(operation: Arithmetic, a: Type, b: Type, ssis: bool) -> Result<Type, &'static str> {
-    if a.is_temporal() || b.is_temporal() {
-        return Err("For dates, use DATEADD or DATEDIFF.");
-    }
-    let common = a.common(b).filter(|common| common.is_number());
-    let common = common.ok_or("Cast one side first, as in (DT_WSTR,20)number or (DT_I8)text.")?;
+    let common = a.common(b).filter(|common| common.is_number()).ok_or("")?;
     let integers = matches!((a, b), (Type::Integer(_), Type::Integer(_)));
     let currency = |kind| matches!(kind, Type::Decimal(Decimal { places: Places::Currency, .. }));
     match (a.exact().zip(b.exact()), common) {
-        _ if ssis && operation == Arithmetic::Remainder && !integers => Err("In the SSIS dialect it needs integers."),
+        _ if ssis && operation == Arithmetic::Remainder && !integers => Err(" In the SSIS dialect it needs integers."),
         (None, _) => Ok(common),
         (_, Type::Integer(_)) if ssis || operation != Arithmetic::Divide => Ok(common),
-        _ if ssis && integers => Err("DT_UI8 does not mix with signed integers. Cast one side."),
+        _ if ssis && integers => Err(" DT_UI8 does not mix with signed integers. Cast one side."),
         _ if ssis && [a, b].iter().all(|kind| currency(*kind) || matches!(kind, Type::Integer(_))) => {
             Ok(if currency(a) { a } else { b })
         }
@@ -126,7 +159,7 @@ fn exact_decimal(operation: Arithmetic, a: Decimal, b: Decimal) -> Type {
 }
 
 /// 18 places, or as many as fit beside a dividend that is known to be large. A precision of 38 says nothing of size.
-pub fn quotient_type(dividend: Decimal, divisor_scale: u8) -> Type {
+fn quotient_type(dividend: Decimal, divisor_scale: u8) -> Type {
     let whole = match dividend.whole_digits() {
         large if large > QUOTIENT_WHOLE && dividend.precision < MAX_DIGITS => (large + divisor_scale).min(MAX_DIGITS),
         _ => QUOTIENT_WHOLE,
@@ -143,63 +176,105 @@ fn constant_quotient(left: &Term, right: &Term, kind: Type) -> Option<Type> {
     Some(Type::decimal(whole, MAX_DIGITS - whole, Places::Quotient))
 }
 
-fn integers(operation: Arithmetic, left: &Values, right: &Values, kind: Type) -> PolarsResult<Computed> {
-    compute(kind, zip(left.series.i64()?.iter(), right.series.i64()?.iter()), |(a, b)| {
-        let result = match operation {
+/// The type of a total, or `None` if the values are not numbers.
+pub fn sum_type(kind: Type) -> Option<Type> {
+    match kind.exact() {
+        Some(exact) if exact.places == Places::Quotient => Some(Type::decimal(MAX_DIGITS, exact.scale, exact.places)),
+        Some(exact) => Some(Type::decimal(MAX_DIGITS, exact.scale, Places::Fixed)),
+        None if kind == Type::Empty => Some(kind),
+        None => kind.is_float().then_some(Type::Float),
+    }
+}
+
+pub fn average_type(kind: Type) -> Option<Type> {
+    let Some(exact) = kind.exact() else { return sum_type(kind) };
+    Some(match quotient_type(exact, 0) {
+        quotient if quotient.scale() >= exact.scale => quotient,
+        _ => Type::decimal(exact.whole_digits(), exact.scale, Places::Quotient),
+    })
+}
+
+/// One operator on two numbers.
+#[derive(Clone, Copy)]
+struct Sum {
+    operation: Arithmetic,
+    operands: [Type; 2],
+    kind: Type,
+    /// With none, a result that is not exact is a fault.
+    rounding: Option<Rounding>,
+}
+
+impl Sum {
+    fn is_narrow(self) -> bool {
+        matches!(self.kind, Type::Integer(width) if width != Width::UI8)
+    }
+
+    fn row(self, given: Given) -> Outcome<Scalar<'static>> {
+        Ok(match (given.digits(0), given.digits(1)) {
+            _ if self.kind.is_float() => self.floats(given.float(0), given.float(1))?.into(),
+            (a, b) if self.is_narrow() => self.integers(a as i64, b as i64)?.into(),
+            (a, b) => self.decimals(a, b)?.into(),
+        })
+    }
+
+    fn columns(self, values: &[Values]) -> PolarsResult<Computed> {
+        let (left, right) = (&values[0], &values[1]);
+        if self.kind.is_float() {
+            compute(self.kind, zip(left.floats()?.iter(), right.floats()?.iter()), |(a, b)| Ok(self.floats(a, b)?))
+        } else if self.is_narrow() {
+            compute(self.kind, zip(left.series.i64()?.iter(), right.series.i64()?.iter()), |(a, b)| {
+                Ok(self.integers(a, b)?)
+            })
+        } else {
+            compute(self.kind, zip(left.digits()?.iter(), right.digits()?.iter()), |(a, b)| Ok(self.decimals(a, b)?))
+        }
+    }
+
+    fn integers(self, a: i64, b: i64) -> Result<i64, Fault> {
+        let result = match self.operation {
             Arithmetic::Add => a.checked_add(b),
             Arithmetic::Subtract => a.checked_sub(b),
             Arithmetic::Multiply => a.checked_mul(b),
             Arithmetic::Divide => a.checked_div(b),
             Arithmetic::Remainder => (b != 0).then(|| a.wrapping_rem(b)),
         };
-        let result = result.filter(|result| kind.holds((*result).into()));
-        Ok(result.ok_or_else(|| operation.fault(b == 0, &a.to_string(), &b.to_string(), kind))?)
-    })
-}
+        let result = result.filter(|result| self.kind.holds((*result).into()));
+        result.ok_or_else(|| self.operation.fault(b == 0, &a.to_string(), &b.to_string(), self.kind))
+    }
 
-/// With no `rounding`, a result that is not exact is a fault.
-fn decimals(
-    operation: Arithmetic,
-    left: &Values,
-    right: &Values,
-    kind: Type,
-    rounding: Option<Rounding>,
-) -> PolarsResult<Computed> {
-    let (scale, mode) = (kind.scale(), rounding.unwrap_or(Rounding::TowardZero));
-    let (left_scale, right_scale) = (left.kind.scale(), right.kind.scale());
-    compute(kind, zip(left.digits()?.iter(), right.digits()?.iter()), |(a, b)| {
-        let (x, y) = ((a, left_scale), (b, right_scale));
+    fn decimals(self, a: i128, b: i128) -> Result<i128, Fault> {
+        let Self { operation, operands: [left, right], kind, rounding } = self;
+        let (scale, mode) = (kind.scale(), rounding.unwrap_or(Rounding::TowardZero));
+        let (x, y) = ((a, left.scale()), (b, right.scale()));
         let result = match operation {
             Arithmetic::Add => decimal::add(x, y, scale, mode),
-            Arithmetic::Subtract => decimal::add(x, (-b, right_scale), scale, mode),
+            Arithmetic::Subtract => decimal::add(x, (-b, y.1), scale, mode),
             Arithmetic::Multiply => decimal::multiply(x, y, scale, mode),
             _ if b == 0 => None,
             Arithmetic::Divide => decimal::divide(x, y, scale, mode),
             Arithmetic::Remainder => decimal::remainder(x, y)
-                .and_then(|rest| decimal::rescale(rest.digits, left_scale.max(right_scale).into(), scale.into(), mode)),
+                .and_then(|rest| decimal::rescale(rest.digits, x.1.max(y.1).into(), scale.into(), mode)),
         };
-        match result.filter(|result| (result.exact || rounding.is_some()) && kind.holds(result.digits)) {
-            Some(result) => Ok(result.digits),
-            None => Err(operation.fault(b == 0, &exact_text(a, left.kind), &exact_text(b, right.kind), kind).into()),
-        }
-    })
-}
+        let result = result.filter(|result| (result.exact || rounding.is_some()) && kind.holds(result.digits));
+        result
+            .map(|result| result.digits)
+            .ok_or_else(|| operation.fault(b == 0, &exact_text(a, left), &exact_text(b, right), kind))
+    }
 
-fn floats(operation: Arithmetic, left: &Values, right: &Values, kind: Type) -> PolarsResult<Computed> {
-    compute(kind, zip(left.floats()?.iter(), right.floats()?.iter()), |(a, b)| {
-        let result = match operation {
+    fn floats(self, a: f64, b: f64) -> Result<f64, Fault> {
+        let result = match self.operation {
             Arithmetic::Add => a + b,
             Arithmetic::Subtract => a - b,
             Arithmetic::Multiply => a * b,
             Arithmetic::Divide => a / b,
             Arithmetic::Remainder => a % b,
         };
-        let result = if kind == Type::Single { f64::from(result as f32) } else { result };
+        let result = if self.kind == Type::Single { f64::from(result as f32) } else { result };
         match result.is_finite() {
             true => Ok(result),
-            false => Err(operation.fault(b == 0.0, &format::float_text(a), &format::float_text(b), kind).into()),
+            false => Err(self.operation.fault(b == 0.0, &format::float_text(a), &format::float_text(b), self.kind)),
         }
-    })
+    }
 }
 
 pub fn negate([value]: [Term; 1], span: &Range<usize>) -> Result<Term, Error> {
@@ -208,12 +283,10 @@ pub fn negate([value]: [Term; 1], span: &Range<usize>) -> Result<Term, Error> {
     if !kind.is_number() || matches!(kind, Type::Integer(Width { signed: false, .. })) {
         return Err(Error::of_types(span, format!("A minus sign needs a signed number, not {kind}.")));
     }
-    Ok(Term::strict(kind, span, vec![value], move |values| match kind.is_float() {
-        true => compute(kind, values[0].floats()?.iter(), |float| Ok(0.0 - float)),
-        false => compute(kind, values[0].digits()?.iter(), |digits| match kind.holds(-digits) {
-            true => Ok(-digits),
-            false => Err(Arithmetic::Subtract.fault(false, "0", &exact_text(digits, kind), kind).into()),
-        }),
+    Ok(Term::each(kind, span, vec![value], move |given| match given.digits(0) {
+        _ if kind.is_float() => Ok((0.0 - given.float(0)).into()),
+        digits if kind.holds(-digits) => Ok((-digits).into()),
+        digits => Err(Arithmetic::Subtract.fault(false, "0", &exact_text(digits, kind), kind).into()),
     }))
 }
 
@@ -223,9 +296,7 @@ pub fn complement([value]: [Term; 1], span: &Range<usize>) -> Result<Term, Error
         return Err(Error::of_types(span, format!("~ needs an integer, not {}.", value.kind)));
     };
     let mask = if width.signed { -1 } else { (1_i128 << (width.bytes * 8)) - 1 };
-    Ok(Term::strict(kind, span, vec![value], move |values| {
-        compute(kind, values[0].digits()?.iter(), |bits| Ok(!bits & mask))
-    }))
+    Ok(Term::each(kind, span, vec![value], move |given| Ok((!given.digits(0) & mask).into())))
 }
 
 pub fn bitwise(operation: Bitwise, terms: [Term; 2], span: &Range<usize>) -> Result<Term, Error> {
@@ -237,7 +308,7 @@ pub fn bitwise(operation: Bitwise, terms: [Term; 2], span: &Range<usize>) -> Res
         (a, b) => {
             let advice = match operation {
                 Bitwise::Xor => "For a power, use POWER.",
-                Bitwise::And => "To join text use +, and for conditions &&.",
+                Bitwise::And => "To join text use + or CONCAT, and for conditions &&.",
                 Bitwise::Or => "For conditions, use ||.",
             };
             let message =
@@ -245,13 +316,12 @@ pub fn bitwise(operation: Bitwise, terms: [Term; 2], span: &Range<usize>) -> Res
             return Err(Error::of_types(span, message));
         }
     };
-    Ok(Term::strict(kind, span, terms.into(), move |values| {
-        compute(kind, zip(values[0].digits()?.iter(), values[1].digits()?.iter()), |(a, b)| {
-            Ok(match operation {
-                Bitwise::And => a & b,
-                Bitwise::Xor => a ^ b,
-                Bitwise::Or => a | b,
-            })
-        })
+    Ok(Term::each(kind, span, terms.into(), move |given| {
+        let (a, b) = (given.digits(0), given.digits(1));
+        Ok(Scalar::Digits(match operation {
+            Bitwise::And => a & b,
+            Bitwise::Xor => a ^ b,
+            Bitwise::Or => a | b,
+        }))
     }))
 }

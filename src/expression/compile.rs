@@ -2,60 +2,121 @@
 
 use std::ops::Range;
 
-use super::syntax::{Form, Operator, Syntax};
-use super::term::Term;
-use super::{Error, Scope, arithmetic, compare, functions, logic};
-use crate::spelling::suggest;
-use crate::values::decimal::MAX_DIGITS;
-use crate::values::{Cell, Places, Schema, Type, Values, Width, convert};
+use polars::prelude::PlSmallStr;
 
-pub struct Compiler<'a> {
-    pub schema: &'a Schema,
-    pub scope: &'a Scope,
+use super::logic::Tests;
+use super::syntax::{Bitwise, Comparison, Form, Operator, Syntax};
+use super::term::{Term, deeper};
+use super::{Error, Kept, Scope, Setting, arithmetic, compare, functions, logic, numerals, spell_column};
+use crate::spelling::{closest, suggest};
+use crate::values::{Type, physical_name};
+
+/// Macros can make a short text stand for a very large expression.
+const MAX_PARTS: usize = 100_000;
+
+/// What a compiled term needs from its node, and has to tell it.
+#[derive(Clone, Default)]
+pub struct Needs {
     pub columns: Vec<String>,
+    /// The numbers of the variables that it reads as they stand.
+    pub carried: Vec<usize>,
+    /// Each is computed ahead of the term, into a working column of that name.
+    pub windows: Vec<(PlSmallStr, Term)>,
+    /// Some of those keep to the frame.
+    pub frame: bool,
+    pub kept: Vec<Kept>,
+    pub doubts: Vec<Error>,
 }
 
-impl Compiler<'_> {
-    pub fn term(&mut self, syntax: &Syntax) -> Result<Term, Error> {
-        let mut terms = Vec::new();
-        if let Form::Apply(_, parts) | Form::Call(_, parts) = &syntax.form {
-            for part in parts {
-                terms.push(self.term(part)?);
-            }
+pub struct Compiler<'a> {
+    pub setting: Setting<'a>,
+    pub scope: &'a Scope,
+    pub needs: Needs,
+    /// The member that each macro stands for, the innermost last.
+    pub members: Vec<(&'a str, usize)>,
+    /// How many parts have been compiled.
+    parts: usize,
+    /// How many calls of `RAND` have been compiled.
+    pub draws: usize,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(setting: Setting<'a>) -> Self {
+        Self {
+            setting,
+            scope: setting.scope,
+            needs: Needs::default(),
+            members: setting.members.to_vec(),
+            parts: 0,
+            draws: 0,
         }
-        self.combine(syntax, terms)
     }
 
-    fn combine(&mut self, syntax: &Syntax, terms: Vec<Term>) -> Result<Term, Error> {
+    pub fn term(&mut self, syntax: &Syntax) -> Result<Term, Error> {
         let span = &syntax.span;
-        match &syntax.form {
-            Form::Number(text) => number(text, self.scope.is_ssis())
-                .map(|value| Term::constant(value, span.clone()))
+        self.parts += 1;
+        if self.parts > MAX_PARTS {
+            return Err(Error::new(
+                span,
+                "With its macros written out, the expression has over 100,000 parts. Split it.",
+            ));
+        }
+        deeper(|| match &syntax.form {
+            Form::Number(text) => numerals::number(text, self.scope.is_ssis())
+                .map(|value| Term::constant(value, span))
                 .map_err(|message| Error::new(span, message)),
-            Form::Text(text) => literal(Type::TEXT, text.as_str(), span),
-            Form::Boolean(flag) => literal(Type::Boolean, *flag, span),
-            Form::Null(kind) => Ok(Term::null(*kind, span.clone())),
+            Form::Text(text) => {
+                Ok(Term::literal(self.scope.text_type(Some(text.encode_utf16().count())), &**text, span))
+            }
+            Form::Boolean(flag) => Ok(Term::literal(Type::Boolean, *flag, span)),
+            Form::Null(kind) => Ok(Term::null(*kind, span)),
             Form::Column { source, name } => self.column(source.as_deref(), name, span),
             Form::Parameter(name) => self.parameter(name, span),
-            Form::Call(name, _) => functions::call(name, terms, self.scope, span),
-            Form::Apply(Operator::Cast(to), _) => {
-                let [value] = operands(terms, span)?;
-                value.cast(*to, self.scope.cast_rules(), span)
-            }
+            Form::Macro(name) => self.member(name, span),
+            Form::Fold(fold, parts) => self.fold(*fold, parts, span),
+            Form::Call(name, parts) => functions::call(self, name, parts, span),
             Form::Apply(operator, parts) => {
-                let paged_null =
-                    |part: &&Syntax| matches!(part.form, Form::Null(Type::Text { code_page: Some(_), .. }));
-                match parts.iter().find(paged_null).filter(|_| self.scope.is_ssis()) {
-                    Some(part) => Err(Error::new(&part.span, "Inside an expression, write NULL(DT_WSTR,n) instead.")),
-                    None => self.apply(*operator, terms, span),
-                }
+                let terms = parts.iter().map(|part| self.term(part)).collect::<Result<Vec<_>, _>>()?;
+                self.vet(*operator, parts, &terms, span)?;
+                self.apply(*operator, terms, span)
             }
-        }
+        })
     }
 
-    fn apply(&self, operator: Operator, terms: Vec<Term>, span: &Range<usize>) -> Result<Term, Error> {
+    /// What only SSIS refuses, and what a spreadsheet would do otherwise.
+    fn vet(&mut self, operator: Operator, parts: &[Syntax], terms: &[Term], span: &Range<usize>) -> Result<(), Error> {
+        let page = |kind| if let Type::Text { code_page, .. } = kind { code_page } else { None };
+        let is_paged_null = |part: &&Syntax| matches!(part.form, Form::Null(kind) if page(kind).is_some());
+        let doubt = match operator {
+            Operator::Cast(to) => match page(terms[0].kind).zip(page(to)).filter(|_| self.scope.is_ssis()) {
+                Some((from, to)) if from != to => {
+                    return Err(Error::of_types(span, "To change the code page, cast to DT_WSTR first."));
+                }
+                _ => return Ok(()),
+            },
+            _ if self.scope.is_ssis() => {
+                let refusal =
+                    |part: &Syntax| Err(Error::new(&part.span, "Inside an expression, write NULL(DT_WSTR,n) instead."));
+                return parts.iter().find(is_paged_null).map_or(Ok(()), refusal);
+            }
+            Operator::Bitwise(Bitwise::Xor) => {
+                "^ combines the bits of two integers. For a power use POWER(a, b); if bits are meant, BITXOR(a, b) says so."
+            }
+            Operator::Compare(Comparison::Equal | Comparison::Unequal)
+                if parts.iter().any(|part| part.form == Form::Null(Type::Empty)) =>
+            {
+                "A comparison with NULL is never true. Write IS NULL or IS NOT NULL."
+            }
+            _ => return Ok(()),
+        };
+        self.needs.doubts.push(Error::new(span, doubt));
+        Ok(())
+    }
+
+    pub fn apply(&self, operator: Operator, mut terms: Vec<Term>, span: &Range<usize>) -> Result<Term, Error> {
         let scope = self.scope;
         match operator {
+            Operator::Cast(to) => terms.remove(0).cast(to, scope.cast_rules(), span),
             Operator::Negate => arithmetic::negate(operands(terms, span)?, span),
             Operator::Complement => arithmetic::complement(operands(terms, span)?, span),
             Operator::Arithmetic(operation) => arithmetic::binary(operation, operands(terms, span)?, scope, span),
@@ -63,88 +124,85 @@ impl Compiler<'_> {
             Operator::Compare(comparison) => compare::binary(comparison, operands(terms, span)?, scope, span),
             Operator::In => compare::within(terms, scope, span),
             Operator::Between => compare::between(terms, scope, span),
-            Operator::Like => compare::like(operands(terms, span)?, span),
+            Operator::Like => functions::like(terms, scope, span),
+            Operator::IsNull => Ok(functions::is_null(terms, span)),
             Operator::Not => logic::not(operands(terms, span)?, span),
-            Operator::And | Operator::Or => logic::connect(operator == Operator::Or, operands(terms, span)?, span),
-            _ => logic::choose(operator == Operator::Switch, terms, scope, span),
+            Operator::And | Operator::Or => logic::connect(operator == Operator::Or, terms, span),
+            Operator::Choose if scope.is_ssis() => logic::choose(Tests::KnownConditions, terms, scope, span),
+            Operator::Choose | Operator::Case => logic::choose(Tests::Conditions, terms, scope, span),
+            Operator::Switch => logic::choose(Tests::Values, terms, scope, span),
         }
     }
 
-    fn column(&mut self, source: Option<&str>, name: &str, span: &Range<usize>) -> Result<Term, Error> {
+    pub fn column(&mut self, source: Option<&str>, name: &str, span: &Range<usize>) -> Result<Term, Error> {
+        let Setting { schema, carried, .. } = self.setting;
         let whole = source.map_or_else(|| name.to_owned(), |source| format!("{source}.{name}"));
-        // In SSIS the part before the dot names the component that the column came from.
-        let field = self.schema.get(&whole).or_else(|| self.schema.get(name).filter(|_| self.scope.is_ssis()));
-        let Some(field) = field.cloned() else {
-            let advice = match self.scope.parameters.iter().any(|(parameter, _)| *parameter == whole) {
-                true => format!(" For the parameter, write @{whole}."),
-                false if self.schema.fields().len() == 0 => " Text goes in quotes.".to_owned(),
-                false => suggest(&whole, self.schema.names()),
-            };
-            return Err(Error::new(span, format!("There is no column \"{whole}\".{advice}")));
-        };
-        if !self.columns.contains(&field.name) {
-            self.columns.push(field.name.clone());
+        let mut variables =
+            carried.iter().enumerate().filter_map(|(number, variable)| Some((number, variable.as_ref()?)));
+        if let Some((number, (_, kind))) = variables.find(|(_, (name, _))| **name == whole) {
+            self.needs.carried.push(number);
+            return Ok(Term::carried(number, *kind, span));
         }
-        Ok(Term::new(field.kind, span.clone(), move |batch| Ok(Values::of(batch, &field)?.into())))
+        // In SSIS the part before the dot names the component that the column came from.
+        let Some(field) = schema.get(&whole).or_else(|| schema.get(name).filter(|_| self.scope.is_ssis())) else {
+            return match functions::without_brackets(&whole) {
+                Some(function) => functions::call(self, function, &[], span),
+                None => Err(self.unknown_column(&whole, span)),
+            };
+        };
+        if !self.needs.columns.contains(&field.name) {
+            self.needs.columns.push(field.name.clone());
+        }
+        Ok(Term::column(physical_name(&field.name), field.kind, span))
+    }
+
+    fn unknown_column(&self, name: &str, span: &Range<usize>) -> Error {
+        let Setting { schema, carried, macros, .. } = self.setting;
+        let error = Error::new(span, format!("There is no column \"{name}\"."));
+        let names = schema.names().chain(carried.iter().flatten().map(|(name, _)| &**name));
+        let near = closest(name, names.clone());
+        let instead =
+            |what: &str, text: String| error.clone().replacing(&format!("For the {what}, write {text}."), text);
+        if self.scope.parameters.iter().any(|(parameter, _)| parameter == name) {
+            instead("parameter", format!("@{}", spell_column(name)))
+        } else if macros.iter().any(|known| known.name == name) {
+            instead("macro", format!("%{name}%"))
+        } else if near.is_none_or(|near| !near.eq_ignore_ascii_case(name))
+            && functions::named(name).any(|function| function.arity().1 == 0)
+        {
+            instead("function", format!("{}()", name.to_uppercase()))
+        } else if let Some(near) = near {
+            error.replacing(&format!("Did you mean \"{near}\"?"), spell_column(near))
+        } else {
+            let quotes = if schema.fields().len() == 0 || name.starts_with(char::is_uppercase) {
+                " Text goes in quotes."
+            } else {
+                ""
+            };
+            Error::new(span, format!("{}{quotes}{}", error.message, suggest(name, names)))
+        }
     }
 
     fn parameter(&self, written: &str, span: &Range<usize>) -> Result<Term, Error> {
         let name = super::tokens::parameter_name(written);
         let known = &self.scope.parameters;
-        match known.iter().find(|(parameter, _)| parameter == name) {
-            Some((_, value)) => Ok(Term::constant(value.clone(), span.clone())),
-            None => {
-                let advice = suggest(name, known.iter().map(|(parameter, _)| parameter.as_str()));
-                Err(Error::new(span, format!("There is no parameter \"{name}\".{advice}")))
-            }
+        if let Some((_, value)) = known.iter().find(|(parameter, _)| parameter == name) {
+            return Ok(Term::constant(value.clone(), span));
         }
+        let system = written.strip_prefix("System::");
+        if let Some((kind, value)) = self.scope.system_variable(system.unwrap_or(written)) {
+            return Ok(Term::literal(kind, value, span));
+        }
+        let names = known.iter().map(|(parameter, _)| parameter.as_str());
+        let advice = system.map_or_else(|| suggest(name, names.clone()), |name| suggest(name, Scope::SYSTEM));
+        let error = Error::new(span, format!("There is no parameter \"{name}\".{advice}"));
+        Err(match closest(name, names) {
+            Some(near) => error.replacing("", format!("@{}", spell_column(near))),
+            None => error,
+        })
     }
 }
 
-fn operands<const N: usize>(terms: Vec<Term>, span: &Range<usize>) -> Result<[Term; N], Error> {
+pub fn operands<const N: usize>(terms: Vec<Term>, span: &Range<usize>) -> Result<[Term; N], Error> {
     terms.try_into().map_err(|_| Error::new(span, "A value is missing here."))
-}
-
-pub fn literal(kind: Type, cell: impl Cell, span: &Range<usize>) -> Result<Term, Error> {
-    let value = Values::from_cells(kind, std::iter::once(Some(cell)));
-    value.map(|value| Term::constant(value, span.clone())).map_err(|error| Error::new(span, error.to_string()))
-}
-
-/// The value of a number as written, in lower case. Its suffix and the dialect give its type.
-fn number(text: &str, ssis: bool) -> Result<Values, String> {
-    let hexadecimal = text.strip_prefix("0x");
-    let body = hexadecimal.unwrap_or(text).trim_end_matches(if hexadecimal.is_some() {
-        &['u', 'l'][..]
-    } else {
-        &['u', 'l', 'f']
-    });
-    let suffix = &text[text.len() - (hexadecimal.unwrap_or(text).len() - body.len())..];
-    let bad = || format!("{text} is not a number. Put a column name that starts with a digit in [brackets].");
-    let body = match hexadecimal {
-        Some(_) => u64::from_str_radix(body, 16).map_err(|_| bad())?.to_string(),
-        None => crate::values::parse::number(body).map(|_| body.to_owned()).ok_or_else(bad)?,
-    };
-    let (whole, fraction) = body.split_once('.').unwrap_or((&body, ""));
-    let exact = || match (whole.trim_start_matches('0').len(), fraction.len()) {
-        (whole, scale) if whole + scale <= MAX_DIGITS.into() => {
-            Ok(Type::decimal(whole as u8, scale as u8, Places::Fixed))
-        }
-        _ => Err(format!("{text} has more than the {MAX_DIGITS} digits that a decimal holds.")),
-    };
-    let kind = match (body.contains(['.', 'e']), suffix) {
-        (_, "f") => Type::Single,
-        (true, "l") => Type::Float,
-        (true, "") if body.contains('e') => Type::Float,
-        (true, "") => exact()?,
-        (false, "") if ssis => Type::Integer(Width::I4),
-        (false, "") if body.parse::<i64>().is_err() => exact()?,
-        (false, "" | "l") => Type::INTEGER,
-        (false, "u") => Type::Integer(Width { bytes: if ssis { 4 } else { 8 }, signed: false }),
-        (false, "ul" | "lu") => Type::Integer(Width::UI8),
-        _ => return Err(bad()),
-    };
-    convert::single(&body, kind).map_err(|_| match kind {
-        Type::Integer(Width::I4) => format!("{text} is too large for DT_I4. Write {text}L."),
-        _ => format!("{text} is out of range for {kind}."),
-    })
 }

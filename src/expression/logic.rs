@@ -4,18 +4,19 @@ use std::ops::Range;
 
 use polars::prelude::*;
 
-use super::compare::{comparable, flags};
+use super::compare::{self, comparable};
 use super::syntax::Comparison;
 use super::term::Term;
 use super::{Error, Scope};
 use crate::values::convert::Rules;
-use crate::values::{Computed, Fault, Type, Values};
+use crate::values::{Computed, Fault, Scalar, Type, Values};
 
 pub fn condition(term: Term) -> Result<Term, Error> {
     match term.or_typed(Type::Boolean) {
         term if term.kind == Type::Boolean => Ok(term),
         term => {
-            let advice = if term.kind.is_text() { "To join text, use +." } else { "Compare it with something." };
+            let advice =
+                if term.kind.is_text() { "To join text, use + or CONCAT." } else { "Compare it with something." };
             Err(Error::of_types(
                 &term.span,
                 format!("A condition is true or false, but this is {}. {advice}", term.kind),
@@ -30,35 +31,68 @@ pub fn is_true(flags: &BooleanChunked) -> PolarsResult<BooleanChunked> {
 }
 
 /// The faults of the rows that are `reached`.
-pub fn on_rows(mut faults: Vec<(usize, Fault)>, reached: &BooleanChunked) -> Vec<(usize, Fault)> {
+fn on_rows(mut faults: Vec<(usize, Fault)>, reached: &BooleanChunked) -> Vec<(usize, Fault)> {
     faults.retain(|(row, _)| reached.get(*row) == Some(true));
     faults
 }
 
 pub fn not([value]: [Term; 1], span: &Range<usize>) -> Result<Term, Error> {
-    Ok(Term::strict(Type::Boolean, span, vec![condition(value)?], |values| {
-        Ok(Values::from_booleans(values[0].booleans().map(|flags| !flags)?).into())
-    }))
+    Ok(Term::each_or_columns(
+        Type::Boolean,
+        span,
+        vec![condition(value)?],
+        |given| Ok((!given.values[0].is_true()).into()),
+        |values| Ok(Values::from_booleans(values[0].booleans().map(|flags| !flags)?).into()),
+    ))
 }
 
-pub fn connect(either: bool, [left, right]: [Term; 2], span: &Range<usize>) -> Result<Term, Error> {
-    let (left, right) = (condition(left)?, condition(right)?);
-    Ok(Term::new(Type::Boolean, span.clone(), move |batch| {
-        left.run(batch)?.then(|left| {
-            let right = right.run(batch)?;
-            let (a, b) = (left.booleans()?, right.values.booleans()?);
-            let (result, decided) = if either { (a | b, is_true(a)?) } else { (a & b, is_true(&!a)?) };
-            Ok(Computed { values: Values::from_booleans(result), faults: on_rows(right.faults, &!decided) })
-        })
-    }))
+/// `OR` if `either`, otherwise `AND`, from left to right until one decides.
+pub fn connect(either: bool, terms: Vec<Term>, span: &Range<usize>) -> Result<Term, Error> {
+    Ok(Term::lazy(
+        Type::Boolean,
+        span,
+        terms.into_iter().map(condition).collect::<Result<_, _>>()?,
+        move |asker| {
+            let mut result = Scalar::Flag(!either);
+            for at in 0..asker.count() {
+                match asker.get(at) {
+                    Scalar::Null => result = Scalar::Null,
+                    flag if flag.is_true() == either => return flag,
+                    _ => {}
+                }
+            }
+            result
+        },
+        move |terms, batch| {
+            terms[1..].iter().try_fold(terms[0].run(batch)?, |so_far, next| {
+                so_far.then(|left| {
+                    let right = next.run(batch)?;
+                    let (a, b) = (left.booleans()?, right.values.booleans()?);
+                    let (result, decided) = if either { (a | b, is_true(a)?) } else { (a & b, is_true(&!a)?) };
+                    Ok(Computed { values: Values::from_booleans(result), faults: on_rows(right.faults, &!decided) })
+                })
+            })
+        },
+    ))
 }
 
 /// The terms, each converted to the type in which they all meet.
 pub fn unify(terms: Vec<Term>, scope: &Scope) -> Result<(Type, Vec<Term>), Error> {
+    let has_date = terms.iter().find(|term| term.kind.has_date()).map(|term| term.kind);
+    let terms: Vec<Term> = terms.into_iter().map(|term| compare::dated_like(has_date, term, scope)).collect();
     let kind = terms.iter().try_fold(Type::Empty, |kind, term| {
-        let message = || format!("The results must be of one type, but this is {} and another is {kind}.", term.kind);
-        kind.common(term.kind).ok_or_else(|| Error::of_types(&term.span, message()))
+        kind.common(term.kind).ok_or_else(|| {
+            let error = Error::of_types(
+                &term.span,
+                format!("The results must be of one type, but this is {} and another is {kind}.", term.kind),
+            );
+            match term.constant_text() {
+                Some("") if !scope.is_ssis() => error.replacing("For no value, write NULL.", "NULL"),
+                _ => error.casting(term, kind, scope),
+            }
+        })
     })?;
+    let kind = if kind.is_text() { Type::Text { length: kind.length(), code_page: None } } else { kind };
     // Nobody asked for a large integer to be rounded to a float.
     let rules = |term: &Term| {
         if matches!(term.kind, Type::Integer(_)) && !scope.is_ssis() { Rules::LOSSLESS } else { scope.cast_rules() }
@@ -66,43 +100,134 @@ pub fn unify(terms: Vec<Term>, scope: &Scope) -> Result<(Type, Vec<Term>), Error
     Ok((kind, terms.iter().map(|term| term.clone().converted(kind, rules(term))).collect()))
 }
 
-/// `?:` and `CASE`. With a subject, the first term is compared with each test.
-pub fn choose(has_subject: bool, mut terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
-    let subject = has_subject.then(|| terms.remove(0));
+/// What decides between the results of a choice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tests {
+    Conditions,
+    /// SSIS's `?:`, where a NULL condition gives NULL.
+    KnownConditions,
+    /// Values that the first term is compared with.
+    Values,
+    /// As `Values`, and NULL matches NULL.
+    ValuesOrNull,
+}
+
+/// The terms are the subject if there is one, tests and results in turn, and the result for all other rows.
+pub fn choose(how: Tests, mut terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
+    let subject = matches!(how, Tests::Values | Tests::ValuesOrNull).then(|| terms.remove(0));
     let (mut tests, mut results) = (Vec::new(), Vec::new());
     let last = terms.len() - 1;
     for (at, term) in terms.into_iter().enumerate() {
         match &subject {
             _ if at % 2 == 1 || at == last => results.push(term),
-            Some(subject) => tests.push(comparable(Comparison::Equal, subject.kind, term, scope)?),
+            Some(subject) => tests.push(comparable(Comparison::Equal, subject, term, scope)?),
             None => tests.push(condition(term)?),
         }
     }
     let (kind, results) = unify(results, scope)?;
-    let null_gives_null = scope.is_ssis();
-    Ok(Term::new(kind, span.clone(), move |batch| {
-        let subject = subject.as_ref().map(|subject| subject.run(batch)).transpose()?;
-        let mut faults = subject.as_ref().map(|subject| subject.faults.clone()).unwrap_or_default();
-        let mut values = Values::nulls(kind, batch.height());
-        let mut open = BooleanChunked::full(PlSmallStr::EMPTY, true, batch.height());
-        for (at, result) in results.iter().enumerate() {
-            let mut taken = open.clone();
-            if let Some(test) = tests.get(at) {
-                let test = test.run(batch)?;
-                let passed = match &subject {
-                    Some(subject) => flags(Comparison::Equal, &subject.values, &test.values)?,
-                    None => test.values.booleans()?.clone(),
+    let (first_test, first_result) = (usize::from(subject.is_some()), usize::from(subject.is_some()) + tests.len());
+    let terms: Vec<Term> = subject.into_iter().chain(tests).chain(results).collect();
+    let kinds: Vec<Type> = terms.iter().map(|term| term.kind).collect();
+    Ok(Term::lazy(
+        kind,
+        span,
+        terms,
+        move |asker| {
+            let subject = (first_test == 1).then(|| asker.get(0));
+            for at in first_test..first_result {
+                let passed = match (asker.get(at), &subject) {
+                    (Scalar::Null, None) if how == Tests::KnownConditions => return Scalar::Null,
+                    (test, None) => test.is_true(),
+                    (Scalar::Null, Some(Scalar::Null)) => how == Tests::ValuesOrNull,
+                    (test, Some(subject)) => compare::is_same((subject, kinds[0]), (&test, kinds[at])),
                 };
-                faults.extend(on_rows(test.faults, &open));
-                taken = &open & &is_true(&passed)?;
-                open = &open & &if null_gives_null { is_true(&!passed)? } else { !&taken };
+                if passed {
+                    return asker.get(first_result + at - first_test);
+                }
             }
-            if taken.any() {
-                let result = result.run(batch)?;
-                faults.extend(on_rows(result.faults, &taken));
-                values = result.values.or_else(&taken, &values)?;
+            asker.get(asker.count() - 1)
+        },
+        move |terms, batch| {
+            let subject = terms[..first_test].first().map(|subject| subject.run(batch)).transpose()?;
+            choose_columns(how, subject, &terms[first_test..first_result], &terms[first_result..], batch)
+        },
+    ))
+}
+
+fn choose_columns(
+    how: Tests,
+    subject: Option<Computed>,
+    tests: &[Term],
+    results: &[Term],
+    batch: &DataFrame,
+) -> PolarsResult<Computed> {
+    let (subject, mut faults) = subject.map_or((None, Vec::new()), |subject| (Some(subject.values), subject.faults));
+    let mut values = Values::nulls(results[0].kind, batch.height());
+    let mut open = BooleanChunked::full(PlSmallStr::EMPTY, true, batch.height());
+    for (at, result) in results.iter().enumerate() {
+        let mut taken = open.clone();
+        if let Some(test) = tests.get(at) {
+            let test = test.run(batch)?;
+            let mut passed = match &subject {
+                Some(subject) => compare::flags(Comparison::Equal, subject, &test.values)?,
+                None => test.values.booleans()?.clone(),
+            };
+            if let Some(subject) = subject.as_ref().filter(|_| how == Tests::ValuesOrNull) {
+                passed = passed | (subject.series.is_null() & test.values.series.is_null());
             }
+            faults.extend(on_rows(test.faults, &open));
+            taken = &open & &is_true(&passed)?;
+            open = &open & &if how == Tests::KnownConditions { is_true(&!passed)? } else { !&taken };
         }
-        Ok(Computed { values, faults })
-    }))
+        if taken.any() {
+            let result = result.run(batch)?;
+            faults.extend(on_rows(result.faults, &taken));
+            values = result.values.or_else(&taken, &values)?;
+        }
+    }
+    Ok(Computed { values, faults })
+}
+
+/// The first value that is not NULL.
+pub fn coalesce(terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
+    let (kind, terms) = unify(terms, scope)?;
+    Ok(Term::lazy(
+        kind,
+        span,
+        terms,
+        |asker| (0..asker.count()).map(|at| asker.get(at)).find(|value| !value.is_null()).unwrap_or_default(),
+        |terms, batch| {
+            let mut result = terms[0].run(batch)?;
+            for term in &terms[1..] {
+                let (missing, other) = (result.values.series.is_null(), term.run(batch)?);
+                result.faults.extend(on_rows(other.faults, &missing));
+                result.values = other.values.or_else(&missing, &result.values)?;
+            }
+            Ok(result)
+        },
+    ))
+}
+
+/// The first value, or the second where the first has an error. An abort is not caught.
+pub fn rescue(terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
+    let (kind, terms) = unify(terms, scope)?;
+    let term = Term::lazy(
+        kind,
+        span,
+        terms,
+        |asker| asker.attempt(0).unwrap_or_else(|| asker.get(1)),
+        |terms, batch| {
+            let mut tried = terms[0].run(batch)?;
+            let (mut failed, mut aborted) = (vec![false; batch.height()], vec![false; batch.height()]);
+            for (row, fault) in tried.faults.iter().filter(|(_, fault)| !fault.is_truncation()) {
+                aborted[*row] |= fault.is_abort() && !failed[*row];
+                failed[*row] = !aborted[*row];
+            }
+            tried.faults.retain(|(row, _)| !failed[*row]);
+            let (failed, other) = (BooleanChunked::from_slice(PlSmallStr::EMPTY, &failed), terms[1].run(batch)?);
+            tried.faults.extend(on_rows(other.faults, &failed));
+            Ok(Computed { values: other.values.or_else(&failed, &tried.values)?, faults: tried.faults })
+        },
+    );
+    Ok(Term { doom: None, ..term })
 }

@@ -2,30 +2,68 @@
 
 use std::ops::Range;
 
-use super::syntax::{Arithmetic, Bitwise, Comparison, Form, Operator, Syntax};
+use super::syntax::{Arithmetic, Bitwise, Comparison, Fold, Form, Operator, Syntax};
+use super::term::deeper;
 use super::tokens::{Token, tokens};
 use super::{Dialect, Error};
 use crate::values::Type;
 
+pub const MAX_LENGTH: usize = 200_000;
 const MAX_NESTING: usize = 100;
 const MAX_DEPTH: usize = 500;
 /// The level of `==`, which `IN`, `LIKE`, `BETWEEN` and `IS` share. A higher level binds tighter.
-const EQUALITY: u8 = 7;
+pub const EQUALITY: u8 = 7;
 /// `NOT` takes everything above `AND`.
 const ABOVE_AND: u8 = 3;
+
+/// Each with its level. Of two spellings, the first is SSIS's.
+pub const OPERATORS: [(&str, u8, Operator); 20] = [
+    ("||", 1, Operator::Or),
+    ("OR", 1, Operator::Or),
+    ("&&", 2, Operator::And),
+    ("AND", 2, Operator::And),
+    ("|", 4, Operator::Bitwise(Bitwise::Or)),
+    ("^", 5, Operator::Bitwise(Bitwise::Xor)),
+    ("&", 6, Operator::Bitwise(Bitwise::And)),
+    ("==", EQUALITY, Operator::Compare(Comparison::Equal)),
+    ("=", EQUALITY, Operator::Compare(Comparison::Equal)),
+    ("!=", EQUALITY, Operator::Compare(Comparison::Unequal)),
+    ("<>", EQUALITY, Operator::Compare(Comparison::Unequal)),
+    ("<", 8, Operator::Compare(Comparison::Less)),
+    ("<=", 8, Operator::Compare(Comparison::AtMost)),
+    (">", 8, Operator::Compare(Comparison::Greater)),
+    (">=", 8, Operator::Compare(Comparison::AtLeast)),
+    ("+", 9, Operator::Arithmetic(Arithmetic::Add)),
+    ("-", 9, Operator::Arithmetic(Arithmetic::Subtract)),
+    ("*", 10, Operator::Arithmetic(Arithmetic::Multiply)),
+    ("/", 10, Operator::Arithmetic(Arithmetic::Divide)),
+    ("%", 10, Operator::Arithmetic(Arithmetic::Remainder)),
+];
 
 type Parsed = Result<Syntax, Error>;
 
 pub fn parse(text: &str, dialect: Dialect) -> Parsed {
+    if text.len() > MAX_LENGTH {
+        let at = text.floor_char_boundary(MAX_LENGTH);
+        return Err(Error::new(
+            &(at..at),
+            "An expression can be at most 200,000 bytes long. Split it, or use a lookup.",
+        ));
+    }
     let mut parser =
         Parser { tokens: tokens(text, dialect)?, at: 0, nesting: 0, extended: dialect == Dialect::Default };
+    // A spreadsheet's formula starts with one.
+    parser.take("=");
     if *parser.peek(0) == Token::End {
         return Err(parser.error("The expression is empty."));
     }
     let syntax = parser.expression()?;
     match parser.peek(0) {
         Token::End => Ok(syntax),
-        Token::Sign(")") => Err(parser.error("This ) closes nothing.")),
+        Token::Sign(")") => Err(parser.error("This ) closes nothing.").replacing("", "")),
+        Token::Sign(",") => {
+            Err(parser.error("A comma only parts the arguments of a function. Write a number as 1234.5."))
+        }
         Token::Word(_) if !parser.extended => {
             Err(parser.error("An operator is missing here. The SSIS dialect has &&, || and !, but no AND, IN or LIKE."))
         }
@@ -73,14 +111,27 @@ impl Parser {
     }
 
     fn expect(&mut self, wanted: &str) -> Result<(), Error> {
-        if self.take(wanted) { Ok(()) } else { Err(self.error(format!("Expected {wanted} here."))) }
+        if self.take(wanted) { Ok(()) } else { Err(self.missing(wanted, format!("Expected {wanted} here."))) }
+    }
+
+    /// At the very end, a closing mark can be offered.
+    fn missing(&self, wanted: &str, message: String) -> Error {
+        match wanted {
+            ")" | "]%" if *self.peek(0) == Token::End => {
+                self.error(format!("A closing {wanted} is missing.")).replacing("", wanted)
+            }
+            "END" if *self.peek(0) == Token::End => self.error("This CASE has no END.").replacing("", " END"),
+            _ => self.error(message),
+        }
     }
 
     /// Closes a tree that began at `start` and ends with the last token taken.
     fn finish(&self, start: usize, form: Form) -> Parsed {
         let span = start..self.entry(self.at - 1).1.end;
         let depth = match &form {
-            Form::Apply(_, parts) | Form::Call(_, parts) => 1 + parts.iter().map(|part| part.depth).max().unwrap_or(0),
+            Form::Apply(_, parts) | Form::Call(_, parts) | Form::Fold(_, parts) => {
+                1 + parts.iter().map(|part| part.depth).max().unwrap_or(0)
+            }
             _ => 1,
         };
         if depth > MAX_DEPTH {
@@ -98,7 +149,7 @@ impl Parser {
             return Err(self.error(format!("An expression can nest at most {MAX_NESTING} levels deep. Split it.")));
         }
         self.nesting += 1;
-        let parsed = parse(self);
+        let parsed = deeper(|| parse(self));
         self.nesting -= 1;
         parsed
     }
@@ -120,29 +171,6 @@ impl Parser {
     }
 
     fn operator(&self) -> Option<(u8, Operator)> {
-        use Operator::{Arithmetic as Math, Bitwise as Bits, Compare};
-        const OPERATORS: [(&str, u8, Operator); 20] = [
-            ("||", 1, Operator::Or),
-            ("OR", 1, Operator::Or),
-            ("&&", 2, Operator::And),
-            ("AND", 2, Operator::And),
-            ("|", 4, Bits(Bitwise::Or)),
-            ("^", 5, Bits(Bitwise::Xor)),
-            ("&", 6, Bits(Bitwise::And)),
-            ("==", EQUALITY, Compare(Comparison::Equal)),
-            ("=", EQUALITY, Compare(Comparison::Equal)),
-            ("!=", EQUALITY, Compare(Comparison::Unequal)),
-            ("<>", EQUALITY, Compare(Comparison::Unequal)),
-            ("<", 8, Compare(Comparison::Less)),
-            ("<=", 8, Compare(Comparison::AtMost)),
-            (">", 8, Compare(Comparison::Greater)),
-            (">=", 8, Compare(Comparison::AtLeast)),
-            ("+", 9, Math(Arithmetic::Add)),
-            ("-", 9, Math(Arithmetic::Subtract)),
-            ("*", 10, Math(Arithmetic::Multiply)),
-            ("/", 10, Math(Arithmetic::Divide)),
-            ("%", 10, Math(Arithmetic::Remainder)),
-        ];
         OPERATORS.iter().find(|(spelling, ..)| self.sees(0, spelling)).map(|(_, level, operator)| (*level, *operator))
     }
 
@@ -171,13 +199,13 @@ impl Parser {
         let mut parts = vec![value];
         let form = if is {
             self.expect("NULL")?;
-            Form::Call("ISNULL".to_owned(), parts)
+            Form::Apply(Operator::IsNull, parts)
         } else if self.take("IN") {
             self.expect("(")?;
             if self.sees(0, ")") {
                 return Err(self.error("IN needs at least one value."));
             }
-            parts.extend(self.nested(Self::arguments)?);
+            parts.extend(self.nested(|parser| parser.arguments(")"))?);
             Form::Apply(Operator::In, parts)
         } else if self.take("LIKE") {
             parts.push(self.binary(EQUALITY + 1)?);
@@ -215,6 +243,8 @@ impl Parser {
             Operator::Not
         } else if self.take("~") {
             Operator::Complement
+        } else if self.extended && self.take("+") {
+            return self.nested(Self::prefix);
         } else {
             return self.nested(Self::primary);
         };
@@ -242,23 +272,41 @@ impl Parser {
         Type::named(&name, &numbers).map_err(|message| Error::new(&span, message))
     }
 
-    /// Expressions up to and with the closing `)`.
-    fn arguments(&mut self) -> Result<Vec<Syntax>, Error> {
+    /// Expressions up to and with the closing mark.
+    fn arguments(&mut self, close: &str) -> Result<Vec<Syntax>, Error> {
         let mut arguments = Vec::new();
-        while !self.take(")") {
+        while !self.take(close) {
             if !arguments.is_empty() && !self.take(",") {
-                return Err(self.error("Expected , or ) here."));
+                return Err(self.missing(close, format!("Expected , or {close} here.")));
             }
             arguments.push(self.expression()?);
         }
         Ok(arguments)
     }
 
+    fn fold(&mut self, fold: Fold, start: usize) -> Result<Form, Error> {
+        let parts = self.arguments("]%")?;
+        let (count, inside) = if fold == Fold::Choose { (3, "condition, value, otherwise") } else { (1, "value") };
+        match parts.len() == count {
+            true => Ok(Form::Fold(fold, parts)),
+            false => Err(Error::new(&(start..self.position()), format!("Write it as %{}[{inside}]%.", fold.name()))),
+        }
+    }
+
     fn primary(&mut self) -> Parsed {
         let start = self.position();
         let token = self.peek(0).clone();
+        if let (true, Token::Word(name)) = (self.sees(0, "%") && self.sees(2, "%"), self.peek(1).clone()) {
+            self.at += 3;
+            return self.finish(start, Form::Macro(name));
+        }
         if matches!(token, Token::End) || matches!(token, Token::Sign(sign) if sign != "(") {
-            return Err(self.error("A value is missing here."));
+            return Err(match &self.tokens[..self.at] {
+                [.., (Token::Number(_), _), (Token::Sign("%"), sign)] => {
+                    Error::new(sign, "% gives a remainder. For a percentage, divide by 100.").replacing("", " / 100")
+                }
+                _ => self.error("A value is missing here."),
+            });
         }
         self.at += 1;
         let form = match token {
@@ -267,6 +315,7 @@ impl Parser {
             Token::Parameter(name) => Form::Parameter(name),
             Token::Bracketed(name) => self.column(name)?,
             Token::Word(word) => self.word(word)?,
+            Token::Fold(fold) => self.fold(fold, start)?,
             _ => {
                 let inner = self.expression()?;
                 self.expect(")")?;
@@ -278,19 +327,32 @@ impl Parser {
 
     fn word(&mut self, word: String) -> Result<Form, Error> {
         let starts_value = !matches!(self.peek(0), Token::End | Token::Sign(_)) || self.sees(0, "(");
-        Ok(match word.to_ascii_uppercase().as_str() {
+        let upper = word.to_ascii_uppercase();
+        Ok(match upper.as_str() {
             "TRUE" => Form::Boolean(true),
             "FALSE" => Form::Boolean(false),
             "NULL" if self.take("(") => Form::Null(self.kind()?),
             "NULL" if self.extended => Form::Null(Type::Empty),
             "NULL" => return Err(self.error("In the SSIS dialect NULL needs a type, as in NULL(DT_I4).")),
             "CASE" if self.extended && starts_value => self.case()?,
-            "CAST" if self.extended && self.take("(") => {
+            "CAST" | "TRY_CAST" if self.extended && self.take("(") => {
+                let start = self.entry(self.at - 2).1.start;
                 let value = self.expression()?;
                 self.expect("AS")?;
-                Form::Apply(Operator::Cast(self.kind()?), vec![value])
+                let cast = Form::Apply(Operator::Cast(self.kind()?), vec![value]);
+                if upper == "CAST" {
+                    return Ok(cast);
+                }
+                Form::Call(
+                    "IFERROR".to_owned(),
+                    vec![self.finish(start, cast)?, self.finish(start, Form::Null(Type::Empty))?],
+                )
             }
-            _ if self.take("(") => Form::Call(word, self.arguments()?),
+            "COUNT" if self.extended && self.sees(0, "(") && self.sees(1, "*") && self.sees(2, ")") => {
+                self.at += 3;
+                Form::Call(upper, Vec::new())
+            }
+            _ if self.take("(") => Form::Call(upper, self.arguments(")")?),
             _ => self.column(word)?,
         })
     }
@@ -308,7 +370,7 @@ impl Parser {
 
     fn case(&mut self) -> Result<Form, Error> {
         let mut parts = Vec::new();
-        let operator = if self.sees(0, "WHEN") { Operator::Choose } else { Operator::Switch };
+        let operator = if self.sees(0, "WHEN") { Operator::Case } else { Operator::Switch };
         if operator == Operator::Switch {
             parts.push(self.expression()?);
         }
@@ -324,7 +386,7 @@ impl Parser {
         parts.push(if self.take("ELSE") {
             self.expression()?
         } else {
-            self.finish(self.position(), Form::Null(Type::Empty))?
+            Syntax { form: Form::Null(Type::Empty), span: self.entry(self.at).1.clone(), depth: 1 }
         });
         self.expect("END")?;
         Ok(Form::Apply(operator, parts))

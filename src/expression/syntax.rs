@@ -12,7 +12,14 @@ pub struct Syntax {
     pub depth: usize,
 }
 
-#[derive(Clone, Debug)]
+/// Where a part stood makes no difference to it.
+impl PartialEq for Syntax {
+    fn eq(&self, other: &Self) -> bool {
+        self.form == other.form
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Form {
     Number(String),
     Text(String),
@@ -25,7 +32,28 @@ pub enum Form {
     },
     Parameter(String),
     Apply(Operator, Vec<Syntax>),
+    /// The function's name is in capitals.
     Call(String, Vec<Syntax>),
+    Macro(String),
+    Fold(Fold, Vec<Syntax>),
+}
+
+/// How the members of a macro make one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Sum,
+    Concat,
+    ConcatDelimited,
+    /// A condition and a result for each member, then the result for all other rows.
+    Choose,
+}
+
+impl Fold {
+    pub const ALL: [Self; 4] = [Self::Sum, Self::Concat, Self::ConcatDelimited, Self::Choose];
+
+    pub fn name(self) -> &'static str {
+        ["OPR_SUM", "OPR_CONCAT", "OPR_CONCATDELIM", "OPR_IIF"][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,9 +71,12 @@ pub enum Operator {
     In,
     Between,
     Like,
-    /// Conditions and results in turn, then the result for all other rows.
+    IsNull,
+    /// `?:`. Conditions and results in turn, then the result for all other rows.
     Choose,
-    /// As `Choose`, after a value that the conditions are compared with.
+    /// As `Choose`, in words.
+    Case,
+    /// As `Case`, after a value that the conditions are compared with.
     Switch,
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::syntax::Fold;
 use super::{Dialect, Error};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,14 +13,18 @@ pub enum Token {
     Number(String),
     Text(String),
     Sign(&'static str),
+    /// `%OPR_SUM[` and its kin. The sign `]%` closes it.
+    Fold(Fold),
     End,
 }
 
 // Longer signs come before their own beginnings.
-const SIGNS: [&str; 25] = [
+const SIGNS: [&str; 26] = [
     "==", "!=", "<=", ">=", "&&", "||", "<>", "=", "<", ">", "+", "-", "*", "/", "%", "!", "~", "&", "|", "^", "?",
-    ":", "(", ")", ",",
+    ":", "(", ")", ",", "]%",
 ];
+
+const NO_ZERO: &str = "The character U+0000 is not allowed in an expression.";
 
 pub fn starts_name(character: char) -> bool {
     character.is_alphabetic() || character == '_'
@@ -35,18 +40,18 @@ pub fn parameter_name(written: &str) -> &str {
 }
 
 pub fn tokens(text: &str, dialect: Dialect) -> Result<Vec<(Token, Range<usize>)>, Error> {
-    let mut scanner = Scanner { text, at: 0, start: 0, extended: dialect == Dialect::Default };
-    let mut tokens = Vec::new();
-    loop {
-        scanner.skip_blanks()?;
-        scanner.start = scanner.at;
-        let token = scanner.token()?;
-        let last = token == Token::End;
-        tokens.push((token, scanner.start..scanner.at));
-        if last {
-            return Ok(tokens);
-        }
-    }
+    scan(text, dialect).map(|(token, span)| Ok((token?, span))).collect()
+}
+
+/// Every token up to and with `End`. It goes on past one that is wrong.
+pub fn scan(text: &str, dialect: Dialect) -> impl Iterator<Item = (Result<Token, Error>, Range<usize>)> {
+    let mut scanner = Scanner { text, at: 0, start: 0, extended: dialect == Dialect::Default, open_folds: 0 };
+    let mut ended = false;
+    std::iter::from_fn(move || {
+        let token = (!ended).then(|| scanner.skip_blanks().and_then(|()| scanner.token()))?;
+        ended = token == Ok(Token::End);
+        Some((token, scanner.start..scanner.at))
+    })
 }
 
 struct Scanner<'a> {
@@ -54,6 +59,7 @@ struct Scanner<'a> {
     at: usize,
     start: usize,
     extended: bool,
+    open_folds: usize,
 }
 
 impl<'a> Scanner<'a> {
@@ -94,7 +100,9 @@ impl<'a> Scanner<'a> {
             if self.extended && (dashes || self.take("//")) {
                 self.take_while(|character| character != '\n');
             } else if self.extended && self.take("/*") {
-                self.at += self.rest().find("*/").ok_or_else(|| self.error("This comment has no closing */."))? + 2;
+                let end = self.rest().find("*/");
+                self.at += end.map_or(self.rest().len(), |end| end + 2);
+                end.ok_or_else(|| self.error("This comment has no closing */."))?;
             } else {
                 return Ok(());
             }
@@ -102,10 +110,15 @@ impl<'a> Scanner<'a> {
     }
 
     fn token(&mut self) -> Result<Token, Error> {
+        if let Some(fold) = self.fold() {
+            return Ok(Token::Fold(fold));
+        }
         if let Some(sign) = SIGNS.iter().find(|sign| self.take(sign)) {
             if !self.extended && matches!(*sign, "=" | "<>") {
-                return Err(self.error("The SSIS dialect compares with == and !=."));
+                let error = self.error("The SSIS dialect compares with == and !=.");
+                return Err(error.replacing("", if *sign == "=" { "==" } else { "!=" }));
             }
+            self.open_folds = self.open_folds.saturating_sub(usize::from(*sign == "]%"));
             return Ok(Token::Sign(sign));
         }
         let Some(first) = self.next() else { return Ok(Token::End) };
@@ -118,14 +131,41 @@ impl<'a> Scanner<'a> {
             '@' if self.rest().starts_with(starts_name) => Token::Parameter(self.take_while(continues_name).to_owned()),
             '.' if !self.rest().starts_with(|next: char| next.is_ascii_digit()) => Token::Sign("."),
             '0'..='9' | '.' => self.number(),
+            '#' if self.take("{") => Token::Bracketed(self.lineage_path()?),
+            '#' if !self.take_while(|next| next.is_ascii_digit()).is_empty() => {
+                return Err(
+                    self.error("Columns have no lineage numbers here. Write the name, as FriendlyExpression has it.")
+                );
+            }
+            '$' if self.take("$") => return Err(self.error("A parameter is written @name.").replacing("", "@")),
+            ';' => return Err(self.error("Arguments are parted by commas.").replacing("", ",")),
             _ if starts_name(first) => Token::Word(format!("{first}{}", self.take_while(continues_name))),
             '“' | '”' | '„' | '‘' | '’' => {
-                return Err(self.error("This is a curly quote. Type a straight one: \""));
+                return Err(self.error("This is a curly quote.").replacing("Type a straight one: \"", "\""));
             }
             _ => {
                 return Err(self.error(format!("{first} has no meaning here. Put a name that holds it in [brackets].")));
             }
         })
+    }
+
+    fn fold(&mut self) -> Option<Fold> {
+        let rest = self.rest().strip_prefix('%')?;
+        let opens = |fold: &Fold| {
+            let parts = rest.split_at_checked(fold.name().len());
+            parts.is_some_and(|(name, after)| name.eq_ignore_ascii_case(fold.name()) && after.starts_with('['))
+        };
+        let fold = Fold::ALL.into_iter().find(opens)?;
+        self.at += fold.name().len() + 2;
+        self.open_folds += 1;
+        Some(fold)
+    }
+
+    /// The column in `#{Package\Flow\Source.Outputs[Out].Columns[Age]}`.
+    fn lineage_path(&mut self) -> Result<String, Error> {
+        let path = self.take_while(|character| character != '}');
+        let name = path.rsplit_once("Columns[").and_then(|(_, name)| name.strip_suffix(']')).filter(|_| self.take("}"));
+        name.map(str::to_owned).ok_or_else(|| self.error("This path must end in .Columns[name]}."))
     }
 
     fn number(&mut self) -> Token {
@@ -143,7 +183,9 @@ impl<'a> Scanner<'a> {
         let mut text = String::new();
         loop {
             match self.next() {
+                Some(']') if mark == ']' && self.open_folds > 0 && self.rest().starts_with("]%") => return Ok(text),
                 Some(found) if found == mark && !(self.extended && self.take(&mark.to_string())) => return Ok(text),
+                Some('\0') => return Err(self.error(NO_ZERO)),
                 Some(character) => text.push(character),
                 None => return Err(self.error(format!("This has no closing {mark}."))),
             }
@@ -151,17 +193,25 @@ impl<'a> Scanner<'a> {
     }
 
     fn escaped_text(&mut self) -> Result<String, Error> {
-        let mut text = String::new();
+        let (mut text, mut problem) = (String::new(), None);
         loop {
             let backslash = self.at;
-            text.push(match self.next() {
-                Some('"') => return Ok(text),
-                Some('\\') => self.escape().ok_or_else(|| {
-                    Error::new(&(backslash..self.at), "This is not an escape. For a backslash itself, write \\\\.")
-                })?,
-                Some(character) => character,
-                None => return Err(self.error("This text has no closing quote.")),
-            });
+            match self.next() {
+                Some('"') => return problem.map_or(Ok(text), Err),
+                Some('\\') => match self.escape() {
+                    Some(character) => text.push(character),
+                    None if problem.is_some() => {}
+                    None => {
+                        let other_way = if self.extended { ", or put the text in single quotes" } else { "" };
+                        let message = format!("This is not an escape. For a backslash itself, write \\\\{other_way}.");
+                        let error = Error::new(&(backslash..self.at), message);
+                        problem = Some(error.wrapping("", &(backslash..self.at), "\\", ""));
+                    }
+                },
+                Some('\0') => return Err(self.error(NO_ZERO)),
+                Some(character) => text.push(character),
+                None => return Err(problem.unwrap_or_else(|| self.error("This text has no closing quote."))),
+            }
         }
     }
 

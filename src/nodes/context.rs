@@ -9,9 +9,10 @@ use polars::prelude::*;
 
 use super::support::memory::Memory;
 use super::support::settings::{ColumnName, Expression};
+use super::support::trial::Trial;
 use super::support::watch::Watch;
-use crate::expression::{self, Formula, Scope};
-use crate::package::Diagnostic;
+use crate::expression::{self, Formula, Kept, Scope, Setting};
+use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::{Field, Schema, Table, Type};
 
@@ -82,6 +83,8 @@ impl Extent {
 
 /// What the engine lends to a node.
 pub struct Surroundings<'a> {
+    /// The node's own name.
+    pub name: &'a str,
     pub scope: &'a Scope,
     pub extent: Extent,
     pub memory: &'a Memory,
@@ -90,6 +93,14 @@ pub struct Surroundings<'a> {
     /// Whether anything reads this output of the node.
     pub is_read: &'a dyn Fn(&str) -> bool,
     pub is_stopped: &'a dyn Fn() -> bool,
+    pub trial: Option<&'a Trial>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn for_check(name: &'a str, scope: &'a Scope, memory: &'a Memory, locate: &'a dyn Fn(&str) -> PathBuf) -> Self {
+        let extent = Extent::ColumnsOnly;
+        Self { name, scope, extent, memory, locate, is_read: &|_| false, is_stopped: &|| false, trial: None }
+    }
 }
 
 #[derive(Default)]
@@ -101,6 +112,8 @@ pub struct Lowered {
     pub tallies: Vec<Tally>,
     pub watches: Vec<Arc<Watch>>,
     pub file: Option<FileWrite>,
+    /// The parameters that it sets for the next run.
+    pub kept: Vec<Kept>,
     /// A source guessed its types from its first rows.
     pub provisional: bool,
     /// A source gave only its first rows.
@@ -148,11 +161,43 @@ impl Context<'_> {
         property: &str,
         shape: impl FnOnce(Formula) -> Result<Formula, expression::Error>,
     ) -> Formula {
-        Formula::compile(text, schema, self.around.scope).and_then(shape).unwrap_or_else(|error| {
-            let problem = Diagnostic::error(error.message).at(property).pointing(text, error.span);
-            if error.about_types { &mut self.lowered.type_problems } else { &mut self.lowered.problems }.push(problem);
+        let seed = format!("{} {property}", self.around.name);
+        let setting = Setting { seed: &seed, ..Setting::new(schema, self.around.scope) };
+        self.accept(Formula::compile_in(text, setting).and_then(shape), text, property, setting)
+    }
+
+    /// Takes in the outcome of compiling a property's expression. Every formula of a node passes through here.
+    pub fn accept(
+        &mut self,
+        compiled: Result<Formula, expression::Error>,
+        text: &str,
+        property: &str,
+        setting: Setting,
+    ) -> Formula {
+        let formula = compiled.unwrap_or_else(|error| {
+            let problems = if error.about_types { &mut self.lowered.type_problems } else { &mut self.lowered.problems };
+            problems.push(error.diagnostic(Severity::Error, text).at(property));
             Formula::null()
-        })
+        });
+        for doubt in
+            formula.doubts().iter().take(1).map(|doubt| doubt.clone().diagnostic(Severity::Warning, text).at(property))
+        {
+            if self.lowered.problems.last() != Some(&doubt) {
+                self.report(doubt);
+            }
+        }
+        for kept in formula.kept() {
+            if self.lowered.kept.iter().any(|known| known.parameter == kept.parameter) {
+                self.report(
+                    Diagnostic::error(format!("@{} can be set in only one place.", kept.parameter)).at(property),
+                );
+            }
+            self.lowered.kept.push(kept.clone());
+        }
+        match self.around.trial.filter(|trial| trial.property == property) {
+            Some(trial) => trial.watch(formula, setting),
+            None => formula,
+        }
     }
 
     pub fn tally(&mut self, message: impl Fn(u64) -> Diagnostic + Send + 'static) -> Counter {

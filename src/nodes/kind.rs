@@ -94,9 +94,7 @@ impl Input {
             help: self.help.to_owned(),
             shape: if self.many { Shape::List(Box::new(Shape::Wire)) } else { Shape::Wire },
             required: true,
-            default: None,
-            vendor_names: Vec::new(),
-            advanced: false,
+            ..Property::default()
         }
     }
 }

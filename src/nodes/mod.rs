@@ -21,6 +21,7 @@ mod sources {
 }
 
 mod columns {
+    mod data_conversion;
     mod derived_column;
     mod select;
 }

@@ -31,6 +31,29 @@ pub struct Diagnostic {
 pub struct Excerpt {
     pub text: String,
     pub span: Range<usize>,
+    #[serde(skip)]
+    pub fix: Option<Fix>,
+}
+
+/// A change to an expression that would likely put it right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    pub span: Range<usize>,
+    pub before: String,
+    /// Whether the text in the span stays, between `before` and `after`.
+    pub keeps: bool,
+    pub after: String,
+}
+
+impl Fix {
+    /// What takes the place of the span.
+    pub fn replacement(&self, text: &str) -> String {
+        format!("{}{}{}", self.before, if self.keeps { &text[self.span.clone()] } else { "" }, self.after)
+    }
+
+    pub fn applied(&self, text: &str) -> String {
+        [&text[..self.span.start], &self.replacement(text), &text[self.span.end..]].concat()
+    }
 }
 
 impl Diagnostic {
@@ -58,8 +81,8 @@ impl Diagnostic {
         Self { line, ..self }
     }
 
-    pub fn pointing(self, text: &str, span: Range<usize>) -> Self {
-        Self { excerpt: Some(Box::new(Excerpt { text: text.to_owned(), span })), ..self }
+    pub fn pointing(self, text: &str, span: Range<usize>, fix: Option<Fix>) -> Self {
+        Self { excerpt: Some(Box::new(Excerpt { text: text.to_owned(), span, fix })), ..self }
     }
 
     pub fn is_error(&self) -> bool {

@@ -8,7 +8,7 @@ mod model;
 mod parameter;
 mod read;
 
-pub use diagnostic::{Diagnostic, Excerpt, Severity};
+pub use diagnostic::{Diagnostic, Excerpt, Fix, Severity};
 pub use document::Document;
 pub use edit::Edit;
 pub use model::{Node, Package, Port, name_problem};

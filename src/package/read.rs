@@ -18,7 +18,7 @@ pub fn package(text: &str) -> Result<Package, Diagnostic> {
     let mut reader = Reader { text, newlines, package: Package::default() };
     let document = toml_edit::Document::parse(text).map_err(|error| {
         let message = format!("This is not valid TOML: {}.", error.message().trim_end().replace('\n', "; "));
-        Diagnostic::error(message).on_line(reader.line(error.span())).pointing(text, error.span().unwrap_or(0..0))
+        Diagnostic::error(message).on_line(reader.line(error.span())).pointing(text, error.span().unwrap_or(0..0), None)
     })?;
     let format = document.get("format");
     let line = reader.line(format.and_then(Item::span)).or(Some(1));

@@ -72,7 +72,7 @@ impl Form<'_> {
                 icon_button(ui, icon::X, &format!("Remove {name}")).clicked()
             });
             let mut text = expression.as_str().unwrap_or_default().to_owned();
-            if self.expression(ui, &mut text, Place { path: &path, name: &name, optional: false }, false) {
+            if self.expression(ui, &mut text, Place::required(&path, &name), false) {
                 *expression = text.into();
             }
             self.problems_in(&path).for_each(|problem| widgets::message(ui, problem));

@@ -1,11 +1,12 @@
 //! A node's editors, made from its kind's properties. The shape of a property picks its widget.
 
-use egui::{DragValue, Id, RichText, TextEdit, Ui, WidgetType};
+use egui::{CollapsingHeader, DragValue, Id, RichText, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
 use super::advanced;
 use crate::designer::gestures;
 use crate::designer::theme::{self, Colors, icon};
+use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down, named};
 use crate::engine::{Checked, Plan, Planned};
 use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Shape, catalogue};
@@ -16,6 +17,7 @@ pub struct Form<'a> {
     pub plan: &'a Plan,
     pub planned: &'a Planned,
     pub checked: &'a Checked,
+    pub trials: &'a Trials,
     pub problems: Vec<&'a Diagnostic>,
     pub advanced: bool,
     pub edits: Vec<Edit>,
@@ -25,6 +27,8 @@ pub struct Form<'a> {
     pub browse: Option<(String, bool)>,
     /// Why the edits must not be made.
     pub refusal: Option<String>,
+    /// The expression that the analyst has turned to.
+    pub worked_in: Option<String>,
 }
 
 /// Where a value stands in the node, and what to call it.
@@ -33,6 +37,19 @@ pub struct Place<'a> {
     pub path: &'a str,
     pub name: &'a str,
     pub optional: bool,
+    /// What leaving it empty means.
+    pub placeholder: Option<&'a str>,
+}
+
+impl<'a> Place<'a> {
+    pub fn required(path: &'a str, name: &'a str) -> Self {
+        Self { path, name, optional: false, placeholder: None }
+    }
+
+    pub fn of(property: &'a Property, path: &'a str, name: &'a str) -> Self {
+        let optional = !property.required && property.default.is_none();
+        Self { path, name, optional, placeholder: property.placeholder.as_deref() }
+    }
 }
 
 pub fn is_within(path: &str, outer: &str) -> bool {
@@ -44,6 +61,7 @@ impl<'a> Form<'a> {
         plan: &'a Plan,
         planned: &'a Planned,
         checked: &'a Checked,
+        trials: &'a Trials,
         problems: &'a [Diagnostic],
         advanced: bool,
     ) -> Self {
@@ -52,12 +70,14 @@ impl<'a> Form<'a> {
             plan,
             planned,
             checked,
+            trials,
             problems,
             advanced,
             edits: Vec::new(),
             typed_in: None,
             browse: None,
             refusal: None,
+            worked_in: None,
         }
     }
 
@@ -74,17 +94,32 @@ impl<'a> Form<'a> {
             }
         }
         self.inputs(ui);
-        for property in properties {
-            // What is set is never hidden, and neither is what a message is about.
-            let matters = self.planned.node.properties.contains_key(&property.name)
-                || self.problems_in(&property.name).next().is_some();
-            if self.advanced || !property.advanced || matters {
-                self.property(ui, property);
-            }
+        for section in properties.chunk_by(|a, b| a.section == b.section) {
+            self.section(ui, section);
         }
         if self.advanced && self.planned.kind.is_some() {
             self.advanced_sections(ui);
         }
+    }
+
+    /// Properties that share a heading are folded away until one of them matters.
+    fn section(&mut self, ui: &mut Ui, properties: &[Property]) {
+        // What is set is never hidden, and neither is what a message is about.
+        let matters = |property: &&Property| {
+            self.planned.node.properties.contains_key(&property.name)
+                || self.problems_in(&property.name).next().is_some()
+        };
+        let is_open = properties.iter().any(|property| matters(&property));
+        let shown: Vec<_> =
+            properties.iter().filter(|property| self.advanced || !property.advanced || matters(property)).collect();
+        let Some(heading) = &properties[0].section else {
+            return shown.into_iter().for_each(|property| self.property(ui, property));
+        };
+        ui.add_space(4.0);
+        let header = CollapsingHeader::new(RichText::new(heading).font(theme::bold(12.5))).id_salt((heading, is_open));
+        header
+            .default_open(is_open || self.advanced)
+            .show_unindented(ui, |ui| shown.into_iter().for_each(|property| self.property(ui, property)));
     }
 
     pub fn set(&mut self, property: &str, value: Option<Json>) {
@@ -141,7 +176,7 @@ impl<'a> Form<'a> {
             } else {
                 self.title(ui, title, &property.help)
             }
-            let place = Place { path: name, name: title, optional: !property.required && property.default.is_none() };
+            let place = Place::of(property, name, title);
             if ui.add_enabled_ui(!computed, |ui| self.value(ui, shape, &mut value, place)).inner {
                 self.set(name, (!property.is_default(&value)).then_some(value));
             }
@@ -192,6 +227,11 @@ impl<'a> Form<'a> {
                 );
                 self.typed(&response).then_some(count.into())
             }
+            Shape::Offset => {
+                let typed =
+                    widgets::hinted_draft_field(ui, id, place.name, &text, place.placeholder.unwrap_or_default());
+                typed.map(|typed| typed.trim().parse::<i64>().map_or_else(|_| typed.trim().into(), Json::from))
+            }
             Shape::Choice(choices) => choice(ui, choices, &text, place),
             Shape::Column(of) => {
                 let field = drop_down(ui, place.name, value.as_str(), if place.optional { "None" } else { "Choose…" });
@@ -205,12 +245,16 @@ impl<'a> Form<'a> {
                         .chain(Type::EVERYDAY.map(|name| Offer::new(name, "")))
                         .collect()
                 };
-                choose(&drop_down(ui, place.name, value.as_str(), "Automatic"), true, types).map(Json::from)
+                let field =
+                    drop_down(ui, place.name, value.as_str(), if place.optional { "Automatic" } else { "Choose…" });
+                choose(&field, true, types).map(Json::from)
             }
             Shape::OutputName => {
                 widgets::draft_field(ui, id, place.name, &text).map(|new| self.rename_output(&text, new.trim()))
             }
-            Shape::Expression => self.expression(ui, &mut text, place, true).then(|| text.into()),
+            Shape::Expression { has_columns } => {
+                self.expression(ui, &mut text, place, *has_columns).then(|| text.into())
+            }
             Shape::Lines => {
                 let field = TextEdit::multiline(&mut text)
                     .id(id)
@@ -242,7 +286,8 @@ impl<'a> Form<'a> {
 
     fn line(&mut self, ui: &mut Ui, id: Id, text: &mut String, place: Place) -> bool {
         let inner_title = place.name.rsplit_once(": ").map_or("", |(_, title)| title);
-        let field = widgets::text_field(text).id(id).hint_text(if place.optional { "Automatic" } else { inner_title });
+        let hint = place.placeholder.unwrap_or(if place.optional { "Automatic" } else { inner_title });
+        let field = widgets::text_field(text).id(id).hint_text(hint);
         self.typed(&named(ui.add(field), WidgetType::TextEdit, place.name))
     }
 
@@ -273,6 +318,7 @@ impl<'a> Form<'a> {
             ColumnsOf::FirstInput => input(0)?,
             ColumnsOf::SecondInput => input(1)?,
             ColumnsOf::Output => Port::new(self.planned.name(), MAIN),
+            ColumnsOf::Nothing => return None,
         };
         self.checked.columns.get(&port).map(|columns| &columns.schema)
     }
@@ -294,12 +340,12 @@ fn none(place: Place, text: &str) -> Option<Offer> {
 
 fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Option<Json> {
     let title = choices.iter().find(|choice| choice.value == current).map(|choice| choice.title.as_str());
-    let field = drop_down(ui, place.name, title.or(Some(current).filter(|current| !current.is_empty())), "Not set");
+    let unset = place.placeholder.unwrap_or("Not set");
+    let field = drop_down(ui, place.name, title.or(Some(current).filter(|current| !current.is_empty())), unset);
     let offer = |choice: &Choice| Offer {
         value: choice.value.clone(),
         help: choice.help.clone(),
         ..Offer::new(&choice.title, "")
     };
-    choose(&field, false, || none(place, "Not set").into_iter().chain(choices.iter().map(offer)).collect())
-        .map(Json::from)
+    choose(&field, false, || none(place, unset).into_iter().chain(choices.iter().map(offer)).collect()).map(Json::from)
 }

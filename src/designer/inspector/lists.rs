@@ -16,7 +16,8 @@ const FLAG: f32 = 100.0;
 /// A record's small, everyday properties stand side by side. The others each get a line below.
 fn is_inline(property: &Property) -> bool {
     !property.advanced
-        && !matches!(property.shape, Shape::Expression | Shape::Lines | Shape::List(_) | Shape::PerColumn(..))
+        && !property.own_line
+        && !matches!(property.shape, Shape::Expression { .. } | Shape::Lines | Shape::List(_) | Shape::PerColumn(..))
 }
 
 /// Each inline property with its share of `width`.
@@ -31,11 +32,11 @@ fn shares<'a>(ui: &Ui, shape: &'a Shape, width: f32) -> Vec<(&'a Property, f32)>
         .collect()
 }
 
-/// Whose columns an entry of this shape starts from, if a column's name is enough to make one.
+/// Whose columns an entry of this shape starts from, if it starts with a column.
 fn named_by_column(shape: &Shape) -> Option<ColumnsOf> {
     match shape {
         Shape::Column(of) => Some(*of),
-        Shape::Record { properties, shorthand } if !shorthand.is_empty() => named_by_column(&properties.first()?.shape),
+        Shape::Record { properties, .. } => named_by_column(&properties.first().filter(|first| first.required)?.shape),
         _ => None,
     }
 }
@@ -66,9 +67,7 @@ impl Form<'_> {
             let (path, name) = (format!("{}[{at}]", place.path), format!("{} {}", place.name, at + 1));
             frame.show(ui, |ui| {
                 ui.horizontal_top(|ui| {
-                    changed |= cell(ui, width, |ui| {
-                        self.value(ui, shape, entry, Place { path: &path, name: &name, optional: false })
-                    });
+                    changed |= cell(ui, width, |ui| self.value(ui, shape, entry, Place::required(&path, &name)));
                     ui.spacing_mut().item_spacing.x = 0.0;
                     ui.add_space(-2.0);
                     let raise =
@@ -132,7 +131,7 @@ impl Form<'_> {
                 record.retain(|key, _| shape.properties().iter().filter(exists).any(|property| property.name == *key));
                 shape.shortened(record.into())
             }
-            name => name,
+            name => shape.properties().first().map_or(name.clone(), |first| json!({ &first.name: name })),
         })
     }
 
@@ -147,13 +146,17 @@ impl Form<'_> {
             });
         }
         for property in shape.properties().iter().filter(|property| !is_inline(property)) {
-            if !property.advanced
+            if !(property.advanced || property.own_line)
                 || (matches!(property.shape, Shape::Flag) && (self.advanced || record.contains_key(&property.name)))
             {
                 changed |= self.field(ui, property, &mut record, place);
-            } else if self.advanced || record.contains_key(&property.name) {
-                ui.horizontal(|ui| {
-                    cell(ui, 70.0, |ui| ui.label(RichText::new(&property.title).weak()));
+            } else if self.advanced || property.own_line || record.contains_key(&property.name) {
+                ui.horizontal_top(|ui| {
+                    cell(ui, 78.0, |ui| {
+                        ui.add_space(4.0);
+                        ui.label(RichText::new(&property.title).size(12.0).weak())
+                            .on_hover_text(property.help.replace('`', ""));
+                    });
                     changed |= cell(ui, ui.available_width(), |ui| self.field(ui, property, &mut record, place));
                 });
             }
@@ -172,7 +175,7 @@ impl Form<'_> {
         } else {
             format!("{}: {}", outer.name, property.title)
         };
-        let place = Place { path: &path, name: &name, optional: !property.required && property.default.is_none() };
+        let place = Place::of(property, &path, &name);
         let changed = self.value(ui, &property.shape, &mut value, place);
         match changed {
             true if property.is_default(&value) => drop(record.shift_remove(&property.name)),
@@ -194,9 +197,7 @@ impl Form<'_> {
                     ui.add_space(4.0);
                     ui.add(egui::Label::new(column.as_str()).truncate());
                 });
-                changed |= cell(ui, width * 0.64, |ui| {
-                    self.value(ui, shape, entry, Place { path: &path, name: &name, optional: false })
-                });
+                changed |= cell(ui, width * 0.64, |ui| self.value(ui, shape, entry, Place::required(&path, &name)));
                 icon_button(ui, icon::X, &format!("Remove {name}")).clicked()
             });
             changed |= row.inner;

@@ -14,6 +14,7 @@ use serde_json::Value as Json;
 
 use super::picker::{Picker, Picking, Wanted};
 use super::theme::{self, Colors, icon};
+use super::trials::Subject;
 use super::workspace::{Selection, Workspace};
 use super::{gestures, widgets};
 use crate::engine::Planned;
@@ -56,9 +57,12 @@ impl Inspector {
             ui.cursor().top() - ui.spacing().item_spacing.y,
             ui.visuals().window_stroke,
         );
-        let mut form = Form::new(&plan, planned, &workspace.worker.checked, problems, self.advanced);
+        let mut form = Form::new(&plan, planned, &workspace.worker.checked, &workspace.trials, problems, self.advanced);
         scrolled(ui, Id::new((planned.name(), self.advanced)), |ui| form.show(ui));
-        let Form { edits, typed_in, browse, refusal, .. } = form;
+        let Form { edits, typed_in, browse, refusal, worked_in, .. } = form;
+        if let Some(property) = worked_in {
+            workspace.trials.subject = Some(Subject { node: planned.name().to_owned(), property });
+        }
         if let Some((property, to_write)) = browse {
             let picking = Picking::start(picker, Wanted { to_write, package: false }, &plan.folder, ui.ctx());
             self.browsing = Some((planned.name().to_owned(), property, picking));

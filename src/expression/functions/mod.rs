@@ -1,134 +1,144 @@
-//! The functions. Each is declared once; checking, help and the reference page follow from that.
+//! The functions. Each is declared once; checking, completion, help, the reference page and a test follow from that.
 
+mod call;
+mod choices;
+mod codes;
+mod conversions;
+mod date_parts;
 mod dates;
-mod nulls;
+mod kept;
 mod numbers;
+mod patterns;
+mod rounding;
+mod searching;
 mod texts;
+mod totals;
+mod units;
+mod windows;
+mod working_days;
 
-use std::ops::Range;
-
-use polars::prelude::PolarsResult;
-
+use super::Error;
 use super::term::Term;
-use super::{Error, Scope};
-use crate::spelling::closest;
-use crate::values::{Computed, Fault, Type, Values, Width, code};
+pub(super) use call::call;
+use call::{Call, Want};
+pub(super) use choices::is_null;
+pub use kept::{Kept, kept_parameters};
+pub(super) use patterns::like;
+pub(super) use texts::concat;
 
 pub struct Function {
-    /// The name and its arguments, as help shows them.
-    pub signature: &'static str,
-    pub help: &'static str,
-    /// An expression, and what `flumen eval` prints for it.
-    pub example: (&'static str, &'static str),
+    /// Its names, parted by `|`, and its arguments. Those in `[ ]` can be left out, and `...` repeats the last.
+    form: &'static str,
     takes: &'static [Want],
+    pub help: &'static str,
+    /// Each is an expression, ` => `, and what it gives.
+    examples: &'static [&'static str],
     build: fn(Call) -> Result<Term, Error>,
 }
 
-/// The functions under the headings that help uses.
-pub const GROUPS: [(&str, &[Function]); 4] = [
-    ("Text", texts::FUNCTIONS),
-    ("Numbers", numbers::FUNCTIONS),
-    ("Dates", dates::FUNCTIONS),
-    ("NULL", nulls::FUNCTIONS),
+/// The functions under one heading of the help.
+pub struct Group {
+    pub title: &'static str,
+    pub about: &'static str,
+    /// Its examples give a value for each of [`EXAMPLE_ROWS`].
+    pub needs_rows: bool,
+    tables: &'static [&'static [Function]],
+}
+
+/// The values of the column `x` in the examples that need rows. The parameter `@p` is 15 there.
+pub const EXAMPLE_ROWS: [i64; 4] = [10, 20, 20, 40];
+
+const fn group(title: &'static str, about: &'static str, tables: &'static [&'static [Function]]) -> Group {
+    Group { title, about, needs_rows: false, tables }
+}
+
+pub const GROUPS: &[Group] = &[
+    group("Choices and NULL", "An argument that a row does not reach cannot fail it.", &[choices::FUNCTIONS]),
+    group("Text", "Positions start at 1, and letter case counts.", &[texts::FUNCTIONS, searching::FUNCTIONS]),
+    group(
+        "Regular expressions",
+        "Patterns are Perl's, with look-around and back-references. Put them in single quotes, where a backslash is itself.",
+        &[patterns::FUNCTIONS],
+    ),
+    group("Numbers", "", &[rounding::FUNCTIONS, numbers::FUNCTIONS, totals::ACROSS]),
+    group(
+        "Dates",
+        "A date can be written as ISO text in quotes. Informatica's functions take a unit: YYYY, Q, MM, W, DD, HH, MI, SS, MS, US, NS, or its English name.",
+        &[dates::FUNCTIONS, date_parts::FUNCTIONS, working_days::FUNCTIONS],
+    ),
+    group("Conversion", "Text that does not convert is a row error, never 0.", &[conversions::FUNCTIONS]),
+    group("Hashes and codes", "Text is taken as UTF-8.", &[codes::FUNCTIONS]),
+    Group {
+        needs_rows: true,
+        ..group(
+            "Other rows",
+            "For a Derived Column. They follow its partitions and order, and the totals pass over NULL.",
+            &[windows::FUNCTIONS, totals::DOWN],
+        )
+    },
+    Group {
+        needs_rows: true,
+        ..group(
+            "For the next run",
+            "For a Derived Column. If the run succeeds, the parameter starts the next one with this value. Until then, reading it gives its old value.",
+            &[kept::FUNCTIONS],
+        )
+    },
 ];
 
-pub fn all() -> impl Iterator<Item = &'static Function> {
-    GROUPS.iter().flat_map(|(_, functions)| *functions)
+impl Group {
+    pub fn functions(&self) -> impl Iterator<Item = &'static Function> + Clone {
+        self.tables.iter().copied().flatten()
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Function> + Clone {
+    GROUPS.iter().flat_map(Group::functions)
+}
+
+/// The functions of this name. The types of the arguments decide between them.
+pub fn named(name: &str) -> impl Iterator<Item = &'static Function> + Clone {
+    all().filter(move |function| function.names().any(|known| known.eq_ignore_ascii_case(name)))
+}
+
+/// The name of the function that a bare word calls, unless a column has that name.
+pub(super) fn without_brackets(word: &str) -> Option<&'static str> {
+    ["SYSDATE", "SYSTIMESTAMP", "CURRENT_TIMESTAMP", "CURRENT_DATE"]
+        .into_iter()
+        .find(|name| name.eq_ignore_ascii_case(word))
 }
 
 impl Function {
+    fn halves(&self) -> (&'static str, &'static str) {
+        self.form.trim_end_matches(')').split_once('(').unwrap_or_default()
+    }
+
+    /// Its usual name comes first.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.halves().0.split('|')
+    }
+
     pub fn name(&self) -> &'static str {
-        self.signature.split('(').next().unwrap_or_default()
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Want {
-    Any,
-    Text,
-    Number,
-    Whole,
-    Moment,
-    /// Last in a list: the argument before it may be repeated.
-    More,
-}
-
-impl Want {
-    fn fit(self, term: Term, function: &Function) -> Result<Term, Error> {
-        let (typical, wanted, fits): (_, _, fn(Type) -> bool) = match self {
-            Self::Any | Self::More => return Ok(term),
-            Self::Text => (Type::TEXT, "text", Type::is_text),
-            Self::Number => (Type::INTEGER, "a number", Type::is_number),
-            Self::Whole => (Type::INTEGER, "a whole number", |kind| kind.exact().is_some_and(|exact| exact.scale == 0)),
-            Self::Moment => (Type::DATETIME, "a date or time", Type::is_temporal),
-        };
-        let term = term.or_typed(typical);
-        if fits(term.kind) {
-            return Ok(term);
-        }
-        let cast = match self {
-            Self::Text => "(DT_WSTR,50)",
-            Self::Number => "(DT_NUMERIC,18,2)",
-            Self::Moment => "(DT_DBDATE)",
-            _ => "(DT_I8)",
-        };
-        let message = format!(
-            "{} needs {wanted} here, not {}. Put a cast such as {cast} before it.",
-            function.signature, term.kind
-        );
-        Err(Error::of_types(&term.span, message))
-    }
-}
-
-/// A call whose arguments are what the function takes.
-struct Call<'a> {
-    arguments: Vec<Term>,
-    scope: &'a Scope,
-    span: &'a Range<usize>,
-}
-
-impl Call<'_> {
-    fn gives(
-        self,
-        kind: Type,
-        kernel: impl Fn(&[Values], Type) -> PolarsResult<Computed> + Send + Sync + 'static,
-    ) -> Result<Term, Error> {
-        Ok(Term::strict(kind, self.span, self.arguments, move |values| kernel(values, kind)))
+        self.names().next().unwrap_or_default()
     }
 
-    /// As `gives`, for a count or a position: `DT_I4` in SSIS, otherwise an integer.
-    fn counts(
-        self,
-        kernel: impl Fn(&[Values], Type) -> PolarsResult<Computed> + Send + Sync + 'static,
-    ) -> Result<Term, Error> {
-        let kind = if self.scope.is_ssis() { Type::Integer(Width::I4) } else { Type::INTEGER };
-        self.gives(kind, kernel)
+    pub fn arguments(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.halves().1.split(", ").filter(|argument| !argument.is_empty())
     }
-}
 
-pub(super) fn call(name: &str, arguments: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
-    let Some(function) = all().find(|function| function.name().eq_ignore_ascii_case(name)) else {
-        let advice = closest(name, all().map(Function::name)).map(|name| format!(" Did you mean {name}?"));
-        let span = span.start..span.start + name.len();
-        return Err(Error::new(&span, format!("There is no function {name}.{}", advice.unwrap_or_default())));
-    };
-    let (takes, open_ended) = match function.takes {
-        [takes @ .., Want::More] => (takes, true),
-        takes => (takes, false),
-    };
-    if arguments.len() < takes.len() || (arguments.len() > takes.len() && !open_ended) {
-        let given = crate::values::format::counted(arguments.len() as u64, "argument");
-        return Err(Error::new(span, format!("This call has {given}. Write it as {}.", function.signature)));
+    /// How it is written under one of its names.
+    pub fn signature(&self, name: &str) -> String {
+        format!("{name}({})", self.halves().1)
     }
-    let wants = takes.iter().chain(takes.last().into_iter().cycle());
-    let arguments = arguments.into_iter().zip(wants).map(|(term, want)| want.fit(term, function));
-    (function.build)(Call { arguments: arguments.collect::<Result<_, _>>()?, scope, span })
-}
 
-/// A count or position of at least `least`.
-fn at_least(least: i128, value: i128, what: &str) -> Result<usize, Fault> {
-    match value >= least {
-        true => Ok(usize::try_from(value).unwrap_or(usize::MAX)),
-        false => Err(Fault::new(code::FUNCTION_FAILED, format!("{what} is {value}, but must be at least {least}"))),
+    /// The fewest and the most arguments.
+    pub fn arity(&self) -> (usize, usize) {
+        let least = self.arguments().take_while(|argument| !argument.starts_with(['[', '.'])).count();
+        (least, if self.form.contains("...") { usize::MAX } else { self.arguments().count() })
+    }
+
+    /// Each expression, with its result.
+    pub fn examples(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        self.examples.iter().filter_map(|example| example.rsplit_once(" => "))
     }
 }

@@ -177,6 +177,7 @@ impl Step for Lookup {
                 .collect(),
             blames: blames.into(),
             numbered_by,
+            ..RowStep::default()
         };
         let (must_match, must_agree) = (self.no_match == NoMatch::Error, self.multiple_matches == Several::Error);
         frame = step.apply(context, &Stream { frame, schema: input.schema.clone() }, move |batch| {

@@ -39,6 +39,7 @@ impl Shape {
                 Err(problem) => problem,
             },
             (Self::Flag, Json::Bool(_)) => return value,
+            (Self::Offset, Json::Number(number)) if number.is_i64() => return value,
             (Self::Count, Json::Number(number)) if number.as_u64().is_some_and(|count| count <= u32::MAX.into()) => {
                 return value;
             }
@@ -54,7 +55,7 @@ impl Shape {
     pub fn blank(&self) -> Json {
         match self {
             Self::Flag => false.into(),
-            Self::Count => 0.into(),
+            Self::Count | Self::Offset => 0.into(),
             Self::Choice(choices) => choices.first().map(|choice| choice.value.as_str()).into(),
             Self::Type => "text".into(),
             Self::List(_) => json!([]),

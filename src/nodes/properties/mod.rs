@@ -4,7 +4,7 @@ mod accept;
 
 use serde_json::Value as Json;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Property {
     pub name: String,
     pub title: String,
@@ -15,22 +15,33 @@ pub struct Property {
     pub vendor_names: Vec<String>,
     /// Only the Advanced editor shows it.
     pub advanced: bool,
+    /// The heading that the editors fold it under.
+    pub section: Option<String>,
+    /// In a record, it has a line to itself.
+    pub own_line: bool,
+    /// What leaving it empty means.
+    pub placeholder: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Shape {
+    #[default]
     Text,
     /// Text of several lines.
     Lines,
     Flag,
     Count,
+    /// A whole number that can be negative.
+    Offset,
     Choice(Vec<Choice>),
     Column(ColumnsOf),
     /// The name of one of the node's outputs.
     OutputName,
     /// Another node's output, which this node reads.
     Wire,
-    Expression,
+    Expression {
+        has_columns: bool,
+    },
     Type,
     Path {
         written: bool,
@@ -58,6 +69,7 @@ pub enum ColumnsOf {
     FirstInput,
     SecondInput,
     Output,
+    Nothing,
 }
 
 impl Shape {
@@ -69,6 +81,7 @@ impl Shape {
         let columns = match schema["of"].as_str() {
             Some("second") => ColumnsOf::SecondInput,
             Some("output") => ColumnsOf::Output,
+            Some("nothing") => ColumnsOf::Nothing,
             _ => columns,
         };
         // An Option is "this, or null".
@@ -85,6 +98,7 @@ impl Shape {
         let inner = |key: &str| Box::new(Self::within(&schema[key], columns));
         match (schema["type"].get(0).unwrap_or(&schema["type"]).as_str(), schema["format"].as_str()) {
             (Some("boolean"), _) => Self::Flag,
+            (Some("integer"), Some("int64")) => Self::Offset,
             (Some("integer"), _) => Self::Count,
             (Some("array"), _) => Self::List(inner("items")),
             (Some("object"), _) if schema["additionalProperties"].is_object() => {
@@ -101,13 +115,16 @@ impl Shape {
                     default: field.get("default").filter(|default| !default.is_null()).cloned(),
                     vendor_names: texts(&field["vendor"]),
                     advanced: field["advanced"] == true,
+                    section: field["section"].as_str().map(str::to_owned),
+                    own_line: field["own_line"] == true,
+                    placeholder: field["placeholder"].as_str().map(str::to_owned),
                 };
                 let properties = schema["properties"].as_object().into_iter().flatten().map(property).collect();
                 Self::Record { properties, shorthand: texts(&schema["shorthand"]) }
             }
             (_, Some("column")) => Self::Column(columns),
             (_, Some("output")) => Self::OutputName,
-            (_, Some("expression")) => Self::Expression,
+            (_, Some("expression")) => Self::Expression { has_columns: columns != ColumnsOf::Nothing },
             (_, Some("type")) => Self::Type,
             (_, Some("lines")) => Self::Lines,
             (_, Some("file-to-read")) => Self::Path { written: false },
@@ -131,12 +148,12 @@ impl Shape {
             Self::Text | Self::Lines | Self::OutputName => "text".to_owned(),
             Self::Wire => "a node's name".to_owned(),
             Self::Flag => "true or false".to_owned(),
-            Self::Count => "a whole number".to_owned(),
+            Self::Count | Self::Offset => "a whole number".to_owned(),
             Self::Choice(choices) => {
                 choices.iter().map(|choice| format!("\"{}\"", choice.value)).collect::<Vec<_>>().join(" or ")
             }
             Self::Column(_) => "a column's name".to_owned(),
-            Self::Expression => "an expression".to_owned(),
+            Self::Expression { .. } => "an expression".to_owned(),
             Self::Type => "a type".to_owned(),
             Self::Path { .. } => "a path".to_owned(),
             Self::List(inner) => format!("a list, each {}", inner.describe()),

@@ -1,6 +1,7 @@
-use polars::prelude::{SortMultipleOptions, as_struct};
+use polars::prelude::as_struct;
 
 use crate::nodes::prelude::*;
+use crate::nodes::support::ordering::{SortKey, sort_options};
 use crate::values::keys::{match_key, sort_key};
 
 /// Orders the rows. Text sorts as in a dictionary, NULL is smallest, and rows with equal keys keep their order.
@@ -13,23 +14,6 @@ struct Sort {
     #[serde(default)]
     #[schemars(title = "Keep only the first row of each key", extend("vendor" = ["EliminateDuplicates", "Distinct"]))]
     remove_duplicates: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(extend("shorthand" = ["column"]))]
-struct SortKey {
-    /// The column to sort by.
-    column: ColumnName,
-    /// The largest comes first.
-    #[serde(default)]
-    #[schemars(extend("vendor" = ["Sort Order"]))]
-    descending: bool,
-    /// Text sorts by its Unicode numbers, so that Z comes before a.
-    #[serde(default)]
-    #[schemars(title = "By character code", extend("advanced" = true))]
-    ordinal: bool,
-    #[serde(flatten)]
-    flags: KeyFlags,
 }
 
 const DUPLICATES: &str = "duplicates";
@@ -84,13 +68,7 @@ impl Step for Sort {
         } else {
             context.unused_output(DUPLICATES, schema.clone());
         }
-        let descending: Vec<bool> = self.by.iter().map(|key| key.descending).collect();
-        let options = SortMultipleOptions {
-            nulls_last: descending.clone(),
-            descending,
-            maintain_order: true,
-            ..Default::default()
-        };
+        let options = sort_options(self.by.iter().map(|key| key.descending).collect());
         let keys: Vec<_> = (0..order.len()).map(|at| plain_column(format!("#order_{at}"))).collect();
         context.output(MAIN, Stream::new(frame.with_columns(order).sort_by_exprs(keys, options), schema));
         Ok(())

@@ -1,12 +1,13 @@
 use crate::nodes::prelude::*;
 use crate::nodes::support::aggregation::{Aggregation, Operation};
+use crate::nodes::support::ordering::GroupKey;
 use crate::values::keys::match_key;
 
 /// Gives one row for each group, in the order in which the groups first appear. NULL is a group of its own,
 /// and is left out of sums, averages and counts.
 #[derive(Deserialize, JsonSchema)]
 struct Aggregate {
-    /// The columns whose values make a group. With none, all rows are one group.
+    /// The columns whose values make a group, which shows the first spelling of each. With none, all rows are one group.
     #[serde(default)]
     #[schemars(extend("vendor" = ["Group By"]))]
     group_by: Vec<GroupKey>,
@@ -14,15 +15,6 @@ struct Aggregate {
     #[serde(default)]
     #[schemars(title = "Compute")]
     columns: Vec<Computation>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(extend("shorthand" = ["column"]))]
-struct GroupKey {
-    /// The column to group by. The result shows the first spelling of each value.
-    column: ColumnName,
-    #[serde(flatten)]
-    flags: KeyFlags,
 }
 
 #[derive(Deserialize, JsonSchema)]

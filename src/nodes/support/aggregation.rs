@@ -5,7 +5,7 @@ use polars::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::expression::quotient_type;
+use crate::expression::{average_type, sum_type};
 use crate::values::decimal::{MAX_DIGITS, Rounding, power_of_ten, shifted_ratio};
 use crate::values::keys::{Comparison, dictionary_key, mapped, match_key, text_of_dictionary_key};
 use crate::values::{Computed, Fault, Field, Places, Type, Values, code, column, compute, zip};
@@ -54,29 +54,20 @@ impl Aggregation {
     pub fn new(operation: Operation, field: Option<Field>, number: usize) -> Result<Self, (String, Self)> {
         use Operation::*;
         let field = field.unwrap_or_else(|| Field::new("", Type::Empty));
-        let kind = match (operation, field.kind.exact()) {
-            (CountAll | Count | CountDistinct, _) => Type::INTEGER,
-            (Minimum | Maximum, _) => field.kind,
-            (Sum, Some(exact)) => Type::decimal(
-                MAX_DIGITS,
-                exact.scale,
-                if exact.places == Places::Quotient { exact.places } else { Places::Fixed },
-            ),
-            (Average, Some(exact)) => match quotient_type(exact, 0) {
-                quotient if quotient.scale() >= exact.scale => quotient,
-                _ => Type::decimal(exact.whole_digits(), exact.scale, Places::Quotient),
-            },
-            _ if field.kind.is_float() => Type::Float,
-            _ if field.kind == Type::Empty => Type::Empty,
-            _ => {
-                let message = format!(
-                    "The {} needs numbers, but \"{}\" is {}. Pin its type in the source to find the values that are not numbers.",
-                    operation.name(),
-                    field.name,
-                    field.kind
-                );
-                return Err((message, Self { operation, field, number, kind: Type::Empty }));
-            }
+        let kind = match operation {
+            CountAll | Count | CountDistinct => Some(Type::INTEGER),
+            Minimum | Maximum => Some(field.kind),
+            Sum => sum_type(field.kind),
+            Average => average_type(field.kind),
+        };
+        let Some(kind) = kind else {
+            let message = format!(
+                "The {} needs numbers, but \"{}\" is {}. Pin its type in the source to find the values that are not numbers.",
+                operation.name(),
+                field.name,
+                field.kind
+            );
+            return Err((message, Self { operation, field, number, kind: Type::Empty }));
         };
         Ok(Self { operation, field, number, kind })
     }

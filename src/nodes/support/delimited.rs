@@ -90,7 +90,7 @@ impl Reading<'_> {
                     fault,
                 };
                 let faults = std::mem::take(&mut batch.faults).into_iter().map(blamed).collect();
-                let place = |row| {
+                let place = |&RowFault { row, .. }: &RowFault| {
                     (format!("{name}, line {}", batch.line_and_text(row).map_or(0, |(line, _)| line)), String::new())
                 };
                 let verdict = judge.verdict(chunk as u64..chunk as u64 + 1, batch.height, faults, place)?;

@@ -7,6 +7,7 @@ use polars::prelude::*;
 
 use super::settings::{Disposition, Handling};
 use super::watch::Watch;
+use crate::expression::ROW;
 use crate::nodes::{Context, Counter, ERRORS, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{Cells, counted, grouped};
@@ -96,22 +97,20 @@ impl Judge {
         span: Range<u64>,
         height: usize,
         mut faults: Vec<RowFault>,
-        place: impl Fn(usize) -> (String, String),
+        place: impl Fn(&RowFault) -> (String, String),
     ) -> PolarsResult<Vec<Column>> {
         faults.sort_by_key(|fault| fault.row);
         let (mut bad, mut failure) = (vec![None; if faults.is_empty() { 0 } else { height }], None);
         for fault in &faults {
             let ((blame, ignored), cut) = (&self.blames[fault.blame], fault.fault.is_truncation());
-            let handling = blame.handling.unwrap_or_default();
+            let handling = blame.handling.filter(|_| !fault.fault.is_abort()).unwrap_or_default();
             match if cut { handling.on_truncation } else { handling.on_error } {
                 _ if bad[fault.row].is_some() => continue,
                 Disposition::Ignore => {
                     ignored[usize::from(cut)].add(1);
                     continue;
                 }
-                Disposition::Fail if failure.is_none() => {
-                    failure = Some(explain(blame, &fault.fault, place(fault.row)))
-                }
+                Disposition::Fail if failure.is_none() => failure = Some(explain(blame, &fault.fault, place(fault))),
                 _ => {}
             }
             bad[fault.row] = Some((&fault.fault, blame.column.as_deref()));
@@ -159,17 +158,25 @@ impl Judge {
 fn explain(blame: &Blame, fault: &Fault, (place, contents): (String, String)) -> Diagnostic {
     let column = blame.column.as_ref().map(|column| format!(", column \"{column}\"")).unwrap_or_default();
     let setting = if fault.is_truncation() { "on_truncation" } else { "on_error" };
-    let advice =
-        blame.handling.map(|_| format!(" To go on past such rows, set {setting} to \"redirect\" or \"ignore\"."));
-    Diagnostic::error(format!("{place}{column}: {}.{contents}{}", fault.message, advice.unwrap_or_default()))
-        .at(&blame.property)
+    let advice = blame
+        .handling
+        .filter(|_| !fault.is_abort())
+        .map(|_| format!(" To go on past such rows, set {setting} to \"redirect\" or \"ignore\"."));
+    Diagnostic::error(format!(
+        "{place}{column}: {}.{contents}{}",
+        fault.message.trim_end_matches('.'),
+        advice.unwrap_or_default()
+    ))
+    .at(&blame.property)
 }
 
-/// New columns computed from old ones, as one elementwise Polars expression.
+/// New columns computed from old ones, as one Polars expression.
 #[derive(Default)]
 pub struct RowStep {
     /// The user's columns that the kernel reads. A failure shows their values.
     pub reads: Vec<String>,
+    /// Those that each blame reads, if that is known. Its failure then shows no others.
+    pub reads_of_each: Vec<Vec<String>>,
     /// The working columns that it reads.
     pub reads_working: Vec<PlSmallStr>,
     /// What it gives, under names inside Polars.
@@ -177,6 +184,8 @@ pub struct RowStep {
     pub blames: Vec<Blame>,
     /// A working column that numbers the node's input rows, if rows have multiplied since.
     pub numbered_by: Option<&'static str>,
+    /// The kernel gets all rows as one batch, and so holds them in memory.
+    pub needs_all_rows: bool,
 }
 
 impl RowStep {
@@ -187,7 +196,6 @@ impl RowStep {
         input: &Stream,
         kernel: impl Fn(&DataFrame) -> PolarsResult<(Vec<Values>, Vec<RowFault>)> + Send + Sync + 'static,
     ) -> LazyFrame {
-        const ROW: &str = "#row";
         const RESULT: &str = "#result";
         let judge = Arc::new(Judge::new(context, self.blames));
         let reads: Schema = self.reads.iter().filter_map(|name| input.schema.get(name)).cloned().collect();
@@ -209,11 +217,17 @@ impl RowStep {
                 let first = columns[0].idx()?.iter().flatten().next().map_or(0, u64::from);
                 let batch = DataFrame::new(height, columns.to_vec())?;
                 let (values, faults) = kernel(&batch)?;
-                let place = |row: usize| {
+                let place = |&RowFault { row, blame, .. }: &RowFault| {
+                    let own_reads = self
+                        .reads_of_each
+                        .get(blame)
+                        .filter(|names| names.iter().all(|name| reads.get(name).is_some()));
+                    let shown =
+                        reads.fields().filter(|field| own_reads.is_none_or(|names| names.contains(&field.name)));
                     let own = self.numbered_by.and_then(|name| batch.column(name).ok()?.idx().ok()?.get(row));
                     (
                         format!("Row {}", grouped(own.map_or(first + row as u64, u64::from) + 1)),
-                        contents(&batch, &reads, row),
+                        contents(&batch, shown, row),
                     )
                 };
                 let verdict = judge.verdict(first..first + height as u64, height, faults, place)?;
@@ -222,9 +236,11 @@ impl RowStep {
                     .into_column())
             }
         };
-        let result = map_multiple(run, arguments, move |_, _| {
-            Ok(polars::prelude::Field::new(RESULT.into(), result_type.clone()))
-        });
+        let field = move |_: &_, _: &[_]| Ok(polars::prelude::Field::new(RESULT.into(), result_type.clone()));
+        let result = match self.needs_all_rows {
+            true => apply_multiple(run, arguments, field, false),
+            false => map_multiple(run, arguments, field),
+        };
         let frame = input
             .frame
             .clone()
@@ -237,13 +253,13 @@ impl RowStep {
 }
 
 /// The values that a failing row has in the columns that were read.
-fn contents(batch: &DataFrame, reads: &Schema, row: usize) -> String {
+fn contents<'a>(batch: &DataFrame, reads: impl Iterator<Item = &'a Field>, row: usize) -> String {
     const MOST: usize = 8;
     let row = batch.slice(row as i64, 1);
     let value = |field: &Field| {
         let cells = Values::of(&row, field).and_then(|values| Cells::new(&values)).ok()?;
         Some(format!("{} = {}", field.name, cells.describe(0)))
     };
-    let values: Vec<String> = reads.fields().take(MOST).filter_map(value).collect();
+    let values: Vec<String> = reads.take(MOST).filter_map(value).collect();
     if values.is_empty() { String::new() } else { format!(" The row has {}.", values.join(", ")) }
 }

@@ -1,0 +1,46 @@
+//! Gives the Expression Builder what it needs to know of a node.
+
+use egui::{Id, Ui};
+
+use super::form::{Form, Place};
+use crate::designer::builder::Builder;
+use crate::expression::assist::Names;
+use crate::nodes::ColumnsOf;
+use crate::values::Schema;
+
+impl Form<'_> {
+    /// Returns whether the text changed.
+    pub fn expression(&mut self, ui: &mut Ui, text: &mut String, place: Place, has_columns: bool) -> bool {
+        let is_subject = self
+            .trials
+            .subject
+            .as_ref()
+            .is_some_and(|subject| subject.node == self.planned.name() && subject.property == place.path);
+        let (findings, nothing) = (self.trials.findings().filter(|_| is_subject), Schema::default());
+        // Until the node has been tried, its input's columns are all that is known.
+        let input = self.columns(ColumnsOf::FirstInput).filter(|_| has_columns).unwrap_or(&nothing);
+        let names = Names {
+            scope: &self.plan.scope,
+            schema: findings.map_or(input, |findings| &findings.schema),
+            macros: findings.map_or(&[], |findings| &findings.macros),
+            has_rows: findings.map_or(has_columns, |findings| findings.has_rows),
+        };
+        let builder = Builder {
+            id: Id::new((self.planned.name(), place.path)),
+            name: place.name,
+            hint: place.placeholder.unwrap_or("An expression"),
+            names,
+            problems: self.problems_in(place.path).collect(),
+            is_subject,
+            findings,
+            is_stale: self.trials.is_busy(),
+        };
+        let shown = builder.show(ui, text);
+        self.typed_in = self.typed_in.or(shown.typed_in);
+        if shown.is_worked_in && !is_subject {
+            self.worked_in = Some(place.path.to_owned());
+            ui.ctx().request_repaint();
+        }
+        shown.changed
+    }
+}
