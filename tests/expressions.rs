@@ -233,6 +233,7 @@ fn errors_point_at_the_cause_and_offer_a_fix() {
         @rte => @rte => @rate
         $$rate => $$ => @rate
         uper(code) => uper => UPPER(code)
+        (LEFTé(code, 1)) => LEFTé => (LEFT(code, 1))
         today => today => TODAY()
         LEN(count + 1) => count + 1 => LEN(CAST(count + 1 AS text))
         code * 2 => code * 2 => TO_DECIMAL(code) * 2
@@ -241,7 +242,7 @@ fn errors_point_at_the_cause_and_offer_a_fix() {
         YEAR(code) => code => YEAR(CAST(code AS date))
         code = 7 => 7 => code = CAST(7 AS text)
         IF(TRUE, count, "") => "" => IF(TRUE, count, NULL)
-        (count > 1) * 2 => (count > 1) * 2 => ((count > 1) ? 1 : 0) * 2
+        (count > 1) * 2 => (count > 1) * 2 => ((count > 1 ? 1 : 0)) * 2
         ABS(count =>  => ABS(count)
         LEFT(code; 2) => ; => LEFT(code, 2)
         count * 15% => % => count * 15 / 100

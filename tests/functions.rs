@@ -95,6 +95,7 @@ fn text_is_counted_in_characters() {
         REG_REPLACE('ab', '(?<first>a)', '${first}${first}') => aab
         REG_REPLACE('ab', 'a', '$5') => error no group 5
         SOUNDEX('Ashcraft') + SOUNDEX('Pfister') + SOUNDEX('Tymczak') + SOUNDEX("1 O'Hara") => A261P236T522O600
+        REG_REPLACE('ab', '(?<=\Ka)', '') => error goes back
         SOUNDEX('123') => NULL
         METAPHONE('Thompson') + ' ' + METAPHONE('Knight') => 0MPSN NT
         MD5('é') => 66ddcd97cfdeabb2f6fb8a999b4bc76f
@@ -133,6 +134,8 @@ fn numbers_round_and_convert_without_surprises() {
         IS_NUMBER('') OR IS_NUMBER(' ') OR IS_NUMBER('2e') => false
         TEXT(-0.004, '0.00') + TEXT(7, ' 000') + TEXT(0.5, ' #.##') + TEXT(1e21, ' #,##0') => 0.00 007 .5 1,000,000,000,000,000,000,000
         TEXT(1, '#.##0,00') => error not a number format
+        TEXT(5, '0"%"') + TEXT(12.34, ' Rs.0') => 5% Rs.12
+        VALUE(1.200, ',') => error no longer 1200
         TO_CHAR(NULL, '0.0') => NULL
         TO_CHAR('2024-03-05') => 2024-03-05
         "#,
@@ -151,6 +154,7 @@ fn dates_move_and_subtract() {
         DATE(9999, 12, 31) + 1 => error years 1 to 9999
         DATE(2024, 1, 1) + NULL => NULL
         DATE(2024, 1, 1) * 2 => error DATEADD
+        '2024-01-05' BETWEEN DATE(2024, 1, 1) AND DATE(2024, 2, 1) => true
         DATE(2023, 2, 29) => error no valid date
         DATEADD(day, 1, '2024-02-28') => 2024-02-29 00:00:00
         DATEPART('iso_week', '2024-12-30') * 10000 + ISOYEAR('2024-12-30') => 12025
@@ -189,6 +193,12 @@ fn date_formats_are_read_as_their_writers_mean_them() {
         TO_CHAR('2024-03-05 14:07', 'dddd mmm') => Tuesday Mar
         TO_CHAR('2024-03-05 14:07', '%d.%m.%Y %H:%M') => 05.03.2024 14:07
         TO_CHAR('2024-12-30T10:00+05:30', 'IYYY-"W"IW TZH:TZM') => 2025-W01 +05:30
+        TO_CHAR('2024-03-05 14:07:09', 'yyyy-MM-dd_HH-mm-ss') => 2024-03-05_14-07-09
+        TO_CHAR('2024-03-05 14:07', 'HH"h"mm') + TO_CHAR('2024-03-05 14:07', ' HH24 MM/DD') => 14h07 14 03/05
+        TO_CHAR('2024-03-05 14:07', 'Month D, YYYY') + TO_CHAR('2024-03-05 14:07', ' D.MM. HH24:MI') => March 5, 2024 5.03. 14:07
+        TO_CHAR('2024-03-05 14:07:09.123456', 'ss.SSSSSS ss.00 ss.fffff hh:mm:00') => 09.123456 09.12 09.12345 14:07:00
+        TO_DATE('6 Mar 2024', 'D MON YYYY') => 2024-03-06 00:00:00
+        TO_DATE(DATE(2024, 3, 5), 'YYYY-DD-MM') => error read with the month before the day
         TO_CHAR('2024-03-05', 'YYYY-XX') => error not a part of a date
         TO_CHAR(TIME(1, 2, 3), 'YYYY') => error no date
         TO_DATE('5-mar-49 2:07 pm', 'DD-MON-RR HH:MI AM') => 2049-03-05 14:07:00
@@ -222,6 +232,8 @@ fn a_failure_belongs_to_its_row_and_an_abort_to_the_run() {
     let raised = package("IIF(x = 0, ERROR(CONCAT('bad ', x)), 10 / x)");
     assert_eq!(raised.rows("out.errors"), "x,pattern,ErrorCode,ErrorColumn,ErrorMessage\n0,(,4,y,bad 0");
     assert_eq!(package("REG_MATCH(TO_CHAR(x), pattern)").rows("out"), "x,pattern,y\n1,\\d,true\n2,a,false");
+    let late = package("1 / x\" }, { name = 'z', expression = \"IF(x = 0, ABORT('stop'))");
+    assert_mentions(&late.failure(), &["Row 2, column \"z\": stop."]);
     let failure = package("IIF(x = 2, ABORT('wrong file.'), x)").failure();
     assert!(
         failure.contains("Row 3, column \"y\": wrong file. The row has x = 2.") && !failure.contains("on_error"),

@@ -80,6 +80,8 @@ fn variables_read_the_row_before() {
     );
     let dated = carry("d\n2024-01-01\n2024-01-05", "before = last\nlast = d", "before = before", "");
     assert_eq!(dated.rows("out"), "d,before\n2024-01-01,0001-01-01\n2024-01-05,2024-01-01");
+    let expected = carry("d\n2024-01-01\n2024-01-05", "next = last + 1\nlast = d", "d = next", "");
+    assert_eq!(expected.rows("out"), "d\n0001-01-02\n2024-01-02");
     let started =
         "variables = [{ name = 'debt', expression = 'debt * 1.105 - x', start = '100', type = 'decimal(9,2)' }]";
     assert_eq!(derive("x\n10\n10", "x = debt", started).rows("out"), "x\n100.50\n101.05");
@@ -93,6 +95,8 @@ fn variables_read_the_row_before() {
 fn a_variable_that_fails_is_null_in_that_row_only() {
     let folder = carry("x\n2\n0\n4", "total = total + 4 / x", "t = total", "on_error = 'ignore'");
     assert_eq!(folder.rows("out"), "x,t\n2,2\n0,\n4,3");
+    let in_window = carry("x\n1\n0\n2", "a = a + SUM(2 / x)\nb = a", "x = b", "on_error = 'ignore'");
+    assert_eq!(in_window.rows("out"), "x\n3\n\n6");
     assert_mentions(
         &carry("x\n2\n0", "total = total + 4 / x", "t = total", "").failure(),
         &["variables[0].expression", "Row 2, column \"total\""],
@@ -145,7 +149,7 @@ fn macros_that_cannot_work_are_reported() {
     assert_mentions(&problems("%m%%one% = 1"), &["as many members each"]);
     assert_mentions(
         &problems(&format!("y = {}1{}", "%OPR_SUM[a + LEN(CONCAT(%m%)) + ".repeat(30), "]%".repeat(30))),
-        &["100,000 parts"],
+        &["250,000 parts"],
     );
     let wide: Vec<String> = (0..1500).map(|number| format!("c{number}")).collect();
     let folder = derive(
@@ -197,6 +201,23 @@ fn a_kept_parameter_advances_only_when_a_run_succeeds() {
     assert_eq!(folder.read("out.csv"), "day,x,id\n");
     assert_eq!(folder.flumen(&["run", PACKAGE, "--set", "last=2024-01-03"]).code, 0);
     assert_eq!(folder.read("out.csv"), "day,x,id\n2024-01-04,1,4\n");
+}
+
+#[test]
+fn a_kept_parameter_takes_no_failed_value_and_no_lost_update() {
+    let setter = listed("m = SETMAXVARIABLE((@p), COALESCE(TO_INTEGER(t), 999))");
+    let folder = Folder::with(&[
+        "[parameters]\np = 0\n".into(),
+        table("rows", "t\n1\nbad"),
+        node("out", "derived_column", &format!("input = 'rows'; on_error = 'ignore'; columns = {setter}")),
+    ]);
+    let overtaken = folder.plan();
+    folder.run();
+    assert_mentions(&folder.read("test.flumen.state"), &["p = \"1\""]);
+    assert_mentions(
+        &shown(&flumen::engine::run(&overtaken, &Default::default()).messages),
+        &["changed during this run"],
+    );
 }
 
 #[test]

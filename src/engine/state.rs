@@ -102,8 +102,19 @@ fn read(file: &Path) -> Result<DocumentMut, String> {
 
 /// Drafts the new state, and returns what to say once it is committed.
 pub fn draft(plan: &Plan, kept: &[Kept], control: &Control) -> Result<Vec<Diagnostic>, Diagnostic> {
+    if let Some(Kept { parameter, .. }) = kept.iter().find(|kept| !plan.state.setters.contains_key(&kept.parameter)) {
+        let message = format!(
+            "@{parameter} is set by text that a property expression makes. Write that call in the node itself."
+        );
+        return Err(Diagnostic::error(message));
+    }
     let Some(node) = plan.state.setters.values().next() else { return Ok(Vec::new()) };
     let (mut document, mut notes, name) = (plan.state.document.clone(), Vec::new(), name_of(&plan.file));
+    if read(&file_of(&plan.file)).map(|now| now.to_string()) != Ok(document.to_string()) {
+        return Err(Diagnostic::error(format!(
+            "{name} changed during this run, most likely by another run. Run again."
+        )));
+    }
     document["format"] = toml_edit::value(FORMAT);
     let values = document.entry("parameters").or_insert_with(toml_edit::table);
     for (parameter, text) in kept.iter().filter_map(|kept| Some((&kept.parameter, kept.text()?))) {

@@ -76,6 +76,10 @@ impl<'t> Program<'t> {
             Self::Step(Body::Strict { kinds, row: kernel, .. }, arguments) => deeper(|| {
                 let values: Vec<Scalar> =
                     arguments.iter().map(|argument| argument.value(row, variables, faults)).collect();
+                // The row is lost already, and a kernel with a memory must not take it in.
+                if faults.iter().any(|fault| !fault.is_truncation()) {
+                    return Scalar::Null;
+                }
                 let value = kernel(Given { values: &values, kinds }).unwrap_or_else(|miss| {
                     faults.push(miss.fault);
                     miss.kept.unwrap_or_default()

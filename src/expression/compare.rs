@@ -130,16 +130,8 @@ pub fn flags(comparison: Comparison, left: &Values, right: &Values) -> PolarsRes
     })
 }
 
-pub fn binary(
-    comparison: Comparison,
-    [left, right]: [Term; 2],
-    scope: &Scope,
-    span: &Range<usize>,
-) -> Result<Term, Error> {
-    let terms = match left.kind.is_text() && right.kind.is_temporal() {
-        true => vec![comparable(comparison, &right, left, scope)?, right],
-        false => vec![left.clone(), comparable(comparison, &left, right, scope)?],
-    };
+pub fn binary(comparison: Comparison, terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
+    let terms = against_first(comparison, terms, scope)?;
     Ok(Term::each_or_columns(
         Type::Boolean,
         span,
@@ -150,7 +142,10 @@ pub fn binary(
 }
 
 /// The first term, and the others made comparable with it.
-pub fn against_first(comparison: Comparison, terms: Vec<Term>, scope: &Scope) -> Result<Vec<Term>, Error> {
+pub fn against_first(comparison: Comparison, mut terms: Vec<Term>, scope: &Scope) -> Result<Vec<Term>, Error> {
+    if let Some(moment) = terms.iter().find(|term| term.kind.is_temporal() && terms[0].kind.is_text()) {
+        terms[0] = comparable(comparison, moment, terms[0].clone(), scope)?;
+    }
     let first = terms[0].clone();
     terms.into_iter().map(|term| comparable(comparison, &first, term, scope)).collect()
 }
@@ -158,8 +153,8 @@ pub fn against_first(comparison: Comparison, terms: Vec<Term>, scope: &Scope) ->
 pub fn within(terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term, Error> {
     let mut terms = against_first(Comparison::Equal, terms, scope)?;
     // The constants are sorted once, so that a long list costs a row little.
-    let kind = terms[0].kind;
-    let is_plain = |term: &Term| term.kind.is_float() == kind.is_float() && kind != Type::Empty;
+    let all_floats = terms[1..].iter().all(|term| term.kind.is_float());
+    let is_plain = |term: &Term| term.kind.is_float() == all_floats;
     let known = |term: &Term| Some((term.constant.as_ref()?.first().ok().filter(|value| !value.is_null())?, term.kind));
     let listed = terms.extract_if(1.., |term| is_plain(term) && known(term).is_some());
     let mut listed: Vec<(Scalar, Type)> = listed.filter_map(|term| known(&term)).collect();

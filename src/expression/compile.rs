@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use indexmap::IndexSet;
 use polars::prelude::PlSmallStr;
 
 use super::logic::Tests;
@@ -12,12 +13,12 @@ use crate::spelling::{closest, suggest};
 use crate::values::{Type, physical_name};
 
 /// Macros can make a short text stand for a very large expression.
-const MAX_PARTS: usize = 100_000;
+const MAX_PARTS: usize = 250_000;
 
 /// What a compiled term needs from its node, and has to tell it.
 #[derive(Clone, Default)]
 pub struct Needs {
-    pub columns: Vec<String>,
+    pub columns: IndexSet<String>,
     /// The numbers of the variables that it reads as they stand.
     pub carried: Vec<usize>,
     /// Each is computed ahead of the term, into a working column of that name.
@@ -55,10 +56,10 @@ impl<'a> Compiler<'a> {
     pub fn term(&mut self, syntax: &Syntax) -> Result<Term, Error> {
         let span = &syntax.span;
         self.parts += 1;
-        if self.parts > MAX_PARTS {
+        if self.parts * self.setting.copies > MAX_PARTS {
             return Err(Error::new(
                 span,
-                "With its macros written out, the expression has over 100,000 parts. Split it.",
+                "With its macros written out, the expression has over 250,000 parts. Compute a fold once, in a column above.",
             ));
         }
         deeper(|| match &syntax.form {
@@ -121,7 +122,7 @@ impl<'a> Compiler<'a> {
             Operator::Complement => arithmetic::complement(operands(terms, span)?, span),
             Operator::Arithmetic(operation) => arithmetic::binary(operation, operands(terms, span)?, scope, span),
             Operator::Bitwise(operation) => arithmetic::bitwise(operation, operands(terms, span)?, span),
-            Operator::Compare(comparison) => compare::binary(comparison, operands(terms, span)?, scope, span),
+            Operator::Compare(comparison) => compare::binary(comparison, terms, scope, span),
             Operator::In => compare::within(terms, scope, span),
             Operator::Between => compare::between(terms, scope, span),
             Operator::Like => functions::like(terms, scope, span),
@@ -150,9 +151,7 @@ impl<'a> Compiler<'a> {
                 None => Err(self.unknown_column(&whole, span)),
             };
         };
-        if !self.needs.columns.contains(&field.name) {
-            self.needs.columns.push(field.name.clone());
-        }
+        self.needs.columns.insert(field.name.clone());
         Ok(Term::column(physical_name(&field.name), field.kind, span))
     }
 

@@ -77,8 +77,8 @@ impl Formula {
     }
 
     /// The columns that it reads.
-    pub fn columns(&self) -> &[String] {
-        &self.needs.columns
+    pub fn columns(&self) -> Vec<String> {
+        self.needs.columns.iter().cloned().collect()
     }
 
     /// What compiles, but is seldom what its writer meant.

@@ -6,10 +6,10 @@ use polars::prelude::*;
 
 use super::compare::{self, comparable};
 use super::syntax::Comparison;
-use super::term::Term;
+use super::term::{Reach, Term};
 use super::{Error, Scope};
 use crate::values::convert::Rules;
-use crate::values::{Computed, Fault, Scalar, Type, Values};
+use crate::values::{Computed, Scalar, Type, Values};
 
 pub fn condition(term: Term) -> Result<Term, Error> {
     match term.or_typed(Type::Boolean) {
@@ -28,12 +28,6 @@ pub fn condition(term: Term) -> Result<Term, Error> {
 /// True where the flag is true; NULL counts as false.
 pub fn is_true(flags: &BooleanChunked) -> PolarsResult<BooleanChunked> {
     flags.fill_null_with_values(false)
-}
-
-/// The faults of the rows that are `reached`.
-fn on_rows(mut faults: Vec<(usize, Fault)>, reached: &BooleanChunked) -> Vec<(usize, Fault)> {
-    faults.retain(|(row, _)| reached.get(*row) == Some(true));
-    faults
 }
 
 pub fn not([value]: [Term; 1], span: &Range<usize>) -> Result<Term, Error> {
@@ -63,13 +57,16 @@ pub fn connect(either: bool, terms: Vec<Term>, span: &Range<usize>) -> Result<Te
             }
             result
         },
-        move |terms, batch| {
-            terms[1..].iter().try_fold(terms[0].run(batch)?, |so_far, next| {
+        move |terms, reach| {
+            terms[1..].iter().try_fold(terms[0].run_in(reach)?, |so_far, next| {
                 so_far.then(|left| {
-                    let right = next.run(batch)?;
-                    let (a, b) = (left.booleans()?, right.values.booleans()?);
-                    let (result, decided) = if either { (a | b, is_true(a)?) } else { (a & b, is_true(&!a)?) };
-                    Ok(Computed { values: Values::from_booleans(result), faults: on_rows(right.faults, &!decided) })
+                    let a = left.booleans()?;
+                    let right = next.run_in(&reach.only(&!if either { is_true(a)? } else { is_true(&!a)? }))?;
+                    let b = right.values.booleans()?;
+                    Ok(Computed {
+                        values: Values::from_booleans(if either { a | b } else { a & b }),
+                        faults: right.faults,
+                    })
                 })
             })
         },
@@ -147,9 +144,9 @@ pub fn choose(how: Tests, mut terms: Vec<Term>, scope: &Scope, span: &Range<usiz
             }
             asker.get(asker.count() - 1)
         },
-        move |terms, batch| {
-            let subject = terms[..first_test].first().map(|subject| subject.run(batch)).transpose()?;
-            choose_columns(how, subject, &terms[first_test..first_result], &terms[first_result..], batch)
+        move |terms, reach| {
+            let subject = terms[..first_test].first().map(|subject| subject.run_in(reach)).transpose()?;
+            choose_columns(how, subject, &terms[first_test..first_result], &terms[first_result..], reach)
         },
     ))
 }
@@ -159,15 +156,15 @@ fn choose_columns(
     subject: Option<Computed>,
     tests: &[Term],
     results: &[Term],
-    batch: &DataFrame,
+    reach: &Reach,
 ) -> PolarsResult<Computed> {
     let (subject, mut faults) = subject.map_or((None, Vec::new()), |subject| (Some(subject.values), subject.faults));
-    let mut values = Values::nulls(results[0].kind, batch.height());
-    let mut open = BooleanChunked::full(PlSmallStr::EMPTY, true, batch.height());
+    let mut values = Values::nulls(results[0].kind, reach.rows.len());
+    let mut open = reach.rows.clone();
     for (at, result) in results.iter().enumerate() {
         let mut taken = open.clone();
         if let Some(test) = tests.get(at) {
-            let test = test.run(batch)?;
+            let test = test.run_in(&reach.only(&open))?;
             let mut passed = match &subject {
                 Some(subject) => compare::flags(Comparison::Equal, subject, &test.values)?,
                 None => test.values.booleans()?.clone(),
@@ -175,13 +172,13 @@ fn choose_columns(
             if let Some(subject) = subject.as_ref().filter(|_| how == Tests::ValuesOrNull) {
                 passed = passed | (subject.series.is_null() & test.values.series.is_null());
             }
-            faults.extend(on_rows(test.faults, &open));
+            faults.extend(test.faults);
             taken = &open & &is_true(&passed)?;
             open = &open & &if how == Tests::KnownConditions { is_true(&!passed)? } else { !&taken };
         }
         if taken.any() {
-            let result = result.run(batch)?;
-            faults.extend(on_rows(result.faults, &taken));
+            let result = result.run_in(&reach.only(&taken))?;
+            faults.extend(result.faults);
             values = result.values.or_else(&taken, &values)?;
         }
     }
@@ -196,11 +193,12 @@ pub fn coalesce(terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<
         span,
         terms,
         |asker| (0..asker.count()).map(|at| asker.get(at)).find(|value| !value.is_null()).unwrap_or_default(),
-        |terms, batch| {
-            let mut result = terms[0].run(batch)?;
+        |terms, reach| {
+            let mut result = terms[0].run_in(reach)?;
             for term in &terms[1..] {
-                let (missing, other) = (result.values.series.is_null(), term.run(batch)?);
-                result.faults.extend(on_rows(other.faults, &missing));
+                let missing = result.values.series.is_null();
+                let other = term.run_in(&reach.only(&missing))?;
+                result.faults.extend(other.faults);
                 result.values = other.values.or_else(&missing, &result.values)?;
             }
             Ok(result)
@@ -216,16 +214,17 @@ pub fn rescue(terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Te
         span,
         terms,
         |asker| asker.attempt(0).unwrap_or_else(|| asker.get(1)),
-        |terms, batch| {
-            let mut tried = terms[0].run(batch)?;
-            let (mut failed, mut aborted) = (vec![false; batch.height()], vec![false; batch.height()]);
+        |terms, reach| {
+            let mut tried = terms[0].run_in(reach)?;
+            let (mut failed, mut aborted) = (vec![false; reach.rows.len()], vec![false; reach.rows.len()]);
             for (row, fault) in tried.faults.iter().filter(|(_, fault)| !fault.is_truncation()) {
                 aborted[*row] |= fault.is_abort() && !failed[*row];
                 failed[*row] = !aborted[*row];
             }
             tried.faults.retain(|(row, _)| !failed[*row]);
-            let (failed, other) = (BooleanChunked::from_slice(PlSmallStr::EMPTY, &failed), terms[1].run(batch)?);
-            tried.faults.extend(on_rows(other.faults, &failed));
+            let failed = BooleanChunked::from_slice(PlSmallStr::EMPTY, &failed);
+            let other = terms[1].run_in(&reach.only(&failed))?;
+            tried.faults.extend(other.faults);
             Ok(Computed { values: other.values.or_else(&failed, &tried.values)?, faults: tried.faults })
         },
     );

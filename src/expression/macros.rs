@@ -1,5 +1,6 @@
 //! `%name%`: one formula for many columns. Macros are written out before types are checked.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::compile::Compiler;
@@ -53,7 +54,11 @@ pub fn instances<'a>(name: &str, macros: &'a [Macro]) -> Result<Vec<Instance<'a>
         name: used.iter().fold(name.to_owned(), |name, known| name.replace(&spelt(known), &known.members[at].label)),
         members: used.iter().map(|known| (known.name.as_str(), at)).collect(),
     };
-    Ok((0..in_step(&used)?.unwrap_or(1)).map(instance).collect())
+    let (instances, mut names) = ((0..in_step(&used)?.unwrap_or(1)).map(instance).collect::<Vec<_>>(), HashSet::new());
+    match instances.iter().find(|instance| !names.insert(instance.name.clone())) {
+        Some(twice) => Err(format!("Two members would make a column called \"{}\".", twice.name)),
+        None => Ok(instances),
+    }
 }
 
 /// Macros that are used together advance together, so they need as many members each.

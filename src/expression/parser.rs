@@ -128,12 +128,7 @@ impl Parser {
     /// Closes a tree that began at `start` and ends with the last token taken.
     fn finish(&self, start: usize, form: Form) -> Parsed {
         let span = start..self.entry(self.at - 1).1.end;
-        let depth = match &form {
-            Form::Apply(_, parts) | Form::Call(_, parts) | Form::Fold(_, parts) => {
-                1 + parts.iter().map(|part| part.depth).max().unwrap_or(0)
-            }
-            _ => 1,
-        };
+        let depth = 1 + form.parts().iter().map(|part| part.depth).max().unwrap_or(0);
         if depth > MAX_DEPTH {
             return Err(Error::new(&span, format!("An expression can chain at most {MAX_DEPTH} operators. Split it.")));
         }
@@ -319,7 +314,7 @@ impl Parser {
             _ => {
                 let inner = self.expression()?;
                 self.expect(")")?;
-                inner.form
+                return Ok(inner);
             }
         };
         self.finish(start, form)

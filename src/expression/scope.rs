@@ -99,12 +99,14 @@ pub struct Setting<'a> {
     pub macros: &'a [Macro],
     /// The macros that stand for one of their members here, and which.
     pub members: &'a [(&'a str, usize)],
+    /// How many columns macros make of this expression.
+    pub copies: usize,
     /// Sets this expression's random numbers apart from those of others.
     pub seed: &'a str,
 }
 
 impl<'a> Setting<'a> {
     pub fn new(schema: &'a Schema, scope: &'a Scope) -> Self {
-        Self { scope, schema, carried: &[], frame: None, macros: &[], members: &[], seed: "" }
+        Self { scope, schema, carried: &[], frame: None, macros: &[], members: &[], copies: 1, seed: "" }
     }
 }

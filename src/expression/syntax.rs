@@ -38,6 +38,15 @@ pub enum Form {
     Fold(Fold, Vec<Syntax>),
 }
 
+impl Form {
+    pub fn parts(&self) -> &[Syntax] {
+        match self {
+            Self::Apply(_, parts) | Self::Call(_, parts) | Self::Fold(_, parts) => parts,
+            _ => &[],
+        }
+    }
+}
+
 /// How the members of a macro make one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fold {

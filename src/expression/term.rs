@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use polars::prelude::{Column, DataFrame, IdxSize, PlSmallStr, PolarsResult};
+use polars::prelude::{BooleanChunked, ChunkFull, Column, DataFrame, IdxSize, PlSmallStr, PolarsResult};
 
 use super::Error;
 use super::by_row::Asker;
@@ -18,7 +18,7 @@ const MAX_MEGABYTES: usize = 64;
 type Leaf = dyn Fn(&DataFrame) -> PolarsResult<Computed> + Send + Sync;
 type StrictColumns = dyn Fn(&[Values]) -> PolarsResult<Computed> + Send + Sync;
 type StrictRow = dyn for<'a> Fn(Given<'a>) -> Outcome<Scalar<'a>> + Send + Sync;
-type LazyColumns = dyn Fn(&[Term], &DataFrame) -> PolarsResult<Computed> + Send + Sync;
+type LazyColumns = dyn Fn(&[Term], &Reach) -> PolarsResult<Computed> + Send + Sync;
 type LazyRow = dyn for<'a> Fn(&mut Asker<'a, '_>) -> Scalar<'a> + Send + Sync;
 
 pub enum Body {
@@ -87,6 +87,19 @@ impl<'a> Given<'a> {
 
     pub fn describe(self, at: usize) -> String {
         self.values[at].describe(self.kinds[at])
+    }
+}
+
+/// A batch, and those of its rows that reach a term. The others get any value, and no fault.
+pub struct Reach<'a> {
+    pub batch: &'a DataFrame,
+    /// Never NULL.
+    pub rows: BooleanChunked,
+}
+
+impl Reach<'_> {
+    pub fn only(&self, rows: &BooleanChunked) -> Self {
+        Self { batch: self.batch, rows: &self.rows & rows }
     }
 }
 
@@ -197,7 +210,7 @@ impl Term {
         span: &Range<usize>,
         arguments: Vec<Self>,
         row: impl for<'a> Fn(&mut Asker<'a, '_>) -> Scalar<'a> + Send + Sync + 'static,
-        columns: impl Fn(&[Self], &DataFrame) -> PolarsResult<Computed> + Send + Sync + 'static,
+        columns: impl Fn(&[Self], &Reach) -> PolarsResult<Computed> + Send + Sync + 'static,
     ) -> Self {
         let constant = arguments.iter().all(|argument| argument.constant.is_some());
         Self::new(kind, span, Body::Lazy { arguments, columns: Box::new(columns), row: Box::new(row) }).folded(constant)
@@ -232,23 +245,28 @@ impl Term {
 
     /// The values for a batch. A serial term has none.
     pub fn run(&self, batch: &DataFrame) -> PolarsResult<Computed> {
+        self.run_in(&Reach { batch, rows: BooleanChunked::full(PlSmallStr::EMPTY, true, batch.height()) })
+    }
+
+    pub fn run_in(&self, reach: &Reach) -> PolarsResult<Computed> {
         deeper(|| match &*self.body {
-            Body::Leaf(kernel) => kernel(batch),
-            Body::Lazy { arguments, columns, .. } => columns(arguments, batch),
+            Body::Leaf(kernel) => kernel(reach.batch),
+            Body::Lazy { arguments, columns, .. } => columns(arguments, reach),
             Body::Carried(_) => Err(polars::error::polars_err!(ComputeError: "a variable was read by column")),
             Body::Strict { arguments, kinds, columns, row } => {
                 let (mut values, mut faults) = (Vec::new(), Vec::new());
                 for argument in arguments {
                     let unrepeated = argument.constant.clone().filter(|_| columns.is_none());
-                    let computed = unrepeated.map_or_else(|| argument.run(batch), |value| Ok(value.into()))?;
+                    let computed = unrepeated.map_or_else(|| argument.run_in(reach), |value| Ok(value.into()))?;
                     values.push(computed.values);
                     faults.extend(computed.faults);
                 }
-                let computed = match columns {
-                    Some(kernel) => kernel(&values),
-                    None => down_the_batch(self.kind, &values, kinds, batch.height(), row),
+                let mut computed = match columns {
+                    Some(kernel) => kernel(&values)?,
+                    None => down_the_batch(self.kind, &values, kinds, &reach.rows, row)?,
                 };
-                Ok(computed?.after(faults))
+                computed.faults.retain(|(row, _)| reach.rows.get(*row) == Some(true));
+                Ok(computed.after(faults))
             }
         })
     }
@@ -326,14 +344,19 @@ fn down_the_batch(
     kind: Type,
     values: &[Values],
     kinds: &[Type],
-    rows: usize,
+    reached: &BooleanChunked,
     kernel: &StrictRow,
 ) -> PolarsResult<Computed> {
+    let rows = reached.len();
     let columns = values.iter().map(Cells::new).collect::<PolarsResult<Vec<_>>>()?;
     let varying: Vec<usize> = (0..values.len()).filter(|at| values[*at].len() > 1).collect();
     let mut given: Vec<Scalar> = columns.iter().filter(|_| rows > 0).map(|cells| cells.scalar(0)).collect();
     let (mut results, mut faults) = (Collector::new(kind, rows), Vec::new());
-    for row in 0..rows {
+    for (row, is_reached) in reached.iter().enumerate() {
+        if is_reached != Some(true) {
+            results.push(&Scalar::Null);
+            continue;
+        }
         varying.iter().for_each(|at| given[*at] = columns[*at].scalar(row));
         match kernel(Given { values: &given, kinds }) {
             Ok(value) => results.push(&value),

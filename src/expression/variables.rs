@@ -10,10 +10,12 @@ use super::by_row::Program;
 use super::{Error, Formula, Setting, window};
 use crate::values::convert::Rules;
 use crate::values::decimal::MAX_DIGITS;
-use crate::values::{Collector, Computed, Fault, Field, Places, Scalar, Schema, Type, code, physical_name};
+use crate::values::{Collector, Computed, Fault, Field, Places, Scalar, Schema, Type, Values, code, physical_name};
 
 /// Text that grows with every row would take memory by the square of the rows.
 const MAX_CARRIED_BYTES: usize = 32_767;
+
+const MOST_PASSES: usize = 40;
 
 pub struct Declared<'a> {
     pub name: &'a str,
@@ -46,7 +48,7 @@ impl Variables {
         let first_guess = |each: &Declared| each.kind.or(each.start.as_ref().map(|start| roomy(start.kind())));
         let mut kinds: Vec<Type> = declared.iter().map(|each| first_guess(each).unwrap_or(Type::Empty)).collect();
         // A type can depend on itself and on later ones, so compile until none changes.
-        for _ in 0..declared.len() + 8 {
+        for _ in 0..MOST_PASSES {
             let before = kinds.clone();
             pass(declared, setting, &mut kinds);
             if kinds == before {
@@ -56,13 +58,18 @@ impl Variables {
         let settled = kinds.clone();
         let (mut variables, mut problems) = (Vec::<Variable>::new(), Problems::default());
         for (at, (each, formula)) in declared.iter().zip(pass(declared, setting, &mut kinds)).enumerate() {
-            let grows = kinds[at] != settled[at] || kinds[at].scale() == MAX_DIGITS;
-            let formula = formula.and_then(|formula| match grows && formula.term.is_serial && each.kind.is_none() {
-                true => Err(Error::of_types(
-                    &formula.term.span,
-                    "This gains decimal places with every row. Use ROUND, or give the variable a type.",
-                )),
-                false => Ok(formula),
+            let formula = formula.and_then(|formula| {
+                let problem = match kinds[at] {
+                    _ if !formula.term.is_serial || each.kind.is_some() => return Ok(formula),
+                    kind if kind.scale() == MAX_DIGITS => {
+                        "This gains decimal places with every row. Use ROUND, or give the variable a type."
+                    }
+                    kind if kind != settled[at] || kind == Type::Empty && kinds != settled => {
+                        "Its type cannot be worked out. Give the variable one."
+                    }
+                    _ => return Ok(formula),
+                };
+                Err(Error::of_types(&formula.term.span, problem))
             });
             let formula =
                 formula.map_err(|error| problems.of_expressions.insert(at, error)).unwrap_or_else(|_| Formula::null());
@@ -106,7 +113,9 @@ impl Variables {
                 None => {
                     let (batch, faults) = variable.formula.with_windows(batch)?;
                     let values = Collector::new(variable.formula.kind(), batch.height());
-                    Some((at, Program::new(&variable.formula.term, &batch)?, Some((values, faults))))
+                    let of_windows =
+                        Program::ready(Computed { values: Values::nulls(Type::Boolean, batch.height()), faults })?;
+                    Some((at, Program::new(&variable.formula.term, &batch)?, Some((of_windows, values, Vec::new()))))
                 }
             });
         }
@@ -116,13 +125,16 @@ impl Variables {
                 self.0.iter().map(|variable| variable.start.clone().unwrap_or_default()).collect();
             for row in partition {
                 for (at, program, output) in &mut steps {
+                    if let Some((of_windows, ..)) = output {
+                        of_windows.value(row, &[], &mut own);
+                    }
                     let mut value = program.value(row, &state, &mut own).into_owned();
                     if output.is_some() && value.bytes().len() > MAX_CARRIED_BYTES {
                         own.push(Fault::new(code::FUNCTION_OVERFLOW, "a variable carries at most 32,767 bytes"));
                     }
                     let failed = own.iter().any(|fault| !fault.is_truncation());
                     value = if failed { Scalar::Null } else { value };
-                    if let Some((values, faults)) = output {
+                    if let Some((_, values, faults)) = output {
                         values.push(&value);
                         faults.extend(own.drain(..).map(|fault| (row, fault)));
                     }
@@ -135,7 +147,7 @@ impl Variables {
             }
         }
         let finished = steps.into_iter().filter_map(|(at, _, output)| Some((at, output?)));
-        finished.map(|(at, (values, faults))| Ok((at, Computed { values: values.finish()?, faults }))).collect()
+        finished.map(|(at, (_, values, faults))| Ok((at, Computed { values: values.finish()?, faults }))).collect()
     }
 }
 
@@ -155,7 +167,8 @@ fn pass(declared: &[Declared], setting: Setting, kinds: &mut [Type]) -> Vec<Resu
                 return formula.cast(kind, setting.scope);
             }
             let found = if formula.term.is_serial { roomy(formula.kind()) } else { formula.kind() };
-            kinds[at] = kinds[at].common(found).ok_or_else(|| {
+            // An earlier pass may have guessed, from a variable that had no type yet.
+            kinds[at] = kinds[at].common(found).or(each.start.is_none().then_some(found)).ok_or_else(|| {
                 let message = format!("This is {}, but the variable starts as {}.", formula.kind(), kinds[at]);
                 Error::of_types(&formula.term.span, message)
             })?;

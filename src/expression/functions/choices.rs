@@ -201,7 +201,7 @@ pub fn is_null(value: Vec<Term>, span: &Range<usize>) -> Term {
         span,
         value,
         |asker| asker.get(0).is_null().into(),
-        |value, batch| value[0].run(batch)?.then(|values| Ok(Values::from_booleans(values.series.is_null()).into())),
+        |value, reach| value[0].run_in(reach)?.then(|values| Ok(Values::from_booleans(values.series.is_null()).into())),
     )
 }
 

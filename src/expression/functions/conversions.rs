@@ -12,7 +12,7 @@ use crate::values::decimal::{MAX_DIGITS, Rounding};
 use crate::values::format::{quoted, short_float};
 use crate::values::parse::{self, DateOrder};
 use crate::values::written::amount::{self, DecimalMark};
-use crate::values::written::{DateFormat, NumberFormat, any_moment};
+use crate::values::written::{DateFormat, NumberFormat, Spelling, any_moment};
 use crate::values::{Fault, Outcome, Places, Scalar, Type, Width, code};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -64,7 +64,7 @@ pub const FUNCTIONS: &[Function] = &[
         build: |mut call| {
             let (mark, value) = (decimal_mark(&call, 1)?, numeric(&call)?);
             if value.kind.is_number() {
-                return Ok(value);
+                return as_it_is(value, &Spelling { decimal_mark: mark, ..Spelling::default() });
             }
             call.arguments = vec![value];
             Ok(call
@@ -144,6 +144,7 @@ pub const FUNCTIONS: &[Function] = &[
         examples: &["IS_DATE('2023-02-29') => false", "IS_DATE('29.02.2024', 'DD.MM.YYYY') => true"],
         build: |mut call| {
             if call.arguments[0].kind.has_date() {
+                read_already(&call)?;
                 return call.gives(Type::Boolean, |_| Ok(true.into()));
             }
             let read = reader(&mut call, Type::DATETIME, Some(DateOrder::Mdy))?;
@@ -229,10 +230,25 @@ fn write_date(call: Call) -> Result<Term, Error> {
     })
 }
 
+/// A value that its source has read already, unless the spelling says that it read it wrongly.
+fn as_it_is(value: Term, spelling: &Spelling) -> Result<Term, Error> {
+    let reason = spelling.comes_too_late(value.kind, value.kind);
+    reason.map(|reason| Error::of_types(&value.span, format!("This {reason}"))).map_or(Ok(value), Err)
+}
+
+fn read_already(call: &Call) -> Result<Term, Error> {
+    let format = call.arguments.get(1).map(|_| Format::new(call, readable)).transpose()?;
+    let date_formats = format.and_then(|format| format.fixed).into_iter().collect();
+    as_it_is(call.arguments[0].clone(), &Spelling { date_formats, ..Spelling::default() })
+}
+
+fn readable(text: &str) -> Result<DateFormat, String> {
+    DateFormat::new(text).and_then(|format| format.unreadable().map_or(Ok(format), Err))
+}
+
 fn read_date(mut call: Call, kind: Type, order: Option<DateOrder>) -> Result<Term, Error> {
-    // A source may have read the column as dates already.
     if call.arguments[0].kind.has_date() {
-        return Ok(call.arguments.remove(0).converted(kind, call.scope.cast_rules()));
+        return Ok(read_already(&call)?.converted(kind, call.scope.cast_rules()));
     }
     let read = reader(&mut call, kind, order)?;
     call.gives(kind, move |given| read(given))
@@ -243,7 +259,6 @@ fn reader(
     kind: Type,
     order: Option<DateOrder>,
 ) -> Result<impl Fn(Given) -> Outcome<Scalar<'static>> + Send + Sync + use<>, Error> {
-    let readable = |text: &str| DateFormat::new(text).and_then(|format| format.unreadable().map_or(Ok(format), Err));
     let format = call.arguments.get(1).map(|_| Format::new(call, readable)).transpose()?;
     let (rules, this_year) = (call.scope.cast_rules(), call.scope.this_year());
     call.arguments[0] = call.arguments[0].clone().shown();

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::Want::{Any, Ordered};
 use super::call::fitted;
 use super::{Call, Error, Function, Term};
-use crate::expression::syntax::Form;
-use crate::expression::tokens::{Token, parameter_name, tokens};
-use crate::expression::{Dialect, compare};
+use crate::expression::syntax::{Form, Syntax};
+use crate::expression::tokens::parameter_name;
+use crate::expression::{Dialect, compare, parse};
 use crate::values::convert::Rules;
 use crate::values::decimal::MAX_DIGITS;
 use crate::values::format::Cells;
@@ -69,15 +69,19 @@ impl Kept {
 
 /// The parameters that an expression sets, whatever its columns are.
 pub fn kept_parameters(text: &str, dialect: Dialect) -> Vec<String> {
-    let is_setter = |name: &str| FUNCTIONS.iter().any(|function| function.name().eq_ignore_ascii_case(name));
-    let tokens = if text.contains('@') { tokens(text, dialect).unwrap_or_default() } else { Vec::new() };
-    let set = tokens.windows(3).filter_map(|three| match three {
-        [(Token::Word(name), _), _, (Token::Parameter(written), _)] if is_setter(name) => {
-            Some(parameter_name(written).to_owned())
+    let is_setter = |name: &str| FUNCTIONS.iter().any(|function| function.name() == name);
+    let syntax = text.contains('@').then(|| parse(text, dialect).ok()).flatten();
+    let (mut open, mut set): (Vec<&Syntax>, _) = (syntax.iter().collect(), Vec::new());
+    while let Some(syntax) = open.pop() {
+        if let (Form::Call(name, _), [Syntax { form: Form::Parameter(written), .. }, ..]) =
+            (&syntax.form, syntax.form.parts())
+            && is_setter(name)
+        {
+            set.push(parameter_name(written).to_owned());
         }
-        _ => None,
-    });
-    set.collect()
+        open.extend(syntax.form.parts());
+    }
+    set
 }
 
 fn furthest(old: &Scalar, new: &Scalar, kind: Type, direction: Ordering) -> Scalar<'static> {

@@ -148,11 +148,15 @@ fn replace(regex: &Regex, text: &str, replacement: &str, count: Option<usize>) -
     // Left to the library, $1a would mean a group called 1a, and quietly give nothing.
     static REFERENCE: LazyLock<regex::Regex> =
         LazyLock::new(|| regex::Regex::new(r"\$(?:\$|([0-9])|\{(\w+)\})").expect("the pattern is valid"));
-    let (mut done, mut end) = (String::new(), 0);
+    let (mut done, mut end, mut last) = (String::new(), 0, None);
     for found in regex.captures_iter(text).take(count.unwrap_or(usize::MAX)) {
         let (found, mut copied) = (found.map_err(gave_up)?, 0);
         let span = found.get(0).map_or(end..end, |all| all.range());
-        done += text.get(end..span.start).unwrap_or_default();
+        let repeats = last.replace(span.clone()) == Some(span.clone());
+        done += text
+            .get(end..span.start)
+            .filter(|_| !repeats)
+            .ok_or_else(|| failed("the pattern's \\K goes back over its last match".to_owned()))?;
         for reference in REFERENCE.captures_iter(replacement) {
             done += &replacement[copied..reference.get_match().start()];
             copied = reference.get_match().end();

@@ -218,13 +218,8 @@ impl Conversion {
             )
         } else if ssis && page(*from).zip(page(to)).is_some_and(|(from, to)| from != to) {
             ("type", "To change the code page, convert to DT_WSTR first.".to_owned())
-        } else if spelling.decimal_mark == Some(DecimalMark::Comma) && from.scale() == 3 && to.is_number() {
-            (
-                "column",
-                format!(
-                    "\"{name}\" was read with a decimal point already, so 1.200 is no longer 1200. Make it text in its source's types, or if that was right, give it decimal_mark = \".\" here."
-                ),
-            )
+        } else if let Some(reason) = spelling.comes_too_late(*from, to) {
+            ("column", format!("\"{name}\" {reason}"))
         } else if self.fast_parse
             && (!spelling.date_formats.is_empty() || !(to.is_temporal() || matches!(to, Type::Integer(_))))
         {

@@ -118,7 +118,7 @@ impl Step for DerivedColumn {
         let variables = computation.variables.0.iter().map(|variable| &variable.formula);
         let formulas: Vec<&Formula> =
             variables.chain(computation.entries.iter().flatten().map(|(_, formula)| formula)).collect();
-        step.reads_of_each = formulas.iter().map(|formula| formula.columns().to_vec()).collect();
+        step.reads_of_each = formulas.iter().map(|formula| formula.columns()).collect();
         step.reads = step.reads_of_each.concat();
         step.needs_all_rows = formulas.iter().any(|formula| formula.needs_all_rows());
         step.gives = computation.made.fields().map(|field| (physical_name(&field.name), field.kind)).collect();
@@ -165,8 +165,17 @@ impl DerivedColumn {
                     input.get(&instance.name).map(|old| old.kind).filter(|old| scope.is_ssis() && *old != Type::Empty);
                 let wanted = derived.kind.as_ref().map(TypeName::kind).or(replaced);
                 let seed = format!("{node} {at} {}", instance.name);
-                let setting = Setting { schema: &seen, members: &instance.members, seed: &seed, ..setting };
-                let compiled = Formula::compile_in(&derived.expression, setting);
+                let setting = Setting {
+                    schema: &seen,
+                    members: &instance.members,
+                    copies: instances.len(),
+                    seed: &seed,
+                    ..setting
+                };
+                // One error is enough, and the other members would mostly repeat it.
+                let has_failed = entry.last().is_some_and(|(_, formula): &(_, Formula)| formula.is_stand_in());
+                let compiled =
+                    if has_failed { Ok(Formula::null()) } else { Formula::compile_in(&derived.expression, setting) };
                 let compiled = compiled
                     .and_then(|formula| wanted.iter().try_fold(formula, |formula, kind| formula.cast(*kind, scope)));
                 let compiled = compiled.map_err(|mut error| {

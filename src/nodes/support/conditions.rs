@@ -36,7 +36,7 @@ pub fn route(
     let mut tests = Vec::new();
     for Condition { text, property, name, handling } in conditions {
         let formula = context.formula(&input.schema, text, &property, Formula::condition);
-        step.reads.extend_from_slice(formula.columns());
+        step.reads.extend(formula.columns());
         step.blames.push(Blame { column: name, property: property.clone(), handling: Some(handling) });
         let nulls = context.tally(move |rows| {
             Diagnostic::note(format!("The condition was NULL for {}, which counts as false.", counted(rows, "row")))

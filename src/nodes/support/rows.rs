@@ -105,7 +105,7 @@ impl Judge {
             let ((blame, ignored), cut) = (&self.blames[fault.blame], fault.fault.is_truncation());
             let handling = blame.handling.filter(|_| !fault.fault.is_abort()).unwrap_or_default();
             match if cut { handling.on_truncation } else { handling.on_error } {
-                _ if bad[fault.row].is_some() => continue,
+                _ if bad[fault.row].is_some() && !fault.fault.is_abort() => continue,
                 Disposition::Ignore => {
                     ignored[usize::from(cut)].add(1);
                     continue;

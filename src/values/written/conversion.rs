@@ -30,6 +30,20 @@ impl Spelling {
         convert::allowed(from, to) || from.has_date() && to.is_number() || by_format
     }
 
+    /// Why a column that its source has read already can no longer be read in this spelling.
+    pub fn comes_too_late(&self, from: Type, to: Type) -> Option<&'static str> {
+        if self.decimal_mark == Some(DecimalMark::Comma) && from.scale() == 3 && to.is_number() {
+            Some(
+                "was read with a decimal point already, so 1.200 is no longer 1200. Make it text in its source's types, or if that was right, give it the decimal mark \".\".",
+            )
+        } else {
+            let is_contradicted =
+                from.has_date() && to.has_date() && self.date_formats.iter().any(DateFormat::contradicts_iso);
+            is_contradicted
+                .then_some("was read with the month before the day already. Make it text in its source's types.")
+        }
+    }
+
     pub fn convert(&self, values: &Values, to: Type, rules: Rules) -> PolarsResult<Computed> {
         let from = values.kind;
         let as_text = match (self.date_formats.first(), &self.number_format) {

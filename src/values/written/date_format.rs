@@ -78,6 +78,7 @@ const INFORMATICA: &[(&str, Piece)] = &[
     ("DD", Number(Day, 2)), ("D", Number(Weekday, 1)), ("J", Number(JulianDay, 7)),
     ("HH24", Number(Hour, 2)), ("HH12", Number(Hour12, 2)), ("HH", Number(Hour12, 2)), ("MI", Number(Minute, 2)),
     ("SSSSS", Number(SecondOfDay, 5)), ("SS", Number(Second, 2)),
+    ("FF3", Number(Fraction, 3)), ("FF6", Number(Fraction, 6)), ("FF9", Number(Fraction, 9)), ("FF", Number(Fraction, 6)),
     ("MS", Number(Fraction, 3)), ("US", Number(Fraction, 6)), ("NS", Number(Fraction, 9)),
     ("AM/PM", Half { dotted: false }), ("AM", Half { dotted: false }), ("PM", Half { dotted: false }),
     ("A.M.", Half { dotted: true }), ("P.M.", Half { dotted: true }), ("TZH:TZM", Offset),
@@ -91,8 +92,7 @@ const SPREADSHEET: &[(&str, Piece)] = &[
     ("DDDD", WeekdayName { whole: true }), ("DDD", WeekdayName { whole: false }),
     ("DD", Number(Day, 2)), ("D", Number(Day, 1)), ("HH", Number(Hour, 2)), ("H", Number(Hour, 1)),
     ("SSS", Number(Fraction, 3)), ("SS", Number(Second, 2)), ("S", Number(Second, 1)),
-    ("FFFFFF", Number(Fraction, 6)), ("FFF", Number(Fraction, 3)), ("000", Number(Fraction, 3)),
-    ("AM/PM", Half { dotted: false }), ("TT", Half { dotted: false }), ("ZZZ", Offset),
+    ("F", Number(Fraction, 1)), ("AM/PM", Half { dotted: false }), ("TT", Half { dotted: false }), ("ZZZ", Offset),
 ];
 
 #[rustfmt::skip]
@@ -113,18 +113,21 @@ pub struct DateFormat {
 
 impl DateFormat {
     pub fn new(text: &str) -> Result<Self, String> {
+        if text.len() > 1000 {
+            return Err("a format can be at most 1,000 bytes long".to_owned());
+        }
         let pieces = match split(text, INFORMATICA) {
             _ if text.contains('%') => split(text, STRFTIME)?,
             Ok(pieces) if is_informatica(&pieces) => pieces,
             first => match split(text, SPREADSHEET) {
                 Ok(pieces) => as_a_spreadsheet_reads(pieces),
-                // HH24:MM is a slip for HH24:MI, and would give the month.
-                Err(_) => first.map(with_minutes)?,
+                // HH24:MM and D MON are slips, which would give the month and the weekday.
+                Err(_) => first.map(with_minutes).map(with_day)?,
             },
         };
         match pieces.iter().all(|piece| matches!(piece, Literal(_))) {
             true => Err(format!("the format {} has no part of a date, such as YYYY-MM-DD", format::quoted(text))),
-            false => Ok(Self { text: text.to_owned(), pieces }),
+            false => Ok(Self { text: text.to_owned(), pieces: with_fractions(pieces) }),
         }
     }
 
@@ -206,25 +209,41 @@ fn split(text: &str, tokens: &[(&str, Piece)]) -> Result<Vec<Piece>, String> {
     Ok(pieces)
 }
 
-/// False for `DDDD`, for `D.MM.YYYY` and for `HH:MM`, which are valid but not meant so.
-fn is_informatica(pieces: &[Piece]) -> bool {
-    let has = |unit| pieces.iter().any(|piece| matches!(piece, Number(found, _) if *found == unit));
-    let doubled = pieces
-        .windows(2)
-        .any(|pair| matches!(pair, [Number(Month, _), Number(Month, _)] | [Number(DayOfYear, _), Number(Weekday, _)]));
-    let day_is_meant = has(Weekday) && has(Month) && !has(Day);
-    !doubled && !day_is_meant && with_minutes(pieces.to_vec()) == pieces
+pub(super) fn has(pieces: &[Piece], wanted: &[Unit]) -> bool {
+    pieces.iter().any(|piece| matches!(piece, Number(unit, _) if wanted.contains(unit)))
 }
 
-/// `MM` is minutes after an hour, or before seconds.
-fn with_minutes(mut pieces: Vec<Piece>) -> Vec<Piece> {
-    if pieces.contains(&Number(Minute, 2)) {
-        return pieces;
+fn is_month(piece: &Piece) -> bool {
+    matches!(piece, Number(Month, _) | MonthName { .. })
+}
+
+/// False for `DDDD`, for `D.MM.YYYY` and for `HH:MM`, which are valid but not meant so.
+fn is_informatica(pieces: &[Piece]) -> bool {
+    let is_doubled = |pair: &[Piece]| {
+        matches!(
+            pair,
+            [Number(Month, _), Number(Month, _)]
+                | [Number(DayOfYear, _), Number(Weekday, _)]
+                | [Number(Fraction, _), Number(Fraction, _)]
+        )
+    };
+    !pieces.windows(2).any(is_doubled) && with_day(with_minutes(pieces.to_vec())) == pieces
+}
+
+/// Beside a month that has no other day, `D` is the day.
+fn with_day(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    if pieces.iter().any(is_month) && !has(&pieces, &[Day, DayOfYear]) {
+        pieces.iter_mut().filter(|piece| **piece == Number(Weekday, 1)).for_each(|piece| *piece = Number(Day, 1));
     }
-    let is_colon = |piece: &&Piece| matches!(piece, Literal(':' | '.'));
-    for at in 0..pieces.len() {
-        let before = pieces[..at].iter().rfind(|piece| !is_colon(piece));
-        let after = pieces[at + 1..].iter().find(|piece| !is_colon(piece));
+    pieces
+}
+
+/// `MM` is minutes after an hour or before seconds, unless it stands apart from those and a date needs it.
+fn with_minutes(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    let is_needed = pieces.iter().filter(|piece| is_month(piece)).count() == 1 && has(&pieces, &[Day, Year, NearYear]);
+    let is_part = |piece: &&Piece| !matches!(piece, Literal(mark) if !is_needed || ":.".contains(*mark));
+    for at in 0..if has(&pieces, &[Minute]) { 0 } else { pieces.len() } {
+        let (before, after) = (pieces[..at].iter().rfind(is_part), pieces[at + 1..].iter().find(is_part));
         if let Number(Month, width) = pieces[at]
             && (matches!(before, Some(Number(Hour | Hour12, _))) || matches!(after, Some(Number(Second, _))))
         {
@@ -232,6 +251,20 @@ fn with_minutes(mut pieces: Vec<Piece>) -> Vec<Piece> {
         }
     }
     pieces
+}
+
+/// A run of `f` or `S`, or of zeros behind the seconds' point, is one fraction.
+fn with_fractions(pieces: Vec<Piece>) -> Vec<Piece> {
+    let mut merged: Vec<Piece> = Vec::new();
+    for piece in pieces {
+        match (&mut merged[..], piece) {
+            ([.., Number(Second, _), Literal('.')], Literal('0')) => merged.push(Number(Fraction, 1)),
+            ([.., Number(Fraction, width)], Literal('0')) => *width = (*width + 1).min(9),
+            ([.., Number(Fraction, width)], Number(Fraction, more)) => *width = (*width + more).min(9),
+            _ => merged.push(piece),
+        }
+    }
+    merged
 }
 
 /// Hours count to 12 only beside AM or PM.

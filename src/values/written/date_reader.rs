@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use chrono::{Datelike, NaiveDate};
 
-use super::date_format::{DateFormat, JULIAN_DAY_OF_1970, MONTHS, Piece, Unit, WEEKDAYS};
+use super::date_format::{DateFormat, JULIAN_DAY_OF_1970, MONTHS, Piece, Unit, WEEKDAYS, has};
 use crate::values::calendar::{self, MICROS_PER_SECOND};
 use crate::values::format::quoted;
 use crate::values::parse::{self, DateOrder, Moment};
@@ -21,17 +21,22 @@ struct Found {
 impl DateFormat {
     /// Why no date can be read with this format.
     pub fn unreadable(&self) -> Option<String> {
-        let has = |wanted: &[Unit]| {
-            self.pieces.iter().any(|piece| matches!(piece, Piece::Number(unit, _) if wanted.contains(unit)))
-        };
+        let has = |wanted: &[Unit]| has(&self.pieces, wanted);
         let problem = if has(&[Unit::IsoYear, Unit::IsoWeek, Unit::WeekOfYear, Unit::WeekOfMonth]) {
             "has a week, which can only be written"
         } else if self.has_date() && !has(&[Unit::Year, Unit::NearYear, Unit::JulianDay]) {
             "has no year"
+        } else if has(&[Unit::Weekday]) && !has(&[Unit::Day, Unit::DayOfYear, Unit::JulianDay]) {
+            "has a weekday but no day"
         } else {
             return None;
         };
         Some(format!("the format {} {problem}", quoted(&self.text)))
+    }
+
+    /// Whether it would read 2024-03-05 as another day than a source does.
+    pub fn contradicts_iso(&self) -> bool {
+        self.read("2024-03-05", 2024).is_ok_and(|read| read.date != calendar::midnight(2024, 3, 5))
     }
 
     /// A short year takes its first digits from `this_year`.

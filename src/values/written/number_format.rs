@@ -20,7 +20,8 @@ impl NumberFormat {
     pub fn new(text: &str) -> Result<Self, String> {
         let unclear = || format!("{} is not a number format such as \"#,##0.00\", \"000\" or \"0.0%\"", quoted(text));
         let (first, last) = text.find(['#', '0']).zip(text.rfind(['#', '0'])).ok_or_else(unclear)?;
-        let first = first - usize::from(text[..first].ends_with('.'));
+        let first = first
+            - usize::from(text[..first].strip_suffix('.').is_some_and(|before| !before.ends_with(char::is_alphabetic)));
         let (before, digits, after) = (&text[..first], &text[first..=last], &text[last + 1..]);
         let (whole, places) = digits.split_once('.').unwrap_or((digits, ""));
         let only = |part: &str, allowed: &str| part.chars().all(|character| allowed.contains(character));
@@ -37,7 +38,7 @@ impl NumberFormat {
             least_whole: whole.matches('0').count(),
             least_places: places.rfind('0').map_or(0, |at| at + 1),
             most_places: places.len(),
-            percent: text.contains('%'),
+            percent: text.split('"').step_by(2).any(|unquoted| unquoted.contains('%')),
         })
     }
 
