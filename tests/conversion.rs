@@ -48,6 +48,10 @@ fn amounts_are_read_as_people_write_them() {
         15% => 0.150
         (1.5 %) => -0.015
         CHF 1'234.50 => 1234.500
+        CHF 1250.-- => 1250.000
+        -12.- => -12.000
+        $ - => 0.000
+        50¢ => error not a number
         CHF 12.- => 12.000
         1 234 567 EUR => 1234567.000
         ₹12,34,567 => 1234567.000
@@ -90,6 +94,10 @@ fn dates_are_read_by_format_or_where_they_leave_no_doubt() {
         5 Mar 2024 => 2024-03-05
         05-MAR-24 => 2024-03-05
         Sept 5, 2024 => 2024-09-05
+        March 5th, 2024 => 2024-03-05
+        Tue, 05 Mar 2024 14:07:09 GMT => 2024-03-05
+        1/31/2024, 2:07 PM => 2024-01-31
+        31/01/24 => error give its format
         31.01.2024 => 2024-01-31
         1/31/2024 => 2024-01-31
         03/04/2024 => error day first or month first
@@ -99,7 +107,7 @@ fn dates_are_read_by_format_or_where_they_leave_no_doubt() {
     );
     assert_converts(
         "type = 'date', date_order = 'dmy'",
-        "03/04/2024 => 2024-04-03\n1/31/2024 => error not a valid date",
+        "03/04/2024 => 2024-04-03\n3.4.99 => 1999-04-03\n1/31/2024 => error not a valid date",
     );
     assert_converts(
         "type = 'datetime', format = 'DD.MM.RR HH24:MI', other_formats = ['MON YYYY']",
@@ -185,6 +193,12 @@ fn settings_that_cannot_work_are_reported() {
         &problems("{ column = 'n', type = 'text' }, { column = 'n', type = 'float' }"),
         &["Give this result a name"],
     );
+    for spelling in ["format = 'DD/MM/YYYY'", "date_order = 'dmy'"] {
+        let conversion = format!("{{ column = 'x', type = 'date', {spelling} }}");
+        assert_mentions(&convert("x\n01/02/2024\n01/13/2024", &conversion).failure(), &["the other way round"]);
+        assert_eq!(convert("x\n01/02/2024\n13/01/2024", &conversion).rows("out"), "x\n2024-02-01\n2024-01-13");
+    }
+    assert_mentions(&convert("x\n202403", "{ column = 'x', type = 'date' }").failure(), &["Give its format"]);
     let guessed = convert("x\n1.200\n12.500", "{ column = 'x', type = 'integer', decimal_mark = ',' }");
     assert_mentions(&guessed.failure(), &["read with a decimal point", "types"]);
 }

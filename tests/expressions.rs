@@ -91,6 +91,12 @@ fn sql_and_spreadsheet_spellings_work() {
         REPLACENULL(NULL(DT_I4), 0.5) => 0.5
         "a" + 1 => error CAST(… AS text)
         "a" || "b" => error use + or CONCAT
+        100 * 15% - 1 => error divide by 100
+        7%2 + 7 % -2 => 2
+        EXTRACT(year FROM DATE '2024-01-01') = 2024 AND 'Ab' ILIKE 'a%' AND TRUE() => true
+        DATE '2024-01-01' + TIME '10:00' => 2024-01-01 10:00:00
+        SUM(1) OVER () => error partition_by
+        ISNUMBER(1) => error SEARCH(…) > 0
         =+1 + 1 => 2
         TRY_CAST('x' AS int) => NULL
         CAST(1.25 AS numeric(3,1)) => 1.3
@@ -138,6 +144,11 @@ fn the_ssis_dialect_is_ssis() {
         IIF(NULL(DT_BOOL), 1, 2) => 2
         LEN(@[System::ExecutionInstanceGUID]) == 38 && @[System::StartTime] == GETDATE() => true
         @[System::StarTime] => error Did you mean "StartTime"
+        LEN((DT_NTEXT)"ab" + (DT_NTEXT)"c") * 10 + LEN((DT_TEXT,65001)"é") => 62
+        (DT_NTEXT)"a" < (DT_NTEXT)"b" => error no order
+        "\xD83D\xDE00" => 😀
+        TRUE ? 1UL : 2 => error DT_UI8
+        (DT_WSTR,30)(DT_FILETIME)"2024-01-31 10:00:00:123" => 2024-01-31 10:00:00:123
         #12 + 1 => error lineage
         "#,
     );
@@ -293,6 +304,7 @@ fn ssis_results_have_lengths_and_certain_failures_are_found_by_the_check() {
         package(&typed).types("out"),
         "DT_STR,10,1252 integer text(12) text(4) text(3) text(10) DT_UI2 integer DT_STR,5,1252"
     );
+    assert_mentions(&package(&["(DT_WSTR,4)s"]).problems(), &["warning", "may be cut"]);
     assert_mentions(&package(&["n / 0"]).problems(), &["always fails: division by zero"]);
     assert_mentions(&package(&["n + (DT_I4)\"x\""]).problems(), &["always fails"]);
     assert_eq!(package(&["n > 5 ? n / 0 : 7"]).rows("out"), "s,n,c0\nabc,1,7");

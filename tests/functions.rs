@@ -96,6 +96,9 @@ fn text_is_counted_in_characters() {
         REG_REPLACE('ab', 'a', '$5') => error no group 5
         SOUNDEX('Ashcraft') + SOUNDEX('Pfister') + SOUNDEX('Tymczak') + SOUNDEX("1 O'Hara") => A261P236T522O600
         REG_REPLACE('ab', '(?<=\Ka)', '') => error goes back
+        REG_REPLACE('<b>x</b>', '\<.*?\>', '') + REG_REPLACE('ab', '(a)(b)', '\2\1') => xba
+        REG_MATCH('a&[', '[a&&b[]+') AND REG_MATCH('a.b-c', '[\w-\.]{1,255}') AND REG_MATCH('a.', '(?x) \Qa.\E # dot') => true
+        REG_MATCH('b]', '[]a-c[:digit:]]+') AND NOT REG_MATCH('a b', 'ab') => true
         SOUNDEX('123') => NULL
         METAPHONE('Thompson') + ' ' + METAPHONE('Knight') => 0MPSN NT
         MD5('é') => 66ddcd97cfdeabb2f6fb8a999b4bc76f
@@ -136,6 +139,9 @@ fn numbers_round_and_convert_without_surprises() {
         TEXT(1, '#.##0,00') => error not a number format
         TEXT(5, '0"%"') + TEXT(12.34, ' Rs.0') => 5% Rs.12
         VALUE(1.200, ',') => error no longer 1200
+        TEXT(-1234.5, '#,##0.00;(#,##0.00)') => (1,234.50)
+        TEXT(5, 'N0') => error not a number format
+        MROUND(-2.5e0, 1) + CEILING(-2.5, -2) => -5
         TO_CHAR(NULL, '0.0') => NULL
         TO_CHAR('2024-03-05') => 2024-03-05
         "#,
@@ -198,7 +204,12 @@ fn date_formats_are_read_as_their_writers_mean_them() {
         TO_CHAR('2024-03-05 14:07', 'Month D, YYYY') + TO_CHAR('2024-03-05 14:07', ' D.MM. HH24:MI') => March 5, 2024 5.03. 14:07
         TO_CHAR('2024-03-05 14:07:09.123456', 'ss.SSSSSS ss.00 ss.fffff hh:mm:00') => 09.123456 09.12 09.12345 14:07:00
         TO_DATE('6 Mar 2024', 'D MON YYYY') => 2024-03-06 00:00:00
-        TO_DATE(DATE(2024, 3, 5), 'YYYY-DD-MM') => error read with the month before the day
+        TO_DATE(DATE(2024, 3, 5), 'YYYY-DD-MM') => error the other way round
+        TO_CHAR('2024-03-05 14:07', 'DD-MON-RRRR HH24:MM:SS') => 05-Mar-2024 14:07:00
+        TEXT('2024-03-05 14:07', 'ddd') + TEXT('2024-03-05 14:07', ' d hh') + TEXT('2024-03-05', ' MON') => Tue 5 14 Mar
+        TEXT('2024-03-05', 'mmmmm') => error repeats a letter
+        DATEVALUE('15/06/85', 'dd/mm/yy') => 1985-06-15
+        DATEVALUE('2024-01-01T00:30:00+02:00') => 2024-01-01
         TO_CHAR('2024-03-05', 'YYYY-XX') => error not a part of a date
         TO_CHAR(TIME(1, 2, 3), 'YYYY') => error no date
         TO_DATE('5-mar-49 2:07 pm', 'DD-MON-RR HH:MI AM') => 2049-03-05 14:07:00
@@ -270,6 +281,12 @@ proptest! {
         prop_assert_eq!(eval(Dialect::Default, &format!("WORKDAY('{}', {days}{listed})", day(start))), day(end).to_string());
         let count = (start.min(end)..=start.max(end)).filter(works).count() as i32 * if end < start { -1 } else { 1 };
         prop_assert_eq!(eval(Dialect::Default, &format!("NETWORKDAYS('{}', '{}'{listed})", day(start), day(end))), count.to_string());
+    }
+
+    #[test]
+    fn like_matches_as_its_regular_expression(text in "[aé%]{0,6}", pattern in "[aé%_]{0,5}") {
+        let regex = regex::Regex::new(&format!("^{}$", pattern.replace('_', ".").replace('%', ".*"))).unwrap();
+        prop_assert_eq!(eval(Dialect::Default, &format!("'{text}' LIKE '{pattern}'")), regex.is_match(&text).to_string());
     }
 
     #[test]

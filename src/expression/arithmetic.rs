@@ -31,9 +31,11 @@ impl Arithmetic {
 
     fn fault(self, by_zero: bool, left: &str, right: &str, kind: Type) -> Fault {
         let sum = format!("{left} {} {right}", self.sign());
+        let advice =
+            if kind.scale() > 24 { ". An operand has very many places: use ROUND or TO_FLOAT on it" } else { "" };
         match by_zero && self.divides() {
             true => Fault::new(code::DIVISION_BY_ZERO, format!("division by zero in {sum}")),
-            false => Fault::new(code::OPERATOR_OVERFLOW, format!("the result of {sum} does not fit in {kind}")),
+            false => Fault::new(code::OPERATOR_OVERFLOW, format!("the result of {sum} does not fit in {kind}{advice}")),
         }
     }
 }
@@ -102,6 +104,7 @@ pub fn binary(
 
 fn joined_type(a: Type, b: Type, scope: &Scope) -> Option<Type> {
     match (a, b) {
+        _ if scope.is_ssis() && a.is_text_blob() && b.is_text_blob() => (a == b).then_some(a),
         (Type::Text { length: a, .. }, Type::Text { length: b, .. }) => {
             Some(scope.text_type(a.zip(b).map(|(a, b)| a.saturating_add(b))))
         }

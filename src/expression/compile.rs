@@ -25,6 +25,7 @@ pub struct Needs {
     pub windows: Vec<(PlSmallStr, Term)>,
     /// Some of those keep to the frame.
     pub frame: bool,
+    pub parameters: bool,
     pub kept: Vec<Kept>,
     pub doubts: Vec<Error>,
 }
@@ -86,27 +87,44 @@ impl<'a> Compiler<'a> {
 
     /// What only SSIS refuses, and what a spreadsheet would do otherwise.
     fn vet(&mut self, operator: Operator, parts: &[Syntax], terms: &[Term], span: &Range<usize>) -> Result<(), Error> {
-        let page = |kind| if let Type::Text { code_page, .. } = kind { code_page } else { None };
-        let is_paged_null = |part: &&Syntax| matches!(part.form, Form::Null(kind) if page(kind).is_some());
-        let doubt = match operator {
-            Operator::Cast(to) => match page(terms[0].kind).zip(page(to)).filter(|_| self.scope.is_ssis()) {
-                Some((from, to)) if from != to => {
-                    return Err(Error::of_types(span, "To change the code page, cast to DT_WSTR first."));
+        let is_paged_null =
+            |part: &&Syntax| matches!(part.form, Form::Null(Type::Text { length: Some(_), code_page: Some(_) }));
+        let has_blob = terms.iter().any(|term| term.kind.is_text_blob());
+        let is_column_in_quotes =
+            |part: &Syntax| matches!(&part.form, Form::Text(name) if self.setting.schema.get(name).is_some());
+        let doubt = match (operator, self.scope.is_ssis()) {
+            (Operator::Cast(to), true) if terms[0].kind.has_other_code_page(to) => {
+                return Err(Error::of_types(span, "To change the code page, cast to DT_WSTR first."));
+            }
+            (Operator::Cast(to), true) => match terms[0].kind.length().zip(to.length()) {
+                Some((from, to)) if from > to && terms[0].constant.is_none() => {
+                    &format!("This casts text of up to {from} characters to {to}, so it may be cut.")
                 }
                 _ => return Ok(()),
             },
-            _ if self.scope.is_ssis() => {
+            (Operator::Compare(comparison), true) if has_blob && comparison.needs_order() => {
+                return Err(Error::of_types(span, "DT_TEXT and DT_NTEXT have no order. Cast to DT_WSTR first."));
+            }
+            (_, true) => {
                 let refusal =
                     |part: &Syntax| Err(Error::new(&part.span, "Inside an expression, write NULL(DT_WSTR,n) instead."));
                 return parts.iter().find(is_paged_null).map_or(Ok(()), refusal);
             }
-            Operator::Bitwise(Bitwise::Xor) => {
+            (Operator::Bitwise(Bitwise::Xor), _) => {
                 "^ combines the bits of two integers. For a power use POWER(a, b); if bits are meant, BITXOR(a, b) says so."
             }
-            Operator::Compare(Comparison::Equal | Comparison::Unequal)
+            (Operator::Bitwise(Bitwise::And), _) if terms.iter().all(|term| term.constant.is_none()) => {
+                "& combines the bits of two integers. To join them use CONCAT(a, b); if bits are meant, BITAND(a, b) says so."
+            }
+            (Operator::Compare(Comparison::Equal | Comparison::Unequal), _)
                 if parts.iter().any(|part| part.form == Form::Null(Type::Empty)) =>
             {
                 "A comparison with NULL is never true. Write IS NULL or IS NOT NULL."
+            }
+            (Operator::Compare(_) | Operator::In | Operator::Like, _)
+                if is_column_in_quotes(&parts[0]) && terms.iter().all(|term| term.constant.is_some()) =>
+            {
+                "In quotes this is text, so every row gives the same. A column's name goes in [brackets]."
             }
             _ => return Ok(()),
         };
@@ -182,8 +200,9 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn parameter(&self, written: &str, span: &Range<usize>) -> Result<Term, Error> {
+    fn parameter(&mut self, written: &str, span: &Range<usize>) -> Result<Term, Error> {
         let name = super::tokens::parameter_name(written);
+        self.needs.parameters = true;
         let known = &self.scope.parameters;
         if let Some((_, value)) = known.iter().find(|(parameter, _)| parameter == name) {
             return Ok(Term::constant(value.clone(), span));

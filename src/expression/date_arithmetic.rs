@@ -23,6 +23,11 @@ pub fn binary(
     let (a, b) = (left.kind, right.kind);
     match operation {
         Arithmetic::Subtract if a.has_date() && b.has_date() && !scope.is_ssis() => Ok(days_between(left, right, span)),
+        Arithmetic::Add if a == Type::Date && matches!(b, Type::Time(_)) && !scope.is_ssis() => {
+            Ok(Term::each(Type::DATETIME, span, vec![left, right], |given| {
+                Ok((given.digits(0) + given.digits(1)).into())
+            }))
+        }
         Arithmetic::Add if a.is_number() && b.has_date() && !scope.is_ssis() => Ok(add_days(right, left, 1, span)),
         Arithmetic::Add | Arithmetic::Subtract if a.has_date() && b.is_number() && !scope.is_ssis() => {
             Ok(add_days(left, right, if operation == Arithmetic::Add { 1 } else { -1 }, span))

@@ -28,10 +28,13 @@ impl Formula {
         let mut compiler = Compiler::new(setting);
         let term = parser::parse(text, setting.scope.dialect).and_then(|syntax| compiler.term(&syntax));
         let term = term.map_err(|error| error.or_unbracketed(text, &setting))?;
-        match term.doom.as_deref().filter(|_| setting.scope.is_ssis()) {
-            Some(error) => Err(error.clone()),
-            None => Ok(Self { term, needs: compiler.needs, watcher: None }),
+        match term.doom.as_deref().filter(|_| setting.scope.is_ssis()).cloned() {
+            // A run can be given other parameters.
+            Some(error) if compiler.needs.parameters => compiler.needs.doubts.push(error),
+            Some(error) => return Err(error),
+            None => {}
         }
+        Ok(Self { term, needs: compiler.needs, watcher: None })
     }
 
     /// Stands in for an expression that did not compile, so that checking can go on.

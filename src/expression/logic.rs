@@ -89,6 +89,12 @@ pub fn unify(terms: Vec<Term>, scope: &Scope) -> Result<(Type, Vec<Term>), Error
             }
         })
     })?;
+    if scope.is_ssis()
+        && matches!(kind, Type::Decimal(_))
+        && terms.iter().all(|term| matches!(term.kind, Type::Integer(_)))
+    {
+        return Err(Error::of_types(&terms[0].span, "DT_UI8 does not mix with signed integers. Cast one side."));
+    }
     let kind = if kind.is_text() { Type::Text { length: kind.length(), code_page: None } } else { kind };
     // Nobody asked for a large integer to be rounded to a float.
     let rules = |term: &Term| {

@@ -67,7 +67,7 @@ pub fn parse(text: &str, dialect: Dialect) -> Parsed {
         Token::Word(_) if !parser.extended => {
             Err(parser.error("An operator is missing here. The SSIS dialect has &&, || and !, but no AND, IN or LIKE."))
         }
-        _ => Err(parser.error("An operator is missing here. Put a column name with spaces in [brackets].")),
+        _ => Err(parser.unexpected("An operator is missing here. Put a column name with spaces in [brackets].".into())),
     }
 }
 
@@ -121,8 +121,25 @@ impl Parser {
                 self.error(format!("A closing {wanted} is missing.")).replacing("", wanted)
             }
             "END" if *self.peek(0) == Token::End => self.error("This CASE has no END.").replacing("", " END"),
-            _ => self.error(message),
+            _ => self.unexpected(message),
         }
+    }
+
+    /// Names the way to write it here, if this is where SQL or a spreadsheet goes on differently.
+    fn unexpected(&self, otherwise: String) -> Error {
+        let follows = |word: &str| matches!(&self.entry(self.at.saturating_sub(1)).0, Token::Word(last) if last.eq_ignore_ascii_case(word));
+        self.error(match self.peek(0) {
+            _ if self.sees(0, "OVER") => {
+                "There is no OVER. Set partition_by, order_by and the frame on the Derived Column."
+            }
+            _ if self.sees(0, "ESCAPE") => "LIKE has no ESCAPE. Use CONTAINS or REG_MATCH to find a % or _.",
+            _ if self.sees(0, ":") && self.sees(1, ":") => "Write CAST(value AS type).",
+            _ if follows("INTERVAL") => "There is no INTERVAL. Add days as a number, or use DATEADD.",
+            Token::Text(_) if self.extended && matches!(self.entry(self.at.saturating_sub(1)).0, Token::Text(_)) => {
+                "To join text use +. For a quote inside double quotes, write \\\"."
+            }
+            _ => &otherwise,
+        })
     }
 
     /// Closes a tree that began at `start` and ends with the last token taken.
@@ -169,13 +186,27 @@ impl Parser {
         OPERATORS.iter().find(|(spelling, ..)| self.sees(0, spelling)).map(|(_, level, operator)| (*level, *operator))
     }
 
+    /// `15%` with no value after it, as in `price * 15% - discount`.
+    fn sees_percentage(&self) -> bool {
+        let (before, span) = self.entry(self.at - 1);
+        let ends =
+            matches!(self.peek(1), Token::End) || matches!(self.peek(1), Token::Sign(sign) if !"(%~".contains(sign));
+        self.extended && self.sees(0, "%") && matches!(before, Token::Number(_)) && span.end == self.position() && ends
+    }
+
     fn binary(&mut self, lowest: u8) -> Parsed {
         let start = self.position();
         let mut left = self.prefix()?;
         loop {
             let past_not = usize::from(self.sees(0, "NOT"));
-            let tested = self.sees(0, "IS") || ["IN", "LIKE", "BETWEEN"].iter().any(|word| self.sees(past_not, word));
+            let tested =
+                self.sees(0, "IS") || ["IN", "LIKE", "ILIKE", "BETWEEN"].iter().any(|word| self.sees(past_not, word));
             left = match self.operator() {
+                Some(_) if self.sees_percentage() => {
+                    return Err(self
+                        .error("% gives a remainder. For a percentage, divide by 100.")
+                        .replacing("", " / 100"));
+                }
                 Some((level, operator)) if level >= lowest => {
                     self.at += 1;
                     let right = self.binary(level + 1)?;
@@ -205,6 +236,11 @@ impl Parser {
         } else if self.take("LIKE") {
             parts.push(self.binary(EQUALITY + 1)?);
             Form::Apply(Operator::Like, parts)
+        } else if self.take("ILIKE") {
+            parts.push(self.binary(EQUALITY + 1)?);
+            let small =
+                parts.into_iter().map(|part| self.finish(part.span.start, Form::Call("LOWER".to_owned(), vec![part])));
+            Form::Apply(Operator::Like, small.collect::<Result<_, _>>()?)
         } else {
             self.expect("BETWEEN")?;
             parts.push(self.binary(EQUALITY + 1)?);
@@ -296,12 +332,7 @@ impl Parser {
             return self.finish(start, Form::Macro(name));
         }
         if matches!(token, Token::End) || matches!(token, Token::Sign(sign) if sign != "(") {
-            return Err(match &self.tokens[..self.at] {
-                [.., (Token::Number(_), _), (Token::Sign("%"), sign)] => {
-                    Error::new(sign, "% gives a remainder. For a percentage, divide by 100.").replacing("", " / 100")
-                }
-                _ => self.error("A value is missing here."),
-            });
+            return Err(self.error("A value is missing here."));
         }
         self.at += 1;
         let form = match token {
@@ -324,8 +355,21 @@ impl Parser {
         let starts_value = !matches!(self.peek(0), Token::End | Token::Sign(_)) || self.sees(0, "(");
         let upper = word.to_ascii_uppercase();
         Ok(match upper.as_str() {
-            "TRUE" => Form::Boolean(true),
-            "FALSE" => Form::Boolean(false),
+            "TRUE" | "FALSE" => {
+                self.at += if self.extended && self.sees(0, "(") && self.sees(1, ")") { 2 } else { 0 };
+                Form::Boolean(upper == "TRUE")
+            }
+            "DATE" | "TIME" | "TIMESTAMP" if self.extended && matches!(self.peek(0), Token::Text(_)) => {
+                Form::Apply(Operator::Cast(Type::named(&upper, &[]).unwrap_or(Type::Date)), vec![self.primary()?])
+            }
+            "EXTRACT" if self.extended && self.sees(0, "(") && self.sees(2, "FROM") => {
+                self.at += 1;
+                let part = self.primary()?;
+                self.at += 1;
+                let parts = vec![part, self.expression()?];
+                self.expect(")")?;
+                Form::Call("DATEPART".to_owned(), parts)
+            }
             "NULL" if self.take("(") => Form::Null(self.kind()?),
             "NULL" if self.extended => Form::Null(Type::Empty),
             "NULL" => return Err(self.error("In the SSIS dialect NULL needs a type, as in NULL(DT_I4).")),

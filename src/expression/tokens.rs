@@ -215,6 +215,11 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Four hexadecimal digits.
+    fn unit(&mut self) -> Option<u16> {
+        (0..4).try_fold(0, |unit, _| Some(unit * 16 + self.next()?.to_digit(16)? as u16))
+    }
+
     fn escape(&mut self) -> Option<char> {
         Some(match self.next()? {
             'a' => '\x07',
@@ -226,8 +231,12 @@ impl<'a> Scanner<'a> {
             'v' => '\x0b',
             same @ ('"' | '\\') => same,
             'x' => {
-                let code = (0..4).try_fold(0, |code, _| Some(code * 16 + self.next()?.to_digit(16)?))?;
-                char::from_u32(code).filter(|character| *character != '\0')?
+                let first = self.unit()?;
+                let second = if (0xd800..0xdc00).contains(&first) && self.take("\\x") { self.unit() } else { None };
+                char::decode_utf16([first].into_iter().chain(second))
+                    .next()?
+                    .ok()
+                    .filter(|character| *character != '\0')?
             }
             _ => return None,
         })

@@ -181,6 +181,10 @@ impl Evidence {
         day_first.map_or(0, |_| DAY_FIRST) | month_first.map_or(0, |_| MONTH_FIRST)
     }
 
+    pub fn has_dates_with_two_readings(&self) -> bool {
+        self.seen & SWAPPABLE != 0
+    }
+
     /// `decimal_comma_likely` says that the file comes from where a point may mark thousands.
     pub fn verdict(&self, date_order: Option<DateOrder>, decimal_comma_likely: bool) -> Guess {
         let (fits, seen) = (|any: u16| self.fits & any != 0, |any: u16| self.seen & any != 0);

@@ -3,16 +3,19 @@
 use polars::prelude::{Expr, PlSmallStr};
 
 use super::Type;
+use super::parse::DateOrder;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     pub name: String,
     pub kind: Type,
+    /// The order in which its source took day and month, if some of its dates could be read the other way.
+    pub read_in: Option<DateOrder>,
 }
 
 impl Field {
     pub fn new(name: impl Into<String>, kind: Type) -> Self {
-        Self { name: name.into(), kind }
+        Self { name: name.into(), kind, read_in: None }
     }
 
     pub fn polars(&self) -> polars::prelude::Field {
@@ -45,10 +48,15 @@ impl Schema {
 
     /// Adds a column, as `name_2` if the name is taken, and returns the name that it got.
     pub fn add(&mut self, name: &str, kind: Type) -> String {
+        self.add_like(name, &Field::new("", kind))
+    }
+
+    /// As `add`, for a column that only changes its name.
+    pub fn add_like(&mut self, name: &str, field: &Field) -> String {
         let numbered = (2..).map(|number| format!("{name}_{number}"));
         let free = std::iter::once(name.to_owned()).chain(numbered).find(|name| self.get(name).is_none());
         let name = free.unwrap_or_default();
-        self.set(Field::new(&name, kind));
+        self.set(Field { name: name.clone(), ..*field });
         name
     }
 

@@ -140,6 +140,8 @@ impl Stamp {
 
 impl Type {
     pub const TEXT: Self = Self::Text { length: None, code_page: None };
+    /// It holds what `text` does. 1200 is the code page of UTF-16.
+    pub const NTEXT: Self = Self::Text { length: None, code_page: Some(1200) };
     pub const INTEGER: Self = Self::Integer(Width::I8);
     pub const DATETIME: Self = Self::Datetime(Stamp::Plain);
     /// The types that a picker offers.
@@ -185,10 +187,11 @@ impl Type {
         let length = |number, most| within(number, 1, most, "length").map(Some);
         let integer = |bytes, signed| Self::Integer(Width { bytes, signed });
         Ok(match (upper.as_str(), numbers) {
-            ("TEXT" | "DT_NTEXT" | "STRING" | "VARCHAR" | "NVARCHAR", []) => Self::TEXT,
+            ("TEXT" | "STRING" | "VARCHAR" | "NVARCHAR", []) => Self::TEXT,
             ("TEXT" | "VARCHAR" | "NVARCHAR", &[most]) => {
                 Self::Text { length: length(most, u32::MAX)?, code_page: None }
             }
+            ("DT_NTEXT", []) => Self::NTEXT,
             ("DT_WSTR", &[most]) => Self::Text { length: length(most, 4000)?, code_page: None },
             ("DT_STR", &[most, number]) => Self::Text { length: length(most, 8000)?, code_page: page(number)? },
             ("DT_TEXT", &[number]) => Self::Text { length: None, code_page: page(number)? },
@@ -237,7 +240,6 @@ impl Type {
             Self::Boolean => "DT_BOOL".to_owned(),
             Self::INTEGER => "DT_I8".to_owned(),
             Self::Float => "DT_R8".to_owned(),
-            Self::TEXT => "DT_NTEXT".to_owned(),
             Self::Date => "DT_DBDATE".to_owned(),
             Self::Binary { length: None } => "DT_IMAGE".to_owned(),
             Self::Text { length: Some(length), code_page: None } => format!("DT_WSTR,{length}"),
@@ -253,6 +255,25 @@ impl Type {
     /// The most UTF-16 units that a text type holds, if it has a limit.
     pub fn length(self) -> Option<u32> {
         if let Self::Text { length, .. } = self { length } else { None }
+    }
+
+    /// Whether both are text in a code page, and not in the same one.
+    pub fn has_other_code_page(self, other: Self) -> bool {
+        let page = |kind| {
+            if let Self::Text { code_page, .. } = kind { code_page.filter(|_| kind != Self::NTEXT) } else { None }
+        };
+        page(self).zip(page(other)).is_some_and(|(own, other)| own != other)
+    }
+
+    /// `DT_TEXT` and `DT_NTEXT`, which SSIS keeps as bytes.
+    pub fn is_text_blob(self) -> bool {
+        matches!(self, Self::Text { length: None, code_page: Some(_) })
+    }
+
+    /// How many bytes SSIS takes for text of this type.
+    pub fn bytes_of(self, text: &str) -> usize {
+        let page = if let Self::Text { code_page, .. } = self { code_page.and_then(encoding_of) } else { None };
+        page.map_or_else(|| 2 * text.encode_utf16().count(), |encoding| encoding.encode(text).0.len())
     }
 
     pub fn polars(self) -> DataType {
@@ -391,6 +412,7 @@ impl fmt::Display for Type {
             Self::Decimal(Decimal { precision, scale, .. }) => write!(f, "decimal({precision},{scale})"),
             Self::Float => write!(f, "float"),
             Self::Single => write!(f, "DT_R4"),
+            Self::NTEXT => write!(f, "DT_NTEXT"),
             Self::Text { length: None, code_page: None } => write!(f, "text"),
             Self::Text { length: Some(length), code_page: None } => write!(f, "text({length})"),
             Self::Text { length: None, code_page: Some(page) } => write!(f, "DT_TEXT,{page}"),

@@ -130,10 +130,25 @@ impl Call<'_, '_> {
     }
 }
 
+/// Functions that people look for, where the nearest spelling would mislead.
+const OTHERS: [(&str, &str); 5] = [
+    ("ISNUMBER", "To test text, use IS_NUMBER. For ISNUMBER(SEARCH(…)), write SEARCH(…) > 0."),
+    ("CONVERT TRY_CONVERT", "Write CAST(value AS type), or use TO_DATE or TO_CHAR with a format."),
+    ("VLOOKUP XLOOKUP HLOOKUP LOOKUP INDEX MATCH", "Use a Lookup node."),
+    (
+        "SUMIF SUMIFS COUNTIF COUNTIFS AVERAGEIF",
+        "SUM, COUNT and AVG take a condition, and keep to a Derived Column's partition_by.",
+    ),
+    ("YEARFRAC MONTHS_BETWEEN", "Use DATE_DIFF(end, start, unit)."),
+];
+
 pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<usize>) -> Result<Term, Error> {
     let (scope, namesakes) = (compiler.scope, named(name).collect::<Vec<_>>());
     if namesakes.is_empty() {
         let error = Error::new(&name_in(span, name), format!("There is no function {name}."));
+        if let Some((_, advice)) = OTHERS.iter().find(|(names, _)| names.split(' ').any(|known| known == name)) {
+            return Err(Error { message: format!("{} {advice}", error.message), ..error });
+        }
         return Err(match closest(name, all().flat_map(Function::names)) {
             Some(near) => error.replacing(&format!("Did you mean {near}?"), near),
             None => error,
@@ -169,7 +184,11 @@ pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<
     }
     Err(misfit.unwrap_or_else(|| {
         let signatures: Vec<String> = namesakes.iter().map(|function| function.signature(name)).collect();
-        let hint = if name == "ISNULL" && parts.len() == 2 { " To replace NULL, use COALESCE." } else { "" };
+        let hint = match (name, parts.len()) {
+            ("ISNULL", 2) => " To replace NULL, use COALESCE.",
+            ("SUBSTRING", 2) => " For the rest of the text, use SUBSTR.",
+            _ => "",
+        };
         Error::new(
             span,
             format!(

@@ -148,7 +148,12 @@ pub const FUNCTIONS: &[Function] = &[
         build: |mut call| {
             // SSIS casts the replacement to the value's type. Elsewhere the two meet in a type that loses nothing.
             let kind = call.arguments[0].kind;
-            if call.scope.is_ssis() && kind != Type::Empty {
+            if call.scope.is_ssis() && kind.is_text_blob() {
+                return Err(Error::of_types(
+                    call.span,
+                    format!("In the SSIS dialect it does not take {kind}. Use COALESCE."),
+                ));
+            } else if call.scope.is_ssis() && kind != Type::Empty {
                 let replacement = call.arguments.remove(1);
                 let kind = if kind.is_text() {
                     Some(replacement.kind).filter(|own| own.is_text()).unwrap_or(kind)
@@ -178,6 +183,16 @@ pub const FUNCTIONS: &[Function] = &[
         help: "The other value where the first has a row error.",
         examples: &["IFERROR(TO_INTEGER('n/a'), 0) => 0"],
         build: |call| logic::rescue(call.arguments, call.scope, call.span),
+    },
+    Function {
+        form: "ISERROR(value)",
+        takes: &[Any],
+        help: "Whether the value has a row error, which then does not count.",
+        examples: &["ISERROR(1 / 0) => true"],
+        build: |call| {
+            let sound = Term::strict(Type::Boolean, call.span, call.arguments, |_| Ok(false.into()));
+            logic::rescue(vec![sound, Term::literal(Type::Boolean, true, call.span)], call.scope, call.span)
+        },
     },
     Function {
         form: "ERROR(message)",

@@ -6,6 +6,7 @@ use super::Want::{Any, Flag, Moment, Number, Shown, Text, Whole};
 use super::call::{failed, fitted};
 use super::{Call, Error, Function, Term};
 use crate::expression::date_arithmetic::FRACTION;
+use crate::expression::syntax::Form;
 use crate::expression::term::Given;
 use crate::values::convert::{self, Rules, Surplus};
 use crate::values::decimal::{MAX_DIGITS, Rounding};
@@ -13,7 +14,7 @@ use crate::values::format::{quoted, short_float};
 use crate::values::parse::{self, DateOrder};
 use crate::values::written::amount::{self, DecimalMark};
 use crate::values::written::{DateFormat, NumberFormat, Spelling, any_moment};
-use crate::values::{Fault, Outcome, Places, Scalar, Type, Width, code};
+use crate::values::{Fault, Field, Outcome, Places, Scalar, Type, Width, code};
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -64,7 +65,7 @@ pub const FUNCTIONS: &[Function] = &[
         build: |mut call| {
             let (mark, value) = (decimal_mark(&call, 1)?, numeric(&call)?);
             if value.kind.is_number() {
-                return as_it_is(value, &Spelling { decimal_mark: mark, ..Spelling::default() });
+                return as_it_is(&call, value, &Spelling { decimal_mark: mark, ..Spelling::default() });
             }
             call.arguments = vec![value];
             Ok(call
@@ -91,20 +92,24 @@ pub const FUNCTIONS: &[Function] = &[
             kind if kind.is_temporal() => {
                 let format = if kind.has_date() { "MM/DD/YYYY HH24:MI:SS.US" } else { "HH24:MI:SS.US" };
                 call.arguments.push(Term::literal(Type::TEXT, format, call.span));
-                write_date(call)
+                write_date(call, DateFormat::new)
             }
             _ => Ok(call.arguments.remove(0).shown()),
         },
     },
     Function {
-        form: "TO_CHAR|TEXT|FORMAT(date, format)",
+        form: "TO_CHAR(date, format)",
         takes: &[Moment, Text],
         help: "A date or time as text, in a format made of YYYY, MM, MON, MONTH, DD, DY, HH24, MI, SS and more.",
-        examples: &[
-            "TO_CHAR('2024-03-05 14:07', 'DY DD-MON-RR HH12:MI AM') => Tue 05-Mar-24 02:07 PM",
-            "TEXT('2024-03-05', 'd mmmm yyyy') => 5 March 2024",
-        ],
-        build: write_date,
+        examples: &["TO_CHAR('2024-03-05 14:07', 'DY DD-MON-RR HH12:MI AM') => Tue 05-Mar-24 02:07 PM"],
+        build: |call| write_date(call, DateFormat::new),
+    },
+    Function {
+        form: "TEXT|FORMAT(date, format)",
+        takes: &[Moment, Text],
+        help: "A date or time as text, in a spreadsheet's format: yyyy, mm, mmm, mmmm, d, dd, ddd, dddd, hh, mm and ss.",
+        examples: &["TEXT('2024-03-05', 'ddd d mmmm yyyy') => Tue 5 March 2024"],
+        build: |call| write_date(call, DateFormat::of_spreadsheet),
     },
     Function {
         form: "TO_CHAR|TEXT|FORMAT(number, format, [decimal_mark])",
@@ -136,6 +141,13 @@ pub const FUNCTIONS: &[Function] = &[
         help: "As TO_DATE, but the date alone. With no format, a date that has two readings is a row error.",
         examples: &["DATEVALUE('5 Mar 2024') => 2024-03-05", "DATEVALUE('05/03/24', 'DD/MM/YY') => 2024-03-05"],
         build: |call| read_date(call, Type::Date, None),
+    },
+    Function {
+        form: "TIMEVALUE(text)",
+        takes: &[Any],
+        help: "The time of day in text, or in a date and time.",
+        examples: &["TIMEVALUE('2:07 PM') => 14:07:00"],
+        build: |mut call| call.arguments.remove(0).cast(Type::Time(None), call.scope.cast_rules(), call.span),
     },
     Function {
         form: "IS_DATE|ISDATE(text, [format])",
@@ -218,9 +230,9 @@ impl<T: Clone> Format<T> {
     }
 }
 
-fn write_date(call: Call) -> Result<Term, Error> {
+fn write_date(call: Call, notation: ReadFormat) -> Result<Term, Error> {
     let has_date = call.arguments[0].kind.has_date();
-    let format = Format::new(&call, DateFormat::new)?;
+    let format = Format::new(&call, notation)?;
     call.gives(Type::TEXT, move |given| {
         let ((micros, offset), format) = (given.values[0].on_the_clock(given.kinds[0]), format.in_row(given)?);
         match has_date || !format.has_date() {
@@ -231,19 +243,30 @@ fn write_date(call: Call) -> Result<Term, Error> {
 }
 
 /// A value that its source has read already, unless the spelling says that it read it wrongly.
-fn as_it_is(value: Term, spelling: &Spelling) -> Result<Term, Error> {
-    let reason = spelling.comes_too_late(value.kind, value.kind);
+fn as_it_is(call: &Call, value: Term, spelling: &Spelling) -> Result<Term, Error> {
+    let column =
+        if let Form::Column { name, .. } = &call.parts[0].form { call.compiler.setting.schema.get(name) } else { None };
+    let reason = spelling.comes_too_late(column.unwrap_or(&Field::new("", value.kind)), value.kind, None);
     reason.map(|reason| Error::of_types(&value.span, format!("This {reason}"))).map_or(Ok(value), Err)
 }
 
 fn read_already(call: &Call) -> Result<Term, Error> {
-    let format = call.arguments.get(1).map(|_| Format::new(call, readable)).transpose()?;
+    let format = call.arguments.get(1).map(|_| Format::new(call, readable(call))).transpose()?;
     let date_formats = format.and_then(|format| format.fixed).into_iter().collect();
-    as_it_is(call.arguments[0].clone(), &Spelling { date_formats, ..Spelling::default() })
+    as_it_is(call, call.arguments[0].clone(), &Spelling { date_formats, ..Spelling::default() })
 }
 
-fn readable(text: &str) -> Result<DateFormat, String> {
-    DateFormat::new(text).and_then(|format| format.unreadable().map_or(Ok(format), Err))
+type ReadFormat = fn(&str) -> Result<DateFormat, String>;
+
+/// A function with a spreadsheet's name takes a spreadsheet's formats.
+fn readable(call: &Call) -> ReadFormat {
+    fn checked(format: DateFormat) -> Result<DateFormat, String> {
+        format.unreadable().map_or(Ok(format), Err)
+    }
+    match call.name {
+        "DATEVALUE" => |text| DateFormat::of_spreadsheet(text).and_then(checked),
+        _ => |text| DateFormat::new(text).and_then(checked),
+    }
 }
 
 fn read_date(mut call: Call, kind: Type, order: Option<DateOrder>) -> Result<Term, Error> {
@@ -259,7 +282,7 @@ fn reader(
     kind: Type,
     order: Option<DateOrder>,
 ) -> Result<impl Fn(Given) -> Outcome<Scalar<'static>> + Send + Sync + use<>, Error> {
-    let format = call.arguments.get(1).map(|_| Format::new(call, readable)).transpose()?;
+    let format = call.arguments.get(1).map(|_| Format::new(call, readable(call))).transpose()?;
     let (rules, this_year) = (call.scope.cast_rules(), call.scope.this_year());
     call.arguments[0] = call.arguments[0].clone().shown();
     Ok(move |given: Given| {
@@ -271,6 +294,8 @@ fn reader(
         if kind == Type::Date && moment.date.is_none() {
             return Err(Fault::new(code::CANNOT_CONVERT, format!("{} has no date", quoted(text))).into());
         }
+        // A date alone is the one that was written, wherever that was.
+        let moment = parse::Moment { offset: moment.offset.filter(|_| kind != Type::Date), ..moment };
         convert::from_moment(moment, kind, rules, || quoted(text))
             .map(Scalar::from)
             .map_err(|miss| miss.map(Scalar::from))

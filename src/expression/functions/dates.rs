@@ -21,9 +21,9 @@ pub const FUNCTIONS: &[Function] = &[
         build: |call| Ok(Term::literal(Type::Date, call.scope.clock(false).1, call.span)),
     },
     Function {
-        form: "GETDATE|NOW|SYSDATE|SYSTIMESTAMP|CURRENT_TIMESTAMP()",
+        form: "GETDATE|NOW|SYSDATE|SYSTIMESTAMP|SESSSTARTTIME|CURRENT_TIMESTAMP()",
         takes: &[],
-        help: "The local date and time at the start of the run. The last three names also work without brackets.",
+        help: "The local date and time at the start of the run. The last four names also work without brackets.",
         examples: &["YEAR(GETDATE()) > 2000 => true", "SYSDATE = NOW() => true"],
         build: |call| clock(&call, false),
     },

@@ -103,7 +103,7 @@ pub fn named(name: &str) -> impl Iterator<Item = &'static Function> + Clone {
 
 /// The name of the function that a bare word calls, unless a column has that name.
 pub(super) fn without_brackets(word: &str) -> Option<&'static str> {
-    ["SYSDATE", "SYSTIMESTAMP", "CURRENT_TIMESTAMP", "CURRENT_DATE"]
+    ["SYSDATE", "SYSTIMESTAMP", "SESSSTARTTIME", "CURRENT_TIMESTAMP", "CURRENT_DATE"]
         .into_iter()
         .find(|name| name.eq_ignore_ascii_case(word))
 }

@@ -126,6 +126,13 @@ pub const FUNCTIONS: &[Function] = &[
         build: |call| real(call, |angle, _| angle.tan()),
     },
     Function {
+        form: "BITAND(integer, other)",
+        takes: &[Whole],
+        help: "The bits that are set in both, as `&` gives them.",
+        examples: &["BITAND(6, 3) => 2"],
+        build: |call| arithmetic::bitwise(Bitwise::And, operands(call.arguments, call.span)?, call.span),
+    },
+    Function {
         form: "BITXOR(integer, other)",
         takes: &[Whole],
         help: "The bits that are set in only one of the two, as `^` gives them.",

@@ -16,6 +16,8 @@ use crate::values::{Fault, Type};
 
 /// Only look-around and back-references backtrack. Every other pattern takes time in step with its text.
 const MOST_BACKTRACKING: usize = 1_000_000;
+/// Enough for `\w{1,255}`, with all the letters of Unicode.
+const MOST_BYTES: usize = 32 << 20;
 const MOST_REMEMBERED: usize = 256;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -59,7 +61,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function {
         form: "REG_REPLACE|REGEXP_REPLACE|REGEXREPLACE(text, pattern, replacement, [count])",
         takes: &[Text, Text, Text, Whole],
-        help: "With every match replaced, or only the first few. In the replacement, `$1` is group 1 and `$$` is a dollar sign.",
+        help: "With every match replaced, or only the first few. In the replacement, `$1` or `\\1` is group 1 and `$$` is a dollar sign.",
         examples: &[
             r"REG_REPLACE('Li, Ana', '(\w+), (\w+)', '$2 $1') => Ana Li",
             r"REG_REPLACE('a1b2', '\d', '#', 1) => a#b2",
@@ -80,9 +82,25 @@ pub fn like(terms: Vec<Term>, scope: &Scope, span: &Range<usize>) -> Result<Term
         let error = Error::of_types(&term.span, format!("LIKE needs text, not {}.", term.kind));
         return Err(error.casting(term, Type::TEXT, scope));
     }
-    let wildcards =
-        |pattern: &str| anywhere(&format!(r"(?s)\A{}\z", regex::escape(pattern).replace('_', ".").replace('%', ".*")));
-    matching(Pattern::new(&terms[1], wildcards)?, terms, span)
+    Ok(Term::each(Type::Boolean, span, terms, |given| Ok(is_like(given.text(0), given.text(1)).into())))
+}
+
+fn is_like(mut text: &str, mut pattern: &str) -> bool {
+    // What follows the last %, and the text that it was last tried on.
+    let mut retry: Option<(&str, &str)> = None;
+    loop {
+        let (mut own, mut wanted) = (text.chars(), pattern.chars());
+        match (own.next(), wanted.next(), retry) {
+            (_, Some('%'), _) => (pattern, retry) = (wanted.as_str(), Some((wanted.as_str(), text))),
+            (None, last, _) => return last.is_none(),
+            (Some(a), Some(b), _) if a == b || b == '_' => (text, pattern) = (own.as_str(), wanted.as_str()),
+            (_, _, Some((rest, tried))) => {
+                (text, pattern) = (&tried[tried.ceil_char_boundary(1)..], rest);
+                retry = Some((rest, text));
+            }
+            (_, _, None) => return false,
+        }
+    }
 }
 
 fn matching(pattern: Pattern, terms: Vec<Term>, span: &Range<usize>) -> Result<Term, Error> {
@@ -126,18 +144,50 @@ impl Pattern {
 }
 
 fn anywhere(pattern: &str) -> Result<Regex, Fault> {
-    RegexBuilder::new(pattern).backtrack_limit(MOST_BACKTRACKING).build().map_err(|error| {
-        let cause = match error {
-            fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
-            other => other.to_string(),
-        };
-        failed(format!("the pattern {} cannot be used: {}", quoted(pattern), cause.to_lowercase()))
-    })
+    build(&from_perl(pattern), pattern)
 }
 
 fn whole(pattern: &str) -> Result<Regex, Fault> {
-    // By itself first, so that a)(b does not pass.
-    anywhere(pattern).and_then(|_| anywhere(&format!(r"\A(?:{pattern})\z")))
+    // By itself first, so that a)(b does not pass. The line break ends a comment of (?x), and is passed over otherwise.
+    anywhere(pattern).and_then(|_| build(&format!("\\A(?:{}(?x)\n)\\z", from_perl(pattern)), pattern))
+}
+
+fn build(pattern: &str, written: &str) -> Result<Regex, Fault> {
+    let built = RegexBuilder::new(pattern).backtrack_limit(MOST_BACKTRACKING).delegate_size_limit(MOST_BYTES).build();
+    built.map_err(|error| {
+        let cause = match error {
+            fancy_regex::Error::ParseError(_, cause) => cause.to_string().to_lowercase(),
+            _ => "a class, repeat or group in it is wrong or too large".to_owned(),
+        };
+        failed(format!("the pattern {} cannot be used: {cause}", quoted(written)))
+    })
+}
+
+/// Escapes what is plain in Perl but special to the library: `\<`, `\>`, and `[`, `&&`, `~~` or a loose `-` in a class.
+fn from_perl(pattern: &str) -> String {
+    static PIECES: LazyLock<[regex::Regex; 2]> = LazyLock::new(|| {
+        [
+            r"(?s)\\Q(.*?)(?:\\E|\z)|\\.|\[(\^?)(\]?(?:\[:\w+:\]|\\.|[^\]\\])*)\]",
+            r"(?s)\[:\w+:\]|-?\\[dswDSW]-?|\\.|[\[&~]",
+        ]
+        .map(|piece| regex::Regex::new(piece).expect("the pattern is valid"))
+    });
+    let plain = |piece: &str| match piece {
+        r"\<" | r"\>" => piece[1..].to_owned(),
+        "[" | "&" | "~" => format!(r"\{piece}"),
+        _ if piece.len() > 2 => piece.replace('-', r"\-"),
+        _ => piece.to_owned(),
+    };
+    let changed = PIECES[0].replace_all(pattern, |piece: &regex::Captures| match (piece.get(1), piece.get(3)) {
+        (Some(quoted), _) => regex::escape(quoted.as_str()),
+        (_, Some(class)) => format!(
+            "[{}{}]",
+            &piece[2],
+            PIECES[1].replace_all(class.as_str(), |inner: &regex::Captures| plain(&inner[0]))
+        ),
+        _ => plain(&piece[0]),
+    });
+    changed.into_owned()
 }
 
 fn gave_up(_: fancy_regex::Error) -> Fault {
@@ -147,7 +197,7 @@ fn gave_up(_: fancy_regex::Error) -> Fault {
 fn replace(regex: &Regex, text: &str, replacement: &str, count: Option<usize>) -> Result<String, Fault> {
     // Left to the library, $1a would mean a group called 1a, and quietly give nothing.
     static REFERENCE: LazyLock<regex::Regex> =
-        LazyLock::new(|| regex::Regex::new(r"\$(?:\$|([0-9])|\{(\w+)\})").expect("the pattern is valid"));
+        LazyLock::new(|| regex::Regex::new(r"\$\$|[$\\]([0-9])|\$\{(\w+)\}").expect("the pattern is valid"));
     let (mut done, mut end, mut last) = (String::new(), 0, None);
     for found in regex.captures_iter(text).take(count.unwrap_or(usize::MAX)) {
         let (found, mut copied) = (found.map_err(gave_up)?, 0);

@@ -32,6 +32,13 @@ pub const FUNCTIONS: &[Function] = &[
         build: |call| call.gives(Type::Boolean, |given| Ok(given.text(0).ends_with(given.text(1)).into())),
     },
     Function {
+        form: "EXACT(text, other)",
+        takes: &[Text],
+        help: "Whether the two are the same, as `=` says too.",
+        examples: &["EXACT('a', 'A') => false"],
+        build: |call| call.gives(Type::Boolean, |given| Ok((given.text(0) == given.text(1)).into())),
+    },
+    Function {
         form: "FINDSTRING(text, part, occurrence)",
         takes: &[Text, Text, Whole],
         help: "The position of that occurrence of the part, or 0.",

@@ -48,8 +48,10 @@ pub const FUNCTIONS: &[Function] = &[
         help: "The number of characters, spaces included. For binary, the number of bytes.",
         examples: &["LEN('Zoë ') => 4"],
         build: |call| {
-            let ruler = Ruler::of(call.scope);
+            let (ruler, is_blob) =
+                (Ruler::of(call.scope), call.scope.is_ssis() && call.arguments[0].kind.is_text_blob());
             call.counts(move |given| match &given.values[0] {
+                text if is_blob => Ok(given.kinds[0].bytes_of(text.text()).into()),
                 Scalar::Bytes(bytes) => Ok(bytes.len().into()),
                 text => Ok(ruler.length(text.text()).into()),
             })
@@ -200,6 +202,16 @@ pub const FUNCTIONS: &[Function] = &[
                 within_limit(given.text(0).len().saturating_mul(count))?;
                 Ok(given.text(0).repeat(if given.text(0).is_empty() { 0 } else { count }).into())
             })
+        },
+    },
+    Function {
+        form: "SPACE(count)",
+        takes: &[Whole],
+        help: "That many spaces.",
+        examples: &["'a' + SPACE(2) + 'b' => a  b"],
+        build: |mut call| {
+            call.arguments.insert(0, Term::literal(Type::TEXT, "", call.span));
+            padded(call, |pad, _| pad.to_owned())
         },
     },
     Function {

@@ -11,7 +11,7 @@ use super::{Options, as_text, io_problem};
 use crate::formats::{Source, rows_per_batch};
 use crate::values::guess::{Evidence, Guess};
 use crate::values::parse::{DateOrder, moment};
-use crate::values::{Schema, Type};
+use crate::values::{Field, Schema, Type};
 
 const BYTES_PER_ROW_OF_A_BATCH: usize = 20;
 /// Even a sample looks at this much, so that the types of a small file are always known.
@@ -156,7 +156,12 @@ impl Survey {
             let remark =
                 |doubt| Remark { setting: "types", message: format!("The column \"{name}\" stays text: {doubt}.") };
             self.remarks.extend(guess.doubt.map(remark));
-            self.schema.add(name, guess.kind);
+            let is_doubtful =
+                guess.kind.has_date() && evidence[at].as_ref().is_some_and(Evidence::has_dates_with_two_readings);
+            self.schema.add_like(
+                name,
+                &Field { read_in: guess.date_order.filter(|_| is_doubtful), ..Field::new(name, guess.kind) },
+            );
             self.date_orders.push(guess.date_order);
         }
     }

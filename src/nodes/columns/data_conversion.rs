@@ -153,8 +153,9 @@ impl DataConversion {
             this_year: scope.this_year(),
             ..Spelling::default()
         };
-        if let Err((part, message)) =
-            each.read_formats(from.kind, &mut spelling).and_then(|()| each.suits(&from, &spelling, scope.is_ssis()))
+        if let Err((part, message)) = each
+            .read_formats(from.kind, &mut spelling)
+            .and_then(|()| each.suits(&from, &spelling, each.date_order.or(self.date_order), scope.is_ssis()))
         {
             context.report_types(&format!("{property}.{part}"), message);
         }
@@ -190,7 +191,9 @@ impl Conversion {
             if at > 0 && !reads_dates {
                 return Err(refuse("only one format can be used, because no date is read".to_owned()));
             } else if reads_dates || from.is_temporal() {
-                let format = DateFormat::new(text).map_err(refuse)?;
+                let is_lower_case = text.contains(|letter: char| letter.is_ascii_lowercase());
+                let format = if is_lower_case { DateFormat::of_spreadsheet(text) } else { DateFormat::new(text) }
+                    .map_err(refuse)?;
                 let lacks_date = (!reads_dates && !from.has_date() && format.has_date())
                     .then(|| "a time of day has no date to write".to_owned());
                 format.unreadable().filter(|_| reads_dates).or(lacks_date).map(refuse).map_or(Ok(()), Err)?;
@@ -206,9 +209,9 @@ impl Conversion {
         Ok(())
     }
 
-    fn suits(&self, Field { name, kind: from }: &Field, spelling: &Spelling, ssis: bool) -> Result<(), Misfit> {
+    fn suits(&self, field: &Field, spelling: &Spelling, order: Option<DateOrder>, ssis: bool) -> Result<(), Misfit> {
+        let Field { name, kind: from, .. } = field;
         let to = self.kind.kind();
-        let page = |kind| if let Type::Text { code_page, .. } = kind { code_page } else { None };
         Err(if !spelling.allows(*from, to) {
             (
                 "type",
@@ -216,9 +219,9 @@ impl Conversion {
                     "\"{name}\" is {from}, which has no value as {to}. Convert it to text first, or compute it in a Derived Column."
                 ),
             )
-        } else if ssis && page(*from).zip(page(to)).is_some_and(|(from, to)| from != to) {
+        } else if ssis && from.has_other_code_page(to) {
             ("type", "To change the code page, convert to DT_WSTR first.".to_owned())
-        } else if let Some(reason) = spelling.comes_too_late(*from, to) {
+        } else if let Some(reason) = spelling.comes_too_late(field, to, order) {
             ("column", format!("\"{name}\" {reason}"))
         } else if self.fast_parse
             && (!spelling.date_formats.is_empty() || !(to.is_temporal() || matches!(to, Type::Integer(_))))

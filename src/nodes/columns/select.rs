@@ -80,7 +80,7 @@ impl Step for Select {
                         .at("rename"),
                 );
             }
-            columns.push(column(&field.name).alias(physical_name(&schema.add(name, field.kind))));
+            columns.push(column(&field.name).alias(physical_name(&schema.add_like(name, field))));
         }
         context.output(MAIN, Stream { frame: input.frame.select(columns), schema });
         Ok(())

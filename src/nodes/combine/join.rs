@@ -138,7 +138,7 @@ impl Step for Join {
         }
 
         let (mut schema, mut columns, mut shared) = (left.schema.clone(), Vec::new(), Vec::new());
-        for Field { name, kind } in right.schema.fields() {
+        for Field { name, kind, .. } in right.schema.fields() {
             match keys.pairs.iter().find(|(a, b, _)| a.name == *name && b.name == *name) {
                 Some((a, _, common)) if self.keeps_right() => {
                     schema.set(Field::new(name, *common));

@@ -55,7 +55,7 @@ impl Step for UnionAll {
 
 /// One input with the columns and types of the result.
 fn conform(context: &mut Context, at: usize, input: &Stream, schema: &Schema) -> LazyFrame {
-    let differs = |field: &&Field| input.schema.get(&field.name) != Some(field);
+    let differs = |field: &&Field| input.schema.get(&field.name).map(|own| own.kind) != Some(field.kind);
     let changes: Vec<(Option<Field>, Field)> =
         schema.fields().filter(differs).map(|new| (input.schema.get(&new.name).cloned(), new.clone())).collect();
     if changes.is_empty() {

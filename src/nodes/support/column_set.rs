@@ -79,7 +79,7 @@ impl ColumnSet {
             };
             whole.map_err(refuse).ok()
         });
-        let passes = |Field { name, kind }: &&Field| {
+        let passes = |Field { name, kind, .. }: &&Field| {
             self.of_type.is_none_or(|family| family.holds(*kind))
                 && self.prefix.as_ref().is_none_or(|prefix| name.starts_with(prefix))
                 && self.suffix.as_ref().is_none_or(|suffix| name.ends_with(suffix))

@@ -123,7 +123,12 @@ pub fn to_text(values: &Values, to: Type, surplus: Surplus) -> PolarsResult<Comp
                 Stamp::Scaled(digits) => Some(digits),
                 _ => None,
             };
-            written(&|out| format::datetime(at, digits, out))
+            written(&|out| {
+                format::datetime(at, digits, out);
+                if stamp == Stamp::File && surplus == Surplus::Ssis {
+                    *out = out.replace('.', ":");
+                }
+            })
         }),
         Type::DatetimeOffset(digits) => compute(to, values.digits()?.iter(), |packed| {
             written(&|out| {

@@ -34,7 +34,7 @@ impl DecimalMark {
 
 /// Letters are a currency only if they are listed, so that `12 KGS` and `5 MIO` are not taken for 12 and 5.
 static CURRENCY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    let currency = r"(?:US|AU|CA|NZ|HK|MX|[ACRS])\$|\p{Sc}|AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KRW|MXN|MYR|NGN|NOK|NZD|PHP|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|kr\.?|zł|Kč|Ft|Fr\.";
+    let currency = r"(?:US|AU|CA|NZ|HK|MX|[ACRS])\$|[\p{Sc}--¢]|(?i:AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KRW|MXN|MYR|NGN|NOK|NZD|PHP|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR)|Rs\.?|kr\.?|zł|Kč|Ft|Fr\.";
     [format!("^(?:{currency})"), format!("(?:{currency})$")]
         .map(|form| Regex::new(&form).expect("the pattern is valid"))
 });
@@ -94,8 +94,13 @@ fn undress(text: &str) -> Option<Dressed<'_>> {
             let leading = CURRENCY[0].find(rest).map(|found| &rest[found.end()..]);
             leading.or_else(|| CURRENCY[1].find(rest).map(|found| &rest[..found.start()]))
         };
+        let undashed = rest.trim_end_matches(MINUS);
         let (inner, slot, value) = if is_bare {
             break;
+        } else if undashed.len() < rest.len() && undashed.ends_with(['.', ',']) {
+            // In 12,- and 12.-- the dashes stand for no cents, and are no minus.
+            rest = undashed;
+            continue;
         } else if let Some(inner) = negative() {
             (inner, &mut sign, true)
         } else if let Some(inner) = rest.strip_prefix('+').or_else(|| rest.strip_suffix('+')) {
@@ -107,14 +112,12 @@ fn undress(text: &str) -> Option<Dressed<'_>> {
         } else {
             break;
         };
-        // In 12,- the dash stands for no cents, and is no minus.
-        if rest.ends_with(MINUS) && inner.len() < rest.len() && rest.starts_with(inner) && inner.ends_with(['.', ',']) {
-            rest = inner;
-            continue;
-        }
         slot.replace(value).is_none().then_some(())?;
         rest = inner.trim();
     }
+    // An accountant's format writes nothing as "$ -".
+    let is_dash = rest.is_empty() && (sign, unit) == (Some(true), Some(false)) && !text.contains('(');
+    let rest = if is_dash { "0" } else { rest };
     Some(Dressed {
         digits: rest,
         negative: sign == Some(true),
@@ -132,7 +135,11 @@ fn plain(digits: &str, mark: DecimalMark) -> Option<String> {
         let groups: Vec<usize> = head.split(separator).map(str::len).collect();
         let between = &groups[1..groups.len() - 1];
         let regular = |size| (1..=size).contains(&groups[0]) && between.iter().all(|length| *length == size);
-        (groups.last() == Some(&3) && (regular(3) || regular(2)) && !head.starts_with('0')).then_some(())?;
+        (groups.last() == Some(&3)
+            && !head.contains(['e', 'E'])
+            && (regular(3) || regular(2))
+            && !head.starts_with('0'))
+        .then_some(())?;
     }
     let mut plain: String = head.chars().filter(|character| Some(*character) != separator).collect();
     if digits.contains(decimal) {

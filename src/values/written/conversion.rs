@@ -7,8 +7,11 @@ use super::{DateFormat, NumberFormat, any_moment, iso};
 use crate::values::calendar::{MICROS_PER_DAY, OLE_EPOCH};
 use crate::values::convert::{self, Rules};
 use crate::values::format::{Cells, quoted};
-use crate::values::parse::{self, Moment, Number};
-use crate::values::{Computed, Fault, Type, Values, code, compute};
+use crate::values::parse::{self, DateOrder, Moment, Number};
+use crate::values::{Computed, Fault, Field, Type, Values, code, compute};
+
+/// The years 1910 to 2149. Outside them, 2023 and 202403 are far likelier to be a year and a month.
+const LIKELY_DAY_NUMBERS: std::ops::Range<i64> = 3654..91_313;
 
 #[derive(Clone, Debug, Default)]
 pub struct Spelling {
@@ -18,7 +21,7 @@ pub struct Spelling {
     pub decimal_mark: Option<DecimalMark>,
     /// Only plain integers and ISO 8601 are read.
     pub iso_only: bool,
-    /// Completes a year of two digits.
+    /// Completes a year of one or three digits.
     pub this_year: u32,
 }
 
@@ -31,16 +34,18 @@ impl Spelling {
     }
 
     /// Why a column that its source has read already can no longer be read in this spelling.
-    pub fn comes_too_late(&self, from: Type, to: Type) -> Option<&'static str> {
-        if self.decimal_mark == Some(DecimalMark::Comma) && from.scale() == 3 && to.is_number() {
+    pub fn comes_too_late(&self, from: &Field, to: Type, order: Option<DateOrder>) -> Option<&'static str> {
+        let is_swapped = match &self.date_formats[..] {
+            [] => order.zip(from.read_in).is_some_and(|(wanted, read)| wanted != read),
+            formats => formats.iter().all(|format| format.contradicts(from.read_in)),
+        };
+        if self.decimal_mark == Some(DecimalMark::Comma) && from.kind.scale() == 3 && to.is_number() {
             Some(
                 "was read with a decimal point already, so 1.200 is no longer 1200. Make it text in its source's types, or if that was right, give it the decimal mark \".\".",
             )
         } else {
-            let is_contradicted =
-                from.has_date() && to.has_date() && self.date_formats.iter().any(DateFormat::contradicts_iso);
-            is_contradicted
-                .then_some("was read with the month before the day already. Make it text in its source's types.")
+            let reason = "was read as dates already, with day and month the other way round. Make it text in its source's types.";
+            (from.kind.has_date() && to.has_date() && is_swapped).then_some(reason)
         }
     }
 
@@ -104,7 +109,10 @@ impl Spelling {
             }
             [] => match text.parse::<i64>() {
                 Ok(days) if !values.kind.is_text() && days.unsigned_abs() < 10_000_000 => {
-                    Ok(Moment { date: Some(OLE_EPOCH + days * MICROS_PER_DAY), ..Moment::default() })
+                    let day = Moment { date: Some(OLE_EPOCH + days * MICROS_PER_DAY), ..Moment::default() };
+                    let unlikely =
+                        || unread(text, "a likely day number of a spreadsheet. Give its format, such as YYYYMM");
+                    LIKELY_DAY_NUMBERS.contains(&days).then_some(day).ok_or_else(unlikely)
                 }
                 _ => any_moment(text, rules.date_order),
             },

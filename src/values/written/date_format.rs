@@ -44,8 +44,6 @@ pub(super) enum Piece {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Unit {
     Year,
-    /// Two digits, which stand for 1950 to 2049.
-    NearYear,
     IsoYear,
     Quarter,
     Month,
@@ -71,7 +69,7 @@ use Unit::*;
 #[rustfmt::skip]
 const INFORMATICA: &[(&str, Piece)] = &[
     ("YYYY", Number(Year, 4)), ("YYY", Number(Year, 3)), ("YY", Number(Year, 2)), ("Y", Number(Year, 1)),
-    ("RR", Number(NearYear, 2)), ("IYYY", Number(IsoYear, 4)), ("Q", Number(Quarter, 1)),
+    ("RRRR", Number(Year, 4)), ("RR", Number(Year, 2)), ("IYYY", Number(IsoYear, 4)), ("Q", Number(Quarter, 1)),
     ("MONTH", MonthName { whole: true }), ("MON", MonthName { whole: false }), ("MM", Number(Month, 2)),
     ("WW", Number(WeekOfYear, 2)), ("W", Number(WeekOfMonth, 1)), ("IW", Number(IsoWeek, 2)),
     ("DAY", WeekdayName { whole: true }), ("DY", WeekdayName { whole: false }), ("DDD", Number(DayOfYear, 3)),
@@ -86,7 +84,7 @@ const INFORMATICA: &[(&str, Piece)] = &[
 
 #[rustfmt::skip]
 const SPREADSHEET: &[(&str, Piece)] = &[
-    ("YYYY", Number(Year, 4)), ("YY", Number(NearYear, 2)),
+    ("YYYY", Number(Year, 4)), ("YY", Number(Year, 2)),
     ("MMMM", MonthName { whole: true }), ("MMM", MonthName { whole: false }),
     ("MM", Number(Month, 2)), ("M", Number(Month, 1)),
     ("DDDD", WeekdayName { whole: true }), ("DDD", WeekdayName { whole: false }),
@@ -97,7 +95,7 @@ const SPREADSHEET: &[(&str, Piece)] = &[
 
 #[rustfmt::skip]
 const STRFTIME: &[(&str, Piece)] = &[
-    ("%Y", Number(Year, 4)), ("%y", Number(NearYear, 2)), ("%G", Number(IsoYear, 4)), ("%m", Number(Month, 2)),
+    ("%Y", Number(Year, 4)), ("%y", Number(Year, 2)), ("%G", Number(IsoYear, 4)), ("%m", Number(Month, 2)),
     ("%B", MonthName { whole: true }), ("%b", MonthName { whole: false }), ("%V", Number(IsoWeek, 2)),
     ("%A", WeekdayName { whole: true }), ("%a", WeekdayName { whole: false }), ("%d", Number(Day, 2)),
     ("%j", Number(DayOfYear, 3)), ("%H", Number(Hour, 2)), ("%I", Number(Hour12, 2)), ("%M", Number(Minute, 2)),
@@ -113,18 +111,38 @@ pub struct DateFormat {
 
 impl DateFormat {
     pub fn new(text: &str) -> Result<Self, String> {
+        Self::read_as(text, false)
+    }
+
+    /// Where both notations fit, as for `ddd` and `hh`, the spreadsheet's wins.
+    pub fn of_spreadsheet(text: &str) -> Result<Self, String> {
+        Self::read_as(text, true)
+    }
+
+    fn read_as(text: &str, prefers_spreadsheet: bool) -> Result<Self, String> {
         if text.len() > 1000 {
             return Err("a format can be at most 1,000 bytes long".to_owned());
         }
-        let pieces = match split(text, INFORMATICA) {
+        let upper = text.to_ascii_uppercase();
+        let has_seconds_of_day = upper.contains("SSSSS") && !upper.contains(".SSS");
+        let only_informatica = has_seconds_of_day || ["HH24", "HH12", ".MS"].iter().any(|token| upper.contains(token));
+        let pieces = match (split(text, INFORMATICA), split(text, SPREADSHEET)) {
             _ if text.contains('%') => split(text, STRFTIME)?,
-            Ok(pieces) if is_informatica(&pieces) => pieces,
-            first => match split(text, SPREADSHEET) {
-                Ok(pieces) => as_a_spreadsheet_reads(pieces),
-                // HH24:MM and D MON are slips, which would give the month and the weekday.
-                Err(_) => first.map(with_minutes).map(with_day)?,
-            },
+            (Ok(pieces), _) if is_informatica(&pieces) && !prefers_spreadsheet => pieces,
+            (_, Ok(pieces)) if !only_informatica => as_a_spreadsheet_reads(pieces),
+            // HH24:MM and D MON are slips, which would give the month and the weekday.
+            (pieces, _) => with_day(with_minutes(pieces?)),
         };
+        let is_repeated = |pair: &[Piece]| match pair {
+            [Number(one, _), Number(other, _)] => one == other && *one != Fraction,
+            _ => pair.iter().all(is_month),
+        };
+        if pieces.windows(2).any(is_repeated) {
+            return Err(format!(
+                "the format {} repeats a letter more often than any part of a date does",
+                format::quoted(text)
+            ));
+        }
         match pieces.iter().all(|piece| matches!(piece, Literal(_))) {
             true => Err(format!("the format {} has no part of a date, such as YYYY-MM-DD", format::quoted(text))),
             false => Ok(Self { text: text.to_owned(), pieces: with_fractions(pieces) }),
@@ -154,7 +172,7 @@ impl DateFormat {
                 Offset => format::offset(calendar::pack_offset(0, offset), &mut out),
                 Number(unit, width) => {
                     let value = match unit {
-                        Year | NearYear => moment.year().unsigned_abs() % 10_u32.pow(width as u32),
+                        Year => moment.year().unsigned_abs() % 10_u32.pow(width as u32),
                         IsoYear => moment.iso_week().year().unsigned_abs(),
                         Quarter => moment.quarter(),
                         Month => moment.month(),
@@ -240,7 +258,7 @@ fn with_day(mut pieces: Vec<Piece>) -> Vec<Piece> {
 
 /// `MM` is minutes after an hour or before seconds, unless it stands apart from those and a date needs it.
 fn with_minutes(mut pieces: Vec<Piece>) -> Vec<Piece> {
-    let is_needed = pieces.iter().filter(|piece| is_month(piece)).count() == 1 && has(&pieces, &[Day, Year, NearYear]);
+    let is_needed = pieces.iter().filter(|piece| is_month(piece)).count() == 1 && has(&pieces, &[Day, Year]);
     let is_part = |piece: &&Piece| !matches!(piece, Literal(mark) if !is_needed || ":.".contains(*mark));
     for at in 0..if has(&pieces, &[Minute]) { 0 } else { pieces.len() } {
         let (before, after) = (pieces[..at].iter().rfind(is_part), pieces[at + 1..].iter().find(is_part));

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use chrono::{Datelike, NaiveDate};
+use regex::Regex;
 
 use super::date_format::{DateFormat, JULIAN_DAY_OF_1970, MONTHS, Piece, Unit, WEEKDAYS, has};
 use crate::values::calendar::{self, MICROS_PER_SECOND};
@@ -24,7 +25,7 @@ impl DateFormat {
         let has = |wanted: &[Unit]| has(&self.pieces, wanted);
         let problem = if has(&[Unit::IsoYear, Unit::IsoWeek, Unit::WeekOfYear, Unit::WeekOfMonth]) {
             "has a week, which can only be written"
-        } else if self.has_date() && !has(&[Unit::Year, Unit::NearYear, Unit::JulianDay]) {
+        } else if self.has_date() && !has(&[Unit::Year, Unit::JulianDay]) {
             "has no year"
         } else if has(&[Unit::Weekday]) && !has(&[Unit::Day, Unit::DayOfYear, Unit::JulianDay]) {
             "has a weekday but no day"
@@ -34,12 +35,17 @@ impl DateFormat {
         Some(format!("the format {} {problem}", quoted(&self.text)))
     }
 
-    /// Whether it would read 2024-03-05 as another day than a source does.
-    pub fn contradicts_iso(&self) -> bool {
-        self.read("2024-03-05", 2024).is_ok_and(|read| read.date != calendar::midnight(2024, 3, 5))
+    /// Whether it takes day and month the other way round than a source did, which read ISO dates or else in that order.
+    pub fn contradicts(&self, order: Option<DateOrder>) -> bool {
+        let place = |unit| self.pieces.iter().position(|piece| matches!(piece, Piece::Number(own, _) if *own == unit));
+        match (place(Unit::Day).zip(place(Unit::Month)), order) {
+            (Some((day, month)), _) if place(Unit::Year).is_some_and(|year| year < day.min(month)) => day < month,
+            (Some((day, month)), Some(order)) => (day < month) != (order == DateOrder::Dmy),
+            _ => false,
+        }
     }
 
-    /// A short year takes its first digits from `this_year`.
+    /// A year of one or three digits takes its first digits from `this_year`.
     pub fn read(&self, text: &str, this_year: u32) -> Result<Moment, Fault> {
         let fault = |problem| {
             Fault::new(code::CANNOT_CONVERT, format!("{} {problem} the format {}", quoted(text), quoted(&self.text)))
@@ -65,7 +71,7 @@ impl DateFormat {
                     // Between separators a leading zero may be missing. In 2024111 nothing says where.
                     let packed = is_number(at + 1) || at > 0 && is_number(at - 1);
                     let (least, most) = match unit {
-                        Unit::Year | Unit::NearYear => (width, width),
+                        Unit::Year => (width, width),
                         _ if packed => (width, width.max(2 * usize::from(unit != Unit::Quarter))),
                         Unit::Fraction => (1, 9),
                         _ => (1, width.max(2)),
@@ -74,10 +80,10 @@ impl DateFormat {
                     let value: u32 = rest[..count].parse().ok().filter(|_| count >= least)?;
                     rest = &rest[count..];
                     match unit {
-                        Unit::Year if width < 4 => {
+                        Unit::Year if width % 2 == 1 => {
                             found.set(unit, this_year - this_year % 10_u32.pow(width as u32) + value)
                         }
-                        Unit::NearYear => found.set(Unit::Year, value + if value < 50 { 2000 } else { 1900 }),
+                        Unit::Year if width == 2 => found.set(Unit::Year, near_year(value)),
                         Unit::Fraction => found.set(unit, value * 10_u32.pow(9 - count as u32)),
                         _ => found.set(unit, value),
                     }?;
@@ -150,7 +156,7 @@ impl Found {
 
 /// Dates that no order of day and month can be wrong about.
 static PLAIN: LazyLock<Vec<DateFormat>> = LazyLock::new(|| {
-    let formats = "YYYYMMDD|DD MON YYYY|DD-MON-YYYY|DD/MON/YYYY|DD. MON YYYY|DDMONYYYY|DD MON, YYYY|MON DD, YYYY|\
+    let formats = "YYYYMMDD|YYYYMMDDHH24MISS|DD MON YYYY|DD-MON-YYYY|DD/MON/YYYY|DD. MON YYYY|DDMONYYYY|DD MON, YYYY|MON DD, YYYY|\
                    MON DD YYYY|MON. DD, YYYY|YYYY-MON-DD|DD-MON-RR|DY, DD MON YYYY|DY DD MON YYYY|DY, MON DD, YYYY";
     formats.split('|').filter_map(|format| DateFormat::new(format).ok()).collect()
 });
@@ -165,19 +171,36 @@ pub fn any_moment(text: &str, order: Option<DateOrder>) -> Result<Moment, Fault>
         (one, other) => Ok(one.or(other)),
     };
     let numeric = if order.is_some() || parse::starts_with_year(text) { parse::moment(text, order) } else { either()? };
-    numeric
-        .or_else(|| with_names(parse::trim(text)))
-        .ok_or_else(|| Fault::new(code::CANNOT_CONVERT, format!("{} is not a valid date or time", quoted(text))))
+    numeric.or_else(|| loosely(parse::trim(text), order)).ok_or_else(|| {
+        let advice = if parse::starts_with_year(text) { "" } else { ". If it is spelt otherwise, give its format" };
+        Fault::new(code::CANNOT_CONVERT, format!("{} is not a valid date or time{advice}", quoted(text)))
+    })
 }
 
-fn with_names(text: &str) -> Option<Moment> {
+fn loosely(text: &str, order: Option<DateOrder>) -> Option<Moment> {
+    static ORDINAL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("([0-9])(?:st|nd|rd|th)").expect("the pattern is valid"));
+    let text = ORDINAL.replace(text, "$1");
     let (date, time) = match text.find(':') {
         Some(colon) => text[..colon].rfind([' ', 'T']).map(|gap| (&text[..gap], Some(&text[gap + 1..])))?,
-        None => (text, None),
+        None => (&*text, None),
     };
     let date = date.trim_end_matches([' ', ',']);
-    let day = PLAIN.iter().find_map(|format| format.scan(date, 0)?.date())?;
+    let numeric = || {
+        // Without an order, 24/01/31 could start with the year as well.
+        let (start, year) = date.split_at(date.rfind(['/', '.', '-'])? + 1);
+        let short: Option<u32> = year.parse().ok().filter(|_| year.len() == 2 && order.is_some());
+        let date = short.map_or(date.to_owned(), |year| format!("{start}{}", near_year(year)));
+        let [one, other] = [DateOrder::Dmy, DateOrder::Mdy].map(|each| parse::moment(&date, order.or(Some(each))));
+        one.zip(other).is_none_or(|(one, other)| one == other).then_some(one.or(other)?)
+    };
+    let day = PLAIN.iter().find_map(|format| format.scan(date, 0)?.moment(true)).or_else(numeric)?;
+    let Some(time) = time else { return Some(day) };
     // The time is read behind a date, because only there can it have an offset.
-    let rest = time.map_or(Some(Moment::default()), |time| parse::moment(&format!("1970-01-01 {time}"), None))?;
-    Some(Moment { date: Some(day), ..rest })
+    let time = parse::moment(&format!("1970-01-01 {}", time.replace("UTC", "Z").replace("GMT", "Z")), None)?;
+    Some(Moment { date: day.date, ..time })
+}
+
+fn near_year(two_digits: u32) -> u32 {
+    two_digits + if two_digits < 50 { 2000 } else { 1900 }
 }

@@ -14,10 +14,21 @@ pub struct NumberFormat {
     least_places: usize,
     most_places: usize,
     percent: bool,
+    /// What follows a `;`, for numbers below zero.
+    negative: Option<Box<Self>>,
 }
 
 impl NumberFormat {
     pub fn new(text: &str) -> Result<Self, String> {
+        match text.split_once(';') {
+            Some((positive, negative)) => {
+                Ok(Self { negative: Some(Box::new(Self::section(negative)?)), ..Self::section(positive)? })
+            }
+            None => Self::section(text),
+        }
+    }
+
+    fn section(text: &str) -> Result<Self, String> {
         let unclear = || format!("{} is not a number format such as \"#,##0.00\", \"000\" or \"0.0%\"", quoted(text));
         let (first, last) = text.find(['#', '0']).zip(text.rfind(['#', '0'])).ok_or_else(unclear)?;
         let first = first
@@ -26,7 +37,11 @@ impl NumberFormat {
         let (whole, places) = digits.split_once('.').unwrap_or((digits, ""));
         let only = |part: &str, allowed: &str| part.chars().all(|character| allowed.contains(character));
         let regular = whole.rsplit_once(',').is_none_or(|(_, group)| group.len() == 3);
-        let stray = |part: &str| part.contains([';', '9']) || part.starts_with(',');
+        let stray = |part: &str| {
+            part.contains([';', '9', '_', '*', '[', '?', '\\'])
+                || part.starts_with(',')
+                || ["N", "P", "C", "F", "D", "E"].contains(&part)
+        };
         if !only(whole, "#0,") || !only(places, "#0") || !regular || stray(before) || stray(after) || digits.len() > 80
         {
             return Err(unclear());
@@ -34,6 +49,7 @@ impl NumberFormat {
         Ok(Self {
             before: before.replace('"', ""),
             after: after.replace('"', ""),
+            negative: None,
             grouped: whole.contains(','),
             least_whole: whole.matches('0').count(),
             least_places: places.rfind('0').map_or(0, |at| at + 1),
@@ -44,6 +60,9 @@ impl NumberFormat {
 
     /// Rounds half away from zero.
     pub fn write(&self, number: Number, mark: DecimalMark) -> String {
+        if let Some(negative) = self.negative.as_ref().filter(|_| number.digits < 0) {
+            return negative.write(Number { digits: -number.digits, ..number }, mark);
+        }
         let number = Number { scale: number.scale - 2 * i32::from(self.percent), ..number };
         let scale = number.scale.min(self.most_places as i32);
         let digits = number.at_scale(scale, Rounding::HalfAway).map_or(0, |rounded| rounded.digits);
