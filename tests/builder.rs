@@ -47,11 +47,7 @@ fn names_are_completed_and_results_shown_while_typing() {
     window.write(" * pri");
     window.click("Insert unit price");
     assert_mentions(&window.text(), &["ROUND(total / count) + @rate * [unit price]"]);
-    assert!(
-        window.shows("Row 1 gives 5.00")
-            && window.mentions("Row 2 gives division by zero")
-            && window.mentions("1 failed")
-    );
+    assert!(window.shows("Row 1: 5.00") && window.mentions("Row 2: division by zero") && window.mentions("1 failed"));
 
     window.write(" + ci");
     press(&mut window, Key::Escape);
@@ -61,12 +57,36 @@ fn names_are_completed_and_results_shown_while_typing() {
 }
 
 #[test]
+fn completion_leaves_alone_what_was_meant() {
+    let (_folder, mut window) = open();
+    window.click(FIELD);
+    window.write("unit pr");
+    press(&mut window, Key::Tab);
+    window.write("]");
+    window.write(" > 1 or");
+    press(&mut window, Key::Enter);
+    window.write("tod");
+    press(&mut window, Key::Tab);
+    window.write(")");
+    window.key(Modifiers::COMMAND, Key::S);
+    window.write(" > 2");
+    assert_mentions(&window.text(), &["[unit price] > 1 or\nTODAY() > 2"]);
+    window.key(Modifiers::COMMAND, Key::Z);
+    window.write("!");
+    assert_mentions(&window.text(), &["TODAY()!"]);
+
+    let place = window.centre(FIELD);
+    window.click("Columns 1: Expression");
+    assert_eq!(window.centre(FIELD), place);
+}
+
+#[test]
 fn an_error_is_put_right_with_one_click() {
     let (_folder, mut window) = open();
     window.fill(FIELD, "unit price * 2");
     assert!(window.mentions("needs brackets"));
     window.click("Change to [unit price]");
-    assert!(window.shows("Row 2 gives 4.00") && !window.mentions("needs brackets"));
+    assert!(window.shows("Row 2: 4.00") && !window.mentions("needs brackets"));
     window.key(Modifiers::COMMAND, Key::Z);
     assert_mentions(&window.text(), &["\"unit price * 2\""]);
 }
@@ -103,7 +123,7 @@ fn a_property_expression_has_parameters_and_a_result_but_no_columns() {
     assert!(window.shows("Insert @rate") && !window.shows("Insert RANK"));
     press(&mut window, Key::Tab);
     window.click("Add )");
-    assert!(window.shows("Row 1 gives n2"));
+    assert!(window.shows("Row 1: n2"));
 }
 
 #[test]
@@ -116,7 +136,7 @@ fn windows_and_conversions_are_set_in_the_basic_editor() {
     window.fill("Frame end", "-1");
     press(&mut window, Key::Enter);
     assert_mentions(&window.text(), &["order_by = [\"count\"]", "frame_end = -1"]);
-    assert!(window.shows("Row 1 gives 0.00") && window.shows("Row 2 gives NULL"));
+    assert!(window.shows("Row 1: 0.00") && window.shows("Row 2: NULL"));
 
     window.click("Add Data Conversion");
     window.choose("Add to Convert", "total");

@@ -57,8 +57,8 @@ fn amounts_are_read_as_people_write_them() {
         ₹12,34,567 => 1234567.000
         1.5e3 => 1500.000
         1.234 => 1.234
-        1,234 => error could part thousands or decimals
-        1.234 € => error could part thousands or decimals
+        1,234 => error could mean thousands or decimals
+        1.234 € => error could mean thousands or decimals
         12,5 => error only if the decimal_mark is \",\"
         1.234,56 => error only if the decimal_mark is \",\"
         12,34.5 => error not a number
@@ -76,7 +76,7 @@ fn amounts_are_read_as_people_write_them() {
         "1.234 => 1234\n1,234 => 1.234\n1\u{a0}234,5 € => 1234.5\n12,- => 12\n,5- => -0.5\n1.5 => error decimal_mark is \".\"",
     );
     assert_converts("type = 'float', decimal_mark = '.'", "1,234 => 1234\n1.234 € => 1.234");
-    assert_converts("type = 'integer'", "1,234 => 1234\n2.5 => 3\n1.000 => error could part thousands");
+    assert_converts("type = 'integer'", "1,234 => 1234\n2.5 => 3\n1.000 => error could mean thousands");
     assert_converts("type = 'DT_UI1'", "256 => error out of range\n(1) => error out of range");
     assert_converts(
         "type = 'boolean'",

@@ -104,7 +104,8 @@ fn sql_and_spreadsheet_spellings_work() {
         NULL BETWEEN 1 AND 2 => NULL
         5 BETWEEN NULL AND 2 => false
         IF(TRUE, DATE(2024, 1, 1), '2024-02-02') => 2024-01-01
-        "a" & "b" => error To join text
+        "a" & 1 + 2 & NULL => a3
+        "a" & "b" = "ab" => error put it in brackets
         LEFT("a") => error LEFT(text, count)
         1 + (2 * unit price) => error at "price"
         "#,
@@ -256,7 +257,7 @@ fn errors_point_at_the_cause_and_offer_a_fix() {
         (count > 1) * 2 => (count > 1) * 2 => ((count > 1 ? 1 : 0)) * 2
         ABS(count =>  => ABS(count)
         LEFT(code; 2) => ; => LEFT(code, 2)
-        count * 15% => % => count * 15 / 100
+        count / 15% => 15% => count / (15 / 100)
         REG_MATCH(code, "\d+") => \d => REG_MATCH(code, "\\d+")
     "#;
     for line in cases.trim().lines() {

@@ -12,6 +12,7 @@ use super::menu;
 use super::picker::Picker;
 use super::start::StartPage;
 use super::theme::{self, Colors};
+use super::widgets;
 use super::workspace::Workspace;
 use crate::package::Document;
 
@@ -130,7 +131,9 @@ impl eframe::App for Designer {
         let mut commands: Vec<Command> =
             self.dialog.is_none().then(|| Command::pressed(&context)).flatten().into_iter().collect();
         commands.extend(self.deferred.take());
-        if !commands.is_empty() {
+        let keeps_typing =
+            commands.iter().all(|command| matches!(command, Command::Undo | Command::Redo | Command::Save));
+        if !commands.is_empty() && (!keeps_typing || widgets::is_drafting(&context)) {
             // A field that counts only once it is left must count before the command does.
             context.memory_mut(|memory| memory.stop_text_input());
         }

@@ -120,6 +120,10 @@ pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: 
     (draft != current && !ui.input(|input| input.key_pressed(Key::Escape))).then_some(draft)
 }
 
+pub fn is_drafting(context: &egui::Context) -> bool {
+    context.memory(|memory| memory.focused().is_some_and(|id| memory.data.get_temp::<String>(id).is_some()))
+}
+
 pub struct Offer {
     pub value: String,
     pub text: String,

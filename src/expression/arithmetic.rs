@@ -311,7 +311,7 @@ pub fn bitwise(operation: Bitwise, terms: [Term; 2], span: &Range<usize>) -> Res
         (a, b) => {
             let advice = match operation {
                 Bitwise::Xor => "For a power, use POWER.",
-                Bitwise::And => "To join text use + or CONCAT, and for conditions &&.",
+                Bitwise::And => "To compare joined text, put it in brackets. For conditions, use &&.",
                 Bitwise::Or => "For conditions, use ||.",
             };
             let message =

@@ -166,6 +166,14 @@ impl Names<'_> {
         keywords.chain(calls).chain(cast).chain(SSIS_TYPES.split(' ').map(keyword))
     }
 
+    /// The columns that start with several words, typed without brackets.
+    fn spaced_columns(self, text: &str, span: Range<usize>) -> Option<(Range<usize>, Vec<Suggestion>)> {
+        let typed = text[span.clone()].to_lowercase();
+        let found: Vec<Suggestion> =
+            self.columns().filter(|column| column.name.to_lowercase().starts_with(&typed)).collect();
+        (!found.is_empty()).then_some((span, found))
+    }
+
     /// What could stand for the name that is being typed at the cursor, the likeliest first, and the bytes that it replaces.
     /// If it is `asked` for, there need be no name yet.
     pub fn complete(self, text: &str, cursor: usize, asked: bool) -> (Range<usize>, Vec<Suggestion>) {
@@ -175,10 +183,18 @@ impl Names<'_> {
         let before =
             |back: usize| at.and_then(|at| pieces.get(at.checked_sub(back)?)).map(|(_, span)| &text[span.clone()]);
         let is_macro = |back| !self.macros.is_empty() && before(back) == Some("%");
+        let earlier = pieces[..at.unwrap_or(0)].iter().rev().take(6).filter(|(piece, _)| *piece != Piece::Sign);
+        if let Some(found) = earlier.filter_map(|(_, first)| self.spaced_columns(text, first.start..cursor)).next_back()
+        {
+            return found;
+        }
         match piece {
             Piece::Text | Piece::Comment | Piece::Number => return (span, Vec::new()),
             _ if is_macro(1) && text[..span.start].ends_with('%') && piece != Piece::Sign => span.start -= 1,
-            Piece::Sign if is_macro(0) && !is_macro(2) => {}
+            // After a value it is the remainder.
+            Piece::Sign
+                if is_macro(0) && before(1).is_none_or(|last| last.ends_with(|end| "(,[+-*/<>=&|?:".contains(end))) => {
+            }
             Piece::Sign if asked => span = cursor..cursor,
             Piece::Sign => return (span, Vec::new()),
             // An open bracket runs to the end of the text, but only what is typed so far is the name.
@@ -189,6 +205,7 @@ impl Names<'_> {
                 span.end = cursor
             }
             _ if cursor == span.end && text[..cursor].ends_with(']') => return (span, Vec::new()),
+            _ if !text[span.clone()].ends_with(']') => span.end = cursor,
             _ => {}
         }
         let typed = &text[span.start..cursor];
@@ -208,7 +225,11 @@ impl Names<'_> {
         let rank = |each: &Suggestion| {
             let name = each.name.trim_start_matches(['@', '%']).to_lowercase();
             let found = name.find(&wanted).filter(|at| *at == 0 || wanted.len() > 1 || each.piece == Piece::Column)?;
-            Some((name != wanted, found > 0))
+            Some((
+                name != wanted,
+                found > 0,
+                if each.piece == Piece::Function && !wanted.is_empty() { name.len() } else { 0 },
+            ))
         };
         let mut ranked: Vec<_> = candidates.into_iter().filter_map(|each| Some((rank(&each)?, each))).collect();
         ranked.sort_by_key(|(rank, _)| *rank);

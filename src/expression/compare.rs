@@ -57,7 +57,9 @@ pub fn comparable(comparison: Comparison, first: &Term, other: Term, scope: &Sco
     let integers = matches!((kind, other.kind), (Type::Integer(_), Type::Integer(_)));
     match kind.common(other.kind) {
         None if other.constant_text() == Some("") => Err(error(" To find empty cells, use ISNULL(…).")),
-        None if kind.is_temporal() && other.kind.is_number() => Err(error(" Put a date in quotes: \"2024-01-31\".")),
+        None if kind.is_temporal() && other.kind.is_number() => {
+            Err(error(" Put a date in quotes, as in \"2024-01-31\"."))
+        }
         None if kind.is_text() && other.constant.is_none() => Err(error("").casting(first, other.kind, scope)),
         None => Err(error("").casting(&other, kind, scope)),
         Some(Type::Boolean | Type::Binary { .. } | Type::Guid) if comparison.needs_order() => {

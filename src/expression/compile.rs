@@ -68,6 +68,12 @@ impl<'a> Compiler<'a> {
                 .map(|value| Term::constant(value, span))
                 .map_err(|message| Error::new(span, message)),
             Form::Text(text) => {
+                if matches!(text.as_bytes(), [drive, b':', ..=0x1f, ..] if drive.is_ascii_alphabetic() && text.len() > 3)
+                {
+                    let doubt =
+                        "In double quotes, \\n is a line break and \\t a tab. For a path, double each backslash.";
+                    self.needs.doubts.push(Error::new(span, doubt));
+                }
                 Ok(Term::literal(self.scope.text_type(Some(text.encode_utf16().count())), &**text, span))
             }
             Form::Boolean(flag) => Ok(Term::literal(Type::Boolean, *flag, span)),
@@ -113,7 +119,9 @@ impl<'a> Compiler<'a> {
             (Operator::Bitwise(Bitwise::Xor), _) => {
                 "^ combines the bits of two integers. For a power use POWER(a, b); if bits are meant, BITXOR(a, b) says so."
             }
-            (Operator::Bitwise(Bitwise::And), _) if terms.iter().all(|term| term.constant.is_none()) => {
+            (Operator::Bitwise(Bitwise::And), _)
+                if !self.joins_text(terms) && terms.iter().all(|term| term.constant.is_none()) =>
+            {
                 "& combines the bits of two integers. To join them use CONCAT(a, b); if bits are meant, BITAND(a, b) says so."
             }
             (Operator::Compare(Comparison::Equal | Comparison::Unequal), _)
@@ -132,6 +140,12 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
+    /// A spreadsheet's `&`. It binds more loosely than `=`, so beside a condition it would join the wrong things.
+    fn joins_text(&self, terms: &[Term]) -> bool {
+        let has = |wanted: fn(Type) -> bool| terms.iter().any(|term| wanted(term.kind));
+        !self.scope.is_ssis() && has(Type::is_text) && !has(|kind| kind == Type::Boolean)
+    }
+
     pub fn apply(&self, operator: Operator, mut terms: Vec<Term>, span: &Range<usize>) -> Result<Term, Error> {
         let scope = self.scope;
         match operator {
@@ -139,6 +153,7 @@ impl<'a> Compiler<'a> {
             Operator::Negate => arithmetic::negate(operands(terms, span)?, span),
             Operator::Complement => arithmetic::complement(operands(terms, span)?, span),
             Operator::Arithmetic(operation) => arithmetic::binary(operation, operands(terms, span)?, scope, span),
+            Operator::Bitwise(Bitwise::And) if self.joins_text(&terms) => Ok(functions::concat(terms, span)),
             Operator::Bitwise(operation) => arithmetic::bitwise(operation, operands(terms, span)?, span),
             Operator::Compare(comparison) => compare::binary(comparison, terms, scope, span),
             Operator::In => compare::within(terms, scope, span),

@@ -106,7 +106,7 @@ impl<'a> Compiler<'a> {
         let known = self.find_macro(name, span)?;
         let Some((_, at)) = self.members.iter().rfind(|(bound, _)| *bound == name) else {
             let message = format!(
-                "%{name}% stands for several values. For a column from each, put %{name}% in the column's name too. For one from all, write %OPR_SUM[…]% or its kin around it."
+                "%{name}% stands for several values. For a column from each, put %{name}% in the column's name too. For one from all, put a fold such as %OPR_SUM[…]% around it."
             );
             return Err(Error::new(span, message));
         };

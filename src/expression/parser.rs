@@ -62,7 +62,7 @@ pub fn parse(text: &str, dialect: Dialect) -> Parsed {
         Token::End => Ok(syntax),
         Token::Sign(")") => Err(parser.error("This ) closes nothing.").replacing("", "")),
         Token::Sign(",") => {
-            Err(parser.error("A comma only parts the arguments of a function. Write a number as 1234.5."))
+            Err(parser.error("A comma only separates the arguments of a function. Write a number as 1234.5."))
         }
         Token::Word(_) if !parser.extended => {
             Err(parser.error("An operator is missing here. The SSIS dialect has &&, || and !, but no AND, IN or LIKE."))
@@ -187,11 +187,12 @@ impl Parser {
     }
 
     /// `15%` with no value after it, as in `price * 15% - discount`.
-    fn sees_percentage(&self) -> bool {
-        let (before, span) = self.entry(self.at - 1);
+    fn percentage(&self) -> Option<(&str, Range<usize>)> {
+        let (Token::Number(number), span) = self.entry(self.at - 1) else { return None };
         let ends =
             matches!(self.peek(1), Token::End) || matches!(self.peek(1), Token::Sign(sign) if !"(%~".contains(sign));
-        self.extended && self.sees(0, "%") && matches!(before, Token::Number(_)) && span.end == self.position() && ends
+        (self.extended && self.sees(0, "%") && span.end == self.position() && ends)
+            .then_some((number, span.start..span.end + 1))
     }
 
     fn binary(&mut self, lowest: u8) -> Parsed {
@@ -202,10 +203,9 @@ impl Parser {
             let tested =
                 self.sees(0, "IS") || ["IN", "LIKE", "ILIKE", "BETWEEN"].iter().any(|word| self.sees(past_not, word));
             left = match self.operator() {
-                Some(_) if self.sees_percentage() => {
-                    return Err(self
-                        .error("% gives a remainder. For a percentage, divide by 100.")
-                        .replacing("", " / 100"));
+                Some(_) if let Some((number, span)) = self.percentage() => {
+                    let error = Error::new(&span, "% gives a remainder. For a percentage, divide by 100.");
+                    return Err(error.replacing("", format!("({number} / 100)")));
                 }
                 Some((level, operator)) if level >= lowest => {
                     self.at += 1;

@@ -138,7 +138,7 @@ impl<'a> Scanner<'a> {
                 );
             }
             '$' if self.take("$") => return Err(self.error("A parameter is written @name.").replacing("", "@")),
-            ';' => return Err(self.error("Arguments are parted by commas.").replacing("", ",")),
+            ';' => return Err(self.error("Arguments are separated by commas.").replacing("", ",")),
             _ if starts_name(first) => Token::Word(format!("{first}{}", self.take_while(continues_name))),
             '“' | '”' | '„' | '‘' | '’' => {
                 return Err(self.error("This is a curly quote.").replacing("Type a straight one: \"", "\""));

@@ -47,22 +47,37 @@ impl Code<'_> {
         let field = field.desired_width(f32::INFINITY).margin(Margin::same(6)).hint_text(self.hint);
         let shown = field.event_filter(completion.keys_to_keep()).layouter(&mut layout).show(ui);
         let response = named(shown.response.response.clone(), WidgetType::TextEdit, self.name);
-        let cursor = selection(ui.ctx(), self.id, text).1;
-        // A call comes with its closing bracket, which is then typed over.
-        let is_doubled =
-            text.len() == before.len() + 1 && text[..cursor].ends_with(')') && text[cursor..].starts_with(')');
-        if is_doubled && text.matches(')').count() > text.matches('(').count() {
-            text.remove(cursor);
+        let mut cursor = selection(ui.ctx(), self.id, text).1;
+        if text.len() == before.len() + 1 {
+            let completed_at = ui.data_mut(|data| data.remove_temp::<usize>(self.id));
+            if is_doubled(text, cursor, completed_at) {
+                cursor -= usize::from(!text[cursor - 1..].starts_with("))"));
+                text.remove(cursor);
+                place_cursor(ui.ctx(), self.id, text, cursor);
+            }
         }
         let place = |byte: usize| {
             let at = shown.galley.pos_from_cursor(CCursor::new(text[..byte].chars().count()));
             shown.galley_pos + at.left_bottom().to_vec2()
         };
         if let Some((span, chosen)) = completion.finish(ui, &response, self.names, text, cursor, place) {
+            ui.data_mut(|data| data.insert_temp(self.id, span.start + chosen.text.len()));
             insert_over(ui.ctx(), self.id, text, span, &chosen.text, chosen.inside());
         }
         let (selection, cursor) = selection(ui.ctx(), self.id, text);
         Field { typed: *text != before, has_focus: response.has_focus(), cursor, selection }
+    }
+}
+
+/// A completion comes with its closing mark. Whether the character before the cursor repeats that, out of habit.
+fn is_doubled(text: &str, cursor: usize, completed_at: Option<usize>) -> bool {
+    let is_fresh = completed_at.map(|at| at + 1) == Some(cursor);
+    match text.as_bytes()[..cursor] {
+        [.., b']', b']'] | [.., b'%', b'%'] => is_fresh,
+        [.., b')'] => {
+            (is_fresh || text[cursor..].starts_with(')')) && text.matches(')').count() > text.matches('(').count()
+        }
+        _ => false,
     }
 }
 

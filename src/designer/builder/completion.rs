@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use egui::{Area, Event, EventFilter, Frame, Id, Key, Modifiers, Order, Pos2, Response, Sense, Ui, vec2};
+use egui::{
+    Align2, Area, Event, EventFilter, Frame, Id, Key, Modifiers, Order, Pos2, Response, ScrollArea, Sense, Ui, vec2,
+};
 
-use super::help;
+use super::help::{self, ENTRY_HEIGHT};
 use crate::designer::widgets;
 use crate::expression::assist::{Names, Suggestion};
 
-const MOST_SHOWN: usize = 8;
+const LIST_HEIGHT: f32 = 8.0 * ENTRY_HEIGHT;
+/// With less below the cursor, the list opens above it.
+const ROOM_NEEDED: f32 = LIST_HEIGHT + 80.0;
 
 /// The list, while it is open.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +21,8 @@ struct Open {
     chosen: usize,
     /// It was opened with Ctrl+Space, and so needs no first letter.
     asked: bool,
+    /// What is typed is a whole name already, so Enter starts a new line.
+    is_whole: bool,
 }
 
 pub struct Completion {
@@ -34,7 +40,8 @@ impl Completion {
         let open = ui.data_mut(|data| data.remove_temp::<Open>(id));
         let take = |modifiers, key| has_focus && ui.input_mut(|input| input.consume_key(modifiers, key));
         let any = |keys: &[Key]| open.is_some() && keys.iter().any(|key| take(Modifiers::NONE, *key));
-        let keys = [&[Key::ArrowUp][..], &[Key::ArrowDown], &[Key::Tab, Key::Enter], &[Key::Escape]].map(any);
+        let accepting = if open.is_some_and(|open| open.is_whole) { &[Key::Tab][..] } else { &[Key::Tab, Key::Enter] };
+        let keys = [&[Key::ArrowUp][..], &[Key::ArrowDown], accepting, &[Key::Escape]].map(any);
         Self { id, open, asked: take(Modifiers::CTRL, Key::Space), keys }
     }
 
@@ -59,23 +66,26 @@ impl Completion {
             field.changed() && ui.input(|input| input.events.iter().any(|event| matches!(event, Event::Text(_))));
         let mut open = match self.open {
             _ if dismiss => return None,
-            _ if self.asked || typed => Open { cursor, chosen: 0, asked: self.asked },
+            _ if self.asked || typed => Open { cursor, chosen: 0, asked: self.asked, is_whole: false },
             Some(open) if field.changed() => Open { cursor, chosen: 0, ..open },
             open => open.filter(|open| open.cursor == cursor)?,
         };
         let (span, mut suggestions) = names.complete(text, cursor, open.asked);
-        // A name that is whole needs no list, and Enter then starts a new line.
-        let is_whole = suggestions.first()?.text == text[span.clone()]
-            && (suggestions.len() == 1 || !accept && open.chosen == 0 && suggestions[0].aside.is_empty());
-        if is_whole && !open.asked {
+        if suggestions.first()?.text == text[span.clone()] && suggestions.len() == 1 && !open.asked {
             return None;
         }
         open.chosen = (open.chosen + suggestions.len() + usize::from(down) - usize::from(up)) % suggestions.len();
-        let area =
-            Area::new(self.id).order(Order::Tooltip).fixed_pos(place(span.start) + vec2(-10.0, 3.0)).fade_in(false);
-        let pressed = area.show(ui.ctx(), |ui| {
-            Frame::popup(ui.style()).inner_margin(4).show(ui, |ui| list(ui, &suggestions, open.chosen)).inner
-        });
+        open.is_whole =
+            open.chosen == 0 && suggestions[0].name.trim_matches('%').eq_ignore_ascii_case(&text[span.clone()]);
+        let corner = place(span.start) + vec2(-10.0, 3.0);
+        let (pivot, corner) = match ui.ctx().content_rect().bottom() - corner.y < ROOM_NEEDED {
+            true => (Align2::LEFT_BOTTOM, corner - vec2(0.0, 21.0)),
+            false => (Align2::LEFT_TOP, corner),
+        };
+        let area = Area::new(self.id).order(Order::Tooltip).pivot(pivot).fixed_pos(corner).fade_in(false);
+        let frame = Frame::popup(ui.style()).inner_margin(4);
+        let pressed = area
+            .show(ui.ctx(), |ui| frame.show(ui, |ui| list(ui, &suggestions, open.chosen, up || down || typed)).inner);
         if let Some(at) = pressed.inner.or(accept.then_some(open.chosen)) {
             return Some((span, suggestions.swap_remove(at)));
         }
@@ -91,19 +101,24 @@ impl Completion {
 }
 
 /// Returns the entry that was pressed. The press takes the focus from the field, so a whole click would come too late.
-fn list(ui: &mut Ui, suggestions: &[Suggestion], chosen: usize) -> Option<usize> {
+fn list(ui: &mut Ui, suggestions: &[Suggestion], chosen: usize, reveal: bool) -> Option<usize> {
     ui.set_width(330.0);
     ui.spacing_mut().item_spacing.y = 0.0;
     let mut pressed = None;
-    for (at, suggestion) in
-        suggestions.iter().enumerate().skip((chosen + 1).saturating_sub(MOST_SHOWN)).take(MOST_SHOWN)
-    {
-        let response = help::entry(ui, suggestion, at == chosen, Sense::CLICK);
-        pressed = pressed.or(response.is_pointer_button_down_on().then_some(at));
+    let height = LIST_HEIGHT.min(suggestions.len() as f32 * ENTRY_HEIGHT);
+    let mut scroll = ScrollArea::vertical().min_scrolled_height(height).max_height(height);
+    if reveal {
+        scroll = scroll.vertical_scroll_offset(((chosen + 1) as f32 * ENTRY_HEIGHT - height).max(0.0));
     }
+    scroll.show_rows(ui, ENTRY_HEIGHT, suggestions.len(), |ui, visible| {
+        for at in visible {
+            let response = help::entry(ui, &suggestions[at], at == chosen, Sense::CLICK);
+            pressed = pressed.or((response.is_pointer_button_down_on() || response.clicked()).then_some(at));
+        }
+    });
     ui.add_space(3.0);
     Frame::new().inner_margin(egui::Margin::symmetric(6, 2)).show(ui, |ui| {
-        widgets::hint(ui, suggestions[chosen].function.map_or("Tab or Enter takes it.", |function| function.help));
+        widgets::hint(ui, suggestions[chosen].function.map_or("Tab takes it.", |function| function.help));
     });
     pressed
 }

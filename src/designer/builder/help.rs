@@ -1,6 +1,6 @@
 //! How a function or another suggestion is shown.
 
-use egui::text::{LayoutJob, TextFormat};
+use egui::text::{LayoutJob, TextFormat, TextWrapping};
 use egui::{Align2, FontId, Label, Response, RichText, Sense, Ui, WidgetType, vec2};
 
 use super::code::coloured;
@@ -46,8 +46,8 @@ pub fn entry(ui: &mut Ui, suggestion: &Suggestion, chosen: bool, sense: Sense) -
     named(response, WidgetType::Button, &format!("Insert {}", suggestion.name))
 }
 
-/// The call that the cursor is in, with the argument that it is at. It always takes one line, so that nothing jumps.
-pub fn signature(ui: &mut Ui, text: &str, cursor: usize, dialect: Dialect) {
+/// The call that the cursor is in, with the argument that it is at.
+pub fn signature(ui: &mut Ui, text: &str, cursor: usize, dialect: Dialect, lines: usize) {
     let (colors, mut job) = (Colors::of(ui), LayoutJob::default());
     let (plain, strong) = (
         TextFormat::simple(FontId::proportional(11.5), colors.muted),
@@ -75,13 +75,14 @@ pub fn signature(ui: &mut Ui, text: &str, cursor: usize, dialect: Dialect) {
         _ if job.is_empty() => job.append("Start typing a name, or press Ctrl+Space for a list.", 0.0, plain),
         _ => {}
     }
-    ui.add(Label::new(job).truncate());
+    job.wrap = TextWrapping { max_width: ui.available_width(), max_rows: lines, ..TextWrapping::default() };
+    ui.label(ui.painter().layout_job(job));
 }
 
-pub fn about(ui: &mut Ui, function: &Function) {
+pub fn about(ui: &mut Ui, name: &str, function: &Function) {
     ui.spacing_mut().item_spacing.y = 2.0;
-    let others: Vec<&str> = function.names().skip(1).collect();
-    ui.label(RichText::new(function.signature(function.name())).font(theme::bold(12.5)));
+    let others: Vec<&str> = function.names().filter(|other| *other != name).collect();
+    ui.label(RichText::new(function.signature(name)).font(theme::bold(12.5)));
     ui.add(Label::new(RichText::new(function.help.replace('`', "")).size(12.0)).wrap());
     for (text, result) in function.examples() {
         let mut job = coloured(text, Dialect::Default, FontId::monospace(11.5), Colors::of(ui), None);

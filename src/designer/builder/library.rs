@@ -6,7 +6,7 @@ use super::help::{self, ENTRY_HEIGHT};
 use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, named, text_field};
 use crate::expression::assist::{Names, Suggestion};
-use crate::expression::functions::{EXAMPLE_ROWS, Function};
+use crate::expression::functions::{self, EXAMPLE_ROWS, Function, Group};
 
 const HELP_HEIGHT: f32 = 118.0;
 
@@ -69,13 +69,15 @@ pub fn show(ui: &mut Ui, id: Id, names: Names) -> Option<Suggestion> {
         if let Line::Entry(suggestion, needs_rows) = lines.get(at?)? { Some((suggestion, *needs_rows)) } else { None }
     };
     ScrollArea::vertical().id_salt("about").auto_shrink(false).show(ui, |ui| match entry(current) {
-        Some((Suggestion { function: Some(function), .. }, needs_rows)) => {
-            help::about(ui, function);
+        Some((Suggestion { name, function: Some(function), .. }, needs_rows)) => {
+            help::about(ui, name, function);
             if needs_rows {
                 widgets::hint(ui, &format!("Here x is {}.", EXAMPLE_ROWS.map(|x| x.to_string()).join(", ")));
             }
         }
-        _ if lines.is_empty() => widgets::hint(ui, "Nothing has that name, or is about that."),
+        _ if lines.is_empty() => {
+            widgets::hint(ui, functions::elsewhere(search.trim()).unwrap_or("Nothing has that name, or is about that."))
+        }
         _ => widgets::hint(ui, "Click to put it at the cursor. Point at a function to read about it."),
     });
     ui.data_mut(|data| data.insert_temp(id, (search, current)));
@@ -88,13 +90,14 @@ fn lines(names: Names, wanted: &str) -> Vec<Line> {
     let found = |all: &mut dyn Iterator<Item = Suggestion>| {
         all.filter(|each| has(&each.name)).map(|each| Line::Entry(each, false)).collect()
     };
-    let (system, own): (Vec<_>, Vec<_>) = names.parameters().partition(|each| each.name.starts_with("@System::"));
+    let (system, own): (Vec<_>, Vec<_>) =
+        names.parameters().partition(|each| each.name.starts_with("@System::") || each.name.starts_with("%OPR_"));
     let mut sections: Vec<(&str, Vec<Line>)> =
         vec![("Columns", found(&mut names.columns())), ("Parameters", found(&mut own.into_iter()))];
     let call =
         |name: &str, function: &'static Function, needs_rows| Line::Entry(Suggestion::call(name, function), needs_rows);
     if wanted.is_empty() {
-        let all = |group: &'static crate::expression::functions::Group| {
+        let all = |group: &'static Group| {
             group.functions().map(|function| call(function.name(), function, group.needs_rows)).collect()
         };
         sections.extend(names.groups().map(|group| (group.title, all(group))));
@@ -115,7 +118,7 @@ fn lines(names: Names, wanted: &str) -> Vec<Line> {
         ranked.sort_by_key(|(rank, _)| *rank);
         sections.push(("Functions", ranked.into_iter().map(|(_, line)| line).collect()));
     }
-    sections.push(("System", found(&mut system.into_iter())));
+    sections.push(("Others", found(&mut system.into_iter())));
     let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
     filled.flat_map(|(title, lines)| std::iter::once(Line::Heading(title)).chain(lines)).collect()
 }

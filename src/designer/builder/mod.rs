@@ -9,9 +9,10 @@ mod tried;
 use egui::{Align, Frame, Id, Layout, Modal, RichText, Ui, vec2};
 
 use super::theme::icon;
+use super::trials::Trials;
 use super::widgets::{self, cell, link_button, primary_button};
-use crate::expression;
 use crate::expression::assist::{self, Names, Piece};
+use crate::expression::{self, Dialect};
 use crate::nodes::support::trial::Findings;
 use crate::package::{Diagnostic, Excerpt};
 use crate::values::format::one_line;
@@ -21,10 +22,12 @@ pub struct Builder<'a> {
     pub id: Id,
     /// What a screen reader calls the field.
     pub name: &'a str,
+    /// What the dialog calls it.
+    pub title: &'a str,
     pub hint: &'a str,
     pub names: Names<'a>,
     pub problems: Vec<&'a Diagnostic>,
-    /// It is the expression that was last worked in, so it shows its help and results.
+    /// It is the expression that was last worked in, which the dock is about.
     pub is_subject: bool,
     pub findings: Option<&'a Findings>,
     pub is_stale: bool,
@@ -38,6 +41,28 @@ pub struct Shown {
     pub is_worked_in: bool,
 }
 
+/// The text of the expression that is being worked in, and its cursor.
+#[derive(Clone, Default, PartialEq)]
+struct Caret(String, usize);
+
+/// Help and first results for the expression that is being worked in. It has a place of its own, so that no field moves.
+pub fn dock(ui: &mut Ui, trials: &Trials, dialect: Dialect) {
+    let Caret(text, cursor) = ui.data(|data| data.get_temp(Id::NULL)).unwrap_or_default();
+    widgets::area(ui, vec2(ui.available_width(), 33.0), |ui| help::signature(ui, &text, cursor, dialect, 2));
+    widgets::area(ui, vec2(ui.available_width(), 106.0), |ui| {
+        results(ui, trials.findings(), trials.is_busy(), tried::briefly)
+    });
+}
+
+fn results(ui: &mut Ui, findings: Option<&Findings>, is_stale: bool, show: fn(&mut Ui, &Findings)) {
+    ui.multiply_opacity(if is_stale { 0.55 } else { 1.0 });
+    match findings {
+        Some(findings) if findings.kind.is_some() => show(ui, findings),
+        None if !is_stale => widgets::empty_state(ui, icon::TABLE, "Results are shown once rows reach this node."),
+        _ => widgets::empty_state(ui, icon::TABLE, "Results are shown once the expression is complete."),
+    }
+}
+
 impl Builder<'_> {
     pub fn show(&self, ui: &mut Ui, text: &mut String) -> Shown {
         let (before, dialog) = (text.clone(), self.id.with("dialog"));
@@ -45,8 +70,10 @@ impl Builder<'_> {
         let field = self.code(self.id, self.name, 2, text).show(ui, text);
         let mut shown =
             Shown { typed_in: field.typed.then_some(self.id), is_worked_in: field.has_focus, changed: false };
-        if self.is_subject {
-            help::signature(ui, text, field.cursor, self.names.scope.dialect);
+        let caret = Caret(text.clone(), field.cursor);
+        if self.is_subject && ui.data(|data| data.get_temp(Id::NULL)) != Some(caret.clone()) {
+            ui.data_mut(|data| data.insert_temp(Id::NULL, caret));
+            ui.ctx().request_repaint();
         }
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().button_padding = vec2(4.0, 1.0);
@@ -59,12 +86,6 @@ impl Builder<'_> {
             }
             self.offer_fix(ui, self.id, text);
         });
-        if let Some(findings) = self.findings.filter(|findings| self.is_subject && findings.kind.is_some()) {
-            ui.scope(|ui| {
-                ui.multiply_opacity(if self.is_stale { 0.55 } else { 1.0 });
-                tried::briefly(ui, findings);
-            });
-        }
         if is_open {
             let modal = Modal::new(dialog.with("modal"))
                 .frame(Frame::popup(ui.style()).inner_margin(14))
@@ -106,18 +127,24 @@ impl Builder<'_> {
     /// Returns whether it is done.
     fn dialog(&self, ui: &mut Ui, id: Id, text: &mut String, shown: &mut Shown) -> bool {
         let room = ui.ctx().content_rect().size() - vec2(70.0, 70.0);
-        let (width, lower_height) = (room.x.min(980.0), (room.y - 270.0).clamp(150.0, 400.0));
+        let editor_height = (room.y * 0.2).clamp(74.0, 180.0);
+        let (width, lower_height) = (room.x.min(980.0), (room.y - 160.0 - editor_height).clamp(150.0, 400.0));
         ui.set_width(width);
         ui.spacing_mut().item_spacing = vec2(8.0, 6.0);
         ui.horizontal(|ui| {
             ui.heading("Expression Builder");
-            ui.weak(self.name);
+            ui.weak(self.title);
         });
-        let scroll = egui::ScrollArea::vertical().id_salt("text").min_scrolled_height(104.0).max_height(104.0);
-        let field =
-            scroll.auto_shrink(false).show(ui, |ui| self.code(id, "The expression", 6, text).show(ui, text)).inner;
+        let scroll =
+            egui::ScrollArea::vertical().id_salt("text").min_scrolled_height(editor_height).max_height(editor_height);
+        let field = scroll
+            .auto_shrink(false)
+            .show(ui, |ui| {
+                self.code(id, "The expression", ((editor_height - 14.0) / 15.0) as usize, text).show(ui, text)
+            })
+            .inner;
         shown.typed_in = shown.typed_in.or(field.typed.then_some(id));
-        help::signature(ui, text, field.cursor, self.names.scope.dialect);
+        help::signature(ui, text, field.cursor, self.names.scope.dialect, 1);
         // The room is kept, so that the lists below stay under the pointer.
         widgets::area(ui, vec2(width, 40.0), |ui| {
             ui.horizontal_top(|ui| {
@@ -136,14 +163,7 @@ impl Builder<'_> {
                 .for_each(|suggestion| code::insert(ui.ctx(), id, text, field.selection.clone(), &suggestion));
             ui.add_space(6.0);
             widgets::area(ui, vec2(ui.available_width(), lower_height), |ui| {
-                ui.multiply_opacity(if self.is_stale { 0.55 } else { 1.0 });
-                match self.findings {
-                    Some(findings) if findings.kind.is_some() => tried::in_full(ui, findings),
-                    None if !self.is_stale => {
-                        widgets::empty_state(ui, icon::TABLE, "Results are shown once rows reach this node.")
-                    }
-                    _ => widgets::empty_state(ui, icon::TABLE, "Results are shown once the expression is complete."),
-                }
+                results(ui, self.findings, self.is_stale, tried::in_full);
             });
         });
         ui.separator();

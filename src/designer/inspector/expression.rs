@@ -25,9 +25,17 @@ impl Form<'_> {
             macros: findings.map_or(&[], |findings| &findings.macros),
             has_rows: findings.map_or(has_columns, |findings| findings.has_rows),
         };
+        let record = place
+            .path
+            .rsplit_once('.')
+            .map(|(record, _)| format!("/{}/name", record.replace(['[', '.'], "/").replace(']', "")));
+        let own_name = record
+            .and_then(|pointer| self.planned.settings.pointer(&pointer)?.as_str())
+            .filter(|name| !name.is_empty());
         let builder = Builder {
             id: Id::new((self.planned.name(), place.path)),
             name: place.name,
+            title: own_name.unwrap_or(place.name),
             hint: place.placeholder.unwrap_or("An expression"),
             names,
             problems: self.problems_in(place.path).collect(),
@@ -36,6 +44,7 @@ impl Form<'_> {
             is_stale: self.trials.is_busy(),
         };
         let shown = builder.show(ui, text);
+        self.shows_subject |= is_subject;
         self.typed_in = self.typed_in.or(shown.typed_in);
         if shown.is_worked_in && !is_subject {
             self.worked_in = Some(place.path.to_owned());

@@ -29,6 +29,8 @@ pub struct Form<'a> {
     pub refusal: Option<String>,
     /// The expression that the analyst has turned to.
     pub worked_in: Option<String>,
+    /// The expression that was last worked in is still there.
+    pub shows_subject: bool,
 }
 
 /// Where a value stands in the node, and what to call it.
@@ -78,6 +80,7 @@ impl<'a> Form<'a> {
             browse: None,
             refusal: None,
             worked_in: None,
+            shows_subject: false,
         }
     }
 
@@ -182,7 +185,10 @@ impl<'a> Form<'a> {
             }
             // An optional list can mean something while it is empty.
             if (is_flag && self.advanced)
-                || (matches!(shape, Shape::List(_)) && stored_nothing && !property.required && !self.advanced)
+                || (matches!(shape, Shape::List(_))
+                    && (stored_nothing || property.section.is_some())
+                    && !property.required
+                    && !self.advanced)
             {
                 widgets::hint(ui, &property.help);
             }

@@ -90,6 +90,11 @@ impl Form<'_> {
                 }
             });
         }
+        let first = shape.properties().first().filter(|first| matches!(first.shape, Shape::Text));
+        if let Some(first) = first.filter(|_| added.is_some()) {
+            let path = format!("{}[{}].{}", place.path, entries.len(), first.name);
+            ui.memory_mut(|memory| memory.request_focus(egui::Id::new((self.planned.name(), &*path))));
+        }
         entries.extend(added);
         *value = entries.into();
         changed

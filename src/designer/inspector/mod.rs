@@ -9,14 +9,14 @@ mod wires;
 
 use std::sync::Arc;
 
-use egui::{Frame, Id, Margin, RichText, ScrollArea, Sense, Ui, Vec2};
+use egui::{Frame, Id, Margin, Panel, RichText, ScrollArea, Sense, Ui, Vec2};
 use serde_json::Value as Json;
 
 use super::picker::{Picker, Picking, Wanted};
 use super::theme::{self, Colors, icon};
 use super::trials::Subject;
 use super::workspace::{Selection, Workspace};
-use super::{gestures, widgets};
+use super::{builder, gestures, widgets};
 use crate::engine::Planned;
 use crate::package::{Diagnostic, Edit};
 use crate::paths;
@@ -57,9 +57,15 @@ impl Inspector {
             ui.cursor().top() - ui.spacing().item_spacing.y,
             ui.visuals().window_stroke,
         );
+        if workspace.trials.subject.is_some() {
+            let dock =
+                Panel::bottom("dock").resizable(false).frame(Frame::new().inner_margin(Margin::symmetric(14, 6)));
+            dock.show(ui, |ui| builder::dock(ui, &workspace.trials, plan.scope.dialect));
+        }
         let mut form = Form::new(&plan, planned, &workspace.worker.checked, &workspace.trials, problems, self.advanced);
         scrolled(ui, Id::new((planned.name(), self.advanced)), |ui| form.show(ui));
-        let Form { edits, typed_in, browse, refusal, worked_in, .. } = form;
+        let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, .. } = form;
+        workspace.trials.subject.take_if(|_| !shows_subject);
         if let Some(property) = worked_in {
             workspace.trials.subject = Some(Subject { node: planned.name().to_owned(), property });
         }

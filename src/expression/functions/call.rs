@@ -142,11 +142,19 @@ const OTHERS: [(&str, &str); 5] = [
     ("YEARFRAC MONTHS_BETWEEN", "Use DATE_DIFF(end, start, unit)."),
 ];
 
+/// What to use in place of a function that other tools have.
+pub fn elsewhere(name: &str) -> Option<&'static str> {
+    OTHERS
+        .iter()
+        .find(|(names, _)| names.split(' ').any(|known| known.eq_ignore_ascii_case(name)))
+        .map(|(_, advice)| *advice)
+}
+
 pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<usize>) -> Result<Term, Error> {
     let (scope, namesakes) = (compiler.scope, named(name).collect::<Vec<_>>());
     if namesakes.is_empty() {
         let error = Error::new(&name_in(span, name), format!("There is no function {name}."));
-        if let Some((_, advice)) = OTHERS.iter().find(|(names, _)| names.split(' ').any(|known| known == name)) {
+        if let Some(advice) = elsewhere(name) {
             return Err(Error { message: format!("{} {advice}", error.message), ..error });
         }
         return Err(match closest(name, all().flat_map(Function::names)) {

@@ -20,6 +20,7 @@ mod working_days;
 use super::Error;
 use super::term::Term;
 pub(super) use call::call;
+pub use call::elsewhere;
 use call::{Call, Want};
 pub(super) use choices::is_null;
 pub use kept::{Kept, kept_parameters};

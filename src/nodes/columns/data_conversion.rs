@@ -39,14 +39,14 @@ struct Conversion {
     #[schemars(title = "New column", extend("vendor" = ["Output Alias"], "own_line" = true, "placeholder" = "None: replace it"))]
     name: Option<String>,
     /// How a date is spelt, such as `DD.MM.YYYY`, or how to write a number as text, such as `#,##0.00`.
-    #[schemars(extend("own_line" = true, "placeholder" = "Automatic, or DD.MM.YY"))]
+    #[schemars(extend("own_line" = true, "placeholder" = "Automatic"))]
     format: Option<String>,
     /// More date formats, for the values that `format` does not fit.
     #[serde(default)]
     #[schemars(title = "Or formats", extend("advanced" = true))]
     other_formats: Vec<String>,
     /// Overrides the node's `decimal_mark` here.
-    #[schemars(title = "Decimals", extend("advanced" = true))]
+    #[schemars(title = "Decimal mark", extend("advanced" = true))]
     decimal_mark: Option<DecimalMark>,
     /// Overrides the node's `date_order` here.
     #[schemars(extend("advanced" = true))]

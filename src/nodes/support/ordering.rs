@@ -53,11 +53,11 @@ pub struct Window {
     #[serde(default)]
     #[schemars(extend("vendor" = ["Order Keys"], "section" = "Running totals and other rows"))]
     order_by: Vec<SortKey>,
-    /// The first row that SUM, AVG and their kin take in, counted from the current one: -2 is two rows before.
-    #[schemars(extend("vendor" = ["Start Offset", "All Rows Preceding"], "section" = "Running totals and other rows", "placeholder" = "The first of the partition"))]
+    /// The first row that SUM, AVG and the like take in, counted from the current one: -2 is two rows before.
+    #[schemars(extend("vendor" = ["Start Offset", "All Rows Preceding"], "section" = "Running totals and other rows", "placeholder" = "All rows before, or such as -2"))]
     frame_start: Option<i64>,
     /// The last row that they take in: 0 is the current one.
-    #[schemars(extend("vendor" = ["End Offset", "All Rows Following"], "section" = "Running totals and other rows", "placeholder" = "The last of the partition"))]
+    #[schemars(extend("vendor" = ["End Offset", "All Rows Following"], "section" = "Running totals and other rows", "placeholder" = "All rows after, or 0 for up to this one"))]
     frame_end: Option<i64>,
 }
 

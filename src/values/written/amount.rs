@@ -67,7 +67,7 @@ pub fn read(text: &str, mark: Option<DecimalMark>, whole: bool) -> Result<Amount
     if mark.is_none()
         && (point_in_doubt && is_doubtful(dressed.digits, '.') || comma_in_doubt && is_doubtful(dressed.digits, ','))
     {
-        return Err(fault("has a mark that could part thousands or decimals. Give its decimal_mark"));
+        return Err(fault("has a mark that could mean thousands or decimals. Give its decimal_mark"));
     }
     let sign = if dressed.negative { "-" } else { "" };
     Ok(format!("{sign}{digits}{}", if dressed.percent { "e-2" } else { "" }).into())
