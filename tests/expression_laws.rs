@@ -147,8 +147,13 @@ fn any_soup() -> impl Strategy<Value = String> {
     prop_oneof![prop::collection::vec(pick(words), 0..14).prop_map(|words| words.concat()), ".{0,20}"]
 }
 
+/// Such a case does not count toward the number that must pass.
+fn refused() -> Result<(), TestCaseError> {
+    Err(TestCaseError::reject("the expression is not valid"))
+}
+
 proptest! {
-    #![proptest_config(seeded(6000))]
+    #![proptest_config(ProptestConfig { max_global_rejects: 200_000, ..seeded(2000) })]
 
     #[test]
     fn no_text_panics_the_parser_or_the_editor(text in any_soup(), ssis: bool) {
@@ -167,22 +172,21 @@ proptest! {
 
     #[test]
     fn printing_and_parsing_round_trip(text in any_text(), ssis: bool) {
-        if let Ok(syntax) = parse(&text, dialect(ssis)) {
-            let printed = print(&syntax, dialect(ssis));
-            prop_assert_eq!(parse(&printed, dialect(ssis)), Ok(syntax), "{}", printed);
-        }
+        let Ok(syntax) = parse(&text, dialect(ssis)) else { return refused() };
+        let printed = print(&syntax, dialect(ssis));
+        prop_assert_eq!(parse(&printed, dialect(ssis)), Ok(syntax), "{}", printed);
     }
 
     #[test]
     fn a_constant_gives_what_a_column_of_it_gives(marked in any_expression(), ssis: bool) {
         let scope = Scope::new(dialect(ssis));
-        let Some((text, schema, batch)) = over_columns(&marked, &scope) else { return Ok(()) };
-        let Ok(varying) = Formula::compile(&text, &schema, &scope) else { return Ok(()) };
+        let Some((text, schema, batch)) = over_columns(&marked, &scope) else { return refused() };
+        let Ok(varying) = Formula::compile(&text, &schema, &scope) else { return refused() };
         let computed = varying.evaluate(&batch).unwrap();
         prop_assert_eq!((computed.values.kind, computed.values.series.dtype()), (varying.kind(), &varying.kind().polars()));
         prop_assert_eq!(varying.evaluate(&batch.clear()).unwrap().values.len(), 0);
         // The check already refuses some constants that a column can only fail on.
-        let Ok(constant) = Formula::compile(&marked.replace(['‹', '›'], ""), &Schema::default(), &scope) else { return Ok(()) };
+        let Ok(constant) = Formula::compile(&marked.replace(['‹', '›'], ""), &Schema::default(), &scope) else { return refused() };
         let wanted = outcome(&constant.value().unwrap(), 0);
         for row in 0..3 {
             prop_assert!(is_same(&wanted, &outcome(&computed, row), varying.kind()), "{:?} and {:?}", wanted, outcome(&computed, row));
@@ -192,8 +196,8 @@ proptest! {
     #[test]
     fn row_by_row_gives_what_by_column_gives(marked in any_expression(), ssis: bool) {
         let scope = Scope::new(dialect(ssis));
-        let Some((text, schema, mut batch)) = over_columns(&marked, &scope) else { return Ok(()) };
-        let Ok(by_column) = Formula::compile(&text, &schema, &scope) else { return Ok(()) };
+        let Some((text, schema, mut batch)) = over_columns(&marked, &scope) else { return refused() };
+        let Ok(by_column) = Formula::compile(&text, &schema, &scope) else { return refused() };
         // Each column is read through a later variable, so from the second row on nothing can run by column.
         let names: Vec<String> = schema.names().map(|name| format!("carried_{name}")).collect();
         let carried = schema.names().fold(text.clone(), |text, name| regex::Regex::new(&format!(r"\b{name}\b")).unwrap().replace_all(&text, "carried_$0").into_owned());
