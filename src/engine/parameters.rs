@@ -12,7 +12,8 @@ use crate::spelling::suggest;
 use crate::values::format::Cells;
 use crate::values::{Places, Schema, Type, Values, convert, parse};
 
-/// The package's dialect and parameters. A value in `overrides` wins over one that the last run kept, and that over the default.
+/// The package's dialect and parameters.
+/// A value in `overrides` wins over one that the last run kept, and that over the default.
 pub fn scope(
     package: &Package,
     file: &Path,

@@ -1,4 +1,5 @@
-//! What one run of a package leaves for the next. It lies beside the package, and changes with the run's targets or not at all.
+//! What one run of a package leaves for the next.
+//! It lies beside the package, and changes with the run's targets or not at all.
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};

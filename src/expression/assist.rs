@@ -174,7 +174,8 @@ impl Names<'_> {
         (!found.is_empty()).then_some((span, found))
     }
 
-    /// What could stand for the name that is being typed at the cursor, the likeliest first, and the bytes that it replaces.
+    /// What could stand for the name that is being typed at the cursor, the likeliest first, and the bytes that it
+    /// replaces.
     /// If it is `asked` for, there need be no name yet.
     pub fn complete(self, text: &str, cursor: usize, asked: bool) -> (Range<usize>, Vec<Suggestion>) {
         let pieces = pieces(text, self.scope.dialect);

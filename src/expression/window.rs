@@ -58,7 +58,8 @@ impl Frame {
         item: impl Fn(usize) -> A,
         mut take: impl FnMut(usize, usize, A),
     ) {
-        // The frame is `front`, whose last entry covers all its rows, and then `back`, which covers the rows from `middle`.
+        // The frame is `front`, whose last entry covers all its rows, and then `back`, which covers the rows from
+        // `middle`.
         let mut front: Vec<A> = Vec::new();
         for partition in partitions {
             let (mut middle, mut end, mut back) = (partition.start, partition.start, nothing);

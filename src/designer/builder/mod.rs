@@ -45,7 +45,8 @@ pub struct Shown {
 #[derive(Clone, Default, PartialEq)]
 struct Caret(String, usize);
 
-/// Help and first results for the expression that is being worked in. It has a place of its own, so that no field moves.
+/// Help and first results for the expression that is being worked in.
+/// It has a place of its own, so that no field moves.
 pub fn dock(ui: &mut Ui, trials: &Trials, dialect: Dialect) {
     let Caret(text, cursor) = ui.data(|data| data.get_temp(Id::NULL)).unwrap_or_default();
     widgets::area(ui, vec2(ui.available_width(), 33.0), |ui| help::signature(ui, &text, cursor, dialect, 2));

@@ -16,7 +16,8 @@ struct DataConversion {
     /// The columns to convert.
     #[schemars(title = "Convert")]
     columns: Vec<Conversion>,
-    /// The mark before the decimal places. With none it is the point, and `1,234` is a row error where it could be either.
+    /// The mark before the decimal places.
+    /// With none it is the point, and `1,234` is a row error where it could be either.
     #[schemars(extend("vendor" = ["LocaleID"]))]
     decimal_mark: Option<DecimalMark>,
     /// Which comes first in 03/04/2024. With none, such a date is a row error.
@@ -51,7 +52,8 @@ struct Conversion {
     /// Overrides the node's `date_order` here.
     #[schemars(extend("advanced" = true))]
     date_order: Option<DateOrder>,
-    /// A value that would be rounded, or lose its time of day, is a truncation or an error. Otherwise such values are counted.
+    /// A value that would be rounded, or lose its time of day, is a truncation or an error.
+    /// Otherwise such values are counted.
     #[serde(default)]
     #[schemars(title = "Refuse to round", extend("advanced" = true))]
     exact: bool,

@@ -7,7 +7,8 @@ use crate::values::keys::match_key;
 /// and is left out of sums, averages and counts.
 #[derive(Deserialize, JsonSchema)]
 struct Aggregate {
-    /// The columns whose values make a group, which shows the first spelling of each. With none, all rows are one group.
+    /// The columns whose values make a group, which shows the first spelling of each.
+    /// With none, all rows are one group.
     #[serde(default)]
     #[schemars(extend("vendor" = ["Group By"]))]
     group_by: Vec<GroupKey>,

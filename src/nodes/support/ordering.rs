@@ -75,7 +75,8 @@ impl Window {
         Frame { start: self.frame_start, end: self.frame_end }
     }
 
-    /// Checks the settings. `is_used` says whether any expression looks at other rows, and `framed` whether at the frame.
+    /// Checks the settings.
+    /// `is_used` says whether any expression looks at other rows, and `framed` whether at the frame.
     pub fn arrangement(&self, context: &mut Context, schema: &Schema, is_used: bool, framed: bool) -> Arrangement {
         let mut arrangement = Arrangement { partition_keys: self.partition_by.len(), ..Arrangement::default() };
         let mut add = |key: Expr, descending| {

@@ -1,5 +1,6 @@
 //! A format such as `DD-MON-YYYY`, and writing a date with it.
-//! The tokens are Informatica's. A spreadsheet's and `strftime`'s are understood where they cannot be mistaken for those.
+//! The tokens are Informatica's.
+//! A spreadsheet's and `strftime`'s are understood where they cannot be mistaken for those.
 
 use std::fmt::Write;
 

@@ -35,7 +35,8 @@ impl DateFormat {
         Some(format!("the format {} {problem}", quoted(&self.text)))
     }
 
-    /// Whether it takes day and month the other way round than a source did, which read ISO dates or else in that order.
+    /// Whether it takes day and month the other way round than a source did, which read ISO dates or else in that
+    /// order.
     pub fn contradicts(&self, order: Option<DateOrder>) -> bool {
         let place = |unit| self.pieces.iter().position(|piece| matches!(piece, Piece::Number(own, _) if *own == unit));
         match (place(Unit::Day).zip(place(Unit::Month)), order) {
@@ -161,7 +162,8 @@ static PLAIN: LazyLock<Vec<DateFormat>> = LazyLock::new(|| {
     formats.split('|').filter_map(|format| DateFormat::new(format).ok()).collect()
 });
 
-/// ISO forms, English month names, and day and month as numbers where `order` or the value itself settles which is which.
+/// ISO forms, English month names, and day and month as numbers where `order` or the value itself settles which is
+/// which.
 pub fn any_moment(text: &str, order: Option<DateOrder>) -> Result<Moment, Fault> {
     let either = || match (parse::moment(text, Some(DateOrder::Dmy)), parse::moment(text, Some(DateOrder::Mdy))) {
         (Some(one), Some(other)) if one != other => Err(Fault::new(
