@@ -204,6 +204,30 @@ fn settings_that_cannot_work_are_reported() {
 }
 
 #[test]
+fn a_contradicted_date_order_is_found_after_rows_are_combined() {
+    let combinations = [
+        ("union_all", "inputs = ['day_first', 'month_first']"),
+        ("join", "left = 'keys'; right = 'month_first'; on = ['k']"),
+        ("lookup", "input = 'keys'; reference = 'month_first'; on = ['k']"),
+        ("aggregate", "input = 'month_first'; group_by = ['x']"),
+    ];
+    for (kind, settings) in combinations {
+        let folder = Folder::with(&[
+            table("keys", "k\n1"),
+            table("day_first", "k,x\n1,01/02/2024\n2,13/01/2024"),
+            table("month_first", "k,x\n1,01/02/2024\n2,01/13/2024"),
+            node("both", kind, settings),
+            node(
+                "out",
+                "data_conversion",
+                "input = 'both'; columns = [{ column = 'x', type = 'date', format = 'DD/MM/YYYY' }]",
+            ),
+        ]);
+        assert_mentions(&folder.failure(), &["the other way round"]);
+    }
+}
+
+#[test]
 fn every_type_converts_to_every_other_or_says_why_not() {
     let samples = [
         "a",

@@ -188,6 +188,7 @@ fn a_kept_parameter_advances_only_when_a_run_succeeds() {
     let state = "format = 1\n\n[parameters]\nlast = \"2024-01-03\"\nloaded = \"2\"\n";
     assert_eq!(folder.read("test.flumen.state"), state);
 
+    assert_eq!(folder.flumen(&["run", PACKAGE, "--report", "test.flumen.state"]).code, 1);
     folder.write("in.csv", "day,x\n2024-01-03,2\n2024-01-04,0\n");
     folder.failure();
     assert_eq!(folder.read("test.flumen.state"), state);

@@ -66,7 +66,8 @@ fn unwritable_report(file: &Path, error: &io::Error) -> Diagnostic {
 }
 
 fn check_report_path(report: &Path, package: &Path, plan: Option<&Plan>) -> Result<(), Diagnostic> {
-    let named = plan.into_iter().flat_map(|plan| plan.paths().map(|path| plan.folder.join(path)));
+    let named =
+        plan.into_iter().flat_map(|plan| plan.paths().map(|path| plan.folder.join(path)).chain(plan.state_file()));
     match paths::real(report) {
         own if named.chain([package.to_owned()]).any(|file| paths::real(&file) == own) => {
             Err(io::Error::other("it is the package, or a file that the package reads or writes"))

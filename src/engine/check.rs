@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::{Plan, Planned, Session, guarded, state};
+use super::{Plan, Planned, Session, guarded};
 use crate::expression;
 use crate::nodes::{Context, Flow, Lowered, Shape, Stream, Surroundings};
 use crate::package::{Diagnostic, Port, Severity};
@@ -92,7 +92,7 @@ impl<'a> Checker<'a> {
                 None if paths::is_package(&file) => {
                     Some(format!("{path} is a package's name. Choose another for the rows."))
                 }
-                None if self.plan.state.is_used() && file == paths::real(&state::file_of(&self.plan.file)) => {
+                None if self.plan.state_file().is_some_and(|state| paths::real(&state) == file) => {
                     Some(format!("{path} holds what the package keeps between runs. Choose another name for the rows."))
                 }
                 None => (file.is_dir() || path.ends_with(['/', '\\']))

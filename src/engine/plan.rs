@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::parameters;
-use super::state::State;
+use super::state::{self, State};
 use crate::expression::Scope;
 use crate::nodes::{self, Common, Input, Kind, MAIN, Output, Shape, Step};
 use crate::package::{Diagnostic, Node, Package, Port, name_problem};
@@ -93,6 +93,11 @@ impl Plan {
             .values()
             .flat_map(|planned| planned.texts(|shape| matches!(shape, Shape::Path { .. })))
             .map(|(_, path)| path)
+    }
+
+    /// Where it keeps values between runs, if it does.
+    pub fn state_file(&self) -> Option<PathBuf> {
+        self.state.is_used().then(|| state::file_of(&self.file))
     }
 
     pub fn names_network_path(&self) -> bool {

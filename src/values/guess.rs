@@ -193,7 +193,7 @@ impl Evidence {
             let example = quoted(self.doubtful.as_deref().unwrap_or_default());
             Guess { doubt: Some(format!("{example} {why}")), ..plain(Type::TEXT) }
         };
-        let two_meanings = "has a mark that could mean decimals or thousands. Convert it in a Derived Column";
+        let two_meanings = "has a mark that could mean decimals or thousands. Convert it in a Data Conversion";
         if !seen(VALUE) {
             return plain(if seen(NULL_WORD | EMPTY_STRING) { Type::TEXT } else { Type::Empty });
         }

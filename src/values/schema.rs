@@ -9,13 +9,19 @@ use super::parse::DateOrder;
 pub struct Field {
     pub name: String,
     pub kind: Type,
-    /// The order in which its source took day and month, if some of its dates could be read the other way.
-    pub read_in: Option<DateOrder>,
+    /// The orders in which its sources took day and month, where some dates could be read the other way.
+    pub read_in: Vec<DateOrder>,
 }
 
 impl Field {
     pub fn new(name: impl Into<String>, kind: Type) -> Self {
-        Self { name: name.into(), kind, read_in: None }
+        Self { name: name.into(), kind, read_in: Vec::new() }
+    }
+
+    /// The column that holds the values of both.
+    pub fn merged_with(&self, other: &Self, kind: Type) -> Self {
+        let further = other.read_in.iter().filter(|order| !self.read_in.contains(order));
+        Self { name: self.name.clone(), kind, read_in: self.read_in.iter().chain(further).copied().collect() }
     }
 
     pub fn polars(&self) -> polars::prelude::Field {
@@ -56,7 +62,7 @@ impl Schema {
         let numbered = (2..).map(|number| format!("{name}_{number}"));
         let free = std::iter::once(name.to_owned()).chain(numbered).find(|name| self.get(name).is_none());
         let name = free.unwrap_or_default();
-        self.set(Field { name: name.clone(), ..*field });
+        self.set(Field { name: name.clone(), ..field.clone() });
         name
     }
 

@@ -160,7 +160,10 @@ impl Survey {
                 guess.kind.has_date() && evidence[at].as_ref().is_some_and(Evidence::has_dates_with_two_readings);
             self.schema.add_like(
                 name,
-                &Field { read_in: guess.date_order.filter(|_| is_doubtful), ..Field::new(name, guess.kind) },
+                &Field {
+                    read_in: guess.date_order.filter(|_| is_doubtful).into_iter().collect(),
+                    ..Field::new(name, guess.kind)
+                },
             );
             self.date_orders.push(guess.date_order);
         }

@@ -138,16 +138,16 @@ impl Step for Join {
         }
 
         let (mut schema, mut columns, mut shared) = (left.schema.clone(), Vec::new(), Vec::new());
-        for Field { name, kind, .. } in right.schema.fields() {
+        for field @ Field { name, kind, .. } in right.schema.fields() {
             match keys.pairs.iter().find(|(a, b, _)| a.name == *name && b.name == *name) {
                 Some((a, _, common)) if self.keeps_right() => {
-                    schema.set(Field::new(name, *common));
+                    schema.set(a.merged_with(field, *common));
                     shared.push((a.clone(), *kind, *common));
                 }
                 Some(_) => {}
                 None => {
                     let free = if left.schema.get(name).is_some() { format!("{name}_right") } else { name.clone() };
-                    columns.push(of_right(name).alias(physical_name(&schema.add(&free, *kind))));
+                    columns.push(of_right(name).alias(physical_name(&schema.add_like(&free, field))));
                 }
             }
         }

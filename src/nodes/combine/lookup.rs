@@ -173,7 +173,7 @@ impl Step for Lookup {
             reads_working: working.iter().cloned().chain([MATCHES.into()]).collect(),
             gives: added
                 .iter()
-                .map(|(field, name)| (physical_name(&schema.add(name, field.kind)), field.kind))
+                .map(|(field, name)| (physical_name(&schema.add_like(name, field)), field.kind))
                 .collect(),
             blames: blames.into(),
             numbered_by,

@@ -43,7 +43,7 @@ impl Step for UnionAll {
                 context.report(Diagnostic::warning(message).at("inputs"));
                 Type::TEXT
             });
-            schema.set(Field::new(&field.name, kind));
+            schema.set(schema.get(&field.name).unwrap_or(field).merged_with(field, kind));
         }
         let frames: Vec<LazyFrame> =
             inputs.iter().enumerate().map(|(at, input)| conform(context, at, input, &schema)).collect();

@@ -98,7 +98,7 @@ impl Step for Aggregate {
         let (mut schema, mut keys, mut partials) = (Schema::default(), Vec::new(), Vec::new());
         for (at, key) in self.group_by.iter().enumerate() {
             let field = context.column(&input.schema, &key.column, &format!("group_by[{at}].column"));
-            let name = physical_name(&schema.add(&field.name, field.kind));
+            let name = physical_name(&schema.add_like(&field.name, &field));
             match match_key(column(&field.name), field.kind, key.flags.into()) {
                 plain if plain == column(&field.name) => keys.push(plain.alias(name)),
                 changed => {

@@ -44,7 +44,7 @@ impl Keys {
             let b = context.column(&right.schema, &pair.right, &format!("on[{at}].right"));
             let common = a.kind.common(b.kind).unwrap_or_else(|| {
                 let message = format!(
-                    "\"{}\" is {} and \"{}\" is {}, so they cannot match. Pin one in its source's types, or convert it in a Derived Column.",
+                    "\"{}\" is {} and \"{}\" is {}, so they cannot match. Pin one in its source's types, or convert it in a Data Conversion.",
                     a.name, a.kind, b.name, b.kind
                 );
                 context.report_types(&format!("on[{at}]"), message);

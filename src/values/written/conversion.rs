@@ -36,8 +36,8 @@ impl Spelling {
     /// Why a column that its source has read already can no longer be read in this spelling.
     pub fn comes_too_late(&self, from: &Field, to: Type, order: Option<DateOrder>) -> Option<&'static str> {
         let is_swapped = match &self.date_formats[..] {
-            [] => order.zip(from.read_in).is_some_and(|(wanted, read)| wanted != read),
-            formats => formats.iter().all(|format| format.contradicts(from.read_in)),
+            [] => order.is_some_and(|wanted| from.read_in.iter().any(|read| *read != wanted)),
+            formats => formats.iter().all(|format| format.contradicts(&from.read_in)),
         };
         if self.decimal_mark == Some(DecimalMark::Comma) && from.kind.scale() == 3 && to.is_number() {
             Some(

@@ -35,15 +35,14 @@ impl DateFormat {
         Some(format!("the format {} {problem}", quoted(&self.text)))
     }
 
-    /// Whether it takes day and month the other way round than a source did, which read ISO dates or else in that
-    /// order.
-    pub fn contradicts(&self, order: Option<DateOrder>) -> bool {
+    /// Whether it takes day and month the other way round than a source did, which read ISO dates or else in those
+    /// orders.
+    pub fn contradicts(&self, orders: &[DateOrder]) -> bool {
         let place = |unit| self.pieces.iter().position(|piece| matches!(piece, Piece::Number(own, _) if *own == unit));
-        match (place(Unit::Day).zip(place(Unit::Month)), order) {
-            (Some((day, month)), _) if place(Unit::Year).is_some_and(|year| year < day.min(month)) => day < month,
-            (Some((day, month)), Some(order)) => (day < month) != (order == DateOrder::Dmy),
-            _ => false,
-        }
+        place(Unit::Day).zip(place(Unit::Month)).is_some_and(|(day, month)| match place(Unit::Year) {
+            Some(year) if year < day.min(month) => day < month,
+            _ => orders.iter().any(|order| (day < month) != (*order == DateOrder::Dmy)),
+        })
     }
 
     /// A year of one or three digits takes its first digits from `this_year`.
