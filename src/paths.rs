@@ -12,6 +12,18 @@ pub fn is_package(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
 }
 
+/// Whether it is named as a package is, or a package's state, or a file that waits for a commit.
+pub fn is_flumens_own(path: &Path) -> bool {
+    let is_state = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("state"))
+        && is_package(&path.with_extension(""));
+    is_package(path) || is_state || name(path).starts_with(".flumen-")
+}
+
+/// The last part of a path, for a message.
+pub fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 /// The folder that a package's paths start from.
 pub fn folder_of(package: &Path) -> PathBuf {
     let package = std::path::absolute(package).unwrap_or_else(|_| package.to_owned());
@@ -85,6 +97,10 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     target.parent().map_or(Ok(()), fs::create_dir_all)?;
     draft.persist(&target)?;
     Ok(())
+}
+
+pub fn cannot_write(path: &str, error: &io::Error) -> String {
+    format!("Cannot write {path}: {}.", explain(error))
 }
 
 /// A system error in plain words.

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{manual, tables};
-use crate::nodes::{Common, Kind, Shape, catalogue};
+use crate::nodes::{Common, Kind, Shape, When, catalogue};
 use crate::package::Diagnostic;
 use crate::spelling::suggest;
 
@@ -41,6 +41,9 @@ fn describe(kind: &Kind) -> Json {
     let properties =
         manual::flattened(kind.properties()).into_iter().chain(manual::flattened(&common)).map(|(name, property)| {
             let choices = match &property.shape {
+                Shape::List(inner) if let Shape::Choice(choices) = &**inner => {
+                    Some(choices.iter().map(|choice| &choice.value).collect())
+                }
                 Shape::Choice(choices) => Some(choices.iter().map(|choice| &choice.value).collect::<Vec<_>>()),
                 _ => None,
             };
@@ -52,13 +55,11 @@ fn describe(kind: &Kind) -> Json {
                 "choices": choices,
                 "required": property.required,
                 "default": property.default,
+                "only_when": property.when.as_ref().map(When::describe),
                 "vendor_names": property.vendor_names,
             })
         });
-    let not_needed = kind
-        .not_needed
-        .iter()
-        .flat_map(|(names, reason)| names.iter().map(move |name| json!({ "vendor_name": name, "reason": reason })));
+    let not_needed = kind.all_not_needed().map(|(name, reason)| json!({ "vendor_name": name, "reason": reason }));
     let examples = kind.examples.iter().map(|example| {
         let files = example.given.first().filter(|_| kind.inputs.is_empty()).map(|rows| ("in.csv", *rows));
         json!({

@@ -1,7 +1,7 @@
 //! The reference pages, in Markdown. `flumen nodes KIND` prints a part of them, and a test keeps `docs` equal to them.
 
-use crate::expression::functions::{EXAMPLE_ROWS, GROUPS};
-use crate::nodes::{Common, Kind, Property, Shape, catalogue};
+use crate::expression::functions::{EXAMPLE_ROWS, GROUPS, Sight};
+use crate::nodes::{Common, Kind, NOT_NEEDED_ANYWHERE, Property, Shape, catalogue};
 use crate::package::Port;
 
 const GENERATED: &str = "<!-- Generated from the source. To refresh it: UPDATE_DOCS=1 cargo test reference_pages -->";
@@ -9,8 +9,9 @@ const GENERATED: &str = "<!-- Generated from the source. To refresh it: UPDATE_D
 pub fn nodes_page() -> String {
     let kinds: String = catalogue().iter().map(|each| format!("\n{}", kind(each))).collect();
     format!(
-        "# Kinds of node\n\n{GENERATED}\n\nAny node can have these properties:\n\n{}{kinds}",
-        list(&Common::properties())
+        "# Kinds of node\n\n{GENERATED}\n\nAny node can have these properties:\n\n{}\nNo kind needs these properties of SSIS and Informatica, unless it lists them:\n\n{}{kinds}",
+        list(&Common::properties()),
+        reasons(NOT_NEEDED_ANYWHERE)
     )
 }
 
@@ -19,8 +20,11 @@ pub fn functions_page() -> String {
         format!("# Functions\n\n{GENERATED}\n\nA NULL argument gives NULL, unless the function says otherwise.\n");
     let rows = EXAMPLE_ROWS.map(|x| x.to_string()).join(", ");
     for group in GROUPS {
-        let given =
-            group.needs_rows.then(|| format!(" In the examples, `x` is {rows}, the order is by `x`, and `@p` is 15."));
+        let given = match group.sight {
+            Sight::OneRow => None,
+            Sight::OtherRows => Some(format!(" In the examples, `x` is {rows}, the order is by `x`, and `@p` is 15.")),
+            Sight::Groups => Some(format!(" In the examples, `x` is {rows}.")),
+        };
         let about = format!("{}{}\n\n", group.about, given.unwrap_or_default());
         page +=
             &format!("\n## {}\n\n{}| Function | Gives | Examples |\n|---|---|---|\n", group.title, about.trim_start());
@@ -51,7 +55,7 @@ pub fn kind(kind: &Kind) -> String {
     text += &list(kind.properties());
     if !kind.not_needed.is_empty() {
         text += "\nVendor properties that are not needed:\n\n";
-        text.extend(kind.not_needed.iter().map(|(names, reason)| format!("- {}: {reason}\n", names.join(", "))));
+        text += &reasons(kind.not_needed);
     }
     for example in kind.examples {
         text += &format!("\nExample. {}\n\n```toml\n{}```\n", example.about, kind.example_package(example));
@@ -62,8 +66,12 @@ pub fn kind(kind: &Kind) -> String {
     text
 }
 
+fn reasons(not_needed: &[(&[&str], &str)]) -> String {
+    not_needed.iter().map(|(names, reason)| format!("- {}: {reason}\n", names.join(", "))).collect()
+}
+
 pub fn example_port(output: &str) -> String {
-    Port::new("example", output).to_string()
+    output.strip_prefix('/').map_or_else(|| Port::new("example", output).to_string(), str::to_owned)
 }
 
 pub fn first_sentence(text: &str) -> &str {
@@ -100,12 +108,16 @@ fn list(properties: &[Property]) -> String {
         } else {
             format!(" *({})*", property.vendor_names.join(", "))
         };
-        let shape =
-            if matches!(property.shape, Shape::Choice(_)) { "a choice".to_owned() } else { property.shape.describe() };
-        text += &format!("{indent}- `{}` ({shape}{default}): {}{vendor}\n", property.name, property.help);
-        if let Shape::Choice(choices) = &property.shape {
-            text.extend(choices.iter().map(|choice| format!("{indent}  - `\"{}\"`: {}\n", choice.value, choice.help)));
-        }
+        let (shape, choices) = match &property.shape {
+            Shape::Choice(choices) => ("a choice".to_owned(), &choices[..]),
+            Shape::List(inner) if let Shape::Choice(choices) = &**inner => {
+                ("a list of choices".to_owned(), &choices[..])
+            }
+            other => (other.describe(), &[][..]),
+        };
+        let when = property.when.as_ref().map(|when| format!(", if {}", when.describe())).unwrap_or_default();
+        text += &format!("{indent}- `{}` ({shape}{default}{when}): {}{vendor}\n", property.name, property.help);
+        text.extend(choices.iter().map(|choice| format!("{indent}  - `\"{}\"`: {}\n", choice.value, choice.help)));
     }
     text
 }

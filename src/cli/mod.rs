@@ -161,11 +161,11 @@ fn eval(dialect: DialectName, text: &str) -> Result<Messages, Diagnostic> {
     let scope = Scope::new(if matches!(dialect, DialectName::Ssis) { Dialect::Ssis } else { Dialect::Default });
     let formula = Formula::compile(text, &Schema::default(), &scope);
     let formula = formula.map_err(|error| error.diagnostic(Severity::Error, text))?;
-    let computed = formula.value().map_err(engine::internal)?;
+    let computed = formula.value().map_err(Diagnostic::internal)?;
     if let Some((_, fault)) = computed.faults.iter().find(|(_, fault)| !fault.is_truncation()) {
         return Err(Diagnostic::error(format!("The expression fails: {}.", fault.message)));
     }
-    let value = Cells::new(&computed.values).map_err(engine::internal)?.text(0);
+    let value = Cells::new(&computed.values).map_err(Diagnostic::internal)?.text(0);
     print(&format!("{}\n", value.as_deref().unwrap_or("NULL")))?;
     Ok(computed
         .faults

@@ -59,7 +59,8 @@ fn show(arguments: &Arguments) -> Result<Messages, Messages> {
             .map_err(Diagnostic::error),
     }
     .map_err(|problem| vec![problem])?;
-    let (plan, session) = (super::plan(&document, &arguments.file, &arguments.parameters), Session::trusted());
+    let (plan, session) =
+        (super::plan(&document, &arguments.file, &arguments.parameters).trusted(), Session::trusted());
     let sample = arguments.rows.max(Extent::SAMPLE_ROWS);
     let request = PreviewRequest {
         port: Port::parse(&port),
@@ -75,7 +76,7 @@ fn show(arguments: &Arguments) -> Result<Messages, Messages> {
         }
         Format::Json => tables::json(&preview.table),
     };
-    text.map_err(engine::internal).and_then(|text| print(&text)).map_err(|problem| vec![problem])?;
+    text.map_err(Diagnostic::internal).and_then(|text| print(&text)).map_err(|problem| vec![problem])?;
     let mut messages = preview.messages;
     let shown = format!("{} of {}", grouped(preview.table.height() as u64), counted(preview.total_rows, "row"));
     if preview.sampled {

@@ -36,7 +36,7 @@ enum Event {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let path = &arguments.package;
     let document = if arguments.attached { receive() } else { Document::load(path) };
-    let plan = document.map(|document| Arc::new(super::plan(&document, path, &arguments.parameters)));
+    let plan = document.map(|document| Arc::new(super::plan(&document, path, &arguments.parameters).trusted()));
     // A report that cannot be written is found out before anything changes.
     if let Some(Err(problem)) =
         arguments.report.as_deref().map(|report| check_report_path(report, path, plan.as_deref().ok()))
@@ -79,8 +79,8 @@ fn check_report_path(report: &Path, package: &Path, plan: Option<&Plan>) -> Resu
 
 fn receive() -> Result<Document, Diagnostic> {
     let mut line = String::new();
-    io::stdin().lock().read_line(&mut line).map_err(engine::internal)?;
-    Document::parse(&serde_json::from_str::<String>(&line).map_err(engine::internal)?)
+    io::stdin().lock().read_line(&mut line).map_err(Diagnostic::internal)?;
+    Document::parse(&serde_json::from_str::<String>(&line).map_err(Diagnostic::internal)?)
 }
 
 fn send(report: &Report) {

@@ -62,8 +62,12 @@ impl PathQuestion {
     }
 
     fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
-        self.picking =
-            Some(Picking::start(picker, Wanted { to_write: self.to_save, package: true }, &self.folder, context));
+        self.picking = Some(Picking::start(
+            picker,
+            Wanted { to_write: self.to_save, package: true, is_folder: false },
+            &self.folder,
+            context,
+        ));
     }
 
     fn show(&mut self, ui: &mut Ui, picker: &Arc<dyn Picker>) -> Option<Answer> {

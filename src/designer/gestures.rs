@@ -4,17 +4,30 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
+use super::palette::Entry;
 use crate::engine::{Plan, Planned, Wire};
 use crate::expression;
-use crate::nodes::{Input, Kind, Shape};
-use crate::package::{Edit, Port};
+use crate::nodes::{Input, Shape, Usage};
+use crate::package::{Edit, Port, parse_value};
 use crate::paths;
 
 /// Adds a node, wired to `from` if it takes an input. Returns its name too.
-pub fn add_node(plan: &Plan, kind: &Kind, from: Option<&Port>) -> (String, Vec<Edit>) {
-    let name = plan.package.free_name(kind.name);
+pub fn add_node(plan: &Plan, Entry { kind, preset }: Entry, from: Option<&Port>) -> (String, Vec<Edit>) {
+    let name = plan
+        .package
+        .free_name(&preset.map_or(kind.name.to_owned(), |preset| preset.title.to_lowercase().replace(' ', "_")));
+    let settings = preset.and_then(|preset| parse_value(preset.settings)).unwrap_or(json!({}));
     let mut edits = vec![Edit::AddNode { name: name.clone(), kind: kind.name.to_owned() }];
-    if let Some((input, from)) = kind.inputs.first().zip(from) {
+    edits.extend(
+        settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(property, value)| Edit::set(&name, property, Some(value.clone()))),
+    );
+    let step = kind.step(kind.shape.accept(&settings, "", &mut Vec::new())).ok();
+    let needed = kind.inputs.iter().find(|input| step.as_ref().is_none_or(|step| !step.can_do_without(input.name)));
+    if let Some((input, from)) = needed.zip(from) {
         edits.push(Edit::set(
             &name,
             input.name,
@@ -55,6 +68,8 @@ pub fn remove_nodes(plan: &Plan, names: &indexmap::IndexSet<String>) -> Vec<Edit
 
 pub fn rename_node(plan: &Plan, from: &str, to: &str) -> Vec<Edit> {
     let mut edits = rewire_all(plan, |port| Some(if port.node == from { Port::new(to, &port.output) } else { port }));
+    edits.extend(rewrite_expressions(plan, |text| expression::rename_lookup(text, from, to)));
+    edits.extend(plan.has_counter_named_for(from).then(|| Edit::set(from, "counter", Some(from.into()))));
     edits.push(Edit::RenameNode { from: from.to_owned(), to: to.to_owned() });
     edits
 }
@@ -65,7 +80,15 @@ pub fn follow_output(plan: &Plan, old: &Port, new: Option<&str>) -> Vec<Edit> {
 }
 
 pub fn rename_parameter(plan: &Plan, from: &str, to: &str) -> Vec<Edit> {
-    let renamed = |text: &str| expression::rename_parameter(text, from, to);
+    let mut edits = rewrite_expressions(plan, |text| expression::rename_parameter(text, from, to));
+    edits.extend(rewrite_texts(plan, |shape, name| {
+        (matches!(shape, Shape::Parameter) && name == from).then(|| to.to_owned())
+    }));
+    edits.push(Edit::RenameParameter { from: from.to_owned(), to: to.to_owned() });
+    edits
+}
+
+fn rewrite_expressions(plan: &Plan, renamed: impl Fn(&str) -> String) -> Vec<Edit> {
     let mut edits = rewrite_texts(plan, |shape, text| matches!(shape, Shape::Expression { .. }).then(|| renamed(text)));
     for planned in plan.nodes.values() {
         if let Some(Json::Object(expressions)) = planned.node.properties.get("expressions") {
@@ -75,7 +98,6 @@ pub fn rename_parameter(plan: &Plan, from: &str, to: &str) -> Vec<Edit> {
             edits.push(Edit::set(planned.name(), "expressions", Some(each.collect())));
         }
     }
-    edits.push(Edit::RenameParameter { from: from.to_owned(), to: to.to_owned() });
     edits
 }
 
@@ -89,7 +111,9 @@ pub fn move_to_folder(plan: &Plan, folder: &Path, first_save: bool) -> Vec<Edit>
         Shape::Path { .. } if Path::new(path).is_absolute() => {
             first_save.then(|| paths::relative(Path::new(path), folder, 0))
         }
-        Shape::Path { written: false } if !made.contains(&path) && plan.folder.join(path).exists() => {
+        Shape::Path(Usage::Read | Usage::Keep | Usage::ReadFolder)
+            if !made.contains(&path) && plan.folder.join(path).exists() =>
+        {
             Some(paths::relative(&plan.folder.join(path), folder, MOST_FOLDERS_UP))
         }
         _ => None,

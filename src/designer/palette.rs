@@ -4,7 +4,7 @@ use egui::{Align2, FontId, Key, Rect, ScrollArea, Sense, Ui, WidgetType, vec2};
 
 use super::theme::{Colors, icon};
 use super::widgets::{self, named, paint_badge, paint_line};
-use crate::nodes::{Kind, catalogue};
+use crate::nodes::{Kind, Preset, catalogue};
 
 #[derive(Default)]
 pub struct Palette {
@@ -12,17 +12,41 @@ pub struct Palette {
     wants_focus: bool,
 }
 
-/// The kinds that have every word, those whose title starts with them first.
-fn matching(search: &str) -> Vec<&'static Kind> {
+/// A kind, perhaps with the settings that make it one of a vendor's transformations.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub kind: &'static Kind,
+    pub preset: Option<&'static Preset>,
+}
+
+impl Entry {
+    pub fn title(self) -> &'static str {
+        self.preset.map_or(self.kind.title, |preset| preset.title)
+    }
+}
+
+/// The entries that have every word. Those whose title, and then whose vendor name, starts with them come first.
+fn matching(search: &str) -> Vec<Entry> {
     let search = search.trim().to_lowercase();
-    let has_all = |kind: &&Kind| {
-        let words =
-            format!("{} {} {} {}", kind.title, kind.name, kind.aliases.join(" "), kind.search_words).to_lowercase();
+    let has_all = |entry: &Entry| {
+        let Entry { kind, preset } = entry;
+        let words = format!("{} {} {} {}", kind.title, kind.name, kind.aliases.join(" "), kind.search_words);
+        let words = preset.map_or(words, |preset| preset.title.to_owned()).to_lowercase();
         search.split_whitespace().all(|word| words.contains(word))
     };
-    let mut kinds: Vec<&Kind> = catalogue().iter().filter(has_all).collect();
-    kinds.sort_by_key(|kind| kind.title.to_lowercase().find(&search).unwrap_or(usize::MAX));
-    kinds
+    let presets =
+        Preset::all().filter(|_| !search.is_empty()).map(|(preset, kind)| Entry { kind, preset: Some(preset) });
+    let mut entries: Vec<Entry> =
+        catalogue().iter().map(|kind| Entry { kind, preset: None }).chain(presets).filter(has_all).collect();
+    let place = |name: &str| {
+        name.to_lowercase().find(&search).map_or((true, usize::MAX), |at| (name.len() != search.len(), at))
+    };
+    let rank = |entry: &Entry| {
+        let by_alias = entry.kind.aliases.iter().filter(|_| entry.preset.is_none()).map(|alias| (place(alias), true));
+        by_alias.chain([(place(entry.title()), false)]).min()
+    };
+    entries.sort_by_key(|entry| rank(entry).filter(|_| !search.is_empty()));
+    entries
 }
 
 impl Palette {
@@ -31,26 +55,26 @@ impl Palette {
     }
 
     /// Returns the kind to add.
-    pub fn show(&mut self, ui: &mut Ui) -> Option<&'static Kind> {
+    pub fn show(&mut self, ui: &mut Ui) -> Option<Entry> {
         let field =
             widgets::text_field(&mut self.search).hint_text(format!("{}  Search nodes", icon::MAGNIFYING_GLASS));
         let field = named(ui.add(field), WidgetType::TextEdit, "Search nodes");
         if std::mem::take(&mut self.wants_focus) {
             field.request_focus();
         }
-        let (kinds, searching) = (matching(&self.search), !self.search.trim().is_empty());
+        let (entries, searching) = (matching(&self.search), !self.search.trim().is_empty());
         let left_with = |key| field.lost_focus() && ui.input(|input| input.key_pressed(key));
         let (escaped, mut chosen) =
-            (left_with(Key::Escape), kinds.first().copied().filter(|_| searching && left_with(Key::Enter)));
+            (left_with(Key::Escape), entries.first().copied().filter(|_| searching && left_with(Key::Enter)));
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 2.0;
-            for (at, kind) in kinds.iter().enumerate() {
-                if !searching && (at == 0 || kinds[at - 1].group != kind.group) {
-                    widgets::section(ui, &format!("{:?}", kind.group));
+            ui.spacing_mut().item_spacing.y = 1.0;
+            for (at, entry) in entries.iter().enumerate() {
+                if !searching && (at == 0 || entries[at - 1].kind.group != entry.kind.group) {
+                    widgets::section(ui, &format!("{:?}", entry.kind.group));
                 }
-                chosen = chosen.or(entry(ui, kind, searching && at == 0).then_some(*kind));
+                chosen = chosen.or(button(ui, *entry, searching && at == 0).then_some(*entry));
             }
-            if kinds.is_empty() {
+            if entries.is_empty() {
                 widgets::hint(ui, "No kind of node has that name.");
             }
         });
@@ -61,21 +85,21 @@ impl Palette {
     }
 }
 
-fn entry(ui: &mut Ui, kind: &'static Kind, is_first_match: bool) -> bool {
-    let colors = Colors::of(ui);
-    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 32.0), Sense::click_and_drag());
+fn button(ui: &mut Ui, entry: Entry, is_first_match: bool) -> bool {
+    let (colors, kind) = (Colors::of(ui), entry.kind);
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 28.0), Sense::click_and_drag());
     widgets::highlight(ui, &response, is_first_match);
-    paint_badge(ui, Rect::from_min_size(rect.min + vec2(4.0, 4.0), vec2(24.0, 24.0)), colors.badge(Some(kind)));
+    paint_badge(ui, Rect::from_min_size(rect.min + vec2(4.0, 3.0), vec2(22.0, 22.0)), colors.badge(Some(kind)));
     paint_line(
         ui,
-        rect.with_min_x(rect.left() + 36.0),
+        rect.with_min_x(rect.left() + 33.0),
         Align2::LEFT_CENTER,
-        kind.title,
+        entry.title(),
         FontId::proportional(13.0),
         colors.text,
     );
-    response.dnd_set_drag_payload(kind);
-    let response = named(response, WidgetType::Button, &format!("Add {}", kind.title)).on_hover_ui(|ui| {
+    response.dnd_set_drag_payload(entry);
+    let response = named(response, WidgetType::Button, &format!("Add {}", entry.title())).on_hover_ui(|ui| {
         ui.label(kind.help.replace('`', ""));
         if !kind.aliases.is_empty() {
             widgets::hint(ui, &format!("In SSIS and Informatica: {}", kind.aliases.join(", ")));

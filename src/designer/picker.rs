@@ -9,6 +9,7 @@ use crate::paths::EXTENSION;
 pub struct Wanted {
     pub to_write: bool,
     pub package: bool,
+    pub is_folder: bool,
 }
 
 pub trait Picker: Send + Sync {
@@ -22,7 +23,9 @@ impl Picker for SystemPicker {
     fn pick(&self, wanted: Wanted, folder: &Path) -> Option<PathBuf> {
         let dialog = rfd::AsyncFileDialog::new().set_directory(folder);
         let dialog = if wanted.package { dialog.add_filter("Flumen packages", &[EXTENSION]) } else { dialog };
-        let file = if wanted.to_write {
+        let file = if wanted.is_folder {
+            pollster::block_on(dialog.pick_folder())
+        } else if wanted.to_write {
             pollster::block_on(dialog.save_file())
         } else {
             pollster::block_on(dialog.pick_file())

@@ -32,7 +32,7 @@ pub struct Colors {
     pub error: Color32,
     pub warning: Color32,
     pub success: Color32,
-    groups: [Color32; 6],
+    groups: [Color32; 8],
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -56,7 +56,16 @@ const LIGHT: Colors = Colors {
     error: rgb(0xc92f36),
     warning: rgb(0xa36200),
     success: rgb(0x1a7f45),
-    groups: [rgb(0x13875a), rgb(0x1f6fd6), rgb(0x7a4fd0), rgb(0xc4620c), rgb(0xc03a7e), rgb(0x0c7f92)],
+    groups: [
+        rgb(0x13875a),
+        rgb(0x0c7f92),
+        rgb(0x1f6fd6),
+        rgb(0x7a4fd0),
+        rgb(0xc4620c),
+        rgb(0xc03a7e),
+        rgb(0x8a6d00),
+        rgb(0x52607a),
+    ],
 };
 
 const DARK: Colors = Colors {
@@ -76,7 +85,16 @@ const DARK: Colors = Colors {
     error: rgb(0xff7d80),
     warning: rgb(0xeab04f),
     success: rgb(0x5ccb8b),
-    groups: [rgb(0x4cc494), rgb(0x5da2f7), rgb(0xad8ef5), rgb(0xf0a050), rgb(0xf07fb6), rgb(0x4cc3d6)],
+    groups: [
+        rgb(0x4cc494),
+        rgb(0x4cc3d6),
+        rgb(0x5da2f7),
+        rgb(0xad8ef5),
+        rgb(0xf0a050),
+        rgb(0xf07fb6),
+        rgb(0xd9c04f),
+        rgb(0xa5b4d0),
+    ],
 };
 
 impl Colors {
@@ -96,7 +114,7 @@ impl Colors {
 
     /// The colour of a piece of an expression.
     pub fn code(&self, piece: Piece) -> Color32 {
-        let [green, blue, violet, orange, pink, teal] = self.groups;
+        let [green, teal, blue, violet, orange, pink, ..] = self.groups;
         match piece {
             Piece::Column => teal,
             Piece::Parameter => green,

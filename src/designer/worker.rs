@@ -1,10 +1,12 @@
 //! Checks and previews off the drawing thread. Only the latest question is answered.
 
+use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use crate::engine::{self, Checked, Control, Plan, Preview, PreviewRequest, Session};
 use crate::package::{Diagnostic, Port};
+use crate::values::Schema;
 
 /// While someone types, a preview waits this long for the next key.
 pub const PAUSE: Duration = Duration::from_millis(80);
@@ -40,6 +42,7 @@ fn preview(
 enum Answer {
     Checked(Checked),
     Previewed(Port, Previewed),
+    Seen(Port, Schema),
 }
 
 #[derive(Default)]
@@ -48,6 +51,8 @@ pub struct Worker {
     /// These stay until the next answers replace them, so that nothing flickers.
     pub checked: Checked,
     pub previewed: Option<(Port, Arc<Previewed>)>,
+    /// The columns that previews have shown at the ports of which a check knows none.
+    seen: HashMap<Port, Schema>,
     question: Option<(Control, mpsc::Receiver<Answer>)>,
 }
 
@@ -68,7 +73,16 @@ impl Worker {
                 if (request.sample.is_none() || !checked.in_doubt.is_empty()) && !control.is_stopped() {
                     let _ = answers.send(Answer::Checked(engine::check(&plan, &session)));
                 }
-                let _ = answers.send(Answer::Previewed(request.port, previewed));
+                let _ = answers.send(Answer::Previewed(request.port.clone(), previewed));
+                context.request_repaint();
+                // Columns that come from the data, as a pivot's do, are known only from their rows.
+                let inputs = plan.nodes[&request.port.node].wires.iter().map(|wire| wire.from.clone());
+                for port in inputs.filter(|port| !checked.columns.contains_key(port)) {
+                    let request = PreviewRequest { port, ..request.clone() };
+                    if let Ok(rows) = engine::preview(&plan, &checked, &request, &session, &control) {
+                        let _ = answers.send(Answer::Seen(request.port, rows.table.schema));
+                    }
+                }
             }
             drop(answers);
             context.request_repaint();
@@ -79,11 +93,20 @@ impl Worker {
         while let Some((_, inbox)) = &self.question {
             match inbox.try_recv() {
                 Ok(Answer::Checked(checked)) => self.checked = checked,
-                Ok(Answer::Previewed(port, previewed)) => self.previewed = Some((port, Arc::new(previewed))),
+                Ok(Answer::Previewed(port, previewed)) => {
+                    self.seen
+                        .extend(previewed.rows.iter().map(|(port, rows)| (port.clone(), rows.table.schema.clone())));
+                    self.previewed = Some((port, Arc::new(previewed)));
+                }
+                Ok(Answer::Seen(port, schema)) => drop(self.seen.insert(port, schema)),
                 Err(mpsc::TryRecvError::Disconnected) => self.question = None,
                 Err(mpsc::TryRecvError::Empty) => break,
             }
         }
+    }
+
+    pub fn columns(&self, port: &Port) -> Option<&Schema> {
+        self.checked.columns.get(port).map(|columns| &columns.schema).or_else(|| self.seen.get(port))
     }
 
     pub fn is_busy(&self) -> bool {

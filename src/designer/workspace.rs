@@ -9,6 +9,7 @@ use super::runner::Run;
 use super::trials::Trials;
 use super::worker::Worker;
 use crate::engine::{Plan, Planned, PreviewRequest, Report, Session, Wire};
+use crate::formats::state;
 use crate::nodes::{Extent, MAIN};
 use crate::package::{Diagnostic, Document, Edit, Port, Severity};
 use crate::paths;
@@ -123,7 +124,8 @@ impl Workspace {
         self.revision += u64::from(
             paths::folder_of(&file) != self.plan.folder || !document.package().computes_as(&self.plan.package),
         );
-        self.plan = Arc::new(Plan::new(document.package().clone(), file, &[]));
+        let plan = Plan::new(document.package().clone(), file, &[]);
+        self.plan = Arc::new(if self.worker.session.trusted { plan.trusted() } else { plan });
         self.document = document;
         let nodes = &self.plan.nodes;
         self.selection.nodes.retain(|name| nodes.contains_key(name));
@@ -152,6 +154,11 @@ impl Workspace {
         };
         let moves = self.path.is_none() || folder != self.plan.folder;
         let document = if moves { rebase(&self.document)? } else { self.document.clone() };
+        // Without its state, the copy would give the same keys and load the same rows again.
+        if let Some(state) = self.plan.state_file().filter(|state| state.exists() && !state::file_of(path).exists()) {
+            let copied = std::fs::read(state).and_then(|content| paths::replace(&state::file_of(path), &content));
+            copied.map_err(|error| paths::cannot_write(&paths::name(&state::file_of(path)), &error))?;
+        }
         document.save(path).map_err(|error| format!("Cannot save {}: {}.", path.display(), paths::explain(&error)))?;
         // Earlier states must name the same files from the new folder, too.
         for (earlier, _) in self.undo.iter_mut().chain(&mut self.redo).filter(|_| moves) {

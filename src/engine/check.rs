@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::{Plan, Planned, Session, guarded};
-use crate::expression;
-use crate::nodes::{Context, Flow, Lowered, Shape, Stream, Surroundings};
+use crate::expression::{self, Gift, Scope};
+use crate::nodes::{Context, Extent, Flow, Lowered, Outcome, Shape, Stream, Surroundings, Usage};
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths;
 use crate::values::Schema;
@@ -18,6 +18,10 @@ pub struct Checked {
     pub columns: HashMap<Port, Columns>,
     /// The nodes that have errors unless the rest of a file changes a guessed type.
     pub in_doubt: HashSet<String>,
+    /// For the nodes whose second input is a file, its columns.
+    pub second_columns: HashMap<String, Schema>,
+    /// The lookups that expressions can call, each with its arguments in brackets.
+    pub lookups: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +38,8 @@ impl Checked {
 }
 
 pub fn check(plan: &Plan, session: &Session) -> Checked {
-    let mut checker = Checker { plan, session, checked: Checked::default(), written: HashMap::new() };
+    let (checked, written, open, guessed) = Default::default();
+    let mut checker = Checker { plan, session, scope: plan.scope.clone(), checked, written, open, guessed };
     checker.checked.problems.clone_from(&plan.problems);
     plan.in_order().for_each(|planned| checker.target(planned));
     plan.in_order().for_each(|planned| checker.node(planned));
@@ -46,20 +51,53 @@ pub fn check(plan: &Plan, session: &Session) -> Checked {
 pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream>) -> Lowered {
     let mut context = Context { around, inputs: HashMap::new(), lowered: Lowered::default() };
     planned
-        .wires
-        .iter()
+        .live_wires()
         .zip(streams)
         .for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));
-    if let Some(Err(problem)) = planned.step.as_ref().map(|step| guarded(|| step.lower(&mut context))) {
+    let remade = planned
+        .is_late
+        .then(|| Planned::new(&planned.node, context.around.scope, &HashMap::new(), &mut context.lowered.problems));
+    let step = remade.as_ref().unwrap_or(planned).step.as_ref().filter(|_| !context.has_errors());
+    if let Some(Err(problem)) = step.map(|step| guarded(|| step.lower(&mut context))) {
         context.report(problem);
     }
     context.lowered
 }
 
+/// Surroundings in which nothing is written, and no output is read.
+pub(super) fn idle<'a>(
+    plan: &'a Plan,
+    planned: &'a Planned,
+    scope: &'a Scope,
+    session: &'a Session,
+    locate: &'a dyn Fn(&str) -> PathBuf,
+) -> Surroundings<'a> {
+    Surroundings {
+        name: planned.name(),
+        scope,
+        extent: Extent::ColumnsOnly,
+        memory: &session.memory,
+        locate,
+        pending: &HashMap::new,
+        home: &plan.file,
+        writes: false,
+        cache: planned.cache.as_ref(),
+        is_read: &|_| false,
+        is_stopped: &|| false,
+        trial: None,
+    }
+}
+
 struct Checker<'a> {
     plan: &'a Plan,
     session: &'a Session,
+    /// The plan's, with the lookups so far.
+    scope: Scope,
     checked: Checked,
+    /// The nodes that could not be checked, or have errors.
+    open: HashSet<&'a str>,
+    /// The lookups whose types were guessed.
+    guessed: HashSet<&'a str>,
     /// The nodes that write each file.
     written: HashMap<PathBuf, Vec<&'a str>>,
 }
@@ -67,7 +105,11 @@ struct Checker<'a> {
 impl<'a> Checker<'a> {
     /// One error for each property is enough; a second would only follow from the first.
     fn report(&mut self, planned: &Planned, problem: Diagnostic) {
-        let problem = planned.node.locate(problem);
+        let Some(mut problem) = planned.say(problem) else { return };
+        if planned.is_resting && problem.is_error() {
+            problem.severity = Severity::Warning;
+            problem.message += " A run leaves this node out while its rows are cached.";
+        }
         let same =
             |known: &Diagnostic| known.node == problem.node && known.property == problem.property && known.is_error();
         if !self.checked.problems.iter().any(same) {
@@ -81,8 +123,15 @@ impl<'a> Checker<'a> {
         (!waits).then(|| paths::real(&self.plan.folder.join(path)))
     }
 
+    fn state_files(&self) -> impl Iterator<Item = PathBuf> {
+        let counters = self.plan.nodes.values().filter_map(|planned| planned.step.as_ref()?.counter()?.file);
+        counters.filter_map(|path| self.locate(path)).chain(self.plan.state_file().map(|file| paths::real(&file)))
+    }
+
     fn target(&mut self, planned: &'a Planned) {
-        for (property, path) in planned.files(true) {
+        let fills_cache = planned.cache.as_ref().is_some_and(|cache| cache.stands_in_for.is_none());
+        let cache = planned.texts(|shape| fills_cache && matches!(shape, Shape::Path(Usage::Keep)));
+        for (property, path) in planned.files(true).into_iter().chain(cache) {
             let Some(file) = self.locate(path) else { continue };
             let others = self.written.get(&file).cloned().unwrap_or_default();
             let problem = match others.iter().find(|other| !self.plan.before(planned.name()).contains(*other)) {
@@ -92,7 +141,7 @@ impl<'a> Checker<'a> {
                 None if paths::is_package(&file) => {
                     Some(format!("{path} is a package's name. Choose another for the rows."))
                 }
-                None if self.plan.state_file().is_some_and(|state| paths::real(&state) == file) => {
+                None if self.state_files().any(|state| state == file) => {
                     Some(format!("{path} holds what the package keeps between runs. Choose another name for the rows."))
                 }
                 None => (file.is_dir() || path.ends_with(['/', '\\']))
@@ -107,7 +156,7 @@ impl<'a> Checker<'a> {
     fn can_read(&mut self, planned: &Planned) -> bool {
         planned.files(false).into_iter().all(|(property, path)| {
             let Some(file) = self.locate(path) else { return false };
-            let Some(writers) = self.written.get(&file) else { return true };
+            let Some(writers) = self.written.get(&file).filter(|_| planned.cache.is_none()) else { return true };
             let before = self.plan.before(planned.name());
             if writers.iter().any(|writer| before.contains(writer)) {
                 return false;
@@ -123,10 +172,16 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn node(&mut self, planned: &Planned) {
+    fn node(&mut self, planned: &'a Planned) {
         let inputs: Option<Vec<Columns>> =
-            planned.wires.iter().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
-        let Some(inputs) = inputs.filter(|_| planned.is_ready && self.can_read(planned)) else {
+            planned.live_wires().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
+        let called: Vec<_> =
+            planned.expressions().into_iter().flat_map(|(_, text)| expression::lookups::called_lookups(text)).collect();
+        let calls_any = |nodes: &HashSet<&str>| called.iter().any(|(name, _)| nodes.contains(name.as_str()));
+        let waits =
+            planned.is_late || planned.step.as_ref().is_some_and(|step| step.gap().is_some()) || calls_any(&self.open);
+        let Some(inputs) = inputs.filter(|_| planned.is_ready && !waits && self.can_read(planned)) else {
+            self.open.insert(planned.name());
             for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression { .. })) {
                 if let Err(error) = expression::parse(text, self.plan.scope.dialect) {
                     self.report(planned, error.diagnostic(Severity::Error, text).at(property));
@@ -135,11 +190,26 @@ impl<'a> Checker<'a> {
             return;
         };
         let locate = |path: &str| self.plan.folder.join(path);
-        let around = Surroundings::for_check(planned.name(), &self.plan.scope, &self.session.memory, &locate);
+        let around = idle(self.plan, planned, &self.scope, self.session, &locate);
         let lowered = lower(planned, around, inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect());
-        let provisional = lowered.provisional || inputs.iter().any(|input| input.provisional);
+        let provisional =
+            lowered.provisional || calls_any(&self.guessed) || inputs.iter().any(|input| input.provisional);
         let unsure = provisional && !lowered.type_problems.is_empty();
         self.checked.in_doubt.extend(unsure.then(|| planned.name().to_owned()));
+        if lowered.problems.iter().chain(&lowered.type_problems).any(Diagnostic::is_error) {
+            self.open.insert(planned.name());
+        }
+        self.checked.second_columns.extend(lowered.second_columns.map(|schema| (planned.name().to_owned(), schema)));
+        for outcome in lowered.outcomes {
+            // A parameter keeps its starting value, since no rows were counted.
+            if let Outcome::Gift(gift) = outcome
+                && let Ok(Gift::Lookup(name, lookup)) = gift()
+            {
+                self.checked.lookups.push((name.clone(), lookup.signature()));
+                self.scope.take(Gift::Lookup(name, lookup));
+                self.guessed.extend(provisional.then(|| planned.name()));
+            }
+        }
         lowered.problems.into_iter().for_each(|problem| self.report(planned, problem));
         for mut problem in lowered.type_problems {
             if provisional {

@@ -1,12 +1,13 @@
 //! The files that a run has written and not yet put in place. They all replace their targets, or none does.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::paths;
+use crate::paths::{self, cannot_write};
 
 pub struct Draft {
     pub node: String,
@@ -19,6 +20,7 @@ pub struct Draft {
 #[derive(Default)]
 pub struct Drafts {
     drafts: Vec<Draft>,
+    writers: HashMap<PathBuf, String>,
     abandoned: bool,
     committed: bool,
 }
@@ -29,31 +31,34 @@ pub struct Refusal {
     pub message: String,
 }
 
-pub fn cannot_write(path: &str, error: &io::Error) -> String {
-    format!("Cannot write {path}: {}.", paths::explain(error))
-}
-
 impl Drafts {
     /// Starts a file beside its target, or in the system's folder for temporary files if it will never be committed.
-    pub fn start(&mut self, node: &str, path: &str, folder: &Path, for_real: bool) -> io::Result<File> {
+    /// `path` is how messages name it. Returns the file, and where it lies.
+    pub fn start(&mut self, node: &str, path: &str, target: PathBuf, for_real: bool) -> io::Result<(File, PathBuf)> {
         if self.abandoned {
             return Err(io::Error::other("the run was stopped"));
         }
-        let target = paths::real(&folder.join(path));
         let (handle, file) = if for_real { paths::draft_for(&target) } else { NamedTempFile::new() }?.into_parts();
+        let place = file.to_path_buf();
+        self.writers.insert(target.clone(), node.to_owned());
         self.drafts.push(Draft { node: node.to_owned(), path: path.to_owned(), target, file });
-        Ok(handle)
+        Ok((handle, place))
     }
 
-    /// Where to read `file` as the last of the nodes that are `earlier` left it.
-    pub fn pending(&self, file: PathBuf, earlier: impl Fn(&str) -> bool) -> PathBuf {
-        let target = if self.drafts.is_empty() { file.clone() } else { paths::real(&file) };
-        let draft = self.drafts.iter().rev().find(|draft| draft.target == target && earlier(&draft.node));
-        draft.map_or(file, |draft| draft.file.to_path_buf())
+    /// The node that last started this file.
+    pub fn writer(&self, target: &Path) -> Option<&String> {
+        self.writers.get(target)
+    }
+
+    /// Each file that nodes which are `earlier` have written, and where to read it as the last of them left it.
+    pub fn pending(&self, earlier: &HashSet<&str>) -> HashMap<PathBuf, PathBuf> {
+        let drafts = self.drafts.iter().filter(|draft| earlier.contains(draft.node.as_str()));
+        drafts.map(|draft| (draft.target.clone(), draft.file.to_path_buf())).collect()
     }
 
     pub fn discard(&mut self) {
         self.drafts.clear();
+        self.writers.clear();
     }
 
     /// Removes the drafts and refuses any more. Returns false if they were committed already.

@@ -1,20 +1,20 @@
 //! Runs nodes, stage by stage. A run and a preview both come through here.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use polars::prelude::*;
 
 use super::check::lower;
-use super::drafts::cannot_write;
+use super::stage::Stage;
 use super::stages::stages;
-use super::{Control, Plan, Planned, Session, guarded, internal};
-use crate::expression::Kept;
-use crate::nodes::support::watch::{Watch, halt};
-use crate::nodes::{Counter, ERRORS, Extent, FileWrite, Flow, MAIN, Stream, Surroundings, Tally};
+use super::{Control, Plan, Planned, Session, guarded};
+use crate::expression::{Gift, Kept, Scope};
+use crate::formats::state::Change;
+use crate::nodes::support::watch::halt;
+use crate::nodes::{Counter, Drafting, ERRORS, Extent, Flow, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing};
 use crate::package::{Diagnostic, Port};
+use crate::paths;
 use crate::values::Table;
 use crate::values::format::counted;
 
@@ -47,26 +47,33 @@ pub struct Execution<'a> {
     pub cut_short: HashSet<&'a str>,
     /// The parameters that its nodes set for the next run.
     pub kept: Vec<Kept>,
-}
-
-/// One Polars plan in the making.
-#[derive(Default)]
-struct Stage<'a> {
-    /// How many wires within the stage come from each port.
-    readers: HashMap<&'a Port, usize>,
-    streams: HashMap<Port, Stream>,
-    sinks: Vec<LazyFrame>,
-    watches: Vec<(&'a Planned, Arc<Watch>)>,
-    tallies: Vec<(&'a Planned, Tally)>,
-    held: Vec<(Port, Arc<Mutex<Table>>)>,
-    files: Vec<(&'a Planned, String, Arc<File>)>,
+    /// The counters that they advance, and what they give to later nodes, each with its node.
+    pub changes: Vec<(String, Change)>,
+    pub gifts: Vec<(&'a str, Gift)>,
+    /// The plan's, with the gifts so far.
+    scope: Scope,
 }
 
 impl<'a> Execution<'a> {
     pub fn new(plan: &'a Plan, session: &'a Session, control: &'a Control, for_real: bool) -> Self {
-        let (nodes, messages) = (Vec::new(), Vec::new());
-        let (samples, keep, tables, cut_short, kept) = Default::default();
-        Self { plan, session, control, nodes, for_real, samples, keep, tables, messages, cut_short, kept }
+        let (nodes, messages, scope) = (Vec::new(), Vec::new(), plan.scope.clone());
+        let (samples, keep, tables, cut_short, kept, changes, gifts) = Default::default();
+        Self {
+            plan,
+            session,
+            control,
+            nodes,
+            for_real,
+            samples,
+            keep,
+            tables,
+            messages,
+            cut_short,
+            kept,
+            changes,
+            gifts,
+            scope,
+        }
     }
 
     /// Returns whether all went well. If not, and it was not stopped, `messages` holds an error.
@@ -74,14 +81,15 @@ impl<'a> Execution<'a> {
         let stages = stages(&self.nodes);
         let mut last_read = HashMap::new();
         for (number, nodes) in stages.iter().enumerate() {
-            last_read.extend(nodes.iter().flat_map(|planned| &planned.wires).map(|wire| (wire.from.clone(), number)));
+            last_read
+                .extend(nodes.iter().flat_map(|planned| planned.live_wires()).map(|wire| (wire.from.clone(), number)));
         }
         for (number, nodes) in stages.iter().enumerate() {
             let is_read_later = |port: &Port| last_read.get(port).is_some_and(|last| *last > number);
             let mut stage = Stage::default();
             nodes
                 .iter()
-                .flat_map(|planned| &planned.wires)
+                .flat_map(|planned| planned.live_wires())
                 .for_each(|wire| *stage.readers.entry(&wire.from).or_default() += 1);
             let done = guarded(|| {
                 nodes.iter().try_for_each(|planned| self.add(planned, &mut stage, &is_read_later))?;
@@ -100,6 +108,68 @@ impl<'a> Execution<'a> {
         true
     }
 
+    /// Lowers a node onto the streams so far. Fails with its first error.
+    fn lower(
+        &mut self,
+        planned: &'a Planned,
+        stage: &Stage,
+        is_read: &dyn Fn(&str) -> bool,
+    ) -> Result<Lowered, Diagnostic> {
+        let (name, plan) = (planned.name(), self.plan);
+        let stream = |port: &Port| {
+            let stream = stage.streams.get(port).cloned().or_else(|| self.tables.get(port).cloned().map(Stream::of));
+            stream.ok_or_else(|| Diagnostic::internal(format!("{port} has no rows")))
+        };
+        let pending = || self.control.drafts().pending(&plan.before(name));
+        let around = Surroundings {
+            name,
+            trial: None,
+            scope: &self.scope,
+            extent: self.samples.get(name).copied().unwrap_or(Extent::All),
+            memory: &self.session.memory,
+            locate: &|path| {
+                let file = plan.folder.join(path);
+                pending().remove(&paths::real(&file)).unwrap_or(file)
+            },
+            pending: &pending,
+            home: &plan.file,
+            writes: self.writes(planned),
+            cache: planned.cache.as_ref(),
+            is_read,
+            is_stopped: &|| self.control.is_stopped(),
+        };
+        let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
+        let mut lowered = lower(planned, around, streams);
+        let problems = lowered.problems.drain(..).chain(lowered.type_problems.drain(..));
+        let (errors, others): (Vec<_>, Vec<_>) =
+            problems.filter_map(|problem| planned.say(problem)).partition(Diagnostic::is_error);
+        self.messages.extend(others);
+        errors.into_iter().next().map_or(Ok(lowered), Err)
+    }
+
+    /// In a preview, a file is written only for a later node to read.
+    fn writes(&self, planned: &Planned) -> bool {
+        self.for_real || self.nodes.iter().any(|other| other.after.iter().any(|earlier| earlier == planned.name()))
+    }
+
+    /// Some files are named by the data, so only now is it known that no two nodes write the same.
+    fn drafting(&self, planned: &Planned) -> Arc<Drafting> {
+        let (control, folder, for_real) = (self.control.clone(), self.plan.folder.clone(), self.for_real);
+        let name = planned.name().to_owned();
+        let earlier: HashSet<String> = self.plan.before(&name).into_iter().map(str::to_owned).collect();
+        Arc::new(move |path| {
+            let (target, mut drafts) = (paths::real(&folder.join(path)), control.drafts());
+            if let Some(other) = drafts.writer(&target).filter(|other| **other != name && !earlier.contains(*other)) {
+                let message =
+                    format!("\"{other}\" writes {path} too. Choose another file, or put one after the other.");
+                return Err(Diagnostic::error(message));
+            }
+            drafts
+                .start(&name, path, target, for_real)
+                .map_err(|error| Diagnostic::error(paths::cannot_write(path, &error)))
+        })
+    }
+
     fn add(
         &mut self,
         planned: &'a Planned,
@@ -108,47 +178,21 @@ impl<'a> Execution<'a> {
     ) -> Result<(), Diagnostic> {
         let name = planned.name();
         let room = |port: &Port| if is_read_later(port) { Some(Room::UNLIMITED) } else { self.keep.get(port).copied() };
-        let stream = |port: &Port| {
-            let held = || {
-                self.tables
-                    .get(port)
-                    .map(|table| Stream { frame: table.frame.clone().lazy(), schema: table.schema.clone() })
-            };
-            stage.streams.get(port).cloned().or_else(held).ok_or_else(|| internal(format!("{port} has no rows")))
-        };
-        let around = Surroundings {
-            name,
-            trial: None,
-            scope: &self.plan.scope,
-            extent: self.samples.get(name).copied().unwrap_or(Extent::All),
-            memory: &self.session.memory,
-            locate: &|path| {
-                self.control.drafts().pending(self.plan.folder.join(path), |node| self.plan.before(name).contains(node))
-            },
-            is_read: &|output| {
-                let port = Port::new(name, output);
-                stage.readers.contains_key(&port) || room(&port).is_some()
-            },
-            is_stopped: &|| self.control.is_stopped(),
-        };
-        let streams = planned.wires.iter().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
-        let mut lowered = lower(planned, around, streams);
-        let problems =
-            lowered.problems.into_iter().chain(lowered.type_problems).map(|problem| planned.node.locate(problem));
-        let (errors, others): (Vec<_>, Vec<_>) = problems.partition(Diagnostic::is_error);
-        self.messages.extend(others);
-        errors.into_iter().next().map_or(Ok(()), Err)?;
+        let outputs = planned.outputs.iter().map(|output| output.name.as_str()).chain([MAIN]);
+        let rooms: HashMap<&str, Room> =
+            outputs.filter_map(|output| Some((output, room(&Port::new(name, output))?))).collect();
+        let is_read = |output: &str| rooms.contains_key(output) || stage.readers.contains_key(&Port::new(name, output));
+        let mut lowered = self.lower(planned, stage, &is_read)?;
         self.cut_short.extend(lowered.sampled.then_some(name));
         self.kept.append(&mut lowered.kept);
         stage.watches.extend(lowered.watches.into_iter().map(|watch| (planned, watch)));
         stage.tallies.extend(lowered.tallies.into_iter().map(|tally| (planned, tally)));
-
-        // In a preview, a file is written only for a later node to read.
-        let awaited = self.nodes.iter().any(|other| other.after.iter().any(|earlier| earlier == name));
+        stage.outcomes.extend(lowered.outcomes.into_iter().map(|outcome| (planned, outcome)));
+        lowered.sinks.into_iter().try_for_each(|sink| stage.feed(planned, sink, self.drafting(planned)))?;
         for (output, flow) in lowered.outputs {
             let port = Port::new(name, &output);
-            let file = lowered.file.take_if(|_| output == MAIN && (self.for_real || awaited));
-            let (room, wires) = (room(&port), stage.readers.get(&port).copied().unwrap_or(0));
+            let file = lowered.file.take_if(|_| output == MAIN && self.writes(planned));
+            let (room, wires) = (rooms.get(&*output).copied(), stage.readers.get(&port).copied().unwrap_or(0));
             let readers = wires + usize::from(room.is_some()) + usize::from(file.is_some());
             let Stream { frame, schema } = match flow {
                 Flow::Rows(stream) => *stream,
@@ -158,6 +202,11 @@ impl<'a> Execution<'a> {
                     continue;
                 }
             };
+            if planned.common.tracing == Tracing::Verbose {
+                let columns: Vec<String> =
+                    schema.fields().map(|field| format!("{} ({})", field.name, field.kind)).collect();
+                self.messages.extend(planned.say(Diagnostic::note(format!("{port} has {}.", columns.join(", ")))));
+            }
             let frame = self.tap(frame, &port);
             let stream = Stream { frame: if readers > 1 { frame.cache() } else { frame }, schema };
             if readers == 0 {
@@ -166,8 +215,9 @@ impl<'a> Execution<'a> {
             }
             room.map_or(Ok(()), |room| stage.hold(&port, &stream, room))?;
             if let Some(file) = file {
-                let handle = self.control.drafts().start(name, &file.path, &self.plan.folder, self.for_real);
-                stage.write(planned, handle, file, &stream)?;
+                let draft =
+                    self.drafting(planned)(&file.path).map_err(|problem| planned.node.locate(problem.at("path")))?;
+                stage.write(planned, draft.0, file, &stream, self.for_real)?;
             }
             stage.streams.insert(port, stream);
         }
@@ -197,23 +247,22 @@ impl<'a> Execution<'a> {
         frame.map(count, OptFlags::STREAMING | OptFlags::PROJECTION_PUSHDOWN, None, Some("tap"))
     }
 
-    fn finish(&mut self, stage: Stage) -> Result<(), Diagnostic> {
-        // No filter or slice may move, or counts and row errors would depend on the plan.
-        let flags =
-            OptFlags::PROJECTION_PUSHDOWN | OptFlags::TYPE_COERCION | OptFlags::TYPE_CHECK | OptFlags::FAST_PROJECTION;
-        let plans = stage.sinks.into_iter().map(|sink| sink.logical_plan).collect();
-        let result = LazyFrame::collect_all_with_engine(plans, Engine::Streaming, flags);
-        if let Some(failure) =
-            stage.watches.iter().find_map(|(planned, watch)| Some(planned.node.locate(watch.failure()?)))
-        {
-            return Err(failure);
-        }
-        result.map_err(internal)?;
-        for (planned, path, file) in stage.files.iter().filter(|_| self.for_real) {
-            file.sync_all().map_err(|error| planned.node.locate(unwritable(path, &error)))?;
-        }
+    fn finish(&mut self, mut stage: Stage<'a>) -> Result<(), Diagnostic> {
+        stage.run()?;
         for (planned, tally) in stage.tallies.iter().filter(|(_, tally)| tally.counter.get() > 0) {
-            self.messages.push(planned.node.locate((tally.message)(tally.counter.get())));
+            self.messages.extend(planned.say((tally.message)(tally.counter.get())));
+        }
+        for (planned, outcome) in stage.outcomes {
+            match outcome {
+                Outcome::Change(change) => {
+                    self.changes.extend(change().map(|change| (planned.name().to_owned(), change)))
+                }
+                Outcome::Gift(gift) => {
+                    let gift = gift()?;
+                    self.scope.take(gift.clone());
+                    self.gifts.push((planned.name(), gift));
+                }
+            }
         }
         let tables = stage
             .held
@@ -221,65 +270,5 @@ impl<'a> Execution<'a> {
             .map(|(port, table)| (port, table.lock().unwrap_or_else(PoisonError::into_inner).clone()));
         self.tables.extend(tables);
         Ok(())
-    }
-}
-
-fn unwritable(path: &str, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(cannot_write(path, error)).at("path")
-}
-
-impl<'a> Stage<'a> {
-    /// Hands every batch to `take`, one at a time and in order.
-    fn sink(
-        &mut self,
-        frame: LazyFrame,
-        take: impl Fn(DataFrame) -> PolarsResult<()> + Send + Sync + 'static,
-    ) -> Result<(), Diagnostic> {
-        let callback = PlanCallback::new(move |batch| take(batch).map(|()| false));
-        self.sinks.push(frame.sink_batches(callback, true, None).map_err(internal)?);
-        Ok(())
-    }
-
-    fn hold(&mut self, port: &Port, stream: &Stream, room: Room) -> Result<(), Diagnostic> {
-        let frame = DataFrame::empty_with_schema(&stream.schema.polars());
-        let table = Arc::new(Mutex::new(Table { schema: stream.schema.clone(), frame }));
-        self.held.push((port.clone(), table.clone()));
-        let bytes = Counter::default();
-        self.sink(stream.frame.clone(), move |batch| {
-            let frame = &mut table.lock().unwrap_or_else(PoisonError::into_inner).frame;
-            if frame.height() < room.rows && batch.height() > 0 && bytes.get() <= room.bytes as u64 {
-                bytes.add(batch.estimated_size());
-                frame.vstack_mut_owned(batch.head(Some(room.rows - frame.height())))?;
-            }
-            Ok(())
-        })
-    }
-
-    fn write(
-        &mut self,
-        planned: &'a Planned,
-        handle: std::io::Result<File>,
-        file: FileWrite,
-        stream: &Stream,
-    ) -> Result<(), Diagnostic> {
-        const BYTES: &str = "#bytes";
-        let FileWrite { path, start, encode } = file;
-        let handle = handle.and_then(|mut handle| handle.write_all(&start).map(|()| Arc::new(handle)));
-        let handle = handle.map_err(|error| planned.node.locate(unwritable(&path, &error)))?;
-        let (watch, schema) = (Arc::new(Watch::default()), stream.schema.clone());
-        self.watches.push((planned, watch.clone()));
-        self.files.push((planned, path.clone(), handle.clone()));
-        let encode = move |frame: DataFrame| {
-            let bytes = encode(&Table { schema: schema.clone(), frame })?;
-            Ok(BinaryChunked::from_slice(BYTES.into(), &[bytes]).into_column().into_frame())
-        };
-        let layout =
-            Arc::new(|_: &Schema| Ok(Arc::new(Schema::from_iter([Field::new(BYTES.into(), DataType::Binary)]))));
-        self.sink(stream.frame.clone().map(encode, OptFlags::STREAMING, Some(layout), Some("encode")), move |blocks| {
-            let mut blocks = blocks.column(BYTES)?.binary()?.iter().flatten();
-            blocks
-                .try_for_each(|block| (&*handle).write_all(block))
-                .map_err(|error| watch.fail(unwritable(&path, &error)))
-        })
     }
 }

@@ -1,20 +1,26 @@
 //! Checks, previews and runs a package. It knows kinds only through their trait, and nothing of the window.
 
+mod caches;
 mod check;
 mod control;
 mod drafts;
 mod execute;
+mod links;
 mod parameters;
 mod plan;
+mod planned;
 mod preview;
 mod report;
+mod stage;
 mod stages;
 mod state;
 mod trial;
 
 pub use check::{Checked, Columns, check};
 pub use control::Control;
-pub use plan::{Plan, Planned, Wire};
+pub use plan::Plan;
+use plan::each_stored_text;
+pub use planned::{Planned, Wire};
 pub use preview::{Preview, PreviewRequest, preview};
 pub use report::{FileReport, NodeReport, OutputReport, Report, Status, run};
 pub use trial::try_expression;
@@ -46,11 +52,6 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) {
 pub fn guarded<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(internal(text.unwrap_or("no details")))
+        Err(Diagnostic::internal(text.unwrap_or("no details")))
     })
-}
-
-/// For what should never happen.
-pub fn internal(details: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("This is a fault in Flumen, not in your package. Please report it: {details}"))
 }

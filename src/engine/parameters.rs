@@ -23,6 +23,9 @@ pub fn scope(
     let mut scope = Scope::new(if package.ssis_dialect { Dialect::Ssis } else { Dialect::Default });
     scope.package_name =
         package.name.clone().unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+    let parameters = package.parameters.iter().map(|parameter| serde_json::json!([parameter.name, parameter.text]));
+    let nodes = package.nodes.values().map(|node| serde_json::json!([node.name, node.kind, node.properties]));
+    scope.version = Scope::digest(&Json::from_iter(parameters.chain(nodes)).to_string());
     let state = State::load(package, file, scope.dialect, problems);
     let names = || package.parameters.iter().map(|parameter| parameter.name.as_str());
     for (name, _) in overrides.iter().filter(|(name, _)| names().all(|known| known != name)) {
@@ -76,11 +79,11 @@ pub fn set_property(
 ) -> Result<(), Diagnostic> {
     let formula = Formula::compile(text, &Schema::default(), scope);
     let formula = formula.map_err(|error| error.diagnostic(Severity::Error, text))?;
-    let computed = formula.value().map_err(super::internal)?;
+    let computed = formula.value().map_err(Diagnostic::internal)?;
     if let Some((_, fault)) = computed.faults.first() {
         return Err(Diagnostic::error(format!("The expression fails: {}.", fault.message)));
     }
-    let value = Cells::new(&computed.values).map_err(super::internal)?.text(0);
+    let value = Cells::new(&computed.values).map_err(Diagnostic::internal)?.text(0);
     let value = value.ok_or_else(|| Diagnostic::error("The expression gives NULL, which no property takes."))?;
     let mut changed = settings.clone();
     let (shape, place) = shape.place(&mut changed, path).map_err(Diagnostic::error)?;

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
-use serde_json::Value as Json;
 
-use super::parameters;
-use super::state::{self, State};
+use super::state::State;
+use super::{Planned, Wire, links, parameters};
 use crate::expression::Scope;
-use crate::nodes::{self, Common, Input, Kind, MAIN, Output, Shape, Step};
-use crate::package::{Diagnostic, Node, Package, Port, name_problem};
+use crate::formats::state;
+use crate::nodes::{self, MAIN, Output, Shape};
+use crate::package::{Diagnostic, Node, Package, Port};
 use crate::spelling::suggest;
 
 pub struct Plan {
@@ -26,31 +25,9 @@ pub struct Plan {
     /// In the file's order.
     pub nodes: IndexMap<String, Planned>,
     /// Each node after all that it depends on. Nodes in or after a cycle are left out.
-    order: Vec<usize>,
+    pub(super) order: Vec<usize>,
     wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
-}
-
-pub struct Planned {
-    pub node: Node,
-    pub kind: Option<&'static Kind>,
-    /// `None` if the node cannot be made at all.
-    pub step: Option<Box<dyn Step>>,
-    /// With property expressions applied, and gaps filled with blanks.
-    pub settings: Json,
-    pub inputs: Vec<Input>,
-    pub outputs: Vec<Output>,
-    /// Only those that come from an output that exists.
-    pub wires: Vec<Wire>,
-    pub after: Vec<String>,
-    /// Every input has all its wires, and every computed property its value.
-    pub is_ready: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Wire {
-    pub from: Port,
-    pub input: &'static str,
 }
 
 impl Plan {
@@ -58,12 +35,19 @@ impl Plan {
         let mut problems = package.problems.clone();
         let (scope, state) = parameters::scope(&package, &file, overrides, &mut problems);
         let folder = crate::paths::folder_of(&file);
-        let nodes =
-            package.nodes.values().map(|node| (node.name.clone(), Planned::new(node, &scope, &mut problems))).collect();
+        let givers = links::givers(&package, &mut problems);
+        let nodes = package
+            .nodes
+            .values()
+            .map(|node| (node.name.clone(), Planned::new(node, &scope, &givers, &mut problems)))
+            .collect();
         let mut plan =
             Self { package, file, folder, scope, state, nodes, order: Vec::new(), wired: HashSet::new(), problems };
         (0..plan.nodes.len()).for_each(|at| plan.connect(at));
+        plan.link(&givers);
         plan.sort();
+        plan.check_counters();
+        plan.find_caches(false);
         plan
     }
 
@@ -71,13 +55,21 @@ impl Plan {
         self.order.iter().map(|at| &self.nodes[*at])
     }
 
-    /// Every node that must finish before this one.
+    /// Every node that comes before this one.
     pub fn before(&self, name: &str) -> HashSet<&str> {
-        let mut found = HashSet::new();
-        let mut open: Vec<&str> = self.nodes.get(name).into_iter().flat_map(Planned::depends_on).collect();
+        self.reached(name, |planned| planned.depends_on().collect())
+    }
+
+    /// Those of them that have to run for it.
+    pub fn needed_for(&self, name: &str) -> HashSet<&str> {
+        self.reached(name, |planned| planned.needs().collect())
+    }
+
+    fn reached(&self, name: &str, next: fn(&Planned) -> Vec<&str>) -> HashSet<&str> {
+        let (mut found, mut open) = (HashSet::new(), self.nodes.get(name).map(next).unwrap_or_default());
         while let Some(name) = open.pop() {
             if found.insert(name) {
-                open.extend(self.nodes[name].depends_on());
+                open.extend(next(&self.nodes[name]));
             }
         }
         found
@@ -135,7 +127,7 @@ impl Plan {
         let node = self.nodes[at].node.clone();
         for input in self.nodes[at].inputs.clone() {
             let names = node.names_in(input.name);
-            self.nodes[at].is_ready &= !names.is_empty();
+            self.nodes[at].is_ready &= !names.is_empty() || self.nodes[at].can_do_without(input.name);
             for from in names.into_iter().filter(|name| !name.is_empty()).map(Port::parse) {
                 // A node of an unknown kind has whichever outputs are asked of it.
                 let unknown = self.nodes.get_mut(&from.node).filter(|source| source.kind.is_none());
@@ -206,97 +198,13 @@ impl Plan {
     }
 }
 
-impl Planned {
-    fn new(node: &Node, scope: &Scope, problems: &mut Vec<Diagnostic>) -> Self {
-        let mut planned = Self {
-            node: node.clone(),
-            kind: nodes::kind(&node.kind),
-            step: None,
-            settings: node.properties.clone().into(),
-            inputs: Vec::new(),
-            outputs: vec![Output::new(MAIN)],
-            wires: Vec::new(),
-            after: Vec::new(),
-            is_ready: true,
-        };
-        let mut own = Vec::new();
-        match planned.kind {
-            Some(kind) => planned.configure(kind, scope, &mut own),
-            None => {
-                own.push(unknown_kind(&node.kind));
-                for input in nodes::catalogue().iter().flat_map(|kind| kind.inputs) {
-                    if node.properties.contains_key(input.name)
-                        && planned.inputs.iter().all(|known| known.name != input.name)
-                    {
-                        planned.inputs.push(*input);
-                    }
-                }
-            }
+/// Calls `visit` with every piece of text in the settings as they are stored, and its property path.
+pub fn each_stored_text(package: &Package, mut visit: impl FnMut(&Node, &str, &Shape, &str)) {
+    for (node, kind) in package.nodes.values().filter_map(|node| Some((node, nodes::kind(&node.kind)?))) {
+        for (property, value) in
+            kind.properties().iter().filter_map(|each| Some((each, node.properties.get(&each.name)?)))
+        {
+            property.shape.each_text(value, &property.name, &mut |path, shape, text| visit(node, path, shape, text));
         }
-        problems.extend(own.into_iter().map(|problem| node.locate(problem)));
-        planned
     }
-
-    fn configure(&mut self, kind: &'static Kind, scope: &Scope, problems: &mut Vec<Diagnostic>) {
-        let common =
-            Common::deserialize(kind.whole_shape.accept(&self.settings, "", &mut Vec::new())).unwrap_or_default();
-        for (path, text) in &common.expressions {
-            if let Err(problem) = parameters::set_property(&kind.shape, &mut self.settings, path, text, scope) {
-                problems.push(problem.at(format!("expressions.{path}")));
-                self.is_ready = false;
-            }
-        }
-        self.settings = kind.whole_shape.accept(&self.settings, "", problems);
-        self.inputs = kind.inputs.to_vec();
-        self.step = kind.step(self.settings.clone()).map_err(|problem| problems.push(problem)).ok();
-        self.outputs = self.step.as_ref().map(|step| step.outputs()).unwrap_or_default();
-        let mut seen = HashSet::new();
-        kind.shape.each_text(&self.settings, "", &mut |path, shape, name| {
-            if matches!(shape, Shape::OutputName) && !name.is_empty() {
-                let taken = self.outputs.iter().filter(|output| output.name == name).count() > 1;
-                let problem = name_problem(name).or(taken.then_some("Another output of this node has this name."));
-                problems.extend(problem.map(|problem| Diagnostic::error(problem).at(path)));
-            }
-        });
-        self.outputs.retain(|output| seen.insert(output.name.clone()));
-    }
-
-    pub fn name(&self) -> &str {
-        &self.node.name
-    }
-
-    pub fn output(&self, name: &str) -> Option<&Output> {
-        self.outputs.iter().find(|output| output.name == name)
-    }
-
-    pub fn depends_on(&self) -> impl Iterator<Item = &str> {
-        self.wires.iter().map(|wire| wire.from.node.as_str()).chain(self.after.iter().map(String::as_str))
-    }
-
-    /// The property path and text of every setting of a shape that is `wanted`.
-    pub fn texts(&self, wanted: impl Fn(&Shape) -> bool) -> Vec<(String, &str)> {
-        let mut found = Vec::new();
-        if let Some(kind) = self.kind {
-            kind.shape.each_text(&self.settings, "", &mut |path, shape, text| {
-                found.extend((wanted(shape) && !text.is_empty()).then(|| (path.to_owned(), text)));
-            });
-        }
-        found
-    }
-
-    /// The files that it writes, or else reads.
-    pub fn files(&self, written: bool) -> Vec<(String, &str)> {
-        self.texts(|shape| matches!(shape, Shape::Path { written: this } if *this == written))
-    }
-}
-
-fn unknown_kind(name: &str) -> Diagnostic {
-    let kinds = nodes::catalogue();
-    let by_alias = kinds.iter().find(|kind| {
-        kind.aliases.iter().any(|alias| alias.replace(' ', "_").eq_ignore_ascii_case(&name.replace(' ', "_")))
-    });
-    let advice = suggest(by_alias.map_or(name, |kind| kind.name), kinds.iter().map(|kind| kind.name));
-    let message =
-        if name.is_empty() { "The node needs a kind.".to_owned() } else { format!("There is no kind \"{name}\".") };
-    Diagnostic::error(message + &advice).at("kind")
 }

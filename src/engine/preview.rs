@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::execute::{Execution, Room};
 use super::{Checked, Control, Plan, Planned, Session};
+use crate::expression::Gift;
 use crate::formats::Stamp;
 use crate::nodes::support::memory::fingerprint;
-use crate::nodes::{Extent, MAIN, Output};
+use crate::nodes::{Extent, MAIN, Output, Shape};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -35,6 +36,8 @@ pub struct Preview {
     pub sampled: bool,
     /// From this node and those before it.
     pub messages: Vec<Diagnostic>,
+    /// What this node gives to later ones.
+    pub gifts: Vec<Gift>,
 }
 
 /// Changes nothing. Fails with the errors that stand in the way, or with none if it was stopped.
@@ -62,7 +65,7 @@ pub fn preview(
             continue;
         }
         execution.nodes.insert(0, planned);
-        needed.extend(planned.wires.iter().map(|wire| wire.from.clone()));
+        needed.extend(planned.live_wires().map(|wire| wire.from.clone()));
         awaited.extend(planned.after.iter().map(String::as_str));
     }
     if let Some(known) = known.get(wanted) {
@@ -87,7 +90,7 @@ pub fn preview(
         let (mut sampled, mut messages) = (execution.cut_short.contains(planned.name()), Vec::new());
         let after = planned.after.iter().flat_map(|name| ports(&plan.nodes[name]));
         for earlier in
-            planned.wires.iter().map(|wire| wire.from.clone()).chain(after).filter_map(|port| known.get(&port))
+            planned.live_wires().map(|wire| wire.from.clone()).chain(after).filter_map(|port| known.get(&port))
         {
             sampled |= earlier.sampled;
             messages.extend(
@@ -100,7 +103,10 @@ pub fn preview(
         for port in ports(planned) {
             let (table, total_rows) =
                 (execution.tables.remove(&port).unwrap_or_default(), counts.get(&port).copied().unwrap_or(0));
-            let preview = Arc::new(Preview { table, total_rows, sampled, messages: messages.clone() });
+            let gifts =
+                execution.gifts.iter().filter(|(node, _)| *node == planned.name()).map(|(_, gift)| gift.clone());
+            let preview =
+                Arc::new(Preview { table, total_rows, sampled, messages: messages.clone(), gifts: gifts.collect() });
             if request.remember && preview.table.height() as u64 == total_rows {
                 session.memory.put(key(&port), preview.clone(), preview.table.frame.estimated_size());
             }
@@ -123,7 +129,7 @@ fn nodes_for<'a>(
     port: &Port,
     session: &Session,
 ) -> Result<Vec<&'a Planned>, Vec<Diagnostic>> {
-    let mut names = plan.before(&port.node);
+    let mut names = plan.needed_for(&port.node);
     names.insert(&port.node);
     let in_the_way =
         |problem: &&Diagnostic| problem.is_error() && problem.node.as_deref().is_none_or(|node| names.contains(node));
@@ -154,7 +160,7 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
         let is_read = |output: &Output| read.contains(&Port::new(planned.name(), &output.name));
         let all = whole.contains(planned.name())
             || planned.outputs.iter().any(|output| output.needs_whole_inputs && is_read(output));
-        for wire in &planned.wires {
+        for wire in planned.live_wires() {
             read.insert(&wire.from);
             if all || planned.step.as_ref().is_some_and(|step| step.needs_all_of(wire.input)) {
                 whole.insert(wire.from.node.as_str());
@@ -179,10 +185,11 @@ fn fingerprints<'a>(
         plan.scope.parameters.iter().map(describe).collect::<Vec<_>>(),
         &plan.file,
         &plan.scope.package_name,
+        plan.state_file().and_then(|file| Stamp::of(&file).ok()),
     ));
     let mut prints = HashMap::new();
     for planned in nodes {
-        let earlier: Vec<u64> = planned.depends_on().map(|name| prints[name]).collect();
+        let earlier: Vec<u64> = planned.needs().map(|name| prints[name]).collect();
         let stamps: Vec<_> =
             planned.files(false).iter().map(|(_, path)| Stamp::of(&plan.folder.join(path)).ok()).collect();
         // A survey of the whole file can change a source's types.
@@ -191,6 +198,13 @@ fn fingerprints<'a>(
             .get(&Port::new(planned.name(), MAIN))
             .map(|columns| columns.schema.fields().collect::<Vec<_>>());
         let sample = samples.get(planned.name()).filter(|_| planned.wires.is_empty());
+        // No stamp tells whether a file in a folder has changed.
+        let folders = planned.texts(|shape| matches!(shape, Shape::Path(usage) if usage.is_folder()));
+        let stamps = (
+            stamps,
+            (!folders.is_empty()).then_some(plan.scope.run),
+            planned.cache.as_ref().map(|cache| &cache.definition),
+        );
         let own = (planned.name(), &planned.node.kind, planned.settings.to_string());
         prints.insert(planned.name(), fingerprint((scope, own, earlier, stamps, columns, sample)));
     }

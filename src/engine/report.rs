@@ -77,7 +77,7 @@ impl Report {
                 Some(OutputReport { rows: *counts.get(&port)?, port: port.to_string(), connected })
             };
             let outputs: Vec<OutputReport> = names.filter_map(output).collect();
-            let rows_in = planned.wires.iter().filter_map(|wire| counts.get(&wire.from)).sum();
+            let rows_in = planned.live_wires().filter_map(|wire| counts.get(&wire.from)).sum();
             if !outputs.is_empty() {
                 nodes.push(NodeReport {
                     name: planned.name().to_owned(),
@@ -113,17 +113,18 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
         return Report { messages: checked.problems, ..Report::so_far(plan, control, started, Status::Failed) };
     }
     let mut execution = Execution::new(plan, &session, control, true);
-    execution.nodes = plan.in_order().collect();
+    execution.nodes = plan.in_order().filter(|planned| !planned.is_resting).collect();
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
-    let drafted = execution.run().then(|| state::draft(plan, &execution.kept, control));
-    let notes = drafted.and_then(|drafted| drafted.map_err(|problem| execution.messages.push(problem)).ok());
-    let committed = if notes.is_some() { control.drafts().commit() } else { Ok(None) };
+    let drafted =
+        execution.run().then(|| state::draft(plan, &execution.kept, std::mem::take(&mut execution.changes), control));
+    let drafted = drafted.and_then(|drafted| drafted.map_err(|problem| execution.messages.push(problem)).ok());
+    let committed = if drafted.is_some() { control.drafts().commit() } else { Ok(None) };
     control.drafts().discard();
     let mut messages = execution.messages;
     let status = match &committed {
         Ok(Some(_)) => {
-            messages.extend(notes.into_iter().flatten());
+            messages.extend(drafted.into_iter().flat_map(|drafted| drafted.notes));
             Status::Succeeded
         }
         Ok(None) if control.is_stopped() => Status::Stopped,

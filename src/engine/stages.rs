@@ -8,14 +8,34 @@ use super::Planned;
 /// A stage ends before that tree passes this many nodes.
 const LARGEST_TREE: usize = 48;
 
+/// Each node that it needs, and how many stages earlier that one must run.
+fn gaps(planned: &Planned) -> impl Iterator<Item = (&str, usize)> {
+    let is_held = |input| planned.step.as_ref().is_some_and(|step| step.holds(input));
+    let wired = planned.live_wires().map(move |wire| (wire.from.node.as_str(), usize::from(is_held(wire.input))));
+    wired.chain(planned.after.iter().map(|name| (name.as_str(), 1)))
+}
+
 /// The nodes, which are in order, as a sequence of stages. What is not among them has finished already.
 pub fn stages<'a>(nodes: &[&'a Planned]) -> Vec<Vec<&'a Planned>> {
+    // A source starts as late as it can, because rows that wait for a later stage are held in memory.
+    let mut following: HashMap<&str, usize> = nodes.iter().map(|planned| (planned.name(), 0)).collect();
+    for planned in nodes.iter().rev() {
+        let own = following[planned.name()];
+        for (name, gap) in gaps(planned) {
+            following.entry(name).and_modify(|known| *known = (own + gap).max(*known));
+        }
+    }
+    let last = following.values().copied().max().unwrap_or(0);
     let mut placed: HashMap<&str, (usize, usize)> = HashMap::new();
     let mut stages: Vec<Vec<&Planned>> = Vec::new();
     for planned in nodes {
-        let inputs = || planned.wires.iter().filter_map(|wire| placed.get(wire.from.node.as_str()));
-        let after = planned.after.iter().filter_map(|name| placed.get(name.as_str())).map(|(stage, _)| stage + 1);
-        let stage = inputs().map(|(stage, _)| *stage).chain(after).max().unwrap_or(0);
+        let inputs = || planned.live_wires().filter_map(|wire| placed.get(wire.from.node.as_str()));
+        let least = if gaps(planned).any(|(name, gap)| gap == 0 && placed.contains_key(name)) {
+            0
+        } else {
+            last - following[planned.name()]
+        };
+        let stage = gaps(planned).filter_map(|(name, gap)| Some(placed.get(name)?.0 + gap)).fold(least, usize::max);
         let copies = 1 + usize::from(planned.step.as_ref().is_some_and(|step| step.forks_and_rejoins()));
         let tree = 1 + copies * inputs().filter(|(other, _)| *other == stage).map(|(_, tree)| tree).sum::<usize>();
         let (stage, tree) = if tree > LARGEST_TREE { (stage + 1, 1) } else { (stage, tree) };
@@ -23,5 +43,6 @@ pub fn stages<'a>(nodes: &[&'a Planned]) -> Vec<Vec<&'a Planned>> {
         stages.resize_with(stages.len().max(stage + 1), Vec::new);
         stages[stage].push(planned);
     }
+    stages.retain(|stage| !stage.is_empty());
     stages
 }

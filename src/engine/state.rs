@@ -1,129 +1,162 @@
-//! What one run of a package leaves for the next.
-//! It lies beside the package, and changes with the run's targets or not at all.
+//! What one run of a package leaves for the next. It changes with the run's targets or not at all.
 
-use std::io::{ErrorKind, Write};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use toml_edit::{DocumentMut, Item};
 
-use super::drafts::cannot_write;
 use super::{Control, Plan};
 use crate::expression::{self, Dialect, Kept};
-use crate::nodes::{self, Shape};
+use crate::formats::state::{Change, PARAMETERS, SEQUENCES, StateFile, file_of};
+use crate::nodes::Shape;
 use crate::package::{Diagnostic, Package};
-use crate::paths;
+use crate::paths::{self, cannot_write};
 
-const FORMAT: i64 = 1;
-
+/// The state file beside the package.
 #[derive(Default)]
 pub struct State {
-    /// As it was read, so that entries which this package no longer sets survive.
-    document: DocumentMut,
+    stored: StateFile,
     /// The parameters that the package sets, each with the node that does.
     setters: IndexMap<String, String>,
-}
-
-pub fn file_of(package: &Path) -> PathBuf {
-    package.with_added_extension("state")
+    has_counters: bool,
 }
 
 pub fn name_of(package: &Path) -> String {
-    file_of(package).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    paths::name(&file_of(package))
 }
 
 impl State {
     /// Reads no file unless the package sets a parameter.
     pub fn load(package: &Package, file: &Path, dialect: Dialect, problems: &mut Vec<Diagnostic>) -> Self {
         let setters = setters(package, dialect, problems);
-        let read = if setters.is_empty() { Ok(DocumentMut::new()) } else { read(&file_of(file)) };
-        let document = read.unwrap_or_else(|reason| {
-            let message = format!(
-                "{} cannot be read: {reason}. Restore it, or delete it to start from the defaults.",
-                name_of(file)
-            );
-            problems.push(Diagnostic::error(message));
-            DocumentMut::new()
-        });
-        let stored =
-            document.get("parameters").and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter());
-        for (name, _) in stored.filter(|(name, _)| !setters.contains_key(*name)) {
+        let read = if setters.is_empty() { Ok(StateFile::default()) } else { StateFile::read(&file_of(file)) };
+        let stored = read.map_err(|message| problems.push(Diagnostic::error(message))).unwrap_or_default();
+        for name in stored.names(PARAMETERS).filter(|name| !setters.contains_key(*name)) {
             let message = format!(
                 "{} has a value for \"{name}\", which nothing sets now. If the parameter was renamed, rename it there too.",
                 name_of(file)
             );
             problems.push(Diagnostic::warning(message));
         }
-        Self { document, setters }
+        Self { stored, setters, has_counters: false }
     }
 
     /// The value that the last run left in a parameter.
     pub fn kept(&self, name: &str) -> Option<&str> {
-        self.document.get("parameters")?.get(name)?.as_str().filter(|_| self.setters.contains_key(name))
+        self.stored.get(PARAMETERS, name).filter(|_| self.setters.contains_key(name))
     }
 
     pub fn is_used(&self) -> bool {
-        !self.setters.is_empty()
+        !self.setters.is_empty() || self.has_counters
     }
 }
 
 fn setters(package: &Package, dialect: Dialect, problems: &mut Vec<Diagnostic>) -> IndexMap<String, String> {
     let mut setters = IndexMap::new();
-    for (node, kind) in package.nodes.values().filter_map(|node| Some((node, nodes::kind(&node.kind)?))) {
-        for property in kind.properties() {
-            let value = node.properties.get(&property.name).unwrap_or(&serde_json::Value::Null);
-            property.shape.each_text(value, &property.name, &mut |path, shape, text| {
-                let set = matches!(shape, Shape::Expression { .. }).then(|| expression::kept_parameters(text, dialect));
-                for name in set.into_iter().flatten() {
-                    if let Some(other) = setters.insert(name.clone(), node.name.clone()) {
-                        let message = format!("@{name} can be set in only one place, and \"{other}\" sets it already.");
-                        problems.push(node.locate(Diagnostic::error(message).at(path)));
-                    }
-                }
-            });
+    super::each_stored_text(package, |node, path, shape, text| {
+        let set = matches!(shape, Shape::Expression { .. }).then(|| expression::kept_parameters(text, dialect));
+        for name in set.into_iter().flatten() {
+            if let Some(other) = setters.insert(name.clone(), node.name.clone()) {
+                let message = format!("@{name} can be set in only one place, and \"{other}\" sets it already.");
+                problems.push(node.locate(Diagnostic::error(message).at(path)));
+            }
         }
-    }
+    });
     setters
 }
 
-fn read(file: &Path) -> Result<DocumentMut, String> {
-    let document: DocumentMut = match std::fs::read_to_string(file) {
-        Ok(text) => text.parse().map_err(|error: toml_edit::TomlError| error.message().trim().to_owned())?,
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(DocumentMut::new()),
-        Err(error) => return Err(paths::explain(&error)),
-    };
-    let values = document.get("parameters").and_then(Item::as_table_like);
-    match document.get("format").and_then(Item::as_integer) {
-        Some(FORMAT) if values.is_some_and(|table| table.iter().all(|(_, value)| value.is_str())) => Ok(document),
-        Some(FORMAT) => Err("it needs [parameters], with each value in quotes".to_owned()),
-        Some(later) if later > FORMAT => Err(format!("it has format {later}, from a newer Flumen")),
-        _ => Err(format!("it does not say format = {FORMAT}")),
+impl Plan {
+    /// Whether a run has left a counter under this node's name, which a new name would lose.
+    pub fn has_counter_named_for(&self, node: &str) -> bool {
+        let counter = self.nodes.get(node).and_then(|planned| planned.step.as_ref()?.counter());
+        counter.is_some_and(|counter| {
+            let stored =
+                || StateFile::read(&file_of(&self.file)).is_ok_and(|state| state.get(SEQUENCES, node).is_some());
+            counter.name.is_none() && stored()
+        })
+    }
+
+    /// Refuses what would give a number twice: two nodes on one counter, or a node whose new name has lost its own.
+    pub(super) fn check_counters(&mut self) {
+        let counters = self.nodes.values().filter_map(|planned| Some((planned, planned.step.as_ref()?.counter()?)));
+        let (counters, mut users): (Vec<_>, _) = (counters.collect(), HashMap::new());
+        for (planned, counter) in &counters {
+            if let Some(other) = users.insert((counter.file, counter.name.unwrap_or(planned.name())), planned.name()) {
+                let message = format!(
+                    "\"{other}\" uses this counter too. Give each its own, or number the rows after a Union All."
+                );
+                self.problems.push(planned.node.locate(Diagnostic::error(message).at("counter")));
+            }
+        }
+        self.state.has_counters = counters.iter().any(|(_, counter)| counter.file.is_none());
+        let stored =
+            self.state.has_counters.then(|| StateFile::read(&file_of(&self.file)).ok()).flatten().unwrap_or_default();
+        let Some(orphan) = stored.names(SEQUENCES).find(|name| !users.contains_key(&(None, name))) else { return };
+        for (planned, counter) in counters {
+            if counter.file.is_none() && counter.name.is_none() && stored.get(SEQUENCES, planned.name()).is_none() {
+                let message = format!(
+                    "{} has a counter \"{orphan}\" that no node uses now. If this node was renamed, set counter = \"{orphan}\" to go on from it. To start afresh, set counter = \"{}\".",
+                    name_of(&self.file),
+                    planned.name()
+                );
+                self.problems.push(planned.node.locate(Diagnostic::error(message).at("counter")));
+            }
+        }
     }
 }
 
-/// Drafts the new state, and returns what to say once it is committed.
-pub fn draft(plan: &Plan, kept: &[Kept], control: &Control) -> Result<Vec<Diagnostic>, Diagnostic> {
-    if let Some(Kept { parameter, .. }) = kept.iter().find(|kept| !plan.state.setters.contains_key(&kept.parameter)) {
-        let message = format!(
-            "@{parameter} is set by text that a property expression makes. Write that call in the node itself."
-        );
-        return Err(Diagnostic::error(message));
+/// The new state, waiting for the commit.
+pub struct Drafted {
+    /// What to say once it is committed.
+    pub notes: Vec<Diagnostic>,
+    _locks: Vec<File>,
+}
+
+/// `changes` come with the names of their nodes.
+pub fn draft(
+    plan: &Plan,
+    kept: &[Kept],
+    mut changes: Vec<(String, Change)>,
+    control: &Control,
+) -> Result<Drafted, Diagnostic> {
+    let mut notes = Vec::new();
+    for (name, new) in kept.iter().filter_map(|kept| Some((kept.parameter.clone(), kept.text()?))) {
+        let node = plan.state.setters.get(&name).ok_or_else(|| {
+            Diagnostic::error(format!(
+                "@{name} is set by text that a property expression makes. Write that call in the node itself."
+            ))
+        })?;
+        notes.push(Diagnostic::note(format!("The next run starts with @{name} = {new}.")));
+        let old = plan.state.kept(&name).map(str::to_owned);
+        changes.push((node.clone(), Change { file: file_of(&plan.file), table: PARAMETERS, name, old, new }));
     }
-    let Some(node) = plan.state.setters.values().next() else { return Ok(Vec::new()) };
-    let (mut document, mut notes, name) = (plan.state.document.clone(), Vec::new(), name_of(&plan.file));
-    if read(&file_of(&plan.file)).map(|now| now.to_string()) != Ok(document.to_string()) {
-        return Err(Diagnostic::error(format!(
-            "{name} changed during this run, most likely by another run. Run again."
-        )));
+    let mut files = BTreeMap::<PathBuf, Vec<_>>::new();
+    changes.into_iter().for_each(|change| files.entry(paths::real(&change.1.file)).or_default().push(change));
+    let _locks = lock_folders(files.keys());
+    for (file, changes) in files {
+        let (mut stored, name) = (StateFile::read(&file).map_err(Diagnostic::error)?, paths::name(&file));
+        for (_, change) in &changes {
+            if stored.get(change.table, &change.name) != change.old.as_deref() {
+                return Err(Diagnostic::error(format!(
+                    "{name} changed during this run, most likely by another run. Run again."
+                )));
+            }
+            stored.set(change.table, &change.name, &change.new);
+        }
+        let draft = control.drafts().start(&changes[0].0, &name, file, true);
+        draft
+            .and_then(|(mut draft, _)| draft.write_all(stored.text().as_bytes()).and_then(|()| draft.sync_all()))
+            .map_err(|error| Diagnostic::error(cannot_write(&name, &error)))?;
     }
-    document["format"] = toml_edit::value(FORMAT);
-    let values = document.entry("parameters").or_insert_with(toml_edit::table);
-    for (parameter, text) in kept.iter().filter_map(|kept| Some((&kept.parameter, kept.text()?))) {
-        notes.push(Diagnostic::note(format!("The next run starts with @{parameter} = {text}.")));
-        values[parameter] = toml_edit::value(text);
-    }
-    let file = control.drafts().start(node, &name, &plan.folder, true);
-    file.and_then(|mut file| file.write_all(document.to_string().as_bytes()).and_then(|()| file.sync_all()))
-        .map_err(|error| Diagnostic::error(cannot_write(&name, &error)))?;
-    Ok(notes)
+    Ok(Drafted { notes, _locks })
+}
+
+/// Keeps other runs from committing between the comparison and the rename, where the system can lock a folder.
+/// The file itself will not do, because the rename replaces it.
+fn lock_folders<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Vec<File> {
+    let folders: BTreeSet<&Path> =
+        files.filter_map(|file| file.ancestors().skip(1).find(|folder| folder.exists())).collect();
+    folders.into_iter().filter_map(|folder| File::open(folder).ok().filter(|handle| handle.lock().is_ok())).collect()
 }

@@ -1,12 +1,13 @@
 //! Tries one expression on a sample of its node's input, whatever else is still wrong with the node.
 
-use polars::prelude::{Engine, IntoLazy};
+use polars::prelude::{Engine, LazyFrame, OptFlags};
 
-use super::check::lower;
+use super::check::{idle, lower};
 use super::{Control, Plan, PreviewRequest, Session, check, guarded, preview};
 use crate::expression::{Formula, Setting};
 use crate::nodes::support::trial::{Findings, Trial};
-use crate::nodes::{Extent, Flow, Stream, Surroundings};
+use crate::nodes::{Extent, Flow, MAIN, Stream, Surroundings};
+use crate::package::Port;
 use crate::values::Schema;
 
 /// `property` is the expression's path in the node. Gives `None` if the node's input cannot be had. Changes nothing.
@@ -17,31 +18,35 @@ pub fn try_expression(
     session: &Session,
     control: &Control,
 ) -> Option<Findings> {
-    let (planned, trial) = (plan.nodes.get(node)?, Trial::new(property));
+    let (planned, trial, checked) = (plan.nodes.get(node)?, Trial::new(property), check(plan, session));
+    let rows_at = |port: Port, is_whole: bool| {
+        let (sample, most_rows) =
+            if is_whole { (None, usize::MAX) } else { (Some(Extent::SAMPLE_ROWS), Extent::SAMPLE_ROWS) };
+        preview(plan, &checked, &PreviewRequest { port, sample, most_rows, remember: true }, session, control).ok()
+    };
+    let mut scope = plan.scope.clone();
+    for earlier in planned.after.iter().filter_map(|name| rows_at(Port::new(name, MAIN), false)) {
+        earlier.gifts.into_iter().for_each(|gift| scope.take(gift));
+    }
     if let Some(path) = property.strip_prefix("expressions.") {
-        let (text, schema) = (planned.node.properties.get("expressions")?.get(path)?.as_str()?, Schema::default());
-        let formula = Formula::compile(text, &schema, &plan.scope).unwrap_or_else(|_| Formula::null());
-        trial.watch(formula, Setting::new(&schema, &plan.scope)).value().ok()?;
+        let (text, schema) = (planned.common.expressions.get(path)?, Schema::default());
+        let formula = Formula::compile(text, &schema, &scope).unwrap_or_else(|_| Formula::null());
+        trial.watch(formula, Setting::new(&schema, &scope)).value().ok()?;
         return trial.findings();
     }
-    let checked = check(plan, session);
-    let streams = planned.wires.iter().map(|wire| {
-        let sample = Some(Extent::SAMPLE_ROWS);
-        let request =
-            PreviewRequest { port: wire.from.clone(), sample, most_rows: Extent::SAMPLE_ROWS, remember: true };
-        let table = preview(plan, &checked, &request, session, control).ok()?.table;
-        Some(Stream { frame: table.frame.lazy(), schema: table.schema })
-    });
+    // The first input is what the expression is tried on. The others are looked in.
+    let streams = planned
+        .live_wires()
+        .map(|wire| Some(Stream::of(rows_at(wire.from.clone(), wire.input != planned.inputs[0].name)?.table)));
     let streams: Vec<Stream> = streams.collect::<Option<_>>().filter(|streams: &Vec<_>| !streams.is_empty())?;
     let locate = |path: &str| plan.folder.join(path);
-    let around = Surroundings {
-        trial: Some(&trial),
-        ..Surroundings::for_check(planned.name(), &plan.scope, &session.memory, &locate)
-    };
-    let lowered = lower(planned, around, streams);
-    let rows =
-        lowered.outputs.into_iter().find_map(|(_, flow)| if let Flow::Rows(rows) = flow { Some(rows) } else { None });
+    let around =
+        Surroundings { trial: Some(&trial), extent: Extent::All, ..idle(plan, planned, &scope, session, &locate) };
+    let outputs = lower(planned, around, streams).outputs.into_iter();
+    let plans =
+        outputs.filter_map(|(_, flow)| if let Flow::Rows(rows) = flow { Some(rows.frame.logical_plan) } else { None });
     // A failing row ends the query, but only after the trial has seen it.
-    let _ = guarded(|| Ok(rows.map(|rows| rows.frame.collect_with_engine(Engine::InMemory))));
+    let _ =
+        guarded(|| Ok(LazyFrame::collect_all_with_engine(plans.collect(), Engine::Streaming, OptFlags::TYPE_COERCION)));
     trial.findings()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::functions::{self, Function};
+use super::functions::{self, Function, Sight};
 use super::syntax::Fold;
 use super::tokens::{self, Token};
 use super::{Dialect, Scope, spell_column};
@@ -47,6 +47,7 @@ pub fn pieces(text: &str, dialect: Dialect) -> Vec<(Piece, Range<usize>)> {
             Ok(Token::Word(word)) if word.starts_with("DT_") || follows_as() => Piece::Keyword,
             Ok(Token::Word(_)) if after.trim_start().starts_with('(') => Piece::Function,
             Ok(Token::Word(_)) if before.ends_with('%') && after.starts_with('%') => Piece::Parameter,
+            Ok(Token::Word(word)) if before.ends_with(':') && word.eq_ignore_ascii_case("LKP") => Piece::Keyword,
             Ok(Token::Word(_)) => Piece::Column,
             Ok(Token::Fold(_) | Token::Sign("]%")) => Piece::Function,
             Ok(Token::Number(_)) => Piece::Number,
@@ -79,14 +80,23 @@ pub fn open_call(text: &str, cursor: usize, dialect: Dialect) -> Option<(&str, u
     open.into_iter().rev().find_map(|(name, argument)| Some((name?, argument)))
 }
 
+/// Where `:LKP.name` begins, if the text ends in a part of that.
+fn start_of_lookup_call(text: &str) -> Option<usize> {
+    let start = text.rfind(':')?;
+    let typed = text[start..].to_uppercase();
+    let is_name = |name: &str| name.chars().all(tokens::continues_name);
+    (typed == ":LKP" || typed.strip_prefix(":LKP.").is_some_and(is_name)).then_some(start)
+}
+
 /// The names that an expression can use.
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
     pub scope: &'a Scope,
     pub schema: &'a Schema,
     pub macros: &'a [String],
-    /// Whether it can look at other rows.
-    pub has_rows: bool,
+    pub sight: Sight,
+    /// The lookups that it can call, each with its arguments in brackets.
+    pub lookups: &'a [(String, String)],
 }
 
 #[derive(Clone)]
@@ -130,7 +140,7 @@ impl Names<'_> {
             .map(|field| Suggestion::new(Piece::Column, &field.name, spell_column(&field.name), field.kind))
     }
 
-    /// The package's parameters, the node's macros and their folds, then the system's variables.
+    /// The package's parameters and lookups, the node's macros and their folds, then the system's variables.
     pub fn parameters(self) -> impl Iterator<Item = Suggestion> {
         let spelt = |name: &str, aside: String| {
             Suggestion::new(Piece::Parameter, &format!("@{name}"), format!("@{}", spell_column(name)), aside)
@@ -149,11 +159,15 @@ impl Names<'_> {
             )
         });
         let system = Scope::SYSTEM.into_iter().map(move |name| spelt(&format!("System::{name}"), String::new()));
-        own.chain(macros).chain(folds).chain(system)
+        let lookups = self.lookups.iter().map(|(name, arguments)| {
+            let name = format!(":LKP.{}", spell_column(name));
+            Suggestion::new(Piece::Function, &name, format!("{name}()"), arguments)
+        });
+        own.chain(lookups).chain(macros).chain(folds).chain(system)
     }
 
     pub fn groups(self) -> impl Iterator<Item = &'static functions::Group> {
-        functions::GROUPS.iter().filter(move |group| self.has_rows || !group.needs_rows)
+        functions::GROUPS.iter().filter(move |group| [Sight::OneRow, self.sight].contains(&group.sight))
     }
 
     fn words(self) -> impl Iterator<Item = Suggestion> {
@@ -191,6 +205,7 @@ impl Names<'_> {
         }
         match piece {
             Piece::Text | Piece::Comment | Piece::Number => return (span, Vec::new()),
+            _ if let Some(start) = start_of_lookup_call(&text[..cursor]) => span = start..cursor,
             _ if is_macro(1) && text[..span.start].ends_with('%') && piece != Piece::Sign => span.start -= 1,
             // After a value it is the remainder.
             Piece::Sign
@@ -215,7 +230,7 @@ impl Names<'_> {
                 Type::EVERYDAY.map(|name| Suggestion::new(Piece::Keyword, name, name.to_owned(), "")).into()
             }
             Some('[') => self.columns().collect(),
-            Some(mark @ ('@' | '%')) => self.parameters().filter(|each| each.name.starts_with(mark)).collect(),
+            Some(mark @ ('@' | '%' | ':')) => self.parameters().filter(|each| each.name.starts_with(mark)).collect(),
             _ => self
                 .columns()
                 .chain(self.parameters().filter(|each| !each.aside.is_empty()))

@@ -8,6 +8,7 @@ use polars::prelude::PlSmallStr;
 use super::logic::Tests;
 use super::syntax::{Bitwise, Comparison, Form, Operator, Syntax};
 use super::term::{Term, deeper};
+use super::totals::Total;
 use super::{Error, Kept, Scope, Setting, arithmetic, compare, functions, logic, numerals, spell_column};
 use crate::spelling::{closest, suggest};
 use crate::values::{Type, physical_name};
@@ -28,6 +29,7 @@ pub struct Needs {
     pub parameters: bool,
     pub kept: Vec<Kept>,
     pub doubts: Vec<Error>,
+    pub totals: Vec<Total>,
 }
 
 pub struct Compiler<'a> {
@@ -38,7 +40,7 @@ pub struct Compiler<'a> {
     pub members: Vec<(&'a str, usize)>,
     /// How many parts have been compiled.
     parts: usize,
-    /// How many calls of `RAND` have been compiled.
+    /// How many totals and calls of `RAND` have been compiled.
     pub draws: usize,
 }
 
@@ -83,6 +85,7 @@ impl<'a> Compiler<'a> {
             Form::Macro(name) => self.member(name, span),
             Form::Fold(fold, parts) => self.fold(*fold, parts, span),
             Form::Call(name, parts) => functions::call(self, name, parts, span),
+            Form::Lookup(name, parts) => self.look_up(name, parts, span),
             Form::Apply(operator, parts) => {
                 let terms = parts.iter().map(|part| self.term(part)).collect::<Result<Vec<_>, _>>()?;
                 self.vet(*operator, parts, &terms, span)?;
@@ -184,6 +187,9 @@ impl<'a> Compiler<'a> {
                 None => Err(self.unknown_column(&whole, span)),
             };
         };
+        if let Some(term) = self.column_of_group(field, span)? {
+            return Ok(term);
+        }
         self.needs.columns.insert(field.name.clone());
         Ok(Term::column(physical_name(&field.name), field.kind, span))
     }

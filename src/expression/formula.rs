@@ -8,8 +8,9 @@ use super::by_row::Program;
 use super::compile::{Compiler, Needs};
 use super::term::{self, Term};
 use super::{Error, Kept, Scope, Setting, logic, parser};
-use crate::values::{Collector, Computed, Fault, Schema, Type};
+use crate::values::{Collector, Computed, Fault, Scalar, Schema, Type};
 
+type RowResult = (Scalar<'static>, Vec<Fault>);
 type Watcher = dyn Fn(&DataFrame, &Computed) -> PolarsResult<()> + Send + Sync;
 
 #[derive(Clone)]
@@ -34,12 +35,16 @@ impl Formula {
             Some(error) => return Err(error),
             None => {}
         }
-        Ok(Self { term, needs: compiler.needs, watcher: None })
+        Ok(Self::of(term, compiler.needs))
+    }
+
+    pub(super) fn of(term: Term, needs: Needs) -> Self {
+        Self { term, needs, watcher: None }
     }
 
     /// Stands in for an expression that did not compile, so that checking can go on.
     pub fn null() -> Self {
-        Self { term: Term::null(Type::Empty, &(0..0)), needs: Needs::default(), watcher: None }
+        Self::of(Term::null(Type::Empty, &(0..0)), Needs::default())
     }
 
     pub fn is_stand_in(&self) -> bool {
@@ -135,6 +140,15 @@ impl Formula {
             faults.extend(own.into_iter().map(|fault| (row, fault)));
         }
         self.finish(&batch, Computed { values: values.finish()?, faults })
+    }
+
+    /// A way to ask for one row's value at a time, given what [`Setting::carried`] stands for then.
+    pub fn by_row(&self, batch: &DataFrame) -> PolarsResult<impl Fn(usize, &[Scalar<'static>]) -> RowResult> {
+        let program = Program::new(&self.term, batch)?;
+        Ok(move |row, carried: &[Scalar<'static>]| {
+            let mut faults = Vec::new();
+            (program.value(row, carried, &mut faults).into_owned(), faults)
+        })
     }
 
     /// The one value of an expression that reads no column.

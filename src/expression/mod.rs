@@ -10,6 +10,7 @@ mod error;
 mod formula;
 pub mod functions;
 mod logic;
+pub mod lookups;
 pub mod macros;
 mod numerals;
 mod parser;
@@ -18,17 +19,19 @@ mod scope;
 pub mod syntax;
 mod term;
 mod tokens;
+pub mod totals;
 pub mod variables;
 pub mod window;
 
 pub use arithmetic::{average_type, sum_type};
+pub use compare::order;
 pub use error::Error;
 pub use formula::Formula;
-pub use functions::{Kept, kept_parameters};
+pub use functions::{Kept, kept_parameters, nests_totals};
 pub use logic::is_true;
 pub use parser::parse;
 pub use print::{print, spell_column};
-pub use scope::{Scope, Setting};
+pub use scope::{Gift, Scope, Setting};
 pub use term::ROW;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,13 +41,28 @@ pub enum Dialect {
     Ssis,
 }
 
+/// The name of each parameter that the text reads, and where it stands.
+pub fn read_parameters(text: &str) -> Vec<(String, std::ops::Range<usize>)> {
+    let tokens = text.contains('@').then(|| tokens::tokens(text, Dialect::Default).ok()).flatten();
+    let read = |(token, span)| match token {
+        tokens::Token::Parameter(written) => Some((tokens::parameter_name(&written).to_owned(), span)),
+        _ => None,
+    };
+    tokens.into_iter().flatten().filter_map(read).collect()
+}
+
 /// The expression with every use of one parameter changed to another name.
 pub fn rename_parameter(text: &str, from: &str, to: &str) -> String {
+    replace(text, read_parameters(text), from, &format!("@{}", spell_column(to)))
+}
+
+/// The expression with every call of one lookup changed to another name.
+pub fn rename_lookup(text: &str, from: &str, to: &str) -> String {
+    replace(text, lookups::called_lookups(text), from, &spell_column(to))
+}
+
+fn replace(text: &str, names: Vec<(String, std::ops::Range<usize>)>, from: &str, with: &str) -> String {
     let mut renamed = text.to_owned();
-    for (token, span) in tokens::tokens(text, Dialect::Default).unwrap_or_default().into_iter().rev() {
-        if matches!(&token, tokens::Token::Parameter(written) if tokens::parameter_name(written) == from) {
-            renamed.replace_range(span, &format!("@{}", spell_column(to)));
-        }
-    }
+    names.into_iter().rev().filter(|(name, _)| name == from).for_each(|(_, span)| renamed.replace_range(span, with));
     renamed
 }

@@ -3,9 +3,14 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Datelike, Local};
+use indexmap::IndexMap;
+use md5::{Digest, Md5};
 
 use super::Dialect;
+use super::functions::Sight;
+use super::lookups::Callable;
 use super::macros::Macro;
+use super::totals::Grouping;
 use super::window::Frame;
 use crate::values::Values;
 use crate::values::convert::{Rules, Surplus};
@@ -13,15 +18,33 @@ use crate::values::parse::DateOrder;
 use crate::values::{Scalar, Schema, Stamp, Type, Width, calendar};
 
 /// What every expression of a run shares.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Scope {
     pub dialect: Dialect,
     /// Each holds one value.
     pub parameters: Vec<(String, Values)>,
+    /// By the names of their nodes.
+    pub lookups: IndexMap<String, Arc<Callable>>,
     pub package_name: String,
+    /// A digest of the package's parameters and nodes.
+    pub version: uuid::Uuid,
     /// The clock is read once, so that every row of a run agrees.
     pub(super) now: DateTime<Local>,
-    run: uuid::Uuid,
+    pub run: uuid::Uuid,
+}
+
+/// What a node that has finished gives to the expressions of later ones.
+#[derive(Clone)]
+pub enum Gift {
+    Parameter(String, Values),
+    Lookup(String, Arc<Callable>),
+}
+
+impl std::fmt::Debug for Gift {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Parameter(name, _) | Self::Lookup(name, _)) = self;
+        write!(f, "Gift({name})")
+    }
 }
 
 impl Scope {
@@ -33,9 +56,28 @@ impl Scope {
         Self {
             dialect,
             parameters: Vec::new(),
+            lookups: IndexMap::new(),
             package_name: String::new(),
+            version: uuid::Uuid::nil(),
             now: Local::now(),
             run: uuid::Uuid::new_v4(),
+        }
+    }
+
+    /// A GUID that only this text gives.
+    pub fn digest(text: &str) -> uuid::Uuid {
+        uuid::Builder::from_md5_bytes(Md5::digest(text).into()).into_uuid()
+    }
+
+    pub fn take(&mut self, gift: Gift) {
+        match gift {
+            Gift::Parameter(name, value) => {
+                self.parameters
+                    .iter_mut()
+                    .filter(|(known, _)| *known == name)
+                    .for_each(|(_, old)| *old = value.clone());
+            }
+            Gift::Lookup(name, lookup) => drop(self.lookups.insert(name, lookup)),
         }
     }
 
@@ -74,7 +116,7 @@ impl Scope {
         (kind, (calendar::to_micros(now) / 1000 * 1000).into())
     }
 
-    pub(super) fn system_variable(&self, name: &str) -> Option<(Type, Scalar<'static>)> {
+    pub fn system_variable(&self, name: &str) -> Option<(Type, Scalar<'static>)> {
         let text = match name {
             "StartTime" | "ContainerStartTime" => return Some(self.clock(false)),
             "PackageName" => self.package_name.clone(),
@@ -96,6 +138,9 @@ pub struct Setting<'a> {
     pub carried: &'a [Option<(Arc<str>, Type)>],
     /// The frame of the node's window, if the node can see its rows in order.
     pub frame: Option<Frame>,
+    pub grouping: Option<Grouping<'a>>,
+    /// Totals take NULL for 0.
+    pub nulls_as_zero: bool,
     pub macros: &'a [Macro],
     /// The macros that stand for one of their members here, and which.
     pub members: &'a [(&'a str, usize)],
@@ -107,6 +152,26 @@ pub struct Setting<'a> {
 
 impl<'a> Setting<'a> {
     pub fn new(schema: &'a Schema, scope: &'a Scope) -> Self {
-        Self { scope, schema, carried: &[], frame: None, macros: &[], members: &[], copies: 1, seed: "" }
+        let (frame, grouping, nulls_as_zero) = (None, None, false);
+        Self {
+            scope,
+            schema,
+            carried: &[],
+            frame,
+            grouping,
+            nulls_as_zero,
+            macros: &[],
+            members: &[],
+            copies: 1,
+            seed: "",
+        }
+    }
+
+    pub fn sight(&self) -> Sight {
+        match (self.grouping, self.frame) {
+            (Some(_), _) => Sight::Groups,
+            (_, Some(_)) => Sight::OtherRows,
+            _ => Sight::OneRow,
+        }
     }
 }

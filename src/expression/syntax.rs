@@ -12,6 +12,20 @@ pub struct Syntax {
     pub depth: usize,
 }
 
+impl Syntax {
+    /// Itself, and then every part within it.
+    pub fn walk(&self) -> impl Iterator<Item = &Self> {
+        let mut open = vec![self];
+        std::iter::from_fn(move || open.pop().inspect(|syntax| open.extend(syntax.form.parts())))
+    }
+
+    /// Whether its form alone makes it true or false.
+    pub fn is_surely_condition(&self) -> bool {
+        use Operator::*;
+        matches!(self.form, Form::Apply(Compare(_) | And | Or | Not | In | Between | Like | IsNull, _))
+    }
+}
+
 /// Where a part stood makes no difference to it.
 impl PartialEq for Syntax {
     fn eq(&self, other: &Self) -> bool {
@@ -34,6 +48,8 @@ pub enum Form {
     Apply(Operator, Vec<Syntax>),
     /// The function's name is in capitals.
     Call(String, Vec<Syntax>),
+    /// `:LKP.name(…)`.
+    Lookup(String, Vec<Syntax>),
     Macro(String),
     Fold(Fold, Vec<Syntax>),
 }
@@ -41,7 +57,7 @@ pub enum Form {
 impl Form {
     pub fn parts(&self) -> &[Syntax] {
         match self {
-            Self::Apply(_, parts) | Self::Call(_, parts) | Self::Fold(_, parts) => parts,
+            Self::Apply(_, parts) | Self::Call(_, parts) | Self::Lookup(_, parts) | Self::Fold(_, parts) => parts,
             _ => &[],
         }
     }

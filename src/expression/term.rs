@@ -50,6 +50,8 @@ pub struct Term {
     pub is_serial: bool,
     /// An error that every row with values would have.
     pub doom: Option<Arc<Error>>,
+    /// The name inside Polars of the column that it is, if it is no more than that.
+    pub column: Option<PlSmallStr>,
     pub body: Arc<Body>,
 }
 
@@ -128,7 +130,7 @@ impl Term {
         };
         let is_serial = matches!(body, Body::Carried(_)) || arguments.iter().any(|argument| argument.is_serial);
         let doom = arguments.iter().take(always_reached).find_map(|argument| argument.doom.clone());
-        Self { kind, span: span.clone(), constant: None, is_serial, doom, body: Arc::new(body) }
+        Self { kind, span: span.clone(), constant: None, is_serial, doom, column: None, body: Arc::new(body) }
     }
 
     /// A term that the batch alone decides.
@@ -142,7 +144,8 @@ impl Term {
 
     /// A column of the batch, by its name inside Polars.
     pub fn column(name: PlSmallStr, kind: Type, span: &Range<usize>) -> Self {
-        Self::leaf(kind, span, move |batch| Ok(Values::new(batch.column(&name)?, kind).into()))
+        let column = Some(name.clone());
+        Self { column, ..Self::leaf(kind, span, move |batch| Ok(Values::new(batch.column(&name)?, kind).into())) }
     }
 
     pub fn carried(number: usize, kind: Type, span: &Range<usize>) -> Self {
@@ -191,6 +194,19 @@ impl Term {
         columns: impl Fn(&[Values]) -> PolarsResult<Computed> + Send + Sync + 'static,
     ) -> Self {
         Self::with_kernels(kind, span, arguments, Some(Box::new(columns)), passing_nulls(row))
+    }
+
+    /// A term that has a kernel only for whole columns. It sees NULL arguments too.
+    pub fn of_columns(kind: Type, span: &Range<usize>, arguments: Vec<Self>, kernel: Box<StrictColumns>) -> Self {
+        let kernel: Arc<StrictColumns> = kernel.into();
+        let (columns, kinds) = (kernel.clone(), arguments.iter().map(|argument| argument.kind).collect());
+        let row: Box<StrictRow> = Box::new(move |given| {
+            let columns = given.values.iter().zip(given.kinds).map(|(value, kind)| value.column(*kind));
+            let Computed { values, mut faults } = kernel(&columns.collect::<PolarsResult<Vec<_>>>()?)?;
+            faults.pop().map_or_else(|| Ok(values.first()?), |(_, fault)| Err(fault.into()))
+        });
+        let columns: Box<StrictColumns> = Box::new(move |values| columns(values));
+        Self::new(kind, span, Body::Strict { arguments, kinds, columns: Some(columns), row })
     }
 
     fn with_kernels(

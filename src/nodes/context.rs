@@ -1,7 +1,8 @@
 //! What a node is given while it is lowered, and what it hands back.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -11,7 +12,8 @@ use super::support::memory::Memory;
 use super::support::settings::{ColumnName, Expression};
 use super::support::trial::Trial;
 use super::support::watch::Watch;
-use crate::expression::{self, Formula, Kept, Scope, Setting};
+use crate::expression::{self, Formula, Gift, Kept, Scope, Setting};
+use crate::formats::state::Change;
 use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::{Field, Schema, Table, Type};
@@ -27,6 +29,15 @@ impl Stream {
     /// Keeps the schema's columns, and so drops working columns.
     pub fn new(frame: LazyFrame, schema: Schema) -> Self {
         Self { frame: frame.select(schema.columns()), schema }
+    }
+
+    pub fn of(table: Table) -> Self {
+        Self { frame: table.frame.lazy(), schema: table.schema }
+    }
+
+    /// The same rows, for a node that reads them more than once.
+    pub fn shared(self) -> Self {
+        Self { frame: self.frame.cache(), ..self }
     }
 
     pub fn empty(schema: Schema) -> Self {
@@ -68,6 +79,39 @@ pub struct FileWrite {
 
 type Encode = dyn Fn(&Table) -> PolarsResult<Vec<u8>> + Send + Sync;
 
+/// Starts a file that takes its place when the run commits. Gives it, and where it lies until then.
+pub type Drafting = dyn Fn(&str) -> Result<(File, PathBuf), Diagnostic> + Send + Sync;
+
+/// Rows that leave by no output, but end in the node's own code.
+pub struct Sink {
+    pub frame: LazyFrame,
+    /// `take` is called once, with all rows and at the end of the stage. Otherwise it gets each batch, in order.
+    pub is_whole: bool,
+    pub take: Box<Take>,
+}
+
+type Take = dyn FnMut(DataFrame, &Drafting) -> Result<(), Diagnostic> + Send;
+
+/// What a node has to give once all its rows are through.
+pub enum Outcome {
+    Gift(Box<dyn FnOnce() -> PolarsResult<Gift>>),
+    /// For the next run.
+    Change(Box<dyn FnOnce() -> Option<Change>>),
+}
+
+/// How a node's cache file stands to the input that fills it.
+pub struct CacheState {
+    pub definition: String,
+    /// The input that is not computed, because the file holds its rows.
+    pub stands_in_for: Option<&'static str>,
+}
+
+impl From<PolarsError> for Diagnostic {
+    fn from(error: PolarsError) -> Self {
+        Self::internal(error)
+    }
+}
+
 /// How much of its data a source should give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extent {
@@ -90,17 +134,17 @@ pub struct Surroundings<'a> {
     pub memory: &'a Memory,
     /// Where to read a path of the package. It may be a file that this run has yet to commit.
     pub locate: &'a dyn Fn(&str) -> PathBuf,
+    /// Each file that earlier nodes have written, and where it lies until the run commits.
+    pub pending: &'a dyn Fn() -> HashMap<PathBuf, PathBuf>,
+    /// The package's file.
+    pub home: &'a Path,
+    /// It is to write its files: in a run, or for a later node of a preview.
+    pub writes: bool,
+    pub cache: Option<&'a CacheState>,
     /// Whether anything reads this output of the node.
     pub is_read: &'a dyn Fn(&str) -> bool,
     pub is_stopped: &'a dyn Fn() -> bool,
     pub trial: Option<&'a Trial>,
-}
-
-impl<'a> Surroundings<'a> {
-    pub fn for_check(name: &'a str, scope: &'a Scope, memory: &'a Memory, locate: &'a dyn Fn(&str) -> PathBuf) -> Self {
-        let extent = Extent::ColumnsOnly;
-        Self { name, scope, extent, memory, locate, is_read: &|_| false, is_stopped: &|| false, trial: None }
-    }
 }
 
 #[derive(Default)]
@@ -112,6 +156,10 @@ pub struct Lowered {
     pub tallies: Vec<Tally>,
     pub watches: Vec<Arc<Watch>>,
     pub file: Option<FileWrite>,
+    pub sinks: Vec<Sink>,
+    pub outcomes: Vec<Outcome>,
+    /// The columns of a second input that comes from a file, not a wire.
+    pub second_columns: Option<Schema>,
     /// The parameters that it sets for the next run.
     pub kept: Vec<Kept>,
     /// A source guessed its types from its first rows.
@@ -133,6 +181,56 @@ impl Context<'_> {
             .and_then(|streams| streams.first())
             .cloned()
             .unwrap_or_else(|| Stream::empty(Schema::default()))
+    }
+
+    /// All rows of an input that the node [holds](super::Step::holds). A check has none.
+    pub fn table(&self, name: &str) -> Result<Table, Diagnostic> {
+        self.collect(self.input(name))
+    }
+
+    /// Computes, here and now, rows that come only from inputs which the node holds.
+    pub fn collect(&self, Stream { frame, schema }: Stream) -> Result<Table, Diagnostic> {
+        if self.has_errors() {
+            return Ok(Table { frame: DataFrame::empty_with_schema(&schema.polars()), schema });
+        }
+        let collected = frame.with_predicate_pushdown(false).collect();
+        self.lowered.watches.iter().find_map(|watch| watch.failure()).map_or(Ok(()), Err)?;
+        let mut frame = collected?;
+        frame.rechunk_mut();
+        Ok(Table { schema, frame })
+    }
+
+    pub fn is_check(&self) -> bool {
+        self.around.extent == Extent::ColumnsOnly
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.lowered.problems.iter().chain(&self.lowered.type_problems).any(Diagnostic::is_error)
+    }
+
+    pub fn refuse(&mut self, property: &str, message: impl Into<String>) {
+        self.report(Diagnostic::error(message).at(property));
+    }
+
+    /// As `column`, for a list of them. One that is named twice counts once.
+    pub fn columns(&mut self, schema: &Schema, names: &[ColumnName], property: &str) -> Schema {
+        names.iter().enumerate().map(|(at, name)| self.column(schema, name, &format!("{property}[{at}]"))).collect()
+    }
+
+    pub fn for_each_batch(
+        &mut self,
+        frame: LazyFrame,
+        take: impl FnMut(DataFrame, &Drafting) -> Result<(), Diagnostic> + Send + 'static,
+    ) {
+        self.lowered.sinks.push(Sink { frame, is_whole: false, take: Box::new(take) });
+    }
+
+    pub fn with_all_rows(
+        &mut self,
+        frame: LazyFrame,
+        take: impl FnMut(DataFrame, &Drafting) -> Result<(), Diagnostic> + Send + 'static,
+    ) {
+        self.lowered.sinks.push(Sink { frame, is_whole: true, take: Box::new(take) });
     }
 
     /// Notes a problem and goes on, so that one check finds them all.
@@ -218,6 +316,21 @@ impl Context<'_> {
     /// Copies the rows where `when` is true to an output. Returns `frame`, with all its rows.
     pub fn branch(&mut self, frame: LazyFrame, name: &str, when: Expr, schema: &Schema) -> LazyFrame {
         self.branches(frame, vec![(name, when)], schema, |rows| rows)
+    }
+
+    /// Moves the rows where `when` is true to an output. Returns the others.
+    pub fn divert(&mut self, frame: LazyFrame, name: &str, when: Expr, schema: &Schema) -> LazyFrame {
+        self.branch(frame, name, when.clone(), schema).filter(when.not())
+    }
+
+    /// Gives each output its rows, where no output is left to take the rest.
+    pub fn deal(&mut self, frame: LazyFrame, mut outputs: Vec<(&str, Expr)>, schema: &Schema) {
+        // One output must carry the plan on, and best one that is read anyway.
+        let carrier = outputs.iter().position(|(name, _)| (self.around.is_read)(name)).unwrap_or(0);
+        if let Some((name, when)) = (!outputs.is_empty()).then(|| outputs.remove(carrier)) {
+            let frame = self.branches(frame, outputs, schema, |rows| rows);
+            self.output(name, Stream::new(frame.filter(when), schema.clone()));
+        }
     }
 
     /// As `branch`, for any number of outputs, whose rows `shape` first brings into their columns or order.

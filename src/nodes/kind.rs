@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Context, Property, Shape};
@@ -35,8 +35,48 @@ pub trait Step: Send + Sync {
         false
     }
 
+    /// Whether all rows of this input must be there before the node is lowered. [`Context::table`] then gives them.
+    fn holds(&self, _input: &str) -> bool {
+        false
+    }
+
+    /// Whether these settings need no wire at this input.
+    fn can_do_without(&self, _input: &str) -> bool {
+        false
+    }
+
+    /// What is missing from the settings, or contradicts itself, beyond what each property says of itself.
+    fn gap(&self) -> Option<Diagnostic> {
+        None
+    }
+
+    fn cache(&self) -> Option<CacheUse<'_>> {
+        None
+    }
+
+    fn counter(&self) -> Option<CounterUse<'_>> {
+        None
+    }
+
     /// Checks the settings against the inputs and adds the node to the plan. A check calls this on empty inputs.
+    /// A node whose columns depend on the data gives no outputs then.
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic>;
+}
+
+/// A file that can stand in for one of a node's inputs.
+pub struct CacheUse<'a> {
+    pub path: &'a str,
+    pub input: &'static str,
+    /// The input is to be read all the same.
+    pub refresh: bool,
+}
+
+/// A number that goes on from run to run.
+pub struct CounterUse<'a> {
+    /// `None` is the package's own state file.
+    pub file: Option<&'a str>,
+    /// `None` is the node's name.
+    pub name: Option<&'a str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +97,11 @@ impl Output {
         Self { needs: (!in_use).then_some(setting), ..Self::new(name) }
     }
 
+    /// One that takes the rows which found no partner.
+    pub fn unmatched(self) -> Self {
+        Self { needs_whole_inputs: true, ..self }
+    }
+
     pub fn errors(redirects: bool) -> Self {
         Self::only_if(ERRORS, redirects, "on_error = \"redirect\"")
     }
@@ -65,11 +110,13 @@ impl Output {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     Sources,
+    Targets,
     Columns,
     Rows,
     Combine,
     Summarise,
-    Targets,
+    Reshape,
+    Check,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -103,10 +150,11 @@ impl Input {
 #[derive(Clone, Copy, Debug)]
 pub struct Example {
     pub about: &'static str,
-    /// The rows of each input as CSV, in the order of the inputs. A source's are the file `in.csv`.
+    /// The rows of each input as CSV, in the order of the inputs; none leaves it unwired. A source's are the file `in.csv`.
     pub given: &'static [&'static str],
+    /// It can go on with further tables, such as other nodes.
     pub settings: &'static str,
-    /// The rows that leave each output, as CSV.
+    /// The rows that leave each output, as CSV. Another node's port starts with `/`.
     pub gives: &'static [(&'static str, &'static str)],
 }
 
@@ -158,9 +206,27 @@ pub struct Common {
     pub after: Vec<String>,
     /// Sets properties from parameters, in place of their stored values: `{ path = '@folder + "/in.csv"' }`.
     pub expressions: IndexMap<String, String>,
+    /// How much a run says about this node.
+    #[schemars(extend("vendor" = ["Tracing Level"]))]
+    pub tracing: Tracing,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Tracing {
+    /// Errors, warnings and notes.
+    #[default]
+    Normal,
+    /// No notes.
+    Terse,
+    /// The columns and types of its outputs, too.
+    Verbose,
 }
 
 impl Common {
+    /// Those that change no row.
+    pub const DESCRIPTIVE: [&str; 2] = ["description", "tracing"];
+
     pub fn properties() -> Vec<Property> {
         Shape::of(&schema_of::<Self>()).properties().to_vec()
     }
@@ -200,11 +266,11 @@ impl Kind {
         let mut text = format!("format = {}\n", crate::package::FORMAT);
         let given = if self.inputs.is_empty() { &[] } else { example.given };
         let names: Vec<String> = (1..=given.len()).map(|number| format!("given_{number}")).collect();
-        for (name, rows) in names.iter().zip(given) {
+        for (name, rows) in names.iter().zip(given).filter(|(_, rows)| !rows.is_empty()) {
             text += &format!("\n[nodes.{name}]\nkind = \"table\"\ndata = '''\n{rows}\n'''\n");
         }
         text += &format!("\n[nodes.example]\nkind = \"{}\"\n", self.name);
-        for (input, name) in self.inputs.iter().zip(&names) {
+        for ((input, name), _) in self.inputs.iter().zip(&names).zip(given).filter(|(_, rows)| !rows.is_empty()) {
             text +=
                 &format!("{} = {}\n", input.name, if input.many { format!("{names:?}") } else { format!("{name:?}") });
         }

@@ -5,59 +5,100 @@ mod data_file;
 mod kind;
 mod properties;
 pub mod support;
+mod vendors;
 
-pub use context::{Context, Counter, Extent, FileWrite, Flow, Lowered, Stream, Surroundings, Tally};
+pub use context::{
+    CacheState, Context, Counter, Drafting, Extent, FileWrite, Flow, Lowered, Outcome, Sink, Stream, Surroundings,
+    Tally,
+};
 pub use data_file::package_for_data;
 pub use kind::{
-    Common, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, Output, Settings, Step, catalogue, kind,
+    CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, Output, Settings, Step,
+    Tracing, catalogue, kind,
 };
-pub use properties::{Choice, ColumnsOf, Property, Shape};
+pub use properties::{Choice, ColumnsOf, Property, Record, Shape, Usage, When};
+pub use vendors::{NOT_NEEDED_ANYWHERE, Preset};
 
 // The catalogue: one line for each kind.
 
 mod sources {
+    mod calendar;
+    mod number_range;
     mod read_csv;
     mod table;
 }
 
 mod columns {
+    mod audit;
+    mod character_map;
+    mod copy_column;
     mod data_conversion;
     mod derived_column;
+    mod fill_down;
+    mod import_column;
     mod select;
+    mod sequence;
 }
 
 mod rows {
+    mod balanced_data_distributor;
+    mod cdc_splitter;
     mod conditional_split;
+    mod distinct;
     mod filter;
     mod multicast;
+    mod percentage_sampling;
+    mod rank;
+    mod row_sampling;
     mod sort;
 }
 
 mod combine {
+    mod asof_join;
+    mod cross_join;
     mod join;
     mod lookup;
+    mod merge;
+    mod slowly_changing_dimension;
+    mod tolerance_match;
     mod union_all;
 }
 
 mod summarise {
     mod aggregate;
+    mod pivot;
+}
+
+mod reshape {
+    mod promote_header;
+    mod split_column;
+    mod transpose;
+    mod unpivot;
+}
+
+mod check {
+    mod assert;
+    mod compare;
+    mod row_count;
 }
 
 mod targets {
+    mod cache_transform;
+    mod export_column;
     mod write_csv;
 }
 
 /// What nearly every kind's file needs.
 mod prelude {
     pub use indexmap::IndexMap;
-    pub use polars::prelude::LazyFrame;
+    pub use polars::prelude::{DataFrame, Expr, LazyFrame, PlSmallStr, PolarsResult};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 
     pub use super::support::rows::{Blame, RowFault, RowStep};
     pub use super::support::settings::*;
-    pub use super::{Context, Declaration, Example, Group, Input, MAIN, Output, Settings, Step, Stream};
+    pub use super::{Context, Declaration, Example, Group, Input, MAIN, Output, Preset, Settings, Step, Stream};
     pub use crate::package::Diagnostic;
     pub use crate::values::format::counted;
-    pub use crate::values::{Field, Schema, Type, Values, column, physical_name, plain_column};
+    pub use crate::values::{Fault, Field, Schema, Type, Values, code, column, physical_name, plain_column};
 }

@@ -65,6 +65,11 @@ impl Diagnostic {
         Self::new(Severity::Error, message)
     }
 
+    /// For what should never happen.
+    pub fn internal(details: impl std::fmt::Display) -> Self {
+        Self::error(format!("This is a fault in Flumen, not in your package. Please report it: {details}"))
+    }
+
     pub fn warning(message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, message)
     }

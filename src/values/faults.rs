@@ -15,12 +15,25 @@ pub mod code {
     pub const FUNCTION_FAILED: i32 = -1073442713;
     pub const NULL_CONDITION: i32 = -1071607764;
     pub const NO_MATCH: i32 = -1071607778;
+    pub const UNKNOWN_PIVOT_KEY: i32 = -1071636293;
+    pub const REPEATED_PIVOT_KEY: i32 = -1071636272;
+    pub const FILE_EXISTS: i32 = -1071607641;
+    pub const CANNOT_EXPORT_THERE: i32 = -1071607647;
+    pub const FILE_NOT_FOUND: i32 = -1071607620;
+    pub const CANNOT_IMPORT_FROM_THERE: i32 = -1071607618;
+    pub const FILE_UNREADABLE: i32 = -1071607614;
+    pub const NO_BYTE_ORDER_MARK: i32 = -1071607612;
+    pub const UNKNOWN_CHANGE: i32 = 1;
     pub const MATCHES_DISAGREE: i32 = 2;
     pub const MALFORMED_ROW: i32 = 3;
     /// An expression called `ERROR`.
     pub const RAISED: i32 = 4;
     /// An expression called `ABORT`, which fails the run whatever `on_error` says.
     pub const ABORTED: i32 = 5;
+    pub const ASSERTION_FAILED: i32 = 6;
+    pub const NULL_KEY: i32 = 7;
+    pub const FIXED_ATTRIBUTE_CHANGED: i32 = 8;
+    pub const SEQUENCE_ENDED: i32 = 9;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -85,6 +85,15 @@ impl Values {
         Ok(Self { series: self.series.take(rows)?, kind: self.kind })
     }
 
+    /// Columns of one type, one below the other.
+    pub fn stacked(kind: Type, parts: impl Iterator<Item = PolarsResult<Self>>) -> PolarsResult<Self> {
+        let mut series = Self::nulls(kind, 0).series;
+        for part in parts {
+            series.append(&part?.series)?;
+        }
+        Ok(Self { series: series.rechunk(), kind })
+    }
+
     pub fn booleans(&self) -> PolarsResult<&BooleanChunked> {
         self.series.bool()
     }

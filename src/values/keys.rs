@@ -1,38 +1,96 @@
 //! How values compare when they are matched, grouped or sorted.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use icu_collator::CollatorBorrowed;
 use icu_collator::options::{CollatorOptions, Strength};
 use polars::prelude::*;
 
 use super::convert::{Rules, convert};
-use super::{Type, Values, parse};
+use super::{Type, Values, letters, parse};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
     pub ignore_case: bool,
     pub trim: bool,
+    pub ignore_accents: bool,
+    pub ignore_symbols: bool,
+    pub ignore_kana: bool,
+    pub ignore_width: bool,
 }
 
 impl Comparison {
-    fn apply(self, text: &str) -> std::borrow::Cow<'_, str> {
-        let text = if self.trim { parse::trim(text) } else { text };
+    fn apply(self, text: &str) -> Cow<'_, str> {
+        let mut text = Cow::from(text);
+        let is_plain = text.is_ascii();
+        type Change = fn(&str) -> String;
+        let changes: [(bool, Change); 5] = [
+            // Kana meet only at full width, and the rest at half.
+            (self.ignore_width && self.ignore_kana && !is_plain, letters::full_width),
+            (self.ignore_kana && !is_plain, letters::katakana),
+            (self.ignore_width && !is_plain, letters::half_width),
+            (self.ignore_accents && !is_plain, letters::without_accents),
+            (self.ignore_symbols, letters::without_symbols),
+        ];
+        changes.iter().filter(|(is_wanted, _)| *is_wanted).for_each(|(_, change)| text = change(&text).into());
+        let text = match text {
+            Cow::Borrowed(text) if self.trim => parse::trim(text).into(),
+            Cow::Owned(text) if self.trim => parse::trim(&text).to_owned().into(),
+            text => text,
+        };
         // Upper case first, so that ß meets SS and both Greek sigmas meet.
-        if self.ignore_case { text.to_uppercase().to_lowercase().into() } else { text.into() }
+        if self.ignore_case { text.to_uppercase().to_lowercase().into() } else { text }
+    }
+
+    /// The type of the keys of such values, unless the values are their own keys.
+    fn key_type(self, kind: Type) -> Option<Type> {
+        match kind {
+            Type::Text { .. } if self != Self::default() => Some(Type::TEXT),
+            Type::DatetimeOffset(_) => Some(Type::INTEGER),
+            _ => None,
+        }
+    }
+
+    /// Equal exactly where two values count as the same key.
+    pub fn keys(self, values: Values) -> PolarsResult<Values> {
+        match self.key_type(values.kind) {
+            Some(Type::TEXT) => {
+                Values::from_cells(Type::TEXT, values.texts()?.iter().map(|text| Some(self.apply(text?))))
+            }
+            Some(kind) => Values::from_cells(kind, values.micros()?.iter()),
+            None => Ok(values),
+        }
     }
 }
 
-static DICTIONARY: LazyLock<CollatorBorrowed<'static>> = LazyLock::new(|| {
-    let mut options = CollatorOptions::default();
-    options.strength = Some(Strength::Tertiary);
-    CollatorBorrowed::try_new(Default::default(), options).expect("the root collation is compiled in")
-});
+/// The order of one language's dictionaries.
+#[derive(Clone)]
+pub struct Dictionary(Arc<CollatorBorrowed<'static>>);
+
+static DICTIONARY: LazyLock<Dictionary> =
+    LazyLock::new(|| Dictionary::of("und").expect("the root collation is compiled in"));
+
+impl Default for Dictionary {
+    fn default() -> Self {
+        DICTIONARY.clone()
+    }
+}
+
+impl Dictionary {
+    /// `language` is a tag such as `sv` or `de-AT`.
+    pub fn of(language: &str) -> Option<Self> {
+        let mut options = CollatorOptions::default();
+        options.strength = Some(Strength::Tertiary);
+        let locale = icu_locale_core::Locale::try_from_str(language).ok()?;
+        Some(Self(Arc::new(CollatorBorrowed::try_new(locale.into(), options).ok()?)))
+    }
+}
 
 /// Dictionary order. Only equal text is equal.
 pub fn compare_text(a: &str, b: &str) -> std::cmp::Ordering {
-    DICTIONARY.compare(a, b).then_with(|| a.cmp(b))
+    DICTIONARY.0.compare(a, b).then_with(|| a.cmp(b))
 }
 
 /// A column-wise kernel as a Polars expression.
@@ -48,48 +106,49 @@ pub fn mapped(
     )
 }
 
-/// A key in a wider type. Where even that cannot hold it, it is NULL, because nothing of that type equals it.
+/// Keys in a wider type. Where even that cannot hold one, it is NULL, because nothing of that type equals it.
+pub fn widen(values: Values, to: Type) -> PolarsResult<Values> {
+    if values.kind.polars() == to.polars() {
+        return Ok(Values { kind: to, ..values });
+    }
+    let converted = convert(&values, to, Rules::LOSSLESS)?;
+    let mut sound = vec![true; values.len()];
+    converted.faults.iter().for_each(|(row, _)| sound[*row] = false);
+    converted.values.only_where(&sound)
+}
+
+/// [`widen`] as a Polars expression.
 pub fn widened(value: Expr, from: Type, to: Type) -> Expr {
-    if from.polars() == to.polars() {
-        return value;
-    }
-    mapped(value, from, to, move |values| {
-        let converted = convert(&values, to, Rules::LOSSLESS)?;
-        let mut sound = vec![true; values.len()];
-        converted.faults.iter().for_each(|(row, _)| sound[*row] = false);
-        converted.values.only_where(&sound)
-    })
+    if from.polars() == to.polars() { value } else { mapped(value, from, to, move |values| widen(values, to)) }
 }
 
-/// Equal exactly where two values count as the same key.
+/// [`Comparison::keys`] as a Polars expression.
 pub fn match_key(value: Expr, kind: Type, comparison: Comparison) -> Expr {
-    match kind {
-        Type::Text { .. } if comparison != Comparison::default() => mapped(value, kind, Type::TEXT, move |values| {
-            Values::from_cells(Type::TEXT, values.texts()?.iter().map(|text| Some(comparison.apply(text?))))
-        }),
-        Type::DatetimeOffset(_) => {
-            mapped(value, kind, Type::INTEGER, |values| Values::from_cells(Type::INTEGER, values.micros()?.iter()))
-        }
-        _ => value,
+    match comparison.key_type(kind) {
+        Some(to) => mapped(value, kind, to, move |values| comparison.keys(values)),
+        None => value,
     }
 }
 
-/// Sorts as the values should.
-pub fn sort_key(value: Expr, kind: Type, comparison: Comparison, ordinal: bool) -> Expr {
+/// Sorts as the values should. Without a dictionary, text sorts by its code points.
+pub fn sort_key(value: Expr, kind: Type, comparison: Comparison, dictionary: Option<Dictionary>) -> Expr {
     let key = match_key(value, kind, comparison);
-    if kind.is_text() && !ordinal { dictionary_key(key) } else { key }
+    match dictionary.filter(|_| kind.is_text()) {
+        Some(dictionary) => dictionary_key(key, dictionary),
+        None => key,
+    }
 }
 
 const BYTES: Type = Type::Binary { length: None };
 
 /// Bytes in dictionary order: the collation key, a zero, then the text itself.
-pub fn dictionary_key(text: Expr) -> Expr {
-    mapped(text, Type::TEXT, BYTES, |values| {
+pub fn dictionary_key(text: Expr, dictionary: Dictionary) -> Expr {
+    mapped(text, Type::TEXT, BYTES, move |values| {
         let mut known: HashMap<&str, Vec<u8>> = HashMap::new();
         let keys = values.texts()?.iter().map(|text| {
             let key = known.entry(text?).or_insert_with_key(|text| {
                 let mut key = Vec::new();
-                let Ok(()) = DICTIONARY.write_sort_key_to(text, &mut key);
+                let Ok(()) = dictionary.0.write_sort_key_to(text, &mut key);
                 key.push(0);
                 key.extend(text.bytes());
                 key

@@ -3,7 +3,7 @@
 use polars::prelude::{DataFrame, PolarsResult};
 
 use super::format::Cells;
-use super::{Schema, Values};
+use super::{Field, Schema, Values, physical_name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -19,6 +19,16 @@ impl Table {
     /// Each column, ready to be written as text.
     pub fn cells(&self) -> PolarsResult<Vec<Cells>> {
         self.schema.fields().map(|field| Cells::new(&Values::of(&self.frame, field)?)).collect()
+    }
+
+    pub fn values(&self, field: &Field) -> PolarsResult<Values> {
+        Values::of(&self.frame, field)
+    }
+
+    /// `columns` are in the order of the schema, and there is at least one.
+    pub fn of_columns(schema: Schema, columns: Vec<Values>) -> PolarsResult<Self> {
+        let named = schema.names().zip(columns).map(|(name, values)| values.into_column(physical_name(name)));
+        Ok(Self { frame: DataFrame::new_infer_height(named.collect())?, schema })
     }
 
     pub fn head(&self, rows: usize) -> Self {

@@ -276,6 +276,15 @@ impl Type {
         page.map_or_else(|| 2 * text.encode_utf16().count(), |encoding| encoding.encode(text).0.len())
     }
 
+    /// How SSIS stores such text in a file.
+    pub fn encoding(self) -> Option<&'static Encoding> {
+        match self {
+            Self::NTEXT => Some(encoding_rs::UTF_16LE),
+            Self::Text { code_page, .. } => code_page.and_then(encoding_of),
+            _ => None,
+        }
+    }
+
     pub fn polars(self) -> DataType {
         match self {
             Self::Empty | Self::Text { .. } | Self::Guid => DataType::String,

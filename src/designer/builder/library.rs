@@ -98,7 +98,10 @@ fn lines(names: Names, wanted: &str) -> Vec<Line> {
         |name: &str, function: &'static Function, needs_rows| Line::Entry(Suggestion::call(name, function), needs_rows);
     if wanted.is_empty() {
         let all = |group: &'static Group| {
-            group.functions().map(|function| call(function.name(), function, group.needs_rows)).collect()
+            group
+                .functions()
+                .map(|function| call(function.name(), function, group.sight != functions::Sight::OneRow))
+                .collect()
         };
         sections.extend(names.groups().map(|group| (group.title, all(group))));
     } else {
@@ -113,7 +116,11 @@ fn lines(names: Names, wanted: &str) -> Vec<Line> {
                 .min();
             let by_help =
                 has(&format!("{} {}", function.help, group.title)).then(|| ((true, usize::MAX), function.name()));
-            ranked.extend(by_name.or(by_help).map(|(rank, name)| (rank, call(name, function, group.needs_rows))));
+            ranked.extend(
+                by_name
+                    .or(by_help)
+                    .map(|(rank, name)| (rank, call(name, function, group.sight != functions::Sight::OneRow))),
+            );
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         sections.push(("Functions", ranked.into_iter().map(|(_, line)| line).collect()));

@@ -12,11 +12,11 @@ use egui::{Align2, DragAndDrop, FontId, Id, Pos2, Rect, Ui, UiBuilder, Vec2, vec
 use egui_graph::{Graph, NodeId, View};
 
 use super::commands::Command;
+use super::palette::Entry;
 use super::theme::{Colors, icon};
 use super::workspace::{Selection, Workspace};
 use super::{gestures, menu, widgets};
 use crate::engine::Plan;
-use crate::nodes::Kind;
 use crate::package::{Diagnostic, Edit};
 use scene::{Scene, Socket};
 
@@ -62,12 +62,12 @@ impl Canvas {
     }
 
     /// Adds a node where it was dropped, or else wired to what is selected and beside it.
-    pub fn add(&mut self, workspace: &mut Workspace, kind: &Kind, dropped: Option<Pos2>) {
+    pub fn add(&mut self, workspace: &mut Workspace, entry: Entry, dropped: Option<Pos2>) {
         let plan = workspace.plan.clone();
         let from = workspace
             .previewed_port()
-            .filter(|port| dropped.is_none() && !kind.inputs.is_empty() && plan.port_problem(port).is_none());
-        let (name, mut edits) = gestures::add_node(&plan, kind, from.as_ref());
+            .filter(|port| dropped.is_none() && !entry.kind.inputs.is_empty() && plan.port_problem(port).is_none());
+        let (name, mut edits) = gestures::add_node(&plan, entry, from.as_ref());
         let position = dropped
             .map(|at| layout::free_from(&self.rects, at, 0.0))
             .unwrap_or_else(|| layout::next_to(&self.rects, from.iter().map(|port| port.node.as_str()), 0.0));
@@ -166,23 +166,22 @@ impl Canvas {
 
     /// A kind that is dragged from the palette.
     fn take_drop(&mut self, ui: &Ui, area: Rect, workspace: &mut Workspace) {
-        let Some((kind, pointer)) = DragAndDrop::payload::<&'static Kind>(ui.ctx()).zip(ui.ctx().pointer_latest_pos())
-        else {
+        let Some((entry, pointer)) = DragAndDrop::payload::<Entry>(ui.ctx()).zip(ui.ctx().pointer_latest_pos()) else {
             return;
         };
         let painter = ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Tooltip, self.id.with("dragged")));
-        let (glyph, color) = Colors::of(ui).badge(Some(*kind));
+        let (glyph, color) = Colors::of(ui).badge(Some(entry.kind));
         painter.text(
             pointer + vec2(12.0, 0.0),
             Align2::LEFT_CENTER,
-            format!("{glyph} {}", kind.title),
+            format!("{glyph} {}", entry.title()),
             FontId::proportional(14.0),
             color,
         );
         if ui.input(|input| input.pointer.any_released()) && area.contains(pointer) {
             let scale = (self.view.scene_rect.size() / area.size()).max_elem();
             let position = self.view.scene_rect.center() + (pointer - area.center()) * scale;
-            self.add(workspace, &kind, Some(position - vec2(24.0, card::HEADER / 2.0)));
+            self.add(workspace, *entry, Some(position - vec2(24.0, card::HEADER / 2.0)));
         }
     }
 

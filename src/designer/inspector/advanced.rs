@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::form::{Form, Place};
 use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, Offer, cell, choose, icon_button, link_button};
-use crate::nodes::{Common, Property};
+use crate::nodes::{ColumnsOf, Common, Property};
 use crate::package::Port;
 use crate::values::format::counted;
 
@@ -72,7 +72,7 @@ impl Form<'_> {
                 icon_button(ui, icon::X, &format!("Remove {name}")).clicked()
             });
             let mut text = expression.as_str().unwrap_or_default().to_owned();
-            if self.expression(ui, &mut text, Place::required(&path, &name), false) {
+            if self.expression(ui, &mut text, Place::required(&path, &name), ColumnsOf::Nothing) {
                 *expression = text.into();
             }
             self.problems_in(&path).for_each(|problem| widgets::message(ui, problem));
@@ -99,15 +99,15 @@ impl Form<'_> {
     }
 
     fn column_list(&self, ui: &mut Ui, number: usize, port: &Port) {
-        let Some(columns) = self.checked.columns.get(port) else {
+        let Some(schema) = self.worker.columns(port) else {
             return widgets::hint(ui, &format!("{port}: not known yet"));
         };
-        let fields = columns.schema.fields();
+        let fields = schema.fields();
         let title = format!("{port}: {}", counted(fields.len() as u64, "column"));
         CollapsingHeader::new(title).id_salt((number, port)).default_open(fields.len() <= 12).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 1.0;
             ui.spacing_mut().interact_size.y = 0.0;
-            if columns.provisional {
+            if self.worker.checked.columns.get(port).is_some_and(|columns| columns.provisional) {
                 widgets::hint(ui, "Some types are guessed from the first rows. A run settles them on the whole file.");
             }
             for field in fields {

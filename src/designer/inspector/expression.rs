@@ -5,12 +5,13 @@ use egui::{Id, Ui};
 use super::form::{Form, Place};
 use crate::designer::builder::Builder;
 use crate::expression::assist::Names;
+use crate::expression::functions::Sight;
 use crate::nodes::ColumnsOf;
 use crate::values::Schema;
 
 impl Form<'_> {
     /// Returns whether the text changed.
-    pub fn expression(&mut self, ui: &mut Ui, text: &mut String, place: Place, has_columns: bool) -> bool {
+    pub fn expression(&mut self, ui: &mut Ui, text: &mut String, place: Place, of: ColumnsOf) -> bool {
         let is_subject = self
             .trials
             .subject
@@ -18,12 +19,13 @@ impl Form<'_> {
             .is_some_and(|subject| subject.node == self.planned.name() && subject.property == place.path);
         let (findings, nothing) = (self.trials.findings().filter(|_| is_subject), Schema::default());
         // Until the node has been tried, its input's columns are all that is known.
-        let input = self.columns(ColumnsOf::FirstInput).filter(|_| has_columns).unwrap_or(&nothing);
+        let input = self.columns(of).unwrap_or(&nothing);
         let names = Names {
             scope: &self.plan.scope,
             schema: findings.map_or(input, |findings| &findings.schema),
             macros: findings.map_or(&[], |findings| &findings.macros),
-            has_rows: findings.map_or(has_columns, |findings| findings.has_rows),
+            sight: findings.map_or(Sight::OneRow, |findings| findings.sight),
+            lookups: &self.worker.checked.lookups,
         };
         let record = place
             .path

@@ -1,5 +1,7 @@
 //! A node's editors, made from its kind's properties. The shape of a property picks its widget.
 
+use std::collections::HashSet;
+
 use egui::{CollapsingHeader, DragValue, Id, RichText, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
@@ -8,23 +10,24 @@ use crate::designer::gestures;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down, named};
-use crate::engine::{Checked, Plan, Planned};
-use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Shape, catalogue};
-use crate::package::{Diagnostic, Edit, Port, name_problem};
+use crate::designer::worker::Worker;
+use crate::engine::{Plan, Planned};
+use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Record, Shape, Usage, catalogue};
+use crate::package::{Diagnostic, Edit, ParameterKind, Port, name_problem};
 use crate::values::{Schema, Type};
 
 pub struct Form<'a> {
     pub plan: &'a Plan,
     pub planned: &'a Planned,
-    pub checked: &'a Checked,
+    pub worker: &'a Worker,
     pub trials: &'a Trials,
     pub problems: Vec<&'a Diagnostic>,
     pub advanced: bool,
     pub edits: Vec<Edit>,
     /// The text field that the edits came from.
     pub typed_in: Option<Id>,
-    /// The property to browse for, and whether its file is written.
-    pub browse: Option<(String, bool)>,
+    /// The property to browse for.
+    pub browse: Option<(String, Usage)>,
     /// Why the edits must not be made.
     pub refusal: Option<String>,
     /// The expression that the analyst has turned to.
@@ -62,7 +65,7 @@ impl<'a> Form<'a> {
     pub fn new(
         plan: &'a Plan,
         planned: &'a Planned,
-        checked: &'a Checked,
+        worker: &'a Worker,
         trials: &'a Trials,
         problems: &'a [Diagnostic],
         advanced: bool,
@@ -71,7 +74,7 @@ impl<'a> Form<'a> {
         Self {
             plan,
             planned,
-            checked,
+            worker,
             trials,
             problems,
             advanced,
@@ -113,8 +116,9 @@ impl<'a> Form<'a> {
                 || self.problems_in(&property.name).next().is_some()
         };
         let is_open = properties.iter().any(|property| matters(&property));
-        let shown: Vec<_> =
-            properties.iter().filter(|property| self.advanced || !property.advanced || matters(property)).collect();
+        let is_wanted =
+            |property: &&Property| self.advanced || (!property.advanced && property.counts(self.root(), self.root()));
+        let shown: Vec<_> = properties.iter().filter(|property| is_wanted(property) || matters(property)).collect();
         let Some(heading) = &properties[0].section else {
             return shown.into_iter().for_each(|property| self.property(ui, property));
         };
@@ -123,6 +127,10 @@ impl<'a> Form<'a> {
         header
             .default_open(is_open || self.advanced)
             .show_unindented(ui, |ui| shown.into_iter().for_each(|property| self.property(ui, property)));
+    }
+
+    pub fn root(&self) -> Record<'a> {
+        Record(self.planned.kind.map(|kind| kind.properties()).unwrap_or_default(), &self.planned.settings)
     }
 
     pub fn set(&mut self, property: &str, value: Option<Json>) {
@@ -180,7 +188,8 @@ impl<'a> Form<'a> {
                 self.title(ui, title, &property.help)
             }
             let place = Place::of(property, name, title);
-            if ui.add_enabled_ui(!computed, |ui| self.value(ui, shape, &mut value, place)).inner {
+            let is_idle = stored_nothing && !property.counts(self.root(), self.root());
+            if ui.add_enabled_ui(!computed && !is_idle, |ui| self.value(ui, shape, &mut value, place)).inner {
                 self.set(name, (!property.is_default(&value)).then_some(value));
             }
             // An optional list can mean something while it is empty.
@@ -191,6 +200,9 @@ impl<'a> Form<'a> {
                     && !self.advanced)
             {
                 widgets::hint(ui, &property.help);
+            }
+            if let Some(when) = property.when.as_ref().filter(|_| is_idle) {
+                widgets::hint(ui, &format!("Only if {}.", when.describe()));
             }
             if computed {
                 ui.label(
@@ -210,6 +222,22 @@ impl<'a> Form<'a> {
         });
     }
 
+    fn parameter(&mut self, ui: &mut Ui, current: Option<&str>, place: Place) -> Option<Json> {
+        let known = &self.plan.package.parameters;
+        let integers = known.iter().filter(|parameter| parameter.kind == ParameterKind::Integer);
+        let field = drop_down(ui, place.name, current, "Choose a parameter, or type a new name…");
+        let name = choose(&field, true, || integers.map(|parameter| Offer::new(&parameter.name, "integer")).collect())?;
+        let name = name.trim().trim_start_matches('@').to_owned();
+        if known.iter().all(|parameter| parameter.name != name) {
+            self.edits.push(Edit::SetParameter {
+                name: name.clone(),
+                kind: ParameterKind::Integer,
+                text: "0".to_owned(),
+            });
+        }
+        Some(name.into())
+    }
+
     /// The widget for one value. Returns whether it changed.
     pub fn value(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
         let id = Id::new((self.planned.name(), place.path));
@@ -217,14 +245,17 @@ impl<'a> Form<'a> {
             .as_str()
             .map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned);
         let new = match shape {
-            Shape::List(inner) => return self.list(ui, inner, value, place),
+            Shape::List(inner) => {
+                *value = shape.spelt_out(value);
+                return self.list(ui, inner, value, place);
+            }
             Shape::PerColumn(of, inner) => return self.per_column(ui, *of, inner, value, place),
             Shape::Record { .. } => return self.record(ui, shape, value, place),
             Shape::Flag => {
                 let mut flag = value.as_bool().unwrap_or(false);
                 ui.checkbox(&mut flag, place.name).changed().then_some(flag.into())
             }
-            Shape::Count => {
+            Shape::Count if !place.optional => {
                 let mut count = value.as_u64().unwrap_or(0);
                 let response = named(
                     ui.add(DragValue::new(&mut count).speed(0.1).range(0..=u32::MAX)),
@@ -233,14 +264,28 @@ impl<'a> Form<'a> {
                 );
                 self.typed(&response).then_some(count.into())
             }
-            Shape::Offset => {
+            Shape::Offset | Shape::Count => {
                 let typed =
                     widgets::hinted_draft_field(ui, id, place.name, &text, place.placeholder.unwrap_or_default());
                 typed.map(|typed| typed.trim().parse::<i64>().map_or_else(|_| typed.trim().into(), Json::from))
             }
+            Shape::Literal => {
+                let hint = place.placeholder.unwrap_or_default();
+                // A number goes into the file without quotes, unless that would change how it reads.
+                let number =
+                    |typed: &str| typed.parse::<serde_json::Number>().ok().filter(|number| number.to_string() == typed);
+                let typed = widgets::hinted_draft_field(ui, id, place.name, &text, hint);
+                typed.map(|typed| number(typed.trim()).map_or_else(|| typed.trim().into(), Json::from))
+            }
+            Shape::Parameter => self.parameter(ui, value.as_str(), place),
             Shape::Choice(choices) => choice(ui, choices, &text, place),
             Shape::Column(of) => {
-                let field = drop_down(ui, place.name, value.as_str(), if place.optional { "None" } else { "Choose…" });
+                let field = drop_down(
+                    ui,
+                    place.name,
+                    value.as_str(),
+                    place.placeholder.unwrap_or(if place.optional { "None" } else { "Choose…" }),
+                );
                 choose(&field, true, || self.column_offers(*of, &[]).into_iter().chain(none(place, "None")).collect())
                     .map(Json::from)
             }
@@ -258,9 +303,7 @@ impl<'a> Form<'a> {
             Shape::OutputName => {
                 widgets::draft_field(ui, id, place.name, &text).map(|new| self.rename_output(&text, new.trim()))
             }
-            Shape::Expression { has_columns } => {
-                self.expression(ui, &mut text, place, *has_columns).then(|| text.into())
-            }
+            Shape::Expression(of) => self.expression(ui, &mut text, place, *of).then(|| text.into()),
             Shape::Lines => {
                 let field = TextEdit::multiline(&mut text)
                     .id(id)
@@ -271,12 +314,12 @@ impl<'a> Form<'a> {
                 let response = ui.add(field.hint_text("name,amount\nfirst,1.50").margin(6));
                 self.typed(&named(response, WidgetType::TextEdit, place.name)).then(|| text.into())
             }
-            Shape::Path { written } => {
+            Shape::Path(usage) => {
                 let row = ui.horizontal(|ui| {
                     let changed =
                         widgets::cell(ui, ui.available_width() - 32.0, |ui| self.line(ui, id, &mut text, place));
                     if widgets::icon_button(ui, icon::FOLDER_OPEN, "Browse…").clicked() {
-                        self.browse = Some((place.path.to_owned(), *written));
+                        self.browse = Some((place.path.to_owned(), *usage));
                     }
                     changed
                 });
@@ -315,26 +358,39 @@ impl<'a> Form<'a> {
         new.into()
     }
 
+    /// The columns of each wire that a picker of this kind offers.
+    fn schemas(&self, of: ColumnsOf) -> Vec<&'a Schema> {
+        let (name, worker) = (self.planned.name(), self.worker);
+        let input = |at: usize| -> Vec<&Schema> {
+            let wires = self
+                .planned
+                .wires
+                .iter()
+                .filter(|wire| Some(wire.input) == self.planned.inputs.get(at).map(|input| input.name));
+            wires.filter_map(|wire| worker.columns(&wire.from)).collect()
+        };
+        let second = || worker.checked.second_columns.get(name).map_or_else(|| input(1), |schema| vec![schema]);
+        match of {
+            // Where the first input is not wired, its names can only be those of the second.
+            ColumnsOf::FirstInput
+                if self.planned.inputs.first().is_some_and(|first| !self.planned.is_wired_at(first.name)) =>
+            {
+                second()
+            }
+            ColumnsOf::FirstInput => input(0),
+            ColumnsOf::SecondInput => second(),
+            ColumnsOf::Output => worker.columns(&Port::new(name, MAIN)).into_iter().collect(),
+            ColumnsOf::Nothing => Vec::new(),
+        }
+    }
+
     pub fn columns(&self, of: ColumnsOf) -> Option<&'a Schema> {
-        let input = |at: usize| {
-            let name = self.planned.inputs.get(at)?.name;
-            self.planned.wires.iter().find(|wire| wire.input == name).map(|wire| wire.from.clone())
-        };
-        let port = match of {
-            ColumnsOf::FirstInput => input(0)?,
-            ColumnsOf::SecondInput => input(1)?,
-            ColumnsOf::Output => Port::new(self.planned.name(), MAIN),
-            ColumnsOf::Nothing => return None,
-        };
-        self.checked.columns.get(&port).map(|columns| &columns.schema)
+        self.schemas(of).first().copied()
     }
 
     pub fn column_offers(&self, of: ColumnsOf, except: &[&str]) -> Vec<Offer> {
-        let fields = self
-            .columns(of)
-            .into_iter()
-            .flat_map(Schema::fields)
-            .filter(|field| !except.contains(&field.name.as_str()));
+        let mut seen: HashSet<&str> = except.iter().copied().collect();
+        let fields = self.schemas(of).into_iter().flat_map(Schema::fields).filter(|field| seen.insert(&field.name));
         fields.map(|field| Offer::new(&field.name, field.kind.to_string())).collect()
     }
 }
@@ -344,14 +400,13 @@ fn none(place: Place, text: &str) -> Option<Offer> {
     place.optional.then(|| Offer { value: String::new(), ..Offer::new(text, "") })
 }
 
+pub fn offer(choice: &Choice) -> Offer {
+    Offer { value: choice.value.clone(), help: choice.help.clone(), ..Offer::new(&choice.title, "") }
+}
+
 fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Option<Json> {
     let title = choices.iter().find(|choice| choice.value == current).map(|choice| choice.title.as_str());
     let unset = place.placeholder.unwrap_or("Not set");
     let field = drop_down(ui, place.name, title.or(Some(current).filter(|current| !current.is_empty())), unset);
-    let offer = |choice: &Choice| Offer {
-        value: choice.value.clone(),
-        help: choice.help.clone(),
-        ..Offer::new(&choice.title, "")
-    };
     choose(&field, false, || none(place, unset).into_iter().chain(choices.iter().map(offer)).collect()).map(Json::from)
 }

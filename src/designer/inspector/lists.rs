@@ -3,11 +3,11 @@
 use egui::{Frame, RichText, Ui};
 use serde_json::{Map, Value as Json, json};
 
-use super::form::{Form, Place};
+use super::form::{Form, Place, offer};
 use crate::designer::gestures;
 use crate::designer::theme::{Colors, RADIUS, ROW_HEIGHT, icon};
 use crate::designer::widgets::{self, cell, choose, icon_button, link_button};
-use crate::nodes::{ColumnsOf, Property, Shape};
+use crate::nodes::{ColumnsOf, Property, Record, Shape};
 use crate::package::Port;
 
 const BUTTON: f32 = ROW_HEIGHT - 2.0;
@@ -17,7 +17,10 @@ const FLAG: f32 = 100.0;
 fn is_inline(property: &Property) -> bool {
     !property.advanced
         && !property.own_line
-        && !matches!(property.shape, Shape::Expression { .. } | Shape::Lines | Shape::List(_) | Shape::PerColumn(..))
+        && !matches!(
+            property.shape,
+            Shape::Expression { .. } | Shape::Lines | Shape::List(_) | Shape::PerColumn(..) | Shape::Record { .. }
+        )
 }
 
 /// Each inline property with its share of `width`.
@@ -45,15 +48,20 @@ impl Form<'_> {
     pub fn list(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
         let mut entries = value.as_array().cloned().unwrap_or_default();
         let (mut changed, mut raised, mut removed) = (false, None, None);
-        let is_tall =
-            shape.properties().iter().any(|property| !is_inline(property) && (self.advanced || !property.advanced));
+        let always_shown = |property: &&Property| {
+            (self.advanced || !property.advanced)
+                && property.counts(Record(shape.properties(), &Json::Null), self.root())
+        };
+        let is_tall = !shape.properties().iter().filter(always_shown).all(is_inline);
+        let has_more = !self.advanced && shape.properties().iter().any(|property| property.advanced);
         let frame = if is_tall {
             Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6)
         } else {
             Frame::new()
         };
         ui.spacing_mut().item_spacing.x = 4.0;
-        let width = ui.available_width() - frame.total_margin().sum().x - 2.0 * BUTTON - 2.0;
+        let width =
+            ui.available_width() - frame.total_margin().sum().x - if has_more { 3.0 } else { 2.0 } * BUTTON - 2.0;
         let headings = shares(ui, shape, width);
         if !entries.is_empty()
             && headings.iter().filter(|(property, _)| !matches!(property.shape, Shape::Flag)).count() > 1
@@ -70,12 +78,19 @@ impl Form<'_> {
                     changed |= cell(ui, width, |ui| self.value(ui, shape, entry, Place::required(&path, &name)));
                     ui.spacing_mut().item_spacing.x = 0.0;
                     ui.add_space(-2.0);
+                    if has_more && icon_button(ui, icon::DOTS_THREE, &format!("More settings of {name}")).clicked() {
+                        ui.data_mut(|data| *data.get_temp_mut_or_default::<bool>(self.more_id(&path)) ^= true);
+                    }
                     let raise =
                         ui.add_enabled_ui(at > 0, |ui| icon_button(ui, icon::ARROW_UP, &format!("Move up {name}")));
                     raised = raised.or(raise.inner.clicked().then_some(at));
                     removed = removed.or(icon_button(ui, icon::X, &format!("Remove {name}")).clicked().then_some(at));
                 });
-                self.problems_in(&path).for_each(|problem| widgets::message(ui, problem));
+                // A list within the entry has shown the problems of its own entries.
+                let is_own = |problem: &&crate::package::Diagnostic| {
+                    !problem.property.as_ref().is_some_and(|own| own[path.len()..].contains('['))
+                };
+                self.problems_in(&path).filter(is_own).for_each(|problem| widgets::message(ui, problem));
             });
         }
         let added = self.new_entry(ui, shape, &entries, place);
@@ -90,9 +105,12 @@ impl Form<'_> {
                 }
             });
         }
-        let first = shape.properties().first().filter(|first| matches!(first.shape, Shape::Text));
-        if let Some(first) = first.filter(|_| added.is_some()) {
-            let path = format!("{}[{}].{}", place.path, entries.len(), first.name);
+        let first = shape
+            .properties()
+            .first()
+            .map_or((shape, String::new()), |first| (&first.shape, format!(".{}", first.name)));
+        if added.is_some() && matches!(first.0, Shape::Text | Shape::Literal) {
+            let path = format!("{}[{}]{}", place.path, entries.len(), first.1);
             ui.memory_mut(|memory| memory.request_focus(egui::Id::new((self.planned.name(), &*path))));
         }
         entries.extend(added);
@@ -100,18 +118,28 @@ impl Form<'_> {
         changed
     }
 
+    /// Where it is remembered that a record shows its advanced settings.
+    fn more_id(&self, path: &str) -> egui::Id {
+        egui::Id::new(("more", self.planned.name(), path))
+    }
+
     fn new_entry(&self, ui: &mut Ui, shape: &Shape, entries: &[Json], place: Place) -> Option<Json> {
         let name = format!("Add to {}", place.name);
+        if let Shape::Choice(choices) = shape {
+            let left = choices.iter().filter(|choice| !entries.contains(&json!(choice.value)));
+            return choose(&link_button(ui, icon::PLUS, "Add", &name), false, || left.map(offer).collect())
+                .map(Json::from);
+        }
+        let start = |property: &Property| match &property.shape {
+            Shape::Choice(_) if property.required => Some((property.name.clone(), property.shape.blank())),
+            Shape::OutputName => {
+                let free =
+                    (1..).map(|number| format!("output_{number}")).find(|name| self.planned.output(name).is_none());
+                Some((property.name.clone(), free.into()))
+            }
+            _ => None,
+        };
         let Some(of) = named_by_column(shape) else {
-            let start = |property: &Property| match &property.shape {
-                Shape::Choice(_) if property.required => Some((property.name.clone(), property.shape.blank())),
-                Shape::OutputName => {
-                    let free =
-                        (1..).map(|number| format!("output_{number}")).find(|name| self.planned.output(name).is_none());
-                    Some((property.name.clone(), free.into()))
-                }
-                _ => None,
-            };
             let entry = || {
                 if shape.properties().is_empty() {
                     shape.blank()
@@ -136,34 +164,69 @@ impl Form<'_> {
                 record.retain(|key, _| shape.properties().iter().filter(exists).any(|property| property.name == *key));
                 shape.shortened(record.into())
             }
-            name => shape.properties().first().map_or(name.clone(), |first| json!({ &first.name: name })),
+            name => match shape.properties() {
+                [] => name,
+                [first, others @ ..] => others.iter().filter_map(start).chain([(first.name.clone(), name)]).collect(),
+            },
         })
     }
 
     pub fn record(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
         let mut record = shape.spelt_out(value).as_object().cloned().unwrap_or_default();
-        let (mut changed, inline) = (false, shares(ui, shape, ui.available_width()));
+        let (mut changed, inline, stored) =
+            (false, shares(ui, shape, ui.available_width()), Json::from(record.clone()));
+        let counts = |property: &Property| {
+            record.contains_key(&property.name) || property.counts(Record(shape.properties(), &stored), self.root())
+        };
+        let is_open = self.advanced
+            || shape.properties().iter().all(|property| property.advanced)
+            || ui.data(|data| data.get_temp(self.more_id(place.path))).unwrap_or(false);
+        let is_shown = |property: &&Property| {
+            !is_inline(property)
+                && counts(property)
+                && (is_open || !property.advanced || record.contains_key(&property.name))
+        };
+        let below: Vec<&Property> = shape.properties().iter().filter(is_shown).collect();
+        let inline: Vec<_> = inline.into_iter().map(|(property, width)| (property, width, counts(property))).collect();
         if !inline.is_empty() {
+            // A record outside a list has no headings above it.
+            if !place.path.ends_with(']') && inline.len() > 1 {
+                ui.horizontal(|ui| {
+                    inline
+                        .iter()
+                        .for_each(|(property, width, _)| cell(ui, *width, |ui| widgets::hint(ui, &property.title)))
+                });
+            }
             ui.horizontal_top(|ui| {
-                for (property, width) in inline {
-                    changed |= cell(ui, width, |ui| self.field(ui, property, &mut record, place));
+                for (property, width, counts) in inline {
+                    changed |= cell(ui, width, |ui| counts && self.field(ui, property, &mut record, place));
                 }
             });
         }
-        for property in shape.properties().iter().filter(|property| !is_inline(property)) {
-            if !(property.advanced || property.own_line)
-                || (matches!(property.shape, Shape::Flag) && (self.advanced || record.contains_key(&property.name)))
-            {
-                changed |= self.field(ui, property, &mut record, place);
-            } else if self.advanced || property.own_line || record.contains_key(&property.name) {
-                ui.horizontal_top(|ui| {
+        let is_flag = |property: &Property| matches!(property.shape, Shape::Flag);
+        for line in below.chunk_by(|a, b| is_flag(a) && is_flag(b)) {
+            let (property, help) = (line[0], line[0].help.replace('`', ""));
+            let label =
+                |ui: &mut Ui| drop(ui.label(RichText::new(&property.title).size(12.0).weak()).on_hover_text(&help));
+            match property.shape {
+                Shape::Flag => drop(ui.horizontal_wrapped(|ui| {
+                    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+                    line.iter().for_each(|flag| changed |= self.field(ui, flag, &mut record, place));
+                })),
+                Shape::List(_) | Shape::Record { .. } if !property.own_line => {
+                    label(ui);
+                    changed |= self.field(ui, property, &mut record, place);
+                }
+                _ if !(property.advanced || property.own_line) => {
+                    changed |= self.field(ui, property, &mut record, place)
+                }
+                _ => drop(ui.horizontal_top(|ui| {
                     cell(ui, 78.0, |ui| {
                         ui.add_space(4.0);
-                        ui.label(RichText::new(&property.title).size(12.0).weak())
-                            .on_hover_text(property.help.replace('`', ""));
+                        label(ui);
                     });
                     changed |= cell(ui, ui.available_width(), |ui| self.field(ui, property, &mut record, place));
-                });
+                })),
             }
         }
         if changed {

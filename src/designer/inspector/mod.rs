@@ -18,6 +18,7 @@ use super::trials::Subject;
 use super::workspace::{Selection, Workspace};
 use super::{builder, gestures, widgets};
 use crate::engine::Planned;
+use crate::nodes::Usage;
 use crate::package::{Diagnostic, Edit};
 use crate::paths;
 use crate::values::format::counted;
@@ -62,15 +63,20 @@ impl Inspector {
                 Panel::bottom("dock").resizable(false).frame(Frame::new().inner_margin(Margin::symmetric(14, 6)));
             dock.show(ui, |ui| builder::dock(ui, &workspace.trials, plan.scope.dialect));
         }
-        let mut form = Form::new(&plan, planned, &workspace.worker.checked, &workspace.trials, problems, self.advanced);
+        let mut form = Form::new(&plan, planned, &workspace.worker, &workspace.trials, problems, self.advanced);
         scrolled(ui, Id::new((planned.name(), self.advanced)), |ui| form.show(ui));
         let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, .. } = form;
         workspace.trials.subject.take_if(|_| !shows_subject);
         if let Some(property) = worked_in {
             workspace.trials.subject = Some(Subject { node: planned.name().to_owned(), property });
         }
-        if let Some((property, to_write)) = browse {
-            let picking = Picking::start(picker, Wanted { to_write, package: false }, &plan.folder, ui.ctx());
+        if let Some((property, usage)) = browse {
+            let wanted = Wanted {
+                to_write: matches!(usage, Usage::Write | Usage::Keep),
+                package: false,
+                is_folder: usage.is_folder(),
+            };
+            let picking = Picking::start(picker, wanted, &plan.folder, ui.ctx());
             self.browsing = Some((planned.name().to_owned(), property, picking));
         }
         if refusal.is_some() {

@@ -36,7 +36,7 @@ pub enum Want {
 }
 
 impl Want {
-    fn fit(self, term: Term, signature: &str, scope: &Scope) -> Result<Term, Error> {
+    pub(super) fn fit(self, term: Term, signature: &str, scope: &Scope) -> Result<Term, Error> {
         let (typical, wanted, fits): (_, _, fn(Type) -> bool) = match self {
             Self::Any => return Ok(term),
             Self::Shown => return Ok(term.shown()),
@@ -131,14 +131,15 @@ impl Call<'_, '_> {
 }
 
 /// Functions that people look for, where the nearest spelling would mislead.
-const OTHERS: [(&str, &str); 5] = [
+const OTHERS: [(&str, &str); 6] = [
     ("ISNUMBER", "To test text, use IS_NUMBER. For ISNUMBER(SEARCH(…)), write SEARCH(…) > 0."),
     ("CONVERT TRY_CONVERT", "Write CAST(value AS type), or use TO_DATE or TO_CHAR with a format."),
     ("VLOOKUP XLOOKUP HLOOKUP LOOKUP INDEX MATCH", "Use a Lookup node."),
     (
         "SUMIF SUMIFS COUNTIF COUNTIFS AVERAGEIF",
-        "SUM, COUNT and AVG take a condition, and keep to a Derived Column's partition_by.",
+        "SUM, COUNT and AVG take a condition, in an Aggregate or a Derived Column.",
     ),
+    ("COLLECT_LIST COLLECT_MAP", "There are no list columns. In an Aggregate, JOIN_TEXT gives the values as text."),
     ("YEARFRAC MONTHS_BETWEEN", "Use DATE_DIFF(end, start, unit)."),
 ];
 
@@ -151,6 +152,9 @@ pub fn elsewhere(name: &str) -> Option<&'static str> {
 }
 
 pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<usize>) -> Result<Term, Error> {
+    if let Some(total) = super::groups::call(compiler, name, parts, span)? {
+        return Ok(total);
+    }
     let (scope, namesakes) = (compiler.scope, named(name).collect::<Vec<_>>());
     if namesakes.is_empty() {
         let error = Error::new(&name_in(span, name), format!("There is no function {name}."));
@@ -191,7 +195,7 @@ pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<
         misfit = misfit.filter(|known| known.span.start >= error.span.start).or(Some(error));
     }
     Err(misfit.unwrap_or_else(|| {
-        let signatures: Vec<String> = namesakes.iter().map(|function| function.signature(name)).collect();
+        let signatures: indexmap::IndexSet<_> = namesakes.iter().map(|function| function.signature(name)).collect();
         let hint = match (name, parts.len()) {
             ("ISNULL", 2) => " To replace NULL, use COALESCE.",
             ("SUBSTRING", 2) => " For the rest of the text, use SUBSTR.",
@@ -202,7 +206,7 @@ pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<
             format!(
                 "This call has {}. Write it as {}.{hint}",
                 counted(parts.len() as u64, "argument"),
-                signatures.join(" or ")
+                Vec::from_iter(signatures).join(" or ")
             ),
         )
     }))

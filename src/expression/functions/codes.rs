@@ -10,7 +10,7 @@ use super::call::{at_least, failed};
 use super::{Call, Error, Function, Term};
 use crate::expression::ROW;
 use crate::values::format::{self, quoted};
-use crate::values::{Type, Values};
+use crate::values::{Type, Values, random};
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -162,15 +162,7 @@ fn random(call: Call) -> Result<Term, Error> {
         Sha256::digest(format!("{} {} {}", call.compiler.setting.seed, call.compiler.draws, seed.unwrap_or_default()));
     let stream = stream[..8].iter().fold(0_u64, |stream, byte| stream << 8 | u64::from(*byte));
     Ok(Term::leaf(Type::Float, call.span, move |batch| {
-        let draws = batch.column(ROW)?.idx()?.iter().map(|row| Some(split_mix(stream, row?.into())));
+        let draws = batch.column(ROW)?.idx()?.iter().map(|row| Some(random::draw(stream, row?.into())));
         Ok(Values::from_cells(Type::Float, draws)?.into())
     }))
-}
-
-/// Draw `number` of a SplitMix64 stream. A library's generator may change between versions, and cannot skip to a row.
-fn split_mix(stream: u64, number: u64) -> f64 {
-    let mut bits = stream.wrapping_add((number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    ((bits ^ bits >> 31) >> 11) as f64 / (1_u64 << 53) as f64
 }

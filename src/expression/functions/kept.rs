@@ -71,17 +71,13 @@ impl Kept {
 pub fn kept_parameters(text: &str, dialect: Dialect) -> Vec<String> {
     let is_setter = |name: &str| FUNCTIONS.iter().any(|function| function.name() == name);
     let syntax = text.contains('@').then(|| parse(text, dialect).ok()).flatten();
-    let (mut open, mut set): (Vec<&Syntax>, _) = (syntax.iter().collect(), Vec::new());
-    while let Some(syntax) = open.pop() {
-        if let (Form::Call(name, _), [Syntax { form: Form::Parameter(written), .. }, ..]) =
-            (&syntax.form, syntax.form.parts())
-            && is_setter(name)
-        {
-            set.push(parameter_name(written).to_owned());
+    let set = |syntax: &Syntax| match (&syntax.form, syntax.form.parts()) {
+        (Form::Call(name, _), [Syntax { form: Form::Parameter(written), .. }, ..]) if is_setter(name) => {
+            Some(parameter_name(written).to_owned())
         }
-        open.extend(syntax.form.parts());
-    }
-    set
+        _ => None,
+    };
+    syntax.iter().flat_map(Syntax::walk).filter_map(set).collect()
 }
 
 fn furthest(old: &Scalar, new: &Scalar, kind: Type, direction: Ordering) -> Scalar<'static> {

@@ -6,6 +6,7 @@ mod codes;
 mod conversions;
 mod date_parts;
 mod dates;
+mod groups;
 mod kept;
 mod numbers;
 mod patterns;
@@ -23,6 +24,7 @@ pub(super) use call::call;
 pub use call::elsewhere;
 use call::{Call, Want};
 pub(super) use choices::is_null;
+pub use groups::nests_totals;
 pub use kept::{Kept, kept_parameters};
 pub(super) use patterns::like;
 pub(super) use texts::concat;
@@ -37,12 +39,22 @@ pub struct Function {
     build: fn(Call) -> Result<Term, Error>,
 }
 
+/// What an expression can see, and what a function needs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sight {
+    #[default]
+    OneRow,
+    /// The examples give a value for each of [`EXAMPLE_ROWS`].
+    OtherRows,
+    /// In the examples, [`EXAMPLE_ROWS`] are one group.
+    Groups,
+}
+
 /// The functions under one heading of the help.
 pub struct Group {
     pub title: &'static str,
     pub about: &'static str,
-    /// Its examples give a value for each of [`EXAMPLE_ROWS`].
-    pub needs_rows: bool,
+    pub sight: Sight,
     tables: &'static [&'static [Function]],
 }
 
@@ -50,7 +62,7 @@ pub struct Group {
 pub const EXAMPLE_ROWS: [i64; 4] = [10, 20, 20, 40];
 
 const fn group(title: &'static str, about: &'static str, tables: &'static [&'static [Function]]) -> Group {
-    Group { title, about, needs_rows: false, tables }
+    Group { title, about, sight: Sight::OneRow, tables }
 }
 
 pub const GROUPS: &[Group] = &[
@@ -70,7 +82,7 @@ pub const GROUPS: &[Group] = &[
     group("Conversion", "Text that does not convert is a row error, never 0.", &[conversions::FUNCTIONS]),
     group("Hashes and codes", "Text is taken as UTF-8.", &[codes::FUNCTIONS]),
     Group {
-        needs_rows: true,
+        sight: Sight::OtherRows,
         ..group(
             "Other rows",
             "For a Derived Column. They follow its partitions and order, and the totals pass over NULL.",
@@ -78,11 +90,19 @@ pub const GROUPS: &[Group] = &[
         )
     },
     Group {
-        needs_rows: true,
+        sight: Sight::OtherRows,
         ..group(
             "For the next run",
             "For a Derived Column. If the run succeeds, the parameter starts the next one with this value. Until then, reading it gives its old value.",
             &[kept::FUNCTIONS],
+        )
+    },
+    Group {
+        sight: Sight::Groups,
+        ..group(
+            "Groups",
+            "For an Aggregate. They pass over NULL, and over the rows that do not meet the condition.",
+            &[groups::FUNCTIONS],
         )
     },
 ];

@@ -57,7 +57,10 @@ impl Call<'_, '_> {
         self.compiler.setting.frame.ok_or_else(|| {
             Error::new(
                 self.span,
-                format!("{} looks at other rows, which only a Derived Column can. Compute it in one first.", self.name),
+                format!(
+                    "{} looks at other rows, which it cannot do here. Compute it in a Derived Column first.",
+                    self.name
+                ),
             )
         })
     }

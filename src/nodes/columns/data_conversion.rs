@@ -236,7 +236,7 @@ impl Conversion {
 }
 
 impl Converter {
-    fn run(&self, values: &Values) -> polars::prelude::PolarsResult<Computed> {
+    fn run(&self, values: &Values) -> PolarsResult<Computed> {
         let cast = || self.spelling.convert(values, self.to, self.rules);
         if self.to.is_text() {
             return cast();

@@ -1,11 +1,9 @@
-use polars::prelude::{DataFrame, PlSmallStr, PolarsResult};
-
 use crate::expression::macros::{self, Macro};
 use crate::expression::variables::Variables;
 use crate::expression::{Formula, Setting};
 use crate::nodes::prelude::*;
 use crate::nodes::support::declared::{MacroSettings, VariableSettings, declare_macros, declare_variables};
-use crate::nodes::support::ordering::Window;
+use crate::nodes::support::window::Window;
 
 /// Computes columns with expressions. A column of the same name is replaced; any other is added at the end.
 #[derive(Deserialize, JsonSchema)]
@@ -131,8 +129,8 @@ impl Step for DerivedColumn {
             framed || is_half_made,
         );
         computation.made.fields().for_each(|field| schema.set(field.clone()));
-        input.frame = input.frame.with_columns(&arrangement.keys);
-        step.reads_working.clone_from(&arrangement.names);
+        input.frame = input.frame.with_columns(&arrangement.order.keys);
+        step.reads_working.clone_from(&arrangement.order.names);
         let in_order = step.needs_all_rows;
         let frame = step.apply(context, &input, move |batch| {
             if !in_order {

@@ -1,7 +1,10 @@
-use polars::prelude::{JoinType, PlSmallStr, SortMultipleOptions, UnionArgs, concat, lit};
+use polars::prelude::{JoinType, UnionArgs, concat, len, lit};
 
 use crate::nodes::prelude::*;
-use crate::nodes::support::matching::{self, KeyPair, Keys};
+use crate::nodes::support::conditions::{Condition, Routing, route};
+use crate::nodes::support::matching::{self, Key, KeyPair, Keys, ordered_join};
+use crate::nodes::support::pairing::*;
+use crate::nodes::support::rows::row_values;
 use crate::values::convert::{Rules, convert};
 
 /// Pairs the rows of two inputs that have equal keys. Neither needs to be sorted. The result is in the left
@@ -9,29 +12,39 @@ use crate::values::convert::{Rules, convert};
 #[derive(Deserialize, JsonSchema)]
 struct Join {
     /// The columns that must be equal. Keys of one name become one column.
+    #[serde(default)]
     #[schemars(title = "Match on", extend("vendor" = ["NumKeyColumns", "Join Condition"]))]
     on: Vec<KeyPair>,
     /// Which rows stay when they have no match.
     #[serde(default)]
     #[schemars(title = "Keep", extend("vendor" = ["JoinType", "Join Type"]))]
     how: How,
+    /// Which side may have a key more than once. A key that breaks this fails the run.
+    /// If it is not set, a warning names the keys that repeat a left row.
+    #[schemars(extend("placeholder" = "Warn if rows multiply"))]
+    expect: Option<Cardinality>,
+    /// What must also be true of two rows for them to match. It reads the columns by their names in the result.
+    #[schemars(title = "And only where", extend("of" = "output", "vendor" = ["Advanced Join Condition"], "advanced" = true))]
+    condition: Option<Expression>,
     /// A NULL key matches a NULL key.
     #[serde(default)]
     #[schemars(title = "NULL matches NULL", extend("vendor" = ["TreatNullsAsEqual"], "advanced" = true))]
     nulls_equal: bool,
+    #[serde(flatten)]
+    affixes: Affixes,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum How {
-    /// Only rows that match.
+    /// Only rows that match. Informatica calls it Normal.
     #[default]
     #[schemars(title = "Matching rows (inner)")]
     Inner,
-    /// Every left row.
+    /// Every left row. Informatica calls it Master Outer.
     #[schemars(title = "All left rows")]
     Left,
-    /// Every right row.
+    /// Every right row. Informatica calls it Detail Outer.
     #[schemars(title = "All right rows")]
     Right,
     /// Every row of both.
@@ -39,10 +52,18 @@ enum How {
     Full,
 }
 
-const LEFT_ONLY: &str = "left_only";
-const RIGHT_ONLY: &str = "right_only";
-const LEFT_MARK: &str = "#left";
-const RIGHT_ROW: &str = "#right";
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Cardinality {
+    /// No key repeats on either side.
+    OneToOne,
+    /// No key repeats on the right.
+    ManyToOne,
+    /// No key repeats on the left.
+    OneToMany,
+    /// Keys may repeat on both sides.
+    ManyToMany,
+}
 
 inventory::submit!(Declaration {
     name: "join",
@@ -50,26 +71,37 @@ inventory::submit!(Declaration {
     group: Group::Combine,
     icon: "INTERSECT",
     aliases: &["Merge Join", "Joiner"],
-    search_words: "merge match inner outer left right full",
+    search_words: "merge match inner outer left right full anti cardinality",
     inputs: &[
         Input::new("left", "The first table (Informatica's Detail)."),
         Input::new("right", "The second table (Informatica's Master)."),
     ],
     settings: Settings::of::<Join>(),
     not_needed: &[
-        (&["MaxBuffersPerInput", "Sorted Input"], "The inputs need no sorting and no buffers to be sized."),
-        (&["InputColumnID"], "Columns are named, not numbered."),
+        (
+            &["MaxBuffersPerInput", "Null Ordering in Master", "Null Ordering in Detail"],
+            "The inputs need no sorting and no buffers to be sized."
+        ),
+        (&["InputColumnID"], "All columns pass, by name. Select Columns chooses among them."),
     ],
-    examples: &[Example {
-        about: "A name that both sides have gets _right.",
-        given: &["name,unit\nAna,20\nBo,40", "unit,name\n10,Sales\n20,Legal"],
-        settings: "on = [\"unit\"]",
-        gives: &[
-            (MAIN, "name,unit,name_right\nAna,20,Legal"),
-            (LEFT_ONLY, "name,unit\nBo,40"),
-            (RIGHT_ONLY, "unit,name\n10,Sales")
-        ],
-    }],
+    examples: &[
+        Example {
+            about: "A name that both sides have gets _right.",
+            given: &["name,unit\nAna,20\nBo,40", "unit,name\n10,Sales\n20,Legal"],
+            settings: "on = [\"unit\"]\nexpect = \"many_to_one\"",
+            gives: &[
+                (MAIN, "name,unit,name_right\nAna,20,Legal"),
+                (LEFT_ONLY, "name,unit\nBo,40"),
+                (RIGHT_ONLY, "unit,name\n10,Sales")
+            ],
+        },
+        Example {
+            about: "A condition is part of the match, so a left row that fails it stays.",
+            given: &["item,count\nnut,5\nbolt,50", "item,least,price\nnut,10,0.08\nbolt,10,0.2"],
+            settings: "on = [\"item\"]\nhow = \"left\"\ncondition = \"count >= least\"",
+            gives: &[(MAIN, "item,count,least,price\nnut,5,,\nbolt,50,10,0.2")],
+        }
+    ],
 });
 
 impl Join {
@@ -80,6 +112,65 @@ impl Join {
     fn keeps_right(&self) -> bool {
         matches!(self.how, How::Right | How::Full)
     }
+
+    /// Always a full join, so that every row of both sides is counted out.
+    fn joined(&self, context: &mut Context, keys: &Keys, left: &Stream, right: &Stream, layout: &Layout) -> LazyFrame {
+        const PARTNER: &str = "#partner";
+        let (left, right) = (left_rows(left), right_rows(right, &keys.right));
+        let Some(text) = &self.condition else { return keys.join(&left, right, JoinType::Full) };
+        let (left, right) = (left.shared(), right.cache());
+        let numbers = vec![plain_column(LEFT_ROW), plain_column(RIGHT_ROW).alias(PARTNER)];
+        let pairs = keys.join(&left, right.clone(), JoinType::Inner).select([layout.columns(), numbers].concat());
+        let condition = Condition { text, property: "condition".to_owned(), name: None, handling: None };
+        let routing = Routing { numbered_by: Some(LEFT_ROW), ..Routing::default() };
+        let (pairs, takes) =
+            route(context, &Stream { frame: pairs, schema: layout.schema.clone() }, vec![condition], routing);
+        let pairs =
+            pairs.filter(takes[0].clone()).select([plain_column(LEFT_ROW).alias("#paired"), plain_column(PARTNER)]);
+        let on = |name| [plain_column(name)];
+        let paired = left.frame.join(pairs, on(LEFT_ROW), on("#paired"), ordered_join(JoinType::Left, false));
+        paired.join(right, on(PARTNER), on(RIGHT_ROW), ordered_join(JoinType::Full, false))
+    }
+
+    /// Returns the two inputs, for the join to read too.
+    fn enforce_cardinality(&self, context: &mut Context, keys: &Keys, inputs: [Stream; 2]) -> [Stream; 2] {
+        use Cardinality::*;
+        let are_unique =
+            [OneToMany, ManyToOne].map(|one_sided| self.expect == Some(OneToOne) || self.expect == Some(one_sided));
+        let mut sides = keys.sides().into_iter().zip(["left", "right"]).zip(are_unique);
+        inputs.map(|input| match sides.next() {
+            Some((((fields, own_keys), side), true)) => {
+                let input = input.shared();
+                refuse_repeats(context, input.frame.clone().filter(keys.can_match(&fields)), own_keys, fields, side);
+                input
+            }
+            _ => input,
+        })
+    }
+}
+
+fn refuse_repeats(context: &mut Context, rows: LazyFrame, keys: &[Expr], fields: Schema, side: &'static str) {
+    const TIMES: &str = "#times";
+    const KEYS: &str = "#keys";
+    const NAMED: usize = 5;
+    let spellings = fields.columns().into_iter().map(Expr::first).chain([len().alias(TIMES)]).collect::<Vec<_>>();
+    let repeats = rows.group_by_stable(keys).agg(spellings).filter(plain_column(TIMES).gt(lit(1)));
+    let mut named = Vec::new();
+    context.for_each_batch(repeats.with_column(len().alias(KEYS)), move |repeats, _| {
+        let Some(count) = repeats.column(KEYS)?.idx()?.iter().flatten().next() else { return Ok(()) };
+        let times = repeats.column(TIMES)?.idx()?.iter().flatten().take(NAMED - named.len()).enumerate();
+        named.extend(times.map(|(row, times)| format!("{} ({times} rows)", row_values(&repeats, fields.fields(), row))));
+        if named.len() < NAMED.min(count as usize) {
+            return Ok(());
+        }
+        let more = if count as usize > named.len() { "; …" } else { "" };
+        let message = format!(
+            "The {side} input has {} more than once, which would multiply rows: {}{more}. Remove the repeats, add a key column, or change expect.",
+            counted(count.into(), "key"),
+            named.join("; ")
+        );
+        Err(Diagnostic::error(message).at("expect"))
+    });
 }
 
 impl Step for Join {
@@ -91,10 +182,7 @@ impl Step for Join {
         vec![
             Output::new(MAIN),
             Output::only_if(LEFT_ONLY, !self.keeps_left(), "how = \"inner\" or \"right\""),
-            Output {
-                needs_whole_inputs: true,
-                ..Output::only_if(RIGHT_ONLY, !self.keeps_right(), "how = \"inner\" or \"left\"")
-            },
+            Output::only_if(RIGHT_ONLY, !self.keeps_right(), "how = \"inner\" or \"left\"").unmatched(),
         ]
     }
 
@@ -103,80 +191,66 @@ impl Step for Join {
     }
 
     fn forks_and_rejoins(&self) -> bool {
-        self.keeps_right()
+        self.keeps_right() || self.condition.is_some()
+    }
+
+    fn gap(&self) -> Option<Diagnostic> {
+        let message =
+            "Fill in \"Match on\": the columns that must be equal. To pair every row with every row, use a Cross Join.";
+        (self.on.is_empty() && (self.condition.is_none() || self.expect.is_some()))
+            .then(|| Diagnostic::error(message).at("on"))
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (left, right) = (context.input("left"), context.input("right"));
-        let keys = Keys::new(context, &self.on, &left, &right, self.nulls_equal);
-        let of_right = |name: &str| plain_column(right_name(name));
-        let (has_left, has_right) = (plain_column(LEFT_MARK).is_not_null(), plain_column(RIGHT_ROW).is_not_null());
-        let renamed = right.schema.names().map(|name| column(name).alias(right_name(name)));
-        let right_rows = right.frame.select(renamed.chain(keys.right.clone()).collect::<Vec<_>>());
-        let marked = Stream { frame: left.frame.with_column(lit(true).alias(LEFT_MARK)), schema: left.schema.clone() };
-        // Always a full join, so that every row of both sides is counted out.
-        let mut frame = keys.join(&marked, right_rows.with_row_index(RIGHT_ROW, None), JoinType::Full);
-
+        let keys = Keys::new(Key::all(context, &self.on, [&left.schema, &right.schema], "on"), self.nulls_equal);
+        let mut layout = self.affixes.layout(&left.schema, &right.schema, &keys.pairs);
+        let [left, right] = self.enforce_cardinality(context, &keys, [left, right]);
+        let mut frame = self.joined(context, &keys, &left, &right, &layout);
+        if self.expect.is_none() && !self.on.is_empty() {
+            let is_repeat = plain_column(LEFT_ROW).eq(plain_column(LEFT_ROW).shift(lit(1)));
+            frame = remark_on_keys(context, frame, is_repeat, keys.left_fields(), |rows, keys| {
+                let message = format!(
+                    "Keys that the right input has more than once add {}: {keys}. If that is meant, set expect to \"one_to_many\" or \"many_to_many\".",
+                    counted(rows, "row")
+                );
+                Diagnostic::warning(message).at("expect")
+            });
+        }
         if self.keeps_left() {
             context.unused_output(LEFT_ONLY, left.schema.clone());
         } else {
-            frame = context.branch(frame, LEFT_ONLY, has_right.clone().not(), &left.schema).filter(has_right);
+            frame = context.divert(frame, LEFT_ONLY, plain_column(RIGHT_ROW).is_null(), &left.schema);
         }
-        // Polars puts the unmatched right rows last, but not in their order.
-        let in_order = |rows: LazyFrame| rows.sort([RIGHT_ROW], SortMultipleOptions::default());
         if self.keeps_right() {
             context.unused_output(RIGHT_ONLY, right.schema.clone());
-            let shared = frame.cache();
-            let parts = [shared.clone().filter(has_left.clone()), in_order(shared.filter(has_left.clone().not()))];
-            frame = concat(parts, UnionArgs::default()).map_err(|error| Diagnostic::error(error.to_string()))?;
+            let (shared, has_left) = (frame.cache(), plain_column(LEFT_ROW).is_not_null());
+            let parts = [shared.clone().filter(has_left.clone()), in_right_order(shared.filter(has_left.not()))];
+            frame = concat(parts, UnionArgs::default())?;
         } else {
-            let columns: Vec<_> = right.schema.names().map(|name| of_right(name).alias(physical_name(name))).collect();
-            let shape = |rows| in_order(rows).select(&columns);
-            frame = context
-                .branches(frame, vec![(RIGHT_ONLY, has_left.clone().not())], &right.schema, shape)
-                .filter(has_left.clone());
+            frame = divert_right_only(context, frame, &right.schema);
         }
-
-        let (mut schema, mut columns, mut shared) = (left.schema.clone(), Vec::new(), Vec::new());
-        for field @ Field { name, kind, .. } in right.schema.fields() {
-            match keys.pairs.iter().find(|(a, b, _)| a.name == *name && b.name == *name) {
-                Some((a, _, common)) if self.keeps_right() => {
-                    schema.set(a.merged_with(field, *common));
-                    shared.push((a.clone(), *kind, *common));
-                }
-                Some(_) => {}
-                None => {
-                    let free = if left.schema.get(name).is_some() { format!("{name}_right") } else { name.clone() };
-                    columns.push(of_right(name).alias(physical_name(&schema.add_like(&free, field))));
-                }
-            }
+        if self.keeps_right() && !layout.merged.is_empty() {
+            layout.merged.iter().for_each(|key| layout.schema.set(key.left.merged_with(&key.right, key.common)));
+            frame = merge_keys(context, &Stream { frame, schema: left.schema }, layout.merged.clone());
         }
-        if !shared.is_empty() {
-            frame = merge_keys(context, &Stream { frame, schema: left.schema }, shared);
-        }
-        context.output(MAIN, Stream::new(frame.with_columns(columns), schema));
+        context.output(MAIN, layout.stream(frame));
         Ok(())
     }
 }
 
-/// The working name of one of the right input's columns.
-fn right_name(name: &str) -> PlSmallStr {
-    format!("#right={name}").into()
-}
-
-/// Makes one column of each key that both sides have: the left field, the right one's type, and the type of both.
-fn merge_keys(context: &mut Context, joined: &Stream, keys: Vec<(Field, Type, Type)>) -> LazyFrame {
+/// Makes one column of each key that both sides have.
+fn merge_keys(context: &mut Context, joined: &Stream, keys: Vec<Key>) -> LazyFrame {
     let mut step = RowStep::default();
-    for (Field { name, .. }, _, common) in &keys {
+    for Key { left: Field { name, .. }, common, .. } in &keys {
         step.reads.push(name.clone());
         step.reads_working.push(right_name(name));
         step.gives.push((physical_name(name), *common));
-        step.blames.push(Blame { column: Some(name.clone()), property: "on".to_owned(), handling: None });
+        step.blames.push(Blame::column(name, "on", None));
     }
     step.apply(context, joined, move |batch| {
-        let merge = |(left, right, common): &(Field, Type, Type)| {
-            let right =
-                convert(&Values::new(batch.column(&right_name(&left.name))?, *right), *common, Rules::LOSSLESS)?;
+        let merge = |Key { left, right, common, .. }: &Key| {
+            let right = convert(&of_right(batch, right)?, *common, Rules::LOSSLESS)?;
             let merged = convert(&Values::of(batch, left)?, *common, Rules::LOSSLESS)?;
             Ok(merged
                 .then(|left| Ok(left.or_else(&left.series.is_not_null(), &right.values)?.into()))?

@@ -38,6 +38,7 @@ impl Shape {
                 Ok(_) => return value,
                 Err(problem) => problem,
             },
+            (Self::Literal, Json::Number(_) | Json::Bool(_)) => return value.to_string().into(),
             (Self::Flag, Json::Bool(_)) => return value,
             (Self::Offset, Json::Number(number)) if number.is_i64() => return value,
             (Self::Count, Json::Number(number)) if number.as_u64().is_some_and(|count| count <= u32::MAX.into()) => {
@@ -65,10 +66,13 @@ impl Shape {
         }
     }
 
-    /// A shorthand name as its record. Any other value stays as it is.
+    /// A shorthand name as its record, and one column as a list of it. Any other value stays as it is.
     pub fn spelt_out(&self, value: &Json) -> Json {
         match (self, value) {
-            (Self::Record { shorthand, .. }, Json::String(_)) if !shorthand.is_empty() => {
+            (Self::List(inner), Json::String(_)) if matches!(**inner, Self::Column(_)) => json!([value]),
+            (Self::Record { shorthand, .. }, Json::String(_) | Json::Number(_) | Json::Bool(_))
+                if !shorthand.is_empty() =>
+            {
                 shorthand.iter().map(|name| (name, value.clone())).collect()
             }
             _ => value.clone(),
@@ -77,7 +81,10 @@ impl Shape {
 
     /// A record as its shorthand name, if it says no more than that.
     pub fn shortened(&self, value: Json) -> Json {
-        let name = value.as_object().and_then(|record| record.values().next()).filter(|name| name.is_string());
+        let name = value
+            .as_object()
+            .and_then(|record| record.values().next())
+            .filter(|name| name.is_string() || name.is_number());
         name.filter(|name| self.spelt_out(name) == value).cloned().unwrap_or(value)
     }
 
@@ -130,6 +137,11 @@ impl Property {
     /// Whether the file need not hold this value.
     pub fn is_default(&self, value: &Json) -> bool {
         match &self.default {
+            Some(Json::String(default)) if value.is_number() => {
+                default.parse::<Json>().is_ok_and(|default| default == *value)
+            }
+            // A field that is emptied goes back to its default, unless empty text is a value.
+            Some(default) if *value == "" => *default == "" || !matches!(self.shape, Shape::Text),
             Some(default) => value == default,
             None => value.is_null() || *value == "" || *value == json!([]) || *value == json!({}),
         }

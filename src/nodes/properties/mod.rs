@@ -1,8 +1,11 @@
 //! A kind's properties, read from the JSON Schema of its settings. Validation, both editors and help work from these.
 
 mod accept;
+mod relevance;
 
 use serde_json::Value as Json;
+
+pub use relevance::{Record, When};
 
 #[derive(Clone, Debug, Default)]
 pub struct Property {
@@ -21,6 +24,7 @@ pub struct Property {
     pub own_line: bool,
     /// What leaving it empty means.
     pub placeholder: Option<String>,
+    pub when: Option<When>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,19 +37,19 @@ pub enum Shape {
     Count,
     /// A whole number that can be negative.
     Offset,
+    /// A number, a date or text, which the kind reads as the type that it needs. It can be written without quotes.
+    Literal,
+    /// The name of the parameter that the node sets.
+    Parameter,
     Choice(Vec<Choice>),
     Column(ColumnsOf),
     /// The name of one of the node's outputs.
     OutputName,
     /// Another node's output, which this node reads.
     Wire,
-    Expression {
-        has_columns: bool,
-    },
+    Expression(ColumnsOf),
     Type,
-    Path {
-        written: bool,
-    },
+    Path(Usage),
     List(Box<Shape>),
     /// A plain name may stand for the record that has it in each `shorthand` property.
     Record {
@@ -61,6 +65,23 @@ pub struct Choice {
     pub value: String,
     pub title: String,
     pub help: String,
+}
+
+/// What a node does with a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Read,
+    Write,
+    /// A file that is read if it is there, and may be replaced.
+    Keep,
+    ReadFolder,
+    WriteFolder,
+}
+
+impl Usage {
+    pub fn is_folder(self) -> bool {
+        matches!(self, Self::ReadFolder | Self::WriteFolder)
+    }
 }
 
 /// Whose columns a picker offers.
@@ -79,6 +100,7 @@ impl Shape {
 
     fn within(schema: &Json, columns: ColumnsOf) -> Self {
         let columns = match schema["of"].as_str() {
+            Some("first") => ColumnsOf::FirstInput,
             Some("second") => ColumnsOf::SecondInput,
             Some("output") => ColumnsOf::Output,
             Some("nothing") => ColumnsOf::Nothing,
@@ -118,17 +140,23 @@ impl Shape {
                     section: field["section"].as_str().map(str::to_owned),
                     own_line: field["own_line"] == true,
                     placeholder: field["placeholder"].as_str().map(str::to_owned),
+                    when: When::of(&field["when"]),
                 };
                 let properties = schema["properties"].as_object().into_iter().flatten().map(property).collect();
                 Self::Record { properties, shorthand: texts(&schema["shorthand"]) }
             }
             (_, Some("column")) => Self::Column(columns),
             (_, Some("output")) => Self::OutputName,
-            (_, Some("expression")) => Self::Expression { has_columns: columns != ColumnsOf::Nothing },
+            (_, Some("expression")) => Self::Expression(columns),
             (_, Some("type")) => Self::Type,
             (_, Some("lines")) => Self::Lines,
-            (_, Some("file-to-read")) => Self::Path { written: false },
-            (_, Some("file-to-write")) => Self::Path { written: true },
+            (_, Some("literal")) => Self::Literal,
+            (_, Some("parameter")) => Self::Parameter,
+            (_, Some("file-to-read")) => Self::Path(Usage::Read),
+            (_, Some("file-to-write")) => Self::Path(Usage::Write),
+            (_, Some("file-to-keep")) => Self::Path(Usage::Keep),
+            (_, Some("folder-to-read")) => Self::Path(Usage::ReadFolder),
+            (_, Some("folder-to-write")) => Self::Path(Usage::WriteFolder),
             _ => Self::Text,
         }
     }
@@ -140,6 +168,13 @@ impl Shape {
             Self::List(inner) | Self::PerColumn(_, inner) => inner.properties(),
             _ => &[],
         }
+    }
+
+    pub fn has_vendor_name(&self, name: &str) -> bool {
+        let has = |property: &Property| {
+            property.vendor_names.iter().any(|known| known == name) || property.shape.has_vendor_name(name)
+        };
+        self.properties().iter().any(has)
     }
 
     /// What to write, in a few words.
@@ -154,6 +189,8 @@ impl Shape {
             }
             Self::Column(_) => "a column's name".to_owned(),
             Self::Expression { .. } => "an expression".to_owned(),
+            Self::Literal => "a value".to_owned(),
+            Self::Parameter => "a parameter's name".to_owned(),
             Self::Type => "a type".to_owned(),
             Self::Path { .. } => "a path".to_owned(),
             Self::List(inner) => format!("a list, each {}", inner.describe()),
@@ -163,7 +200,8 @@ impl Shape {
                     .iter()
                     .filter(|property| all || !property.advanced)
                     .map(|property| format!("{} = …", property.name));
-                let name = if shorthand.is_empty() { "" } else { "a column's name or " };
+                let first = properties.first().filter(|_| !shorthand.is_empty());
+                let name = first.map(|first| format!("{} or ", first.shape.describe())).unwrap_or_default();
                 format!("{name}{{ {} }}", shown.collect::<Vec<_>>().join(", "))
             }
             Self::PerColumn(_, inner) => format!("a table by name, each {}", inner.describe()),

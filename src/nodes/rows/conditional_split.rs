@@ -38,14 +38,25 @@ inventory::submit!(Declaration {
     inputs: Input::ONE,
     settings: Settings::of::<ConditionalSplit>(),
     not_needed: &[(&["IsDefaultOut"], "The default output is always there, and is called default.")],
-    examples: &[Example {
-        about: "500 meets both conditions, and takes the first.",
-        given: &["amount\n500\n50\n5"],
-        settings: "outputs = [\n    { name = \"large\", condition = \"amount >= 100\" },\n    \
+    examples: &[
+        Example {
+            about: "500 meets both conditions, and takes the first.",
+            given: &["amount\n500\n50\n5"],
+            settings: "outputs = [\n    { name = \"large\", condition = \"amount >= 100\" },\n    \
                    { name = \"medium\", condition = \"amount >= 10\" },\n]",
-        gives: &[("large", "amount\n500"), ("medium", "amount\n50"), (DEFAULT, "amount\n5")],
-    }],
+            gives: &[("large", "amount\n500"), ("medium", "amount\n50"), (DEFAULT, "amount\n5")],
+        },
+        Example {
+            about: "As a Router, it sends 500 to both.",
+            given: &["amount\n500\n50\n5"],
+            settings: "all_matches = true\noutputs = [\n    { name = \"large\", condition = \"amount >= 100\" },\n    \
+                   { name = \"medium\", condition = \"amount >= 10\" },\n]",
+            gives: &[("large", "amount\n500"), ("medium", "amount\n500\n50"), (DEFAULT, "amount\n5")],
+        }
+    ],
 });
+
+inventory::submit!(Preset { title: "Router", kind: "conditional_split", settings: "{ all_matches = true }" });
 
 impl Step for ConditionalSplit {
     fn summary(&self) -> String {
@@ -66,9 +77,10 @@ impl Step for ConditionalSplit {
             text: &branch.condition,
             property: format!("outputs[{at}].condition"),
             name: Some(branch.name.0.clone()),
-            handling: self.handling.with(branch.handling),
+            handling: Some(self.handling.with(branch.handling)),
         });
-        let routing = Routing { all_matches: self.all_matches, null_is_error: context.around.scope.is_ssis() };
+        let routing =
+            Routing { all_matches: self.all_matches, null_is_error: context.around.scope.is_ssis(), numbered_by: None };
         let (frame, takes) = route(context, &input, conditions.collect(), routing);
         let outputs = self.outputs.iter().map(|branch| &*branch.name).zip(takes.iter().cloned()).collect();
         let frame = context.branches(frame, outputs, &input.schema, |rows| rows);

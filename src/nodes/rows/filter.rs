@@ -42,10 +42,13 @@ impl Step for Filter {
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let input = context.input("input");
-        let condition =
-            Condition { text: &self.condition, property: "condition".to_owned(), name: None, handling: self.handling };
-        let (frame, takes) =
-            route(context, &input, vec![condition], Routing { all_matches: false, null_is_error: false });
+        let condition = Condition {
+            text: &self.condition,
+            property: "condition".to_owned(),
+            name: None,
+            handling: Some(self.handling),
+        };
+        let (frame, takes) = route(context, &input, vec![condition], Routing::default());
         let frame = context.branch(frame, REJECTED, takes[1].clone(), &input.schema);
         context.output(MAIN, Stream::new(frame.filter(takes[0].clone()), input.schema));
         Ok(())

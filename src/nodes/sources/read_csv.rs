@@ -99,11 +99,7 @@ impl ReadCsv {
                 return Err(Diagnostic::error("The quote is one mark, such as \" or ', or empty for none.").at("quote"));
             }
         };
-        let encoding = encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_bytes()).ok_or_else(|| {
-            let message =
-                format!("The encoding \"{}\" is not supported. Try utf-8, windows-1252 or utf-16le.", self.encoding);
-            Diagnostic::error(message).at("encoding")
-        })?;
+        let encoding = encoding(&self.encoding, "encoding")?;
         Ok(Options {
             delimiter: csv::delimiter(&self.delimiter, quote).map_err(|why| Diagnostic::error(why).at("delimiter"))?,
             quote,

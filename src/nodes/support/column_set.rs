@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::ColumnName;
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 use crate::values::{Field, Schema, Type};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -57,28 +56,28 @@ impl Family {
     }
 }
 
+/// Reports a pattern that is none.
+pub fn regular_expression(context: &mut Context, pattern: &str, property: &str) -> Option<Regex> {
+    let refuse = |error: regex::Error| {
+        let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        context.refuse(property, format!("This is not a regular expression: {cause}."));
+    };
+    Regex::new(pattern).map_err(refuse).ok()
+}
+
 impl ColumnSet {
+    /// Its pattern, made to match whole names.
+    pub fn pattern(&self, context: &mut Context, property: &str) -> Option<Regex> {
+        let (pattern, property) = (self.pattern.as_ref()?, format!("{property}.pattern"));
+        regular_expression(context, pattern, &property)?;
+        regular_expression(context, &format!(r"\A(?:{pattern})\z"), &property)
+    }
+
     /// `property` is the path of the record that holds the set.
     pub fn resolve(&self, context: &mut Context, schema: &Schema, property: &str) -> Vec<Field> {
-        let mut find = |list: &str, names: &[ColumnName]| -> Schema {
-            names
-                .iter()
-                .enumerate()
-                .map(|(at, name)| context.column(schema, name, &format!("{property}.{list}[{at}]")))
-                .collect()
-        };
-        let (named, excepted) = (find("columns", &self.columns), find("except", &self.except));
-        let pattern = self.pattern.as_ref().and_then(|pattern| {
-            let whole = Regex::new(pattern).and_then(|_| Regex::new(&format!(r"\A(?:{pattern})\z")));
-            let refuse = |error: regex::Error| {
-                let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-                context.report(
-                    Diagnostic::error(format!("This is not a regular expression: {cause}."))
-                        .at(format!("{property}.pattern")),
-                );
-            };
-            whole.map_err(refuse).ok()
-        });
+        let named = context.columns(schema, &self.columns, &format!("{property}.columns"));
+        let excepted = context.columns(schema, &self.except, &format!("{property}.except"));
+        let pattern = self.pattern(context, property);
         let passes = |Field { name, kind, .. }: &&Field| {
             self.of_type.is_none_or(|family| family.holds(*kind))
                 && self.prefix.as_ref().is_none_or(|prefix| name.starts_with(prefix))

@@ -15,14 +15,24 @@ pub struct Condition<'a> {
     pub property: String,
     /// The output that it leads to, where a node has several conditions.
     pub name: Option<String>,
-    pub handling: Handling,
+    pub handling: Option<Handling>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Routing {
     /// A row takes every true condition, not just the first.
     pub all_matches: bool,
     pub null_is_error: bool,
+    /// See [`RowStep::numbered_by`].
+    pub numbered_by: Option<&'static str>,
+}
+
+/// The rows that meet a condition, for an input whose other rows are of no use. An error in it fails the run.
+pub fn narrowed(context: &mut Context, input: Stream, text: Option<&Expression>, property: &str) -> Stream {
+    let Some(text) = text else { return input };
+    let condition = Condition { text, property: property.to_owned(), name: None, handling: None };
+    let (frame, takes) = route(context, &input, vec![condition], Routing::default());
+    Stream::new(frame.filter(takes[0].clone()), input.schema)
 }
 
 /// The rows that had no error, with a test for each condition and a last one for the rows that met none.
@@ -32,12 +42,12 @@ pub fn route(
     conditions: Vec<Condition>,
     routing: Routing,
 ) -> (LazyFrame, Vec<Expr>) {
-    let mut step = RowStep::default();
+    let mut step = RowStep { numbered_by: routing.numbered_by, ..RowStep::default() };
     let mut tests = Vec::new();
     for Condition { text, property, name, handling } in conditions {
         let formula = context.formula(&input.schema, text, &property, Formula::condition);
         step.reads.extend(formula.columns());
-        step.blames.push(Blame { column: name, property: property.clone(), handling: Some(handling) });
+        step.blames.push(Blame { column: name, property: property.clone(), handling });
         let nulls = context.tally(move |rows| {
             Diagnostic::note(format!("The condition was NULL for {}, which counts as false.", counted(rows, "row")))
                 .at(&property)

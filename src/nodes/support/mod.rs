@@ -1,14 +1,25 @@
 //! Parts that several kinds share.
 
-pub mod aggregation;
+pub mod caching;
 pub mod column_set;
 pub mod conditions;
 pub mod declared;
 pub mod delimited;
+pub mod folder;
+pub mod generated;
+pub mod headings;
 pub mod matching;
 pub mod memory;
+pub mod nearby;
 pub mod ordering;
+pub mod pairing;
+pub mod repeats;
 pub mod rows;
+pub mod sampling;
 pub mod settings;
+pub mod tolerance;
+pub mod totalling;
 pub mod trial;
+pub mod uniting;
 pub mod watch;
+pub mod window;

@@ -30,6 +30,16 @@ pub struct Blame {
     pub handling: Option<Handling>,
 }
 
+impl Blame {
+    pub fn row(property: &str, handling: Option<Handling>) -> Self {
+        Self { column: None, property: property.to_owned(), handling }
+    }
+
+    pub fn column(name: &str, property: &str, handling: Option<Handling>) -> Self {
+        Self { column: Some(name.to_owned()), ..Self::row(property, handling) }
+    }
+}
+
 pub struct RowFault {
     pub row: usize,
     /// The position of its [`Blame`].
@@ -51,6 +61,16 @@ impl RowFault {
             values.push(computed.values);
         }
         Ok((values, faults))
+    }
+}
+
+impl Context<'_> {
+    /// For a node whose settings may leave it nothing that could fail.
+    pub fn ensure_errors_output(&mut self, mut schema: Schema) {
+        if self.lowered.outputs.iter().all(|(name, _)| name != ERRORS) {
+            REASON.into_iter().for_each(|(_, name, kind)| drop(schema.add(name, kind)));
+            self.unused_output(ERRORS, schema);
+        }
     }
 }
 
@@ -247,19 +267,39 @@ impl RowStep {
             .with_row_index(ROW, None)
             .with_column(result.alias(RESULT))
             .unnest(cols([RESULT]), None);
+        let used = (0..self.gives.len()).map(part_name).chain(judge.fields().into_iter().map(|field| field.name));
+        let used = cols(used.chain([ROW.into()]).collect::<Vec<_>>());
         let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| plain_column(part_name(at)).alias(name));
-        judge.part(context, frame, input.schema.clone(), input.schema.columns()).with_columns(given.collect::<Vec<_>>())
+        judge
+            .part(context, frame, input.schema.clone(), input.schema.columns())
+            .with_columns(given.collect::<Vec<_>>())
+            .drop(used)
     }
+}
+
+/// Makes any number of rows of each batch, with the columns of `layout`.
+pub fn reshaped(
+    frame: LazyFrame,
+    layout: polars::prelude::Schema,
+    kernel: impl Fn(DataFrame) -> PolarsResult<DataFrame> + Send + Sync + 'static,
+) -> LazyFrame {
+    let layout = Arc::new(layout);
+    frame.map(kernel, OptFlags::STREAMING, Some(Arc::new(move |_: &_| Ok(layout.clone()))), Some("reshape"))
 }
 
 /// The values that a failing row has in the columns that were read.
 fn contents<'a>(batch: &DataFrame, reads: impl Iterator<Item = &'a Field>, row: usize) -> String {
+    let values = row_values(batch, reads, row);
+    if values.is_empty() { values } else { format!(" The row has {values}.") }
+}
+
+/// As in `id = 7, name = "Ana"`.
+pub fn row_values<'a>(batch: &DataFrame, fields: impl Iterator<Item = &'a Field>, row: usize) -> String {
     const MOST: usize = 8;
     let row = batch.slice(row as i64, 1);
     let value = |field: &Field| {
         let cells = Values::of(&row, field).and_then(|values| Cells::new(&values)).ok()?;
         Some(format!("{} = {}", field.name, cells.describe(0)))
     };
-    let values: Vec<String> = reads.take(MOST).filter_map(value).collect();
-    if values.is_empty() { String::new() } else { format!(" The row has {}.", values.join(", ")) }
+    fields.take(MOST).filter_map(value).collect::<Vec<_>>().join(", ")
 }

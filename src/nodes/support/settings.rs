@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use crate::values::Type;
+use crate::package::Diagnostic;
+use crate::values::guess::Evidence;
+use crate::values::{Type, Values, convert};
 
 macro_rules! text_with_format {
     ($($(#[$doc:meta])* $name:ident = $format:literal;)*) => {$(
@@ -42,12 +45,43 @@ text_with_format! {
     Lines = "lines";
     FileToRead = "file-to-read";
     FileToWrite = "file-to-write";
+    FileToKeep = "file-to-keep";
+    FolderToRead = "folder-to-read";
+    FolderToWrite = "folder-to-write";
+    Literal = "literal";
+    ParameterName = "parameter";
 }
 
 impl TypeName {
     /// The name was checked when the settings were accepted.
     pub fn kind(&self) -> Type {
         Type::parse(self).unwrap_or(Type::TEXT)
+    }
+}
+
+impl Literal {
+    /// As one value of a type. Where there are no values to say which type, it is text.
+    pub fn read(&self, kind: Type, property: &str) -> Result<Values, Diagnostic> {
+        let kind = if kind == Type::Empty { Type::TEXT } else { kind };
+        convert::single(self, kind)
+            .map_err(|why| Diagnostic::error(format!("This cannot be used: {why}.")).at(property))
+    }
+
+    /// As one value of the type that a column of it would be guessed to have.
+    pub fn guessed(&self, property: &str) -> Result<Values, Diagnostic> {
+        let mut evidence = Evidence::default();
+        evidence.observe(self, false);
+        self.read(evidence.verdict(None, false).kind, property)
+    }
+
+    /// As a value that can be compared with a column, or stand in one whose type widens to hold it.
+    pub fn beside(&self, kind: Type, property: &str) -> Result<Values, Diagnostic> {
+        let own = self.guessed(property).ok().filter(|own| own.kind.common(kind).is_some());
+        self.read(kind, property)
+            .ok()
+            .filter(|_| kind != Type::Empty)
+            .or(own)
+            .map_or_else(|| self.read(kind, property), Ok)
     }
 }
 
@@ -75,6 +109,25 @@ pub struct Handling {
     #[serde(default)]
     #[schemars(title = "If a value is cut", extend("vendor" = ["TruncationRowDisposition"], "advanced" = true))]
     pub on_truncation: Disposition,
+}
+
+/// For a kind that can fail on a row, but cuts no value.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+pub struct OnError {
+    /// What happens to a row that fails.
+    #[serde(default)]
+    #[schemars(title = "If a row fails", extend("vendor" = ["ErrorRowDisposition"]))]
+    pub on_error: Disposition,
+}
+
+impl OnError {
+    pub fn handling(self) -> Handling {
+        Handling { on_error: self.on_error, on_truncation: self.on_error }
+    }
+
+    pub fn output(self) -> crate::nodes::Output {
+        crate::nodes::Output::errors(self.handling().redirects())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -110,16 +163,54 @@ pub struct KeyFlags {
     #[serde(default)]
     #[schemars(title = "Ignore outer spaces", extend("advanced" = true))]
     pub trim: bool,
+    /// Letters that differ only in their accents are the same.
+    #[serde(default)]
+    #[schemars(extend("vendor" = ["IgnoreNonSpace"], "advanced" = true))]
+    pub ignore_accents: bool,
+    /// Spaces, punctuation and signs do not count, wherever they stand.
+    #[serde(default)]
+    #[schemars(extend("vendor" = ["IgnoreSymbols"], "advanced" = true))]
+    pub ignore_symbols: bool,
+    /// Hiragana and katakana are the same.
+    #[serde(default)]
+    #[schemars(title = "Ignore kana type", extend("vendor" = ["IgnoreKanaType"], "advanced" = true))]
+    pub ignore_kana: bool,
+    /// The half-width and the full-width form of a letter are the same.
+    #[serde(default)]
+    #[schemars(extend("vendor" = ["IgnoreWidth"], "advanced" = true))]
+    pub ignore_width: bool,
 }
 
 impl From<KeyFlags> for crate::values::keys::Comparison {
     fn from(flags: KeyFlags) -> Self {
-        Self { ignore_case: flags.ignore_case, trim: flags.trim }
+        let KeyFlags { ignore_case, trim, ignore_accents, ignore_symbols, ignore_kana, ignore_width } = flags;
+        Self { ignore_case, trim, ignore_accents, ignore_symbols, ignore_kana, ignore_width }
     }
+}
+
+pub fn encoding(label: &str, property: &str) -> Result<&'static Encoding, Diagnostic> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        let message = format!("The encoding \"{label}\" is not supported. Try utf-8, windows-1252 or utf-16le.");
+        Diagnostic::error(message).at(property)
+    })
+}
+
+/// The first of these that applies, as an error. Each is a test, a property and a message.
+pub fn first_gap<const N: usize>(gaps: [(bool, &str, &str); N]) -> Option<Diagnostic> {
+    gaps.into_iter().find(|gap| gap.0).map(|(_, property, message)| Diagnostic::error(message).at(property))
+}
+
+/// A choice as the file spells it.
+pub fn choice_name(choice: impl Serialize) -> String {
+    serde_json::to_value(choice).ok().and_then(|name| Some(name.as_str()?.to_owned())).unwrap_or_default()
 }
 
 pub fn yes() -> bool {
     true
+}
+
+pub fn one<T: From<u8>>() -> T {
+    1.into()
 }
 
 pub fn comma() -> String {
@@ -129,6 +220,10 @@ pub fn comma() -> String {
 /// Names as a summary lists them.
 pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+pub fn listed_columns(columns: &[ColumnName]) -> String {
+    listed(columns.iter().map(|name| &**name))
 }
 
 pub fn file_name(path: &str) -> String {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use polars::prelude::{DataFrame, PolarsResult};
 
+use crate::expression::functions::Sight;
 use crate::expression::{Formula, ROW, Setting};
 use crate::values::format::Cells;
 use crate::values::{Computed, Fault, Field, Schema, Type, Values};
@@ -25,7 +26,7 @@ pub struct Trial {
 pub struct Findings {
     pub schema: Schema,
     pub macros: Vec<String>,
-    pub has_rows: bool,
+    pub sight: Sight,
     /// `None` if the expression does not compile.
     pub kind: Option<Type>,
     /// The first of the columns that it reads.
@@ -64,7 +65,7 @@ impl Trial {
         *self.lock() = Some(Findings {
             schema: setting.schema.clone(),
             macros: setting.macros.iter().map(|known| known.name.clone()).collect(),
-            has_rows: setting.frame.is_some(),
+            sight: setting.sight(),
             kind: (!formula.is_stand_in()).then(|| formula.kind()),
             reads: formula
                 .columns()

@@ -1,0 +1,202 @@
+//! One node of a plan: its settings, made into a step, and its wires.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::parameters;
+use crate::expression::{self, Scope};
+use crate::nodes::{self, CacheState, Common, Input, Kind, MAIN, Output, Preset, Record, Shape, Step, Tracing, Usage};
+use crate::package::{Diagnostic, Node, Port, Severity, name_problem};
+use crate::spelling::suggest;
+
+pub struct Planned {
+    pub node: Node,
+    pub kind: Option<&'static Kind>,
+    /// `None` if the node cannot be made at all.
+    pub step: Option<Box<dyn Step>>,
+    /// With property expressions applied, and gaps filled with blanks.
+    pub settings: Json,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Output>,
+    /// Only those that come from an output that exists.
+    pub wires: Vec<Wire>,
+    /// Also those whose parameter, lookup or cache it reads.
+    pub after: Vec<String>,
+    pub common: Common,
+    /// Every input has all its wires, and every computed property its value.
+    pub is_ready: bool,
+    /// A property follows from a parameter that the run sets, so its settings are made again when its stage starts.
+    pub is_late: bool,
+    pub(super) cache: Option<CacheState>,
+    /// A cache holds all that is wanted of it, so a run leaves it out.
+    pub is_resting: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Wire {
+    pub from: Port,
+    pub input: &'static str,
+}
+
+impl Planned {
+    /// `givers` holds the parameters that have no value yet.
+    pub(super) fn new(
+        node: &Node,
+        scope: &Scope,
+        givers: &HashMap<String, String>,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let mut planned = Self {
+            node: node.clone(),
+            kind: nodes::kind(&node.kind),
+            step: None,
+            settings: node.properties.clone().into(),
+            inputs: Vec::new(),
+            outputs: vec![Output::new(MAIN)],
+            wires: Vec::new(),
+            after: Vec::new(),
+            common: Common::default(),
+            is_ready: true,
+            is_late: false,
+            cache: None,
+            is_resting: false,
+        };
+        let mut own = Vec::new();
+        match planned.kind {
+            Some(kind) => planned.configure(kind, scope, givers, &mut own),
+            None => {
+                own.push(unknown_kind(&node.kind));
+                for input in nodes::catalogue().iter().flat_map(|kind| kind.inputs) {
+                    if node.properties.contains_key(input.name)
+                        && planned.inputs.iter().all(|known| known.name != input.name)
+                    {
+                        planned.inputs.push(*input);
+                    }
+                }
+            }
+        }
+        problems.extend(own.into_iter().map(|problem| node.locate(problem)));
+        planned
+    }
+
+    fn configure(
+        &mut self,
+        kind: &'static Kind,
+        scope: &Scope,
+        givers: &HashMap<String, String>,
+        problems: &mut Vec<Diagnostic>,
+    ) {
+        self.common =
+            Common::deserialize(kind.whole_shape.accept(&self.settings, "", &mut Vec::new())).unwrap_or_default();
+        let mut late = Vec::new();
+        for (path, text) in &self.common.expressions {
+            let is_late = expression::read_parameters(text).iter().any(|(name, _)| givers.contains_key(name))
+                || !expression::lookups::called_lookups(text).is_empty();
+            late.extend(is_late.then_some(path));
+            let problem = parameters::set_property(&kind.shape, &mut self.settings, path, text, scope).err();
+            // With the value that the run gives it, the expression may well succeed.
+            if let Some(problem) = problem.filter(|_| !is_late || expression::parse(text, scope.dialect).is_err()) {
+                problems.push(problem.at(format!("expressions.{path}")));
+                self.is_ready = false;
+            }
+        }
+        self.is_late = !late.is_empty();
+        let mut misfits = Vec::new();
+        self.settings = kind.whole_shape.accept(&self.settings, "", &mut misfits);
+        kind.shape.find_idle(&self.settings, "", Record(kind.properties(), &self.settings), problems);
+        self.inputs = kind.inputs.to_vec();
+        self.step = kind.step(self.settings.clone()).map_err(|problem| problems.push(problem)).ok();
+        let is_excused = |path: &String| {
+            late.contains(&path) || (self.can_do_without(path) && !self.node.properties.contains_key(path))
+        };
+        misfits.extend(self.step.as_ref().and_then(|step| step.gap()));
+        problems.extend(misfits.into_iter().filter(|misfit| !misfit.property.as_ref().is_some_and(is_excused)));
+        self.outputs = self.step.as_ref().map(|step| step.outputs()).unwrap_or_default();
+        let mut seen = HashSet::new();
+        kind.shape.each_text(&self.settings, "", &mut |path, shape, name| {
+            if matches!(shape, Shape::OutputName) && !name.is_empty() {
+                let taken = self.outputs.iter().filter(|output| output.name == name).count() > 1;
+                let problem = name_problem(name).or(taken.then_some("Another output of this node has this name."));
+                problems.extend(problem.map(|problem| Diagnostic::error(problem).at(path)));
+            }
+        });
+        self.outputs.retain(|output| seen.insert(output.name.clone()));
+    }
+
+    pub fn name(&self) -> &str {
+        &self.node.name
+    }
+
+    pub fn output(&self, name: &str) -> Option<&Output> {
+        self.outputs.iter().find(|output| output.name == name)
+    }
+
+    pub fn depends_on(&self) -> impl Iterator<Item = &str> {
+        self.wires.iter().map(|wire| wire.from.node.as_str()).chain(self.after.iter().map(String::as_str))
+    }
+
+    /// The wires that bring rows. No cache stands in for them.
+    pub fn live_wires(&self) -> impl Iterator<Item = &Wire> + Clone {
+        let cached = self.cache.as_ref().and_then(|cache| cache.stands_in_for);
+        self.wires.iter().filter(move |wire| Some(wire.input) != cached)
+    }
+
+    /// The nodes that have to run for it.
+    pub fn needs(&self) -> impl Iterator<Item = &str> {
+        self.live_wires().map(|wire| wire.from.node.as_str()).chain(self.after.iter().map(String::as_str))
+    }
+
+    pub fn is_wired_at(&self, input: &str) -> bool {
+        self.wires.iter().any(|wire| wire.input == input)
+    }
+
+    pub(super) fn can_do_without(&self, input: &str) -> bool {
+        self.inputs.iter().any(|known| known.name == input)
+            && self.step.as_ref().is_some_and(|step| step.can_do_without(input))
+    }
+
+    pub(super) fn writes(&self) -> bool {
+        !self.texts(|shape| matches!(shape, Shape::Path(Usage::Write | Usage::WriteFolder))).is_empty()
+    }
+
+    /// The message with its place, unless the node's tracing leaves it out.
+    pub(super) fn say(&self, message: Diagnostic) -> Option<Diagnostic> {
+        (message.severity != Severity::Note || self.common.tracing != Tracing::Terse).then(|| self.node.locate(message))
+    }
+
+    /// The property path and text of every setting of a shape that is `wanted`.
+    pub fn texts(&self, wanted: impl Fn(&Shape) -> bool) -> Vec<(String, &str)> {
+        let mut found = Vec::new();
+        if let Some(kind) = self.kind {
+            kind.shape.each_text(&self.settings, "", &mut |path, shape, text| {
+                found.extend((wanted(shape) && !text.is_empty()).then(|| (path.to_owned(), text)));
+            });
+        }
+        found
+    }
+
+    /// The files that it only writes, or else the paths that it looks at.
+    pub fn files(&self, written: bool) -> Vec<(String, &str)> {
+        self.texts(|shape| matches!(shape, Shape::Path(usage) if (*usage == Usage::Write) == written))
+    }
+}
+
+fn unknown_kind(name: &str) -> Diagnostic {
+    let kinds = nodes::catalogue();
+    let by_alias = kinds.iter().find(|kind| {
+        kind.aliases.iter().any(|alias| alias.replace(' ', "_").eq_ignore_ascii_case(&name.replace(' ', "_")))
+    });
+    let mut advice = suggest(by_alias.map_or(name, |kind| kind.name), kinds.iter().map(|kind| kind.name));
+    let preset =
+        Preset::all().find(|(preset, _)| preset.title.replace(' ', "_").eq_ignore_ascii_case(&name.replace(' ', "_")));
+    advice.extend(
+        preset.map(|(preset, _)| {
+            format!(" For a {}, set {}.", preset.title, preset.settings.trim_matches(['{', ' ', '}']))
+        }),
+    );
+    let message =
+        if name.is_empty() { "The node needs a kind.".to_owned() } else { format!("There is no kind \"{name}\".") };
+    Diagnostic::error(message + &advice).at("kind")
+}

@@ -1,0 +1,66 @@
+//! Where a lookup's reference comes from: its wire or its cache file.
+
+use super::REFERENCE;
+use super::settings::{Lookup, Several};
+use crate::formats::cache::Cache;
+use crate::nodes::prelude::*;
+use crate::nodes::support::caching::store;
+use crate::nodes::support::conditions::narrowed;
+use crate::nodes::support::ordering::Order;
+
+impl Lookup {
+    /// The rows to look in, in the order that first and last go by.
+    pub fn reference(&self, context: &mut Context) -> Result<Stream, Diagnostic> {
+        let whole = match &self.cache_file {
+            Some(path) if !context.inputs.contains_key(REFERENCE) => self.read_cache(context, path)?,
+            Some(_) if !self.changes.dynamic => self.keep(context, context.input(REFERENCE))?,
+            _ => context.input(REFERENCE),
+        };
+        let Stream { frame, schema } = narrowed(context, whole, self.reference_filter.as_ref(), "reference_filter");
+        let order = Order::new(context, &self.order_by, &schema, "order_by");
+        let is_ordered =
+            matches!(self.multiple_matches, Several::First | Several::Last | Several::All) && !self.changes.dynamic;
+        Ok(Stream::new(if is_ordered { order.sort(frame) } else { frame }, schema))
+    }
+
+    fn read_cache(&self, context: &mut Context, path: &str) -> Result<Stream, Diagnostic> {
+        if self.recache {
+            context.refuse("recache", "Wire a reference to read.");
+        }
+        let unreadable = |why| Diagnostic::error(format!("Cannot read {path}: {why}.")).at("cache_file");
+        let cache = Cache::open(&(context.around.locate)(path)).map_err(unreadable)?;
+        if context.around.cache.is_some() {
+            let message = format!(
+                "The reference is as {path} has held it since {}. To read it again, set recache.",
+                cache.footer.written
+            );
+            context.report(Diagnostic::note(message).at("cache_file"));
+        }
+        let stream = if context.is_check() { cache.schema().map(Stream::empty) } else { cache.rows().map(Stream::of) };
+        let stream = stream.map_err(unreadable)?;
+        context.lowered.second_columns = Some(stream.schema.clone());
+        Ok(stream)
+    }
+
+    /// Writes the rows to the cache file, if there is one, and returns them.
+    pub fn keep(&self, context: &mut Context, rows: Stream) -> Result<Stream, Diagnostic> {
+        let Some(path) = &self.cache_file else { return Ok(rows) };
+        let file = (context.around.locate)(path);
+        let stored = file.exists().then(|| Cache::open(&file)).transpose().map_err(|why| {
+            Diagnostic::error(format!("{} is left as it is, because {why}. Choose another file.", &**path))
+                .at("cache_file")
+        })?;
+        let definition = context
+            .around
+            .cache
+            .map(|cache| cache.definition.clone())
+            .or(stored.and_then(|cache| cache.footer.definition));
+        if !context.around.writes {
+            return Ok(rows);
+        }
+        // A reference that is held is computed apart from the stage, so the two cannot share a fork.
+        let rows = if self.holds(REFERENCE) && !self.changes.dynamic { rows } else { rows.shared() };
+        store(context, rows.clone(), path, definition, "cache_file");
+        Ok(rows)
+    }
+}
