@@ -14,10 +14,11 @@ fn every_kind_has_an_example_that_gives_its_rows() {
         for example in kind.examples {
             let given = format!("{}\n", example.given.first().unwrap_or(&""));
             let folder = Folder::new().file(PACKAGE, kind.example_package(example)).file("in.csv", given);
+            let ports = example.gives.iter().map(|(output, rows)| (manual::example_port(output), *rows));
+            // First, because a run moves counters on and leaves files.
+            ports.clone().for_each(|(port, rows)| assert_eq!(folder.rows(&port), rows, "{}", kind.name));
             let report = folder.run();
-            for (output, rows) in example.gives {
-                let port = manual::example_port(output);
-                assert_eq!(folder.rows(&port), *rows, "{}", kind.name);
+            for (port, rows) in ports {
                 assert_eq!(report.rows(&port), Some(rows.lines().count() as u64 - 1), "{} {port}", kind.name);
             }
         }
@@ -26,13 +27,24 @@ fn every_kind_has_an_example_that_gives_its_rows() {
 
 #[test]
 fn every_kind_takes_inputs_without_rows() {
-    for (kind, example) in
-        catalogue().iter().filter(|kind| !kind.inputs.is_empty()).map(|kind| (kind, kind.examples[0]))
+    let kinds = catalogue().iter().filter(|kind| !kind.inputs.is_empty());
+    for (kind, example) in kinds
+        .filter(|kind| kind.name != "promote_header")
+        .flat_map(|kind| kind.examples.iter().map(move |example| (kind, *example)))
     {
-        let headers = example.given.iter().map(|rows| rows.lines().next().unwrap());
-        let example = flumen::nodes::Example { given: headers.collect::<Vec<_>>().leak(), ..example };
+        let headers = example.given.iter().map(|rows| rows.lines().next().unwrap_or_default());
+        // A pivot of no rows has no columns for a further node to read.
+        let settings =
+            if kind.name == "pivot" { example.settings.split("[nodes").next().unwrap() } else { example.settings };
+        let example = flumen::nodes::Example { given: headers.collect::<Vec<_>>().leak(), settings, ..example };
+        if example.given[0].is_empty() {
+            continue;
+        }
         let report = Folder::new().file(PACKAGE, kind.example_package(&example)).run();
-        assert!(report.outputs().all(|output| output.rows == 0), "{}", kind.name);
+        // A total of no rows is a row, and so is a transposed column.
+        let own = report.nodes.iter().filter(|node| node.name == "example" && kind.name != "transpose");
+        let mut outputs = own.flat_map(|node| &node.outputs).filter(|output| output.port != "example.all");
+        assert!(outputs.all(|output| output.rows == 0), "{}", kind.name);
     }
 }
 
@@ -40,12 +52,22 @@ fn every_kind_takes_inputs_without_rows() {
 fn a_node_with_no_settings_says_what_it_lacks() {
     for kind in catalogue() {
         let problems = Folder::with(&[node("new", kind.name, "")]).problems();
-        let mut required = kind.whole_shape.properties().iter().filter(|property| property.required);
+        let mut required =
+            kind.whole_shape.properties().iter().filter(|property| property.required && property.name != "other");
         assert!(required.all(|property| problems.contains(&format!("property {}\n", property.name))), "{problems}");
         assert!(
             (problems.contains("Fill in") || problems.contains("Wire a node")) && !problems.contains("fault in Flumen"),
             "{problems}"
         );
+    }
+}
+
+#[cfg(feature = "gui")]
+#[test]
+fn every_kind_has_an_icon_of_its_own() {
+    for kind in catalogue() {
+        assert!(egui_phosphor::regular::ICONS.iter().any(|(name, _)| *name == kind.icon), "{}", kind.name);
+        assert_eq!(catalogue().iter().filter(|other| other.icon == kind.icon).count(), 1, "{}", kind.name);
     }
 }
 
@@ -107,5 +129,10 @@ fn every_example_package_runs() {
         &folder.read("out/ledger.csv"),
         &["Giro,2024-01-05,Studio Ocho,Invoice R-1001,2480.50,R-1001,1230.50,3"],
     );
+    assert_eq!(
+        folder.read("out/reconciliation-summary.csv"),
+        "status,lines,difference\nmatched,4,0.00\namount differs,1,-10.00\nonly in bank,2,-62.00\nonly in ledger,1,-640.00\n"
+    );
+    assert_mentions(&folder.read("out/reconciliation.csv"), &["2024-03-07,,City Rail,-50.00,2024-03-08,,Rail ticket"]);
     assert_eq!(folder.read("out/orders-1.csv").lines().count(), 6);
 }

@@ -239,13 +239,12 @@ fn a_failed_run_leads_to_its_node() {
 #[test]
 fn both_editors_of_every_kind_open_and_change_nothing() {
     for kind in catalogue() {
-        assert!(egui_phosphor::regular::ICONS.iter().any(|(name, _)| *name == kind.icon), "{}", kind.icon);
         let text = kind.example_package(&kind.examples[0]);
         let folder = Folder::new().file(PACKAGE, &text).file("in.csv", kind.examples[0].given.concat() + "\n");
         let mut window = Window::open(&folder, Some(PACKAGE));
         window.click("Node example");
         assert!(window.mentions(" column"), "{}", kind.name);
-        window.0.set_size(vec2(1600.0, 5000.0));
+        window.0.set_size(vec2(1600.0, 9000.0));
         window.click("Advanced");
         for property in kind.properties().iter().filter(|property| !property.shape.properties().is_empty()) {
             window.click(&format!("About the fields of {}", property.title));

@@ -60,7 +60,10 @@ fn argument(name: &str, inner: &BoxedStrategy<String>) -> BoxedStrategy<String> 
 
 fn any_expression() -> impl Strategy<Value = String> {
     any_value().prop_recursive(3, 10, 3, |inner| {
-        let repeatable = functions::GROUPS.iter().filter(|group| !group.needs_rows).flat_map(|group| group.functions());
+        let repeatable = functions::GROUPS
+            .iter()
+            .filter(|group| group.sight == functions::Sight::OneRow)
+            .flat_map(|group| group.functions());
         let calls = repeatable.filter(|function| !["RAND", "UUID_STRING"].contains(&function.name())).map(|function| {
             let arguments: Vec<_> = function.arguments().map(|name| argument(name, &inner)).collect();
             (function.arity().0..=arguments.len(), arguments)
@@ -162,7 +165,7 @@ proptest! {
             prop_assert!(text.get(error.span).is_some() && error.message.len() > 10);
             error.fix.map(|fix| fix.applied(&text));
         }
-        let names = Names { scope: &scope, schema: &schema, macros: &["m".to_owned()], has_rows: true };
+        let names = Names { scope: &scope, schema: &schema, macros: &["m".to_owned()], sight: functions::Sight::OtherRows, lookups: &[("rate".to_owned(), "(day)".to_owned())] };
         let cursor = text.floor_char_boundary(text.len() * 2 / 3);
         assist::open_call(&text, cursor, scope.dialect);
         prop_assert!(text.get(names.complete(&text, cursor, ssis).0).is_some());

@@ -2,22 +2,23 @@
 
 use chrono::{Datelike, NaiveDate};
 use flumen::expression::Dialect;
-use flumen::expression::functions::{EXAMPLE_ROWS, GROUPS};
+use flumen::expression::functions::{EXAMPLE_ROWS, GROUPS, Sight};
 use proptest::prelude::*;
 
 use crate::expressions::{assert_values, eval};
 use crate::support::*;
 
-fn on_example_rows(text: &str) -> String {
+fn on_example_rows(text: &str, kind: &str, list: &str) -> String {
     let rows = EXAMPLE_ROWS.map(|x| x.to_string()).join("\n");
-    let derive = format!("input = 'rows'; order_by = ['x']; columns = [{{ name = 'x', expression = '''{text}''' }}]");
+    let derive = format!("input = 'rows'; {list} = [{{ name = 'x', expression = '''{text}''' }}]");
     let folder = Folder::with(&[
         "[parameters]\np = 15\n".into(),
         table("rows", &format!("x\n{rows}")),
-        node("out", "derived_column", &derive),
+        node("out", kind, &derive),
     ]);
-    let values = &folder.preview("out").unwrap().table.cells().unwrap()[0];
-    (0..EXAMPLE_ROWS.len()).map(|row| values.describe(row)).collect::<Vec<_>>().join(", ")
+    let table = folder.preview("out").unwrap().table;
+    let values = &table.cells().unwrap()[0];
+    (0..table.height()).map(|row| values.describe(row)).collect::<Vec<_>>().join(", ")
 }
 
 #[test]
@@ -29,7 +30,11 @@ fn every_function_gives_its_examples_under_each_of_its_names() {
             for text in
                 function.names().map(|name| text.replace(&format!("{used}("), &format!("{}(", name.to_lowercase())))
             {
-                let got = if group.needs_rows { on_example_rows(&text) } else { eval(Dialect::Default, &text) };
+                let got = match group.sight {
+                    Sight::OneRow => eval(Dialect::Default, &text),
+                    Sight::OtherRows => on_example_rows(&text, "derived_column", "order_by = ['x']; columns"),
+                    Sight::Groups => on_example_rows(&text, "aggregate", "formulas"),
+                };
                 assert_eq!(got, result, "{text}");
             }
         }
@@ -59,7 +64,7 @@ fn choices_reach_only_what_they_need() {
         ISNULL(1 / 0) => error division by zero
         ERROR(NULL) => error called ERROR
         ISNULL(1, 2) => error COALESCE
-        LAG(1) => error only a Derived Column
+        LAG(1) => error in a Derived Column
         "#,
     );
 }

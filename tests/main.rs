@@ -16,9 +16,15 @@ mod expressions;
 mod functions;
 mod kinds;
 mod large_files;
+mod later_nodes;
 mod other_rows;
+mod properties;
 mod reading;
 mod relational;
+#[cfg(feature = "gui")]
+mod row_set_editors;
+mod stored;
 mod support;
+mod vendors;
 #[cfg(feature = "gui")]
 mod window;

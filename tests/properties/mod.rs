@@ -1,0 +1,199 @@
+//! Every property of the row-set kinds, shown to change a result. The cases are in the text files beside this one.
+//!
+//! A case is a paragraph. `|` parts rows, and `; ` settings. Its lines are:
+//! - `kind: NAME`, `in: ROWS` for each input (empty for none), `set: SETTINGS`, and `also: TOML` for further tables
+//! - `file NAME: TEXT` for a file that is there before, and `runs: N` for earlier runs
+//! - `out: ROWS`, `out.OUTPUT: ROWS`, `out/NODE: ROWS`, `wrote NAME: TEXT`, `says: TEXT` or `fails: TEXT`
+//!
+//! A case with `FLAG` or `ORDER` stands for one with each such setting of a key. `‹1›` and `‹2›` are then two values
+//! that the flag makes the same, and of which `‹1›` sorts first only without the setting.
+
+use std::collections::BTreeSet;
+
+use flumen::cli::manual;
+use flumen::engine::{self, Control, Status};
+use flumen::nodes::{Example, Kind, catalogue, kind};
+use flumen::package::{Document, Edit};
+use serde_json::Value as Json;
+
+use crate::support::*;
+
+const FLAGS: [[&str; 3]; 6] = [
+    ["ignore_case = true", "a", "A"],
+    ["trim = true", "a", "a "],
+    ["ignore_accents = true", "e", "é"],
+    ["ignore_symbols = true", "a-b", "ab"],
+    ["ignore_kana = true", "ひ", "ヒ"],
+    ["ignore_width = true", "A", "Ａ"],
+];
+const ORDERS: [[&str; 3]; 4] = [
+    ["descending = true", "a", "b"],
+    ["ordinal = true", "a", "Z"],
+    ["language = 'sv'", "ä", "z"],
+    ["nulls = 'last'", "", "a"],
+];
+
+struct Case(String);
+
+impl Case {
+    fn all(text: &str) -> Vec<Self> {
+        let expand = |text: &str| {
+            let settings = if text.contains("ORDER") { [&FLAGS[..], &ORDERS].concat() } else { FLAGS.to_vec() };
+            let filled = |[setting, first, second]: [&str; 3]| {
+                Self(
+                    text.replace("FLAG", setting)
+                        .replace("ORDER", setting)
+                        .replace("‹1›", first)
+                        .replace("‹2›", second),
+                )
+            };
+            if text.contains('‹') { settings.into_iter().map(filled).collect() } else { vec![Self(text.to_owned())] }
+        };
+        text.replace("\r\n", "\n").split("\n\n").flat_map(expand).collect()
+    }
+
+    /// What follows `start` in the lines that begin with it: up to the colon, and after that.
+    fn lines(&self, start: &str) -> impl Iterator<Item = (&str, String)> {
+        let lines = self.0.lines().filter_map(move |line| line.strip_prefix(start)?.split_once(':'));
+        lines.map(|(name, text)| (name.trim(), text.strip_prefix(' ').unwrap_or(text).replace(" | ", "\n")))
+    }
+
+    fn kind(&self) -> &'static Kind {
+        kind(&self.lines("kind").next().unwrap().1).unwrap()
+    }
+
+    fn package(&self) -> Document {
+        let given: Vec<&str> = self.lines("in").map(|(_, rows)| &*rows.leak()).collect();
+        let settings: String =
+            self.lines("set").chain(self.lines("also")).map(|(_, text)| text.replace("; ", "\n") + "\n").collect();
+        let example = Example { about: "", given: given.leak(), settings: settings.leak(), gives: &[] };
+        Document::parse(&self.kind().example_package(&example)).unwrap()
+    }
+
+    /// What came of each line that states a result, and what that line expects.
+    fn results(&self, package: &Document) -> Vec<(String, String)> {
+        let folder = Folder::new().file(PACKAGE, package.text());
+        let bytes = |text: &str| {
+            text.split('\\')
+                .enumerate()
+                .flat_map(|(at, part)| {
+                    let escaped = (at > 0).then(|| u8::from_str_radix(&part[..2], 16).unwrap());
+                    escaped.into_iter().chain(part[if at > 0 { 2 } else { 0 }..].bytes())
+                })
+                .collect::<Vec<u8>>()
+        };
+        self.lines("file").for_each(|(name, text)| folder.write(name, bytes(&text)));
+        let run = || engine::run(&folder.plan(), &Control::default());
+        self.lines("runs").flat_map(|(_, count)| 0..count.parse().unwrap()).for_each(|_: u32| drop(run()));
+        let rows = |(port, rows): (&str, String)| {
+            let preview = folder.preview(&manual::example_port(port.trim_start_matches('.')));
+            (preview.map_or_else(|errors| errors, |preview| csv(&preview.table)), rows)
+        };
+        let mut results: Vec<_> = self.lines("out").map(rows).collect();
+        let (report, fails) = (run(), self.lines("fails").next().is_some());
+        let said = shown(&report.messages);
+        results.push((
+            if (report.status == Status::Failed) == fails {
+                String::new()
+            } else {
+                format!("{:?}: {said}", report.status)
+            },
+            String::new(),
+        ));
+        let mention =
+            |(_, words): (&str, String)| (if said.contains(&words) { words.clone() } else { said.clone() }, words);
+        results.extend(self.lines("says").chain(self.lines("fails")).map(mention));
+        let file = |(name, text): (&str, String)| {
+            (format!("{:?}", std::fs::read(folder.path(name)).unwrap_or_default()), format!("{:?}", bytes(&text)))
+        };
+        results.extend(self.lines("wrote").map(file));
+        results
+    }
+}
+
+/// Takes a property such as `by.descending` out of every entry that has it.
+fn remove(value: &mut Json, path: &str) -> bool {
+    match (value, path.split_once('.')) {
+        (Json::Array(entries), _) => {
+            entries.iter_mut().filter_map(|entry| remove(entry, path).then_some(())).count() > 0
+        }
+        (Json::Object(record), Some((name, rest))) => record.get_mut(name).is_some_and(|inner| remove(inner, rest)),
+        (Json::Object(record), None) => record.shift_remove(path).is_some(),
+        _ => false,
+    }
+}
+
+/// Runs the cases, and then each again without one of its settings, until every property has spoilt some result.
+fn assert_cover(text: &str, shared: &[&str]) {
+    let (cases, mut faults, mut open) = (Case::all(text), Vec::new(), BTreeSet::new());
+    for kind in cases.iter().map(Case::kind) {
+        open.extend(manual::flattened(kind.properties()).into_iter().map(|(path, _)| (kind.name, path)));
+    }
+    open.retain(|(_, path)| !shared.iter().any(|start| path.starts_with(start)));
+    for case in &cases {
+        let package = case.package();
+        let wrong = case.results(&package).into_iter().filter(|(got, wanted)| got != wanted);
+        faults.extend(wrong.map(|(got, wanted)| format!("{}\n>>> wanted:\n{wanted}\n>>> got:\n{got}", case.0)));
+        open.retain(|(kind, path)| {
+            let name = path.split('.').next().unwrap();
+            let mut settings = Json::from(package.package().nodes["example"].properties.clone());
+            if *kind != case.kind().name || !remove(&mut settings, path) {
+                return true;
+            }
+            let without = package.edited(&[Edit::set("example", name, settings.get(name).cloned())]).unwrap();
+            case.results(&without).iter().all(|(got, wanted)| got == wanted)
+        });
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    assert!(open.is_empty(), "No case shows these changing a result: {open:?}");
+}
+
+const FILES: [&str; 6] = [
+    include_str!("rows.txt"),
+    include_str!("columns.txt"),
+    include_str!("joins.txt"),
+    include_str!("lookup.txt"),
+    include_str!("totals.txt"),
+    include_str!("checks.txt"),
+];
+
+#[test]
+fn of_the_kinds_that_route_and_order_rows() {
+    assert_cover(FILES[0], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_make_columns() {
+    assert_cover(FILES[1], &[]);
+}
+
+#[test]
+fn of_the_joins() {
+    assert_cover(FILES[2], &[]);
+}
+
+#[test]
+fn of_the_lookup() {
+    assert_cover(FILES[3], &[]);
+}
+
+#[test]
+fn of_the_totals_and_reshapes() {
+    // Variables and macros are the Derived Column's own, and a further output is what the main one is.
+    assert_cover(FILES[4], &["variables.", "macros.", "outputs.group_by.", "outputs.columns.", "outputs.formulas."]);
+}
+
+#[test]
+fn of_the_checks_and_sources() {
+    assert_cover(FILES[5], &[]);
+}
+
+#[test]
+fn no_row_set_kind_lacks_cases() {
+    let covered: BTreeSet<&str> = FILES.iter().flat_map(|text| Case::all(text)).map(|case| case.kind().name).collect();
+    let others = catalogue().iter().filter(|kind| !covered.contains(kind.name)).map(|kind| kind.name);
+    assert_eq!(
+        BTreeSet::from_iter(others),
+        ["data_conversion", "derived_column", "multicast", "read_csv", "table", "write_csv"].into()
+    );
+}

@@ -1,0 +1,95 @@
+//! Every transformation of SSIS and Informatica is found by its name, with each of its properties accounted for.
+
+use serde_json::Value as Json;
+
+use crate::support::*;
+
+/// From the vendors' documentation of their custom properties.
+const PROPERTIES: &[(&str, &str)] = &[
+    (
+        "Aggregate",
+        "AutoExtendFactor, CountDistinctKeys, CountDistinctScale, Keys, KeyScale, AggregationColumnId, AggregationComparisonFlags, AggregationType, IsBig",
+    ),
+    ("Audit", "LineageItemSelected"),
+    ("Balanced Data Distributor", "DefaultBufferMaxRows"),
+    (
+        "Cache Transform",
+        "Connectionmanager, ValidateExternalMetadata, AvailableInputColumns, InputColumns, CacheColumnName",
+    ),
+    ("CDC Splitter", "ErrorRowDisposition"),
+    ("Character Map", "InputColumnLineageId, MapFlags, ErrorRowDisposition, TruncationRowDisposition"),
+    (
+        "Conditional Split",
+        "EvaluationOrder, Expression, FriendlyExpression, IsDefaultOut, ErrorRowDisposition, TruncationRowDisposition",
+    ),
+    ("Copy Column", "copyColumnId"),
+    ("Export Column", "AllowAppend, ForceTruncate, FileDataColumnID, WriteBOM, ErrorRowDisposition"),
+    ("Import Column", "ExpectBOM, FileDataColumnID, ErrorRowDisposition"),
+    (
+        "Lookup",
+        "CacheType, DefaultCodePage, MaxMemoryUsage, MaxMemoryUsage64, NoMatchBehavior, ParameterMap, ReferenceMetaDataXML, SqlCommand, \
+         SqlCommandParam, CopyFromReferenceColumn, JoinToReferenceColumns, ErrorRowDisposition, Connection, Source Type, Lookup Object, \
+         Use a local file for metadata, Multiple Matches, Condition, Return Fields, Caching Enabled, SQL Override, Source Filter, Persistent, \
+         File Name Prefix, Re-cache, Sorted Input, Case Sensitive, Null Ordering, Dynamic Lookup Cache, Sequence-ID, NewLookupRow, \
+         Insert Else Update, Update Else Insert, Ignore in Comparison, Ignore Null Inputs, Update Condition, Synchronize, \
+         Output Old Value On Update",
+    ),
+    ("Merge", "SortKeyPosition, ComparisonFlags"),
+    ("Merge Join", "JoinType, MaxBuffersPerInput, NumKeyColumns, TreatNullsAsEqual, InputColumnID"),
+    ("Multicast", "Description"),
+    ("Percentage Sampling", "SamplingSeed, SamplingValue, Selected"),
+    ("Row Sampling", "SamplingSeed, SamplingValue, Selected, InputColumnLineageId"),
+    ("Pivot", "PassThroughUnmatchedPivotKeys, PivotUsage, PivotKeyValue, SourceColumn, ErrorRowDisposition"),
+    ("Unpivot", "DestinationColumn, PivotKeyValue, PivotKey"),
+    ("Row Count", "VariableName"),
+    (
+        "Slowly Changing Dimension",
+        "CurrentRowWhere, EnableInferredMember, FailOnFixedAttributeChange, FailOnLookupFailure, IncomingRowChangeType, \
+         InferredMemberIndicator, SQLCommand, UpdateChangingAttributeHistory, ColumnType",
+    ),
+    ("Sort", "EliminateDuplicates, MaximumThreads, NewComparisonFlags, NewSortKeyPosition, SortColumnID"),
+    ("Union All", "Description"),
+    ("Aggregator", "Group By, Sorted Input, Variable Field, Input Macro Field"),
+    ("Filter", "Filter Condition"),
+    ("Joiner", "Join Type, Join Condition, Sorted Input, Null Ordering in Master, Null Ordering in Detail"),
+    ("Normalizer", "Occurs, Level, GCID, GK"),
+    ("Rank", "Rank By, Rank Order, Number of Rows, Group By, Case Sensitive, RANKINDEX"),
+    ("Router", "Output Groups"),
+    (
+        "Sequence",
+        "NEXTVAL, CURRVAL, Initial Value, Increment By, End Value, Cycle, Cycle Start Value, Reset, Use Shared Sequence, \
+         Number of Cached Values, Disable Incoming Fields",
+    ),
+    ("Sorter", "Sort Order, Case Sensitive, Distinct, Null Treated Low, Work Directory"),
+    ("Union", "Field Mapping"),
+    (
+        "Field Rules",
+        "Include, Exclude, Named Fields, Fields by Data Type, Prefix, Suffix, Pattern, Rename, Bulk Rename",
+    ),
+];
+
+const OF_ALL: &str = "Name, Description, ID, LocaleID, ValidateExternalMetadata, LineageID, DataType, Length, Precision, Scale, CodePage, \
+    IsSorted, SortKeyPosition, ComparisonFlags, Tracing Level, Cache Directory, Data Cache Size, Index Cache Size, Scope, Optional";
+
+#[test]
+fn each_vendor_property_works_or_has_a_reason_not_to() {
+    let catalogue: Json = serde_json::from_str(&Folder::new().flumen(&["nodes", "--json"]).out).unwrap();
+    let list = |value: &Json| value.as_array().unwrap().clone();
+    for (name, properties) in PROPERTIES {
+        let kinds: Vec<Json> =
+            list(&catalogue).into_iter().filter(|kind| list(&kind["aliases"]).contains(&Json::from(*name))).collect();
+        let [kind] = &kinds[..] else { panic!("{} kinds are called {name}", kinds.len()) };
+        let working: Vec<Json> =
+            list(&kind["properties"]).iter().flat_map(|property| list(&property["vendor_names"])).collect();
+        let spared: Vec<Json> = list(&kind["not_needed"]).iter().map(|entry| entry["vendor_name"].clone()).collect();
+        for property in properties.split(", ").chain(OF_ALL.split(", ")).map(Json::from) {
+            assert!(working.contains(&property) != spared.contains(&property), "{name}: {property}");
+        }
+    }
+}
+
+#[test]
+fn a_vendors_name_in_a_package_says_which_kind_and_settings_it_is() {
+    let problems = Folder::with(&[node("it", "Router", "")]).problems();
+    assert_mentions(&problems, &["Did you mean \"conditional_split\"?", "For a Router, set all_matches = true."]);
+}
