@@ -78,16 +78,16 @@ fn a_row_count_makes_its_parameter() {
 fn a_renamed_node_keeps_its_counter_and_its_callers() {
     let folder = Folder::with(&[
         table("rows", "x,v\n1,a"),
-        node("name", "lookup", "reference = 'rows'; on = ['x']; unconnected = true"),
+        node("title", "lookup", "reference = 'rows'; on = ['x']; unconnected = true"),
         node("numbered", "sequence", "input = 'rows'"),
         node(
             "it",
             "derived_column",
-            "input = 'numbered'; columns = [{ name = 'v', expression = ':LKP.name(x) + CONCAT(key)' }]",
+            "input = 'numbered'; columns = [{ name = 'v', expression = ':LKP.title(x) + CONCAT(key)' }]",
         ),
     ]);
     folder.run();
-    let mut window = open(&folder, "name");
+    let mut window = open(&folder, "title");
     window.enter("Node name", "the name");
     window.click("Node numbered");
     window.enter("Node name", "keyed");
