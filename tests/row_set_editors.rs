@@ -66,6 +66,18 @@ fn a_later_node_offers_the_columns_that_a_pivot_takes_from_the_data() {
 }
 
 #[test]
+fn a_separator_is_chosen_by_name_or_typed() {
+    let folder = Folder::with(&[table("rows", "x\na b;c--d")]);
+    let mut window = open(&folder, "rows");
+    window.add("split column");
+    window.choose("Column", "x");
+    for (typed, first_part) in [("space", "a"), (";", "a b"), ("--", "a b;c")] {
+        window.choose("Split at", typed);
+        assert!(window.shows(first_part), "{typed}");
+    }
+}
+
+#[test]
 fn a_row_count_makes_its_parameter() {
     let folder = Folder::with(&[table("rows", "x\n1")]);
     let mut window = open(&folder, "rows");

@@ -63,8 +63,17 @@ pub fn section(ui: &mut Ui, title: &str) {
     ui.label(RichText::new(title.to_uppercase()).font(theme::bold(10.5)).extra_letter_spacing(0.6).weak());
 }
 
+/// What stands in backticks is set as code.
 pub fn hint(ui: &mut Ui, text: &str) {
-    ui.add(Label::new(RichText::new(text.replace('`', "")).small().weak()).wrap());
+    let (mut job, colors) = (LayoutJob::default(), Colors::of(ui));
+    for (at, part) in text.split('`').enumerate() {
+        let mut format = egui::TextFormat::simple(FontId::proportional(11.5), colors.muted);
+        if at % 2 == 1 {
+            (format.color, format.background) = (colors.text, colors.hover);
+        }
+        job.append(part, 0.0, format);
+    }
+    ui.add(Label::new(job).wrap());
 }
 
 pub fn message(ui: &mut Ui, problem: &Diagnostic) {
@@ -178,7 +187,8 @@ pub fn choose(opener: &Response, typed_too: bool, offers: impl FnOnce() -> Vec<O
             named(ui.add(text_field(&mut search).hint_text("Type to search")), WidgetType::TextEdit, "Search the list");
         field.request_focus();
         let (wanted, mut offers) = (search.to_lowercase(), offers());
-        offers.retain(|offer| offer.text.to_lowercase().contains(&wanted));
+        offers
+            .retain(|offer| offer.text.to_lowercase().contains(&wanted) || offer.value == search && !search.is_empty());
         offers.sort_by_key(|offer| (offer.text != search, !offer.text.to_lowercase().starts_with(&wanted)));
         if typed_too && !search.is_empty() && offers.iter().all(|offer| offer.value != search) {
             offers.push(Offer::new(search.clone(), "as typed"));

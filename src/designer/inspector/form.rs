@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use egui::{CollapsingHeader, DragValue, Id, RichText, TextEdit, Ui, WidgetType};
+use egui::{CollapsingHeader, Id, RichText, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
 use super::advanced;
@@ -44,16 +44,17 @@ pub struct Place<'a> {
     pub optional: bool,
     /// What leaving it empty means.
     pub placeholder: Option<&'a str>,
+    pub offers: &'a [[String; 2]],
 }
 
 impl<'a> Place<'a> {
     pub fn required(path: &'a str, name: &'a str) -> Self {
-        Self { path, name, optional: false, placeholder: None }
+        Self { path, name, optional: false, placeholder: None, offers: &[] }
     }
 
     pub fn of(property: &'a Property, path: &'a str, name: &'a str) -> Self {
         let optional = !property.required && property.default.is_none();
-        Self { path, name, optional, placeholder: property.placeholder.as_deref() }
+        Self { path, name, optional, placeholder: property.placeholder.as_deref(), offers: &property.offers }
     }
 }
 
@@ -255,15 +256,6 @@ impl<'a> Form<'a> {
                 let mut flag = value.as_bool().unwrap_or(false);
                 ui.checkbox(&mut flag, place.name).changed().then_some(flag.into())
             }
-            Shape::Count if !place.optional => {
-                let mut count = value.as_u64().unwrap_or(0);
-                let response = named(
-                    ui.add(DragValue::new(&mut count).speed(0.1).range(0..=u32::MAX)),
-                    WidgetType::DragValue,
-                    place.name,
-                );
-                self.typed(&response).then_some(count.into())
-            }
             Shape::Offset | Shape::Count => {
                 let typed =
                     widgets::hinted_draft_field(ui, id, place.name, &text, place.placeholder.unwrap_or_default());
@@ -325,6 +317,7 @@ impl<'a> Form<'a> {
                 });
                 row.inner.then(|| text.into())
             }
+            Shape::Text if !place.offers.is_empty() => usual_or_typed(ui, &text.replace('\t', "\\t"), place),
             Shape::Text | Shape::Wire => {
                 text = text.replace('\t', "\\t");
                 self.line(ui, id, &mut text, place).then(|| text.into())
@@ -409,4 +402,11 @@ fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Optio
     let unset = place.placeholder.unwrap_or("Not set");
     let field = drop_down(ui, place.name, title.or(Some(current).filter(|current| !current.is_empty())), unset);
     choose(&field, false, || none(place, unset).into_iter().chain(choices.iter().map(offer)).collect()).map(Json::from)
+}
+
+fn usual_or_typed(ui: &mut Ui, current: &str, place: Place) -> Option<Json> {
+    let name = place.offers.iter().find(|[value, _]| value == current).map(|[_, name]| name.clone());
+    let field = drop_down(ui, place.name, Some(&name.unwrap_or_else(|| format!("\"{current}\""))), "");
+    let offer = |[value, name]: &[String; 2]| Offer { value: value.clone(), ..Offer::new(name, value) };
+    choose(&field, true, || place.offers.iter().map(offer).collect()).map(Json::from)
 }

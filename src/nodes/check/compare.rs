@@ -21,7 +21,7 @@ struct Compare {
     columns: Vec<Compared>,
     /// Columns that both tables have, but that are not to be compared.
     #[serde(default)]
-    #[schemars(title = "But not", extend("when" = ["columns", []]))]
+    #[schemars(title = "But not", extend("when" = ["columns", null]))]
     except: Vec<ColumnName>,
     /// How far numbers may differ and still be the same, such as `0.005` or `"1%"` of the left value.
     #[schemars(extend("placeholder" = "None, or such as 0.01 or 1%"))]

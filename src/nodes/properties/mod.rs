@@ -25,6 +25,8 @@ pub struct Property {
     /// What leaving it empty means.
     pub placeholder: Option<String>,
     pub when: Option<When>,
+    /// The usual values of a text, each with its name. Any other can be typed.
+    pub offers: Vec<[String; 2]>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -141,6 +143,7 @@ impl Shape {
                     own_line: field["own_line"] == true,
                     placeholder: field["placeholder"].as_str().map(str::to_owned),
                     when: When::of(&field["when"]),
+                    offers: serde_json::from_value(field["offers"].clone()).unwrap_or_default(),
                 };
                 let properties = schema["properties"].as_object().into_iter().flatten().map(property).collect();
                 Self::Record { properties, shorthand: texts(&schema["shorthand"]) }

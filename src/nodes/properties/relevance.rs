@@ -6,6 +6,7 @@ use super::{Property, Shape, child};
 use crate::package::Diagnostic;
 
 /// Declared as `extend("when" = ["operation", "median", "percentile"])`: a property, then the values.
+/// `null` stands for an empty list too.
 /// A name that starts with `/` is one of the node's own properties, and any other is in the same record.
 #[derive(Clone, Debug)]
 pub struct When {
@@ -21,9 +22,8 @@ impl When {
 
     /// As a sentence ends with it.
     pub fn describe(&self) -> String {
-        let values = self.values.iter().map(|value| {
-            if value.is_null() || *value == Json::Array(Vec::new()) { "not set".to_owned() } else { value.to_string() }
-        });
+        let values =
+            self.values.iter().map(|value| if value.is_null() { "empty".to_owned() } else { value.to_string() });
         format!("{} is {}", self.property.trim_start_matches('/'), values.collect::<Vec<_>>().join(" or "))
     }
 }
@@ -38,7 +38,8 @@ impl Property {
             let (name, Record(properties, values)) =
                 when.property.strip_prefix('/').map_or((&*when.property, own), |name| (name, node));
             let default = || properties.iter().find(|other| other.name == name)?.default.as_ref();
-            when.values.contains(values.get(name).or_else(default).unwrap_or(&Json::Null))
+            let value = values.get(name).or_else(default).filter(|value| **value != Json::Array(Vec::new()));
+            when.values.contains(value.unwrap_or(&Json::Null))
         })
     }
 }

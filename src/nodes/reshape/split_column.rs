@@ -15,7 +15,7 @@ struct SplitColumn {
     column: ColumnName,
     /// What stands between the parts: one or more characters, `\t` for a tab, or `\n` for a line break.
     #[serde(default = "comma")]
-    #[schemars(title = "At")]
+    #[schemars(title = "Split at", extend("offers" = SEPARATORS))]
     separator: String,
     /// The separator is a regular expression, such as `[;,]\s*`.
     #[serde(default)]

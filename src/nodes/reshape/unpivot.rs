@@ -13,11 +13,11 @@ use crate::values::Table;
 struct Unpivot {
     /// The columns to turn into rows.
     #[serde(default)]
-    #[schemars(title = "Turn into rows", extend("vendor" = ["Occurs"], "when" = ["except", []]))]
+    #[schemars(title = "Turn into rows", extend("vendor" = ["Occurs"], "when" = ["except", null]))]
     columns: Vec<Unpivoted>,
     /// In place of that, the columns to keep as they are. All others are turned into rows, new ones too.
     #[serde(default)]
-    #[schemars(title = "Or all but", extend("when" = ["columns", []]))]
+    #[schemars(title = "Or all but", extend("when" = ["columns", null]))]
     except: Vec<ColumnName>,
     /// The column that gets the names.
     #[serde(default = "name")]

@@ -21,7 +21,7 @@ struct ReadCsv {
     header: bool,
     /// What stands between fields: one or more characters, or `\t` for a tab.
     #[serde(default = "comma")]
-    #[schemars(extend("vendor" = ["ColumnDelimiter"]))]
+    #[schemars(extend("vendor" = ["ColumnDelimiter"], "offers" = SEPARATORS))]
     delimiter: String,
     /// Types for some columns, in place of the guessed ones. A value that does not fit is a row error.
     #[serde(default)]

@@ -213,6 +213,10 @@ pub fn one<T: From<u8>>() -> T {
     1.into()
 }
 
+/// What the editors offer for a text that parts values.
+pub const SEPARATORS: [[&str; 2]; 5] =
+    [[",", "Comma"], [";", "Semicolon"], ["\\t", "Tab"], [" ", "Space"], ["|", "Bar"]];
+
 pub fn comma() -> String {
     ",".to_owned()
 }

@@ -14,7 +14,7 @@ struct WriteCsv {
     header: bool,
     /// What stands between fields: one or more characters, or `\t` for a tab.
     #[serde(default = "comma")]
-    #[schemars(extend("vendor" = ["ColumnDelimiter"]))]
+    #[schemars(extend("vendor" = ["ColumnDelimiter"], "offers" = SEPARATORS))]
     delimiter: String,
     /// How each line ends.
     #[serde(default)]

@@ -52,7 +52,7 @@ struct Pivot {
     empty: Option<Literal>,
     /// Columns from the data are in the order of their values, not as first seen.
     #[serde(default)]
-    #[schemars(title = "Sort the columns", extend("when" = ["values", []]))]
+    #[schemars(title = "Sort the columns", extend("when" = ["values", null]))]
     sort_columns: bool,
     /// The values that get a column, in this order. With none, they come from the data, and later nodes are checked
     /// when the run reaches them.
