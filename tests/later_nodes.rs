@@ -39,9 +39,16 @@ fn a_sample_shows_no_false_failure_and_lacks_no_column() {
         node("enough", "assert", "input = 'many'; min_rows = 50"),
         node("wide", "pivot", "input = 'many'; pivot_key = 'number'; operation = 'count_all'"),
         node("last", "select", "input = 'wide'; keep = ['50']"),
+        node("cached", "cache_transform", "input = 'many'; path = 'c'"),
+        table("one", "number\n50"),
+        node("found", "lookup", "input = 'one'; cache_file = 'c'; on = ['number']; no_match = 'error'"),
+        node("count", "row_count", "input = 'many'; parameter = 'n'"),
+        node("agrees", "assert", "input = 'one'; totals = [{ column = 'number', equals = '@n' }]"),
+        "[parameters]\nn = 0\n".into(),
     ]);
     let sample = |port| folder.preview_in(&Session::default(), port, Some(10), &Control::default()).unwrap();
     assert_eq!((sample("enough").total_rows, csv(&sample("last").table).as_str()), (50, "50\n1"));
+    assert_eq!([sample("found").total_rows, sample("agrees").total_rows], [1, 1]);
 }
 
 #[test]

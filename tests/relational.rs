@@ -31,6 +31,20 @@ fn pairs() -> impl Strategy<Value = Vec<Pair>> {
     prop_oneof![1 => Just(Vec::new()), 9 => prop::collection::vec(pair, 1..14)]
 }
 
+/// As `pairs`, or with enough different values for a search to be long.
+fn spread() -> impl Strategy<Value = Vec<Pair>> {
+    prop_oneof![
+        pairs(),
+        prop::collection::vec((prop::option::weighted(0.95, 0..60_u8), (0..30_u8).prop_map(Some)), 20..60)
+    ]
+}
+
+/// A tolerance and a direction.
+fn nearness() -> impl Strategy<Value = (&'static str, &'static str)> {
+    let directions = &["nearest", "nearest", "nearest", "backward", "forward", "before", "after"][..];
+    (prop::sample::select(&["", "", "0", "1", "3", "30%", "200%"][..]), prop::sample::select(directions))
+}
+
 /// As `numbered`, with the values in `v`.
 fn valued(name: &str, rows: &[Pair]) -> String {
     table(
@@ -209,8 +223,13 @@ proptest! {
     }
 
     #[test]
-    fn tolerance_matches(left in pairs(), right in pairs(), within in [0..4_u8, 0..4_u8]) {
-        let distance = |a: Option<u8>, b: Option<u8>, at: usize| Some(a?.abs_diff(b?)).filter(|distance| *distance <= within[at]);
+    fn tolerance_matches(left in spread(), right in spread(), near in [nearness(), nearness()]) {
+        let distance = |a: Option<u8>, b: Option<u8>, at: usize| {
+            let (a, b, (within, direction)) = (u32::from(a?), u32::from(b?), near[at]);
+            let most = within.strip_suffix('%').map_or_else(|| within.parse().ok(), |share| Some(a * share.parse::<u32>().ok()? / 100));
+            let is_ahead = match direction { "backward" => b <= a, "forward" => b >= a, "before" => b < a, "after" => b > a, _ => true };
+            Some(a.abs_diff(b)).filter(|distance| is_ahead && most.is_none_or(|most| *distance <= most))
+        };
         let all = left.iter().enumerate().flat_map(|own| right.iter().enumerate().map(move |other| (own, other)));
         let mut close: Vec<_> = all.filter_map(|((l, a), (r, b))| Some((distance(a.0, b.0, 0)?, distance(a.1, b.1, 1)?, l, r))).collect();
         close.sort();
@@ -219,7 +238,11 @@ proptest! {
             taken.extend(taken.iter().all(|pair| pair.0 != l && pair.1 != r).then_some((l, r)));
         }
         taken.sort();
-        let near = format!("{{ left = 'k', right = 'k', tolerance = {} }}, {{ left = 'v', right = 'v', tolerance = {} }}", within[0], within[1]);
+        let setting = |(column, (within, direction)): (&str, (&str, &str))| {
+            let within = if within.is_empty() { String::new() } else { format!(", tolerance = '{within}'") };
+            format!("{{ left = '{column}', right = '{column}', direction = '{direction}'{within} }}")
+        };
+        let near = [("k", near[0]), ("v", near[1])].map(setting).join(", ");
         let matching = node("it", "tolerance_match", &format!("left = 'l'; right = 'r'; near = [{near}]"));
         prop_assert_eq!(partners(&left, &right, matching), lines("l,r", taken.iter().map(|(l, r)| format!("{l},{r}"))));
     }

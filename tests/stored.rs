@@ -36,6 +36,20 @@ fn a_failed_run_and_a_preview_leave_no_counter_cache_or_file() {
     assert_eq!(folder.read("out/sub/b.txt"), "B");
 }
 
+/// Each package runs until it succeeds.
+fn run_at_once(folder: &Folder, names: &[&str]) {
+    std::thread::scope(|scope| {
+        for name in names {
+            scope.spawn(move || {
+                let run = || folder.flumen(&["run", &format!("{name}.flumen")]);
+                std::iter::repeat_with(run)
+                    .take_while(|run| run.code != 0)
+                    .for_each(|run| assert_mentions(&run.err, &["Run again"]));
+            });
+        }
+    });
+}
+
 #[test]
 fn runs_at_the_same_time_never_give_a_number_twice() {
     let package = |name: &str| {
@@ -45,17 +59,7 @@ fn runs_at_the_same_time_never_give_a_number_twice() {
     };
     let (folder, names) = (Folder::new(), ["a", "b", "c", "d"]);
     names.iter().for_each(|name| folder.write(&format!("{name}.flumen"), package(name)));
-    std::thread::scope(|scope| {
-        for name in names {
-            let folder = &folder;
-            scope.spawn(move || {
-                let run = || folder.flumen(&["run", &format!("{name}.flumen")]);
-                std::iter::repeat_with(run)
-                    .take_while(|run| run.code != 0)
-                    .for_each(|run| assert_mentions(&run.err, &["Run again"]));
-            });
-        }
-    });
+    run_at_once(&folder, &names);
     let mut given = names.map(|name| folder.read(&format!("{name}.csv")));
     given.sort();
     assert_eq!(given, ["a,1\n", "a,2\n", "a,3\n", "a,4\n"]);
@@ -205,4 +209,53 @@ fn an_exported_file_cannot_take_the_place_of_another_target() {
     assert_eq!(report.status, Status::Failed);
     assert_mentions(&shown(&report.messages), &["\"saved\" writes ./out.csv too"]);
     assert_eq!(folder.names(), [PACKAGE]);
+}
+
+fn keyed(source: &str, member: &str) -> String {
+    let columns = "columns = [{ column = 'key', generated = true }]";
+    let settings = format!(
+        "input = 'rows'; reference = '{source}'; on = ['k']; dynamic = true; {columns}; cache_file = 'k.cache'"
+    );
+    let again = node("again", "lookup", "input = 'it'; on = ['k']; cache_file = 'k.cache'");
+    let saved = node("saved", "write_csv", &format!("input = 'again'; header = false; path = '{member}.csv'"));
+    let parts = [
+        table("rows", &format!("k\n{member}")),
+        table(source, "key,k\n1,z"),
+        node("it", "lookup", &settings),
+        again,
+        saved,
+    ];
+    format!("format = 1\n{}", parts.concat())
+}
+
+#[test]
+fn a_dynamic_cache_never_gives_a_key_twice() {
+    let (folder, names) = (Folder::new(), ["a", "b", "c"]);
+    names.iter().for_each(|name| folder.write(&format!("{name}.flumen"), keyed("known", name)));
+    run_at_once(&folder, &names);
+    let mut keys = names.map(|name| folder.read(&format!("{name}.csv"))[2..].to_owned());
+    keys.sort();
+    assert_eq!(keys, ["2,1,2\n", "3,1,3\n", "4,1,4\n"]);
+    folder.write(PACKAGE, keyed("renamed", "d"));
+    assert_mentions(&folder.failure(), &["k.cache holds what earlier runs inserted"]);
+}
+
+#[test]
+fn a_later_node_finds_the_files_that_an_earlier_one_exports() {
+    let export = |name, input| {
+        let columns = "columns = [{ data = 'text', path = 'file', if_exists = 'append' }]";
+        node(name, "export_column", &format!("input = '{input}'; folder = 'd'; {columns}"))
+    };
+    let folder = Folder::with(&[
+        table("rows", "file,text\na.txt,+"),
+        export("first", "rows"),
+        export("second", "first"),
+        node("between", "multicast", "input = 'second'"),
+        node("it", "import_column", "input = 'rows'; folder = 'd'; columns = [{ path = 'file' }]; after = ['between']"),
+        node("saved", "write_csv", "input = 'it'; path = 'out.csv'"),
+    ])
+    .file("d/a.txt", "old");
+    assert_eq!(folder.rows("it"), "file,text,content\na.txt,+,old++");
+    folder.run();
+    assert_eq!([folder.read("out.csv"), folder.read("d/a.txt")], ["file,text,content\na.txt,+,old++\n", "old++"]);
 }

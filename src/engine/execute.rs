@@ -1,6 +1,7 @@
 //! Runs nodes, stage by stage. A run and a preview both come through here.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::{Arc, PoisonError};
 
 use polars::prelude::*;
@@ -10,6 +11,7 @@ use super::stage::Stage;
 use super::stages::stages;
 use super::{Control, Plan, Planned, Session, guarded};
 use crate::expression::{Gift, Kept, Scope};
+use crate::formats::Stamp;
 use crate::formats::state::Change;
 use crate::nodes::support::watch::halt;
 use crate::nodes::{Counter, Drafting, ERRORS, Extent, Flow, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing};
@@ -50,6 +52,7 @@ pub struct Execution<'a> {
     /// The counters that they advance, and what they give to later nodes, each with its node.
     pub changes: Vec<(String, Change)>,
     pub gifts: Vec<(&'a str, Gift)>,
+    pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
     /// The plan's, with the gifts so far.
     scope: Scope,
 }
@@ -57,7 +60,7 @@ pub struct Execution<'a> {
 impl<'a> Execution<'a> {
     pub fn new(plan: &'a Plan, session: &'a Session, control: &'a Control, for_real: bool) -> Self {
         let (nodes, messages, scope) = (Vec::new(), Vec::new(), plan.scope.clone());
-        let (samples, keep, tables, cut_short, kept, changes, gifts) = Default::default();
+        let (samples, keep, tables, cut_short, kept, changes, gifts, builds_on) = Default::default();
         Self {
             plan,
             session,
@@ -72,6 +75,7 @@ impl<'a> Execution<'a> {
             kept,
             changes,
             gifts,
+            builds_on,
             scope,
         }
     }
@@ -185,6 +189,7 @@ impl<'a> Execution<'a> {
         let mut lowered = self.lower(planned, stage, &is_read)?;
         self.cut_short.extend(lowered.sampled.then_some(name));
         self.kept.append(&mut lowered.kept);
+        self.builds_on.append(&mut lowered.builds_on);
         stage.watches.extend(lowered.watches.into_iter().map(|watch| (planned, watch)));
         stage.tallies.extend(lowered.tallies.into_iter().map(|tally| (planned, tally)));
         stage.outcomes.extend(lowered.outcomes.into_iter().map(|outcome| (planned, outcome)));

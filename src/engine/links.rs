@@ -1,10 +1,10 @@
-//! The order that no wire and no `after` states: a node waits for the parameter, lookup or cache that it reads.
+//! The order that no wire and no `after` states: a node waits for the parameter, lookup or file that it reads.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use super::{Plan, Planned};
-use crate::nodes::Shape;
+use crate::nodes::{Shape, Usage};
 use crate::package::{Diagnostic, Package};
 
 /// The parameters that get their values during a run, each with the node that gives it.
@@ -29,9 +29,10 @@ impl Planned {
         all
     }
 
-    /// Whether it fills the cache at `path`, when that needs filling.
+    /// Whether it writes the file, or fills the cache there when that needs filling.
     fn fills(&self, path: &str) -> bool {
-        let own = self.cache_use().filter(|cache| self.is_wired_at(cache.input)).map(|cache| cache.path);
+        let own =
+            self.cache_use().filter(|cache| cache.is_dynamic || self.is_wired_at(cache.input)).map(|cache| cache.path);
         let same = |other: &str| {
             Path::new(other)
                 .components()
@@ -69,6 +70,14 @@ impl Plan {
                         .map(|other| (other.name().to_owned(), None)),
                 );
             }
+            // A wire alone would let the two run side by side, and this one find the old file.
+            let looked_at = planned.files(false);
+            let earlier = if looked_at.is_empty() { Default::default() } else { self.before(planned.name()) };
+            let writers = self.nodes.values().filter(|other| earlier.contains(other.name())).filter(|other| {
+                !other.texts(|shape| matches!(shape, Shape::Path(Usage::WriteFolder))).is_empty()
+                    || looked_at.iter().any(|(_, path)| other.fills(path))
+            });
+            links.extend(writers.map(|other| (other.name().to_owned(), None)));
             for (earlier, if_later) in links {
                 let name = self.nodes[at].name();
                 if earlier == name || self.before(&earlier).contains(name) {

@@ -166,7 +166,11 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
                 whole.insert(wire.from.node.as_str());
             }
         }
-        whole.extend(planned.after.iter().filter(|_| all).map(String::as_str));
+        // What comes by a file or a parameter is looked in, or checked against, as a second input is.
+        let relies = planned.inputs.first().zip(planned.step.as_ref());
+        let relies =
+            relies.is_some_and(|(input, step)| step.needs_all_of(input.name) || !planned.files(false).is_empty());
+        whole.extend(planned.after.iter().filter(|_| all || relies).map(String::as_str));
     }
     nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, extent)).collect()
 }

@@ -116,8 +116,7 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
     execution.nodes = plan.in_order().filter(|planned| !planned.is_resting).collect();
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
-    let drafted =
-        execution.run().then(|| state::draft(plan, &execution.kept, std::mem::take(&mut execution.changes), control));
+    let drafted = execution.run().then(|| state::draft(&mut execution));
     let drafted = drafted.and_then(|drafted| drafted.map_err(|problem| execution.messages.push(problem)).ok());
     let committed = if drafted.is_some() { control.drafts().commit() } else { Ok(None) };
     control.drafts().discard();

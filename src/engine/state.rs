@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::{Control, Plan};
-use crate::expression::{self, Dialect, Kept};
+use super::Plan;
+use super::execute::Execution;
+use crate::expression::{self, Dialect};
+use crate::formats::Stamp;
 use crate::formats::state::{Change, PARAMETERS, SEQUENCES, StateFile, file_of};
 use crate::nodes::Shape;
 use crate::package::{Diagnostic, Package};
@@ -114,15 +116,10 @@ pub struct Drafted {
     _locks: Vec<File>,
 }
 
-/// `changes` come with the names of their nodes.
-pub fn draft(
-    plan: &Plan,
-    kept: &[Kept],
-    mut changes: Vec<(String, Change)>,
-    control: &Control,
-) -> Result<Drafted, Diagnostic> {
+pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
+    let (plan, control, mut changes) = (execution.plan, execution.control, std::mem::take(&mut execution.changes));
     let mut notes = Vec::new();
-    for (name, new) in kept.iter().filter_map(|kept| Some((kept.parameter.clone(), kept.text()?))) {
+    for (name, new) in execution.kept.iter().filter_map(|kept| Some((kept.parameter.clone(), kept.text()?))) {
         let node = plan.state.setters.get(&name).ok_or_else(|| {
             Diagnostic::error(format!(
                 "@{name} is set by text that a property expression makes. Write that call in the node itself."
@@ -134,14 +131,16 @@ pub fn draft(
     }
     let mut files = BTreeMap::<PathBuf, Vec<_>>::new();
     changes.into_iter().for_each(|change| files.entry(paths::real(&change.1.file)).or_default().push(change));
-    let _locks = lock_folders(files.keys());
+    let built_on: Vec<PathBuf> = execution.builds_on.iter().map(|(file, _)| paths::real(file)).collect();
+    let _locks = lock_folders(files.keys().chain(&built_on));
+    if let Some((file, _)) = execution.builds_on.iter().find(|(file, found)| Stamp::of(file).ok() != *found) {
+        return Err(overtaken(file));
+    }
     for (file, changes) in files {
         let (mut stored, name) = (StateFile::read(&file).map_err(Diagnostic::error)?, paths::name(&file));
         for (_, change) in &changes {
             if stored.get(change.table, &change.name) != change.old.as_deref() {
-                return Err(Diagnostic::error(format!(
-                    "{name} changed during this run, most likely by another run. Run again."
-                )));
+                return Err(overtaken(&file));
             }
             stored.set(change.table, &change.name, &change.new);
         }
@@ -151,6 +150,10 @@ pub fn draft(
             .map_err(|error| Diagnostic::error(cannot_write(&name, &error)))?;
     }
     Ok(Drafted { notes, _locks })
+}
+
+fn overtaken(file: &Path) -> Diagnostic {
+    Diagnostic::error(format!("{} changed during this run, most likely by another run. Run again.", paths::name(file)))
 }
 
 /// Keeps other runs from committing between the comparison and the rename, where the system can lock a folder.

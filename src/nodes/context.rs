@@ -13,6 +13,7 @@ use super::support::settings::{ColumnName, Expression};
 use super::support::trial::Trial;
 use super::support::watch::Watch;
 use crate::expression::{self, Formula, Gift, Kept, Scope, Setting};
+use crate::formats::Stamp;
 use crate::formats::state::Change;
 use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
@@ -162,6 +163,8 @@ pub struct Lowered {
     pub second_columns: Option<Schema>,
     /// The parameters that it sets for the next run.
     pub kept: Vec<Kept>,
+    /// The files that it replaces by more than they held, each as it was found. No other run may change them meanwhile.
+    pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
     /// A source guessed its types from its first rows.
     pub provisional: bool,
     /// A source gave only its first rows.

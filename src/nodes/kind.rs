@@ -69,6 +69,8 @@ pub struct CacheUse<'a> {
     pub input: &'static str,
     /// The input is to be read all the same.
     pub refresh: bool,
+    /// The rows that pass change the file.
+    pub is_dynamic: bool,
 }
 
 /// A number that goes on from run to run.

@@ -19,7 +19,7 @@ struct Compare {
     #[serde(default)]
     #[schemars(title = "Compare")]
     columns: Vec<Compared>,
-    /// Columns that both tables have, but that are not to be compared.
+    /// Columns that are not to be compared.
     #[serde(default)]
     #[schemars(title = "But not", extend("when" = ["columns", null]))]
     except: Vec<ColumnName>,
@@ -117,22 +117,23 @@ impl Compare {
             ));
         }
         if self.columns.is_empty() {
-            let excepted = context.columns(left, &self.except, "except");
-            let is_key = |name: &str| self.on.iter().any(|pair| *pair.left == *name || *pair.right == *name);
-            let open = |field: &&Field| !is_key(&field.name) && excepted.get(&field.name).is_none();
+            let excepted =
+                context.columns(&left.fields().chain(right.fields()).cloned().collect(), &self.except, "except");
+            let open = |schema: &Schema, key: fn(&KeyPair) -> &ColumnName| -> Schema {
+                let is_key = |field: &Field| self.on.iter().any(|pair| **key(pair) == field.name);
+                schema.fields().filter(|field| !is_key(field) && excepted.get(&field.name).is_none()).cloned().collect()
+            };
+            let (left, right) = (open(left, |pair| &pair.left), open(right, |pair| &pair.right));
             pairs.extend(
-                left.fields()
-                    .filter(open)
-                    .filter_map(|a| Some((a.clone(), right.get(&a.name)?.clone(), Default::default(), None))),
+                left.fields().filter_map(|a| Some((a.clone(), right.get(&a.name)?.clone(), Default::default(), None))),
             );
             let lone = left
                 .fields()
                 .chain(right.fields())
-                .filter(open)
                 .filter(|field| left.get(&field.name).and(right.get(&field.name)).is_none());
             if let Some(names) = Some(listed(lone.map(|field| field.name.as_str()))).filter(|names| !names.is_empty()) {
                 let message = format!(
-                    "Only one table has these columns, so they are not compared: {names}. To choose the pairs, set columns."
+                    "These columns have no partner in the other table, so they are not compared: {names}. To choose the pairs, set columns."
                 );
                 context.report(Diagnostic::warning(message).at("columns"));
             }

@@ -80,6 +80,16 @@ impl Axis {
         Ok(Self { kind, limit: limit.ok_or_else(misfit)? })
     }
 
+    /// Whether it has a tolerance, and the first values that are near a second one have no gap between them.
+    /// Within 200% of 10 lie all first values from 4 upwards, and those from -10 downwards.
+    pub fn is_one_range(self) -> bool {
+        match self.limit {
+            Limit::None => false,
+            Limit::Share(share) => share <= power_of_ten(SHARE_PLACES + 2),
+            Limit::Steps(_) | Limit::Float(_) => true,
+        }
+    }
+
     pub fn places(self, values: Values) -> PolarsResult<Vec<Option<i128>>> {
         Ok(match widen(values, self.kind)? {
             values if self.kind.is_float() => values.floats()?.iter().map(|float| float.map(place_of)).collect(),

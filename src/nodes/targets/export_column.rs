@@ -117,7 +117,17 @@ impl Export {
                 names.shown()?.texts()?.iter().map(|name| Some(identity(&folder.file(name?).ok()?))),
             )
         });
-        polars::prelude::as_struct(vec![files, column(&self.data.name).is_null().alias("#null")])
+        // A row that writes nothing takes no file away from a later one.
+        let (mut writes, encoding) = (column(&self.data.name).is_not_null(), self.encoding);
+        if self.data.kind.is_text() && encoding.output_encoding() != encoding_rs::UTF_8 {
+            writes = mapped(column(&self.data.name), self.data.kind, Type::Boolean, move |data| {
+                Values::from_cells(
+                    Type::Boolean,
+                    data.texts()?.iter().map(|text| encoded(text?, encoding).map(|_| true)),
+                )
+            });
+        }
+        polars::prelude::as_struct(vec![files, writes.alias("#writes")])
             .is_first_distinct()
             .alias(self.working[0].clone())
     }

@@ -56,7 +56,7 @@ impl Lookup {
         reference: &Schema,
         keys: &[Key],
     ) -> (Schema, Vec<Cached>) {
-        let (mut schema, mut columns) = (Schema::default(), Vec::new());
+        let (mut schema, mut columns, mut unlisted) = (Schema::default(), Vec::new(), Vec::new());
         for field in reference.fields() {
             let added = self.columns.iter().flatten().enumerate().find(|(_, added)| *added.column == field.name);
             let property = added.map_or("columns".to_owned(), |(at, _)| format!("columns[{at}]"));
@@ -74,7 +74,11 @@ impl Lookup {
                     ignore_null: added.ignore_null,
                     ..Cached::default()
                 },
-                _ => Cached { source: namesake(), ..Cached::default() },
+                _ if self.columns.is_none() => Cached { source: namesake(), ..Cached::default() },
+                _ => {
+                    unlisted.extend(namesake().map(|_| field.name.as_str()));
+                    Cached::default()
+                }
             };
             let source = cached
                 .source
@@ -95,6 +99,13 @@ impl Lookup {
             }
             schema.set(field.merged_with(&source, kind.unwrap_or(field.kind)));
             columns.push(cached);
+        }
+        if !unlisted.is_empty() {
+            let message = format!(
+                "These are in the input too, but an insert leaves them NULL and an update as they are: {}. To set them, list them here.",
+                listed(unlisted)
+            );
+            context.report(Diagnostic::warning(message).at("columns"));
         }
         (schema, columns)
     }

@@ -197,7 +197,12 @@ impl Step for Lookup {
     }
 
     fn cache(&self) -> Option<CacheUse<'_>> {
-        self.cache_file.as_deref().map(|path| CacheUse { path, input: REFERENCE, refresh: self.recache })
+        self.cache_file.as_deref().map(|path| CacheUse {
+            path,
+            input: REFERENCE,
+            refresh: self.recache,
+            is_dynamic: self.changes.dynamic,
+        })
     }
 
     fn gap(&self) -> Option<Diagnostic> {

@@ -2,15 +2,20 @@
 
 use super::REFERENCE;
 use super::settings::{Lookup, Several};
+use crate::formats::Stamp;
 use crate::formats::cache::Cache;
 use crate::nodes::prelude::*;
 use crate::nodes::support::caching::store;
 use crate::nodes::support::conditions::narrowed;
 use crate::nodes::support::ordering::Order;
+use crate::paths;
 
 impl Lookup {
     /// The rows to look in, in the order that first and last go by.
     pub fn reference(&self, context: &mut Context) -> Result<Stream, Diagnostic> {
+        if let Some(path) = self.cache_file.as_deref().filter(|_| self.changes.dynamic && !self.recache) {
+            guard_inserts(context, path)?;
+        }
         let whole = match &self.cache_file {
             Some(path) if !context.inputs.contains_key(REFERENCE) => self.read_cache(context, path)?,
             Some(_) if !self.changes.dynamic => self.keep(context, context.input(REFERENCE))?,
@@ -63,4 +68,20 @@ impl Lookup {
         store(context, rows.clone(), path, definition, "cache_file");
         Ok(rows)
     }
+}
+
+/// Rows that other runs inserted exist only in the file. Without them, a generated key would be given twice.
+fn guard_inserts(context: &mut Context, path: &str) -> Result<(), Diagnostic> {
+    let file = paths::folder_of(context.around.home).join(path);
+    let (stamp, starts_afresh) = (Stamp::of(&file).ok(), context.inputs.contains_key(REFERENCE));
+    let definition = context.around.cache.map(|cache| &cache.definition);
+    if starts_afresh && Cache::open(&file).is_ok_and(|stored| stored.footer.definition.as_ref() != definition) {
+        let message = format!(
+            "{path} holds what earlier runs inserted, and the nodes that make the reference have changed since. \
+             To go on from the file, remove the wire to reference. To start again from the reference, set recache."
+        );
+        return Err(Diagnostic::error(message).at("cache_file"));
+    }
+    context.lowered.builds_on.push((file, stamp.filter(|_| !starts_afresh)));
+    Ok(())
 }

@@ -13,7 +13,7 @@ pub struct Lookup {
     #[serde(default)]
     #[schemars(title = "Match by range", extend("vendor" = ["Operator"], "when" = ["dynamic", false]))]
     pub ranges: Vec<Range>,
-    /// The reference's columns to add. If this is not set, all but its keys are added.
+    /// The reference's columns to add. If this is not set, all but its keys are added. A dynamic cache sets only these.
     #[schemars(title = "Add columns", extend("of" = "second", "vendor" = ["CopyFromReferenceColumn", "Return Fields"]))]
     pub columns: Option<Vec<Added>>,
     /// What happens to a row that has no match.

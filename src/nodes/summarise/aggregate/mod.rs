@@ -142,6 +142,11 @@ impl Computation {
         }
         let field = field.unwrap_or_else(|| Field::new("", Type::Empty));
         let condition = self.condition.as_ref();
+        if condition.is_some() && self.operation == Operation::LastRow {
+            let message =
+                "The last row is taken whatever it holds. Choose the operation last, or put a Filter before this node.";
+            context.refuse(&format!("{property}.condition"), message);
+        }
         let condition = condition
             .map(|text| context.formula(setting.schema, text, &format!("{property}.condition"), Formula::condition));
         let make = |value| Total::new(self.operation, property, value, condition.clone(), setting.nulls_as_zero);
