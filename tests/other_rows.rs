@@ -281,3 +281,11 @@ proptest! {
         prop_assert_eq!(folder.rows("out"), wanted.join("\n"));
     }
 }
+
+#[test]
+fn a_variance_sees_small_differences_between_large_numbers() {
+    let columns = "columns = [{ name = 'x', expression = 'VARIANCE(x)' }]";
+    let rows = table("rows", "x\n1700000000000000001\n1700000000000000002\n1700000000000000003");
+    let folder = Folder::with(&[rows, node("it", "derived_column", &format!("input = 'rows'; {columns}"))]);
+    assert_eq!(folder.rows("it"), "x\n1\n1\n1");
+}

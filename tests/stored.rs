@@ -117,6 +117,10 @@ fn a_cache_gives_another_package_the_same_values_and_types() {
     folder.write(PACKAGE, format!("format = 1\n{}{lookup}", table("keys", "k\n1\n2")));
     assert_eq!((folder.rows("it"), folder.preview("it").unwrap().table.schema), stored);
 
+    let wired = format!("format = 1\n{}{lookup}reference = 'keys'", table("keys", "k\n1"));
+    folder.write("wired.flumen", wired);
+    assert_mentions(&folder.flumen(&["run", "wired.flumen"]).err, &["A Cache Transform wrote c."]);
+
     let mut bytes = fs::read(folder.path("c")).unwrap();
     let version = bytes.windows(10).position(|part| part == b"\"format\":1").unwrap() + 9;
     bytes[version] = b'2';
@@ -178,6 +182,7 @@ fn no_path_in_the_data_leads_out_of_the_folder() {
         ".",
         "..",
         "a/",
+        &format!("new/{}", "x".repeat(300)),
     ];
     let rows = table("rows", &format!("path,text\n{},x\nup/docs/own.txt,mine", outside.join(",x\n")));
     let import = node(

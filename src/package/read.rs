@@ -46,28 +46,52 @@ pub fn parse_value(text: &str) -> Option<Json> {
 }
 
 pub(super) fn to_json(item: &Item) -> Json {
-    match item {
-        Item::None => Json::Null,
-        Item::Value(value) => value_to_json(value),
-        Item::Table(table) => table_to_json(table),
-        Item::ArrayOfTables(tables) => tables.iter().map(|table| table_to_json(table)).collect(),
-    }
+    item_in(item, "")
 }
 
 pub(super) fn table_to_json(table: &dyn TableLike) -> Json {
-    table.iter().map(|(key, item)| (key.to_owned(), to_json(item))).collect()
+    table_in(table, "")
 }
 
 pub(super) fn value_to_json(value: &Value) -> Json {
+    value_in(value, "")
+}
+
+/// `source` is the text that the item's spans point into, if it has any.
+fn item_in(item: &Item, source: &str) -> Json {
+    match item {
+        Item::None => Json::Null,
+        Item::Value(value) => value_in(value, source),
+        Item::Table(table) => table_in(table, source),
+        Item::ArrayOfTables(tables) => tables.iter().map(|table| table_in(table, source)).collect(),
+    }
+}
+
+fn table_in(table: &dyn TableLike, source: &str) -> Json {
+    table.iter().map(|(key, item)| (key.to_owned(), item_in(item, source))).collect()
+}
+
+fn value_in(value: &Value, source: &str) -> Json {
     match value {
         Value::String(text) => text.value().as_str().into(),
         Value::Integer(integer) => (*integer.value()).into(),
-        Value::Float(float) => (*float.value()).into(),
+        Value::Float(float) => {
+            let spelling =
+                float.span().and_then(|span| source.get(span)).map_or_else(|| float.display_repr(), Into::into);
+            exactly(*float.value(), spelling.trim_start_matches('+').replace('_', ""))
+        }
         Value::Boolean(flag) => (*flag.value()).into(),
         Value::Datetime(moment) => moment.value().to_string().into(),
-        Value::Array(values) => values.iter().map(value_to_json).collect(),
-        Value::InlineTable(table) => table_to_json(table),
+        Value::Array(values) => values.iter().map(|value| value_in(value, source)).collect(),
+        Value::InlineTable(table) => table_in(table, source),
     }
+}
+
+/// A decimal that would not come back from a float as it is written stays text, which a setting reads exactly.
+fn exactly(float: f64, spelling: String) -> Json {
+    let number = Json::from(float);
+    let is_kept = number.to_string().trim_end_matches('0') == spelling.trim_end_matches('0');
+    if is_kept || spelling.contains(['e', 'E', 'n']) { number } else { spelling.into() }
 }
 
 fn entries(table: &dyn TableLike) -> impl Iterator<Item = (&Key, &Item)> {
@@ -142,7 +166,7 @@ impl Reader<'_> {
             properties: table
                 .iter()
                 .filter(|(key, _)| *key != "kind")
-                .map(|(key, item)| (key.to_owned(), to_json(item)))
+                .map(|(key, item)| (key.to_owned(), item_in(item, self.text)))
                 .collect(),
             lines,
         };

@@ -241,10 +241,13 @@ fn moving(mut call: Call, is_mean: bool) -> Result<Term, Error> {
 }
 
 /// Combines counts, means and sums of squared distances, as Chan, Golub and LeVeque do.
+/// The mean of exact values is measured from one of them, where a float holds their differences.
 fn spread(mut call: Call, finish: fn(f64) -> f64) -> Result<Term, Error> {
+    type Spread = (i128, [f64; 3]);
     let (frame, from) = (call.frame()?, call.arguments[0].kind);
-    let combine = |a @ [a_count, a_mean, a_squares]: [f64; 3], b @ [b_count, b_mean, b_squares]: [f64; 3]| {
-        let (count, gap) = (a_count + b_count, b_mean - a_mean);
+    let combine = |a @ (origin, [a_count, a_mean, a_squares]): Spread,
+                   b @ (b_origin, [b_count, b_mean, b_squares]): Spread| {
+        let (count, gap) = (a_count + b_count, (I256::from(b_origin) - origin).as_f64() + b_mean - a_mean);
         let both =
             [count, a_mean + gap * (b_count / count), a_squares + b_squares + gap * gap * (a_count * b_count / count)];
         if a_count == 0.0 {
@@ -252,17 +255,20 @@ fn spread(mut call: Call, finish: fn(f64) -> f64) -> Result<Term, Error> {
         } else if b_count == 0.0 {
             a
         } else {
-            both
+            (origin, both)
         }
     };
+    let unit = 10_f64.powi(2 * i32::from(from.scale()));
     down(
         call,
         frame,
         Type::Float,
-        ([0.0; 3], combine),
-        move |value| [1.0, value.float(from), 0.0],
-        move |_, [count, _, squares]| {
-            if count < 2.0 { Ok(Scalar::Null) } else { finite(finish(squares / (count - 1.0))) }
+        (Spread::default(), combine),
+        move |value| {
+            if from.is_float() { (0, [1.0, value.float(from), 0.0]) } else { (value.digits(), [1.0, 0.0, 0.0]) }
+        },
+        move |_, (_, [count, _, squares])| {
+            if count < 2.0 { Ok(Scalar::Null) } else { finite(finish(squares / (count - 1.0) / unit)) }
         },
     )
 }

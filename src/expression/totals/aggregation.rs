@@ -4,7 +4,7 @@ use ethnum::I256;
 use polars::prelude::*;
 
 use super::Operation;
-use super::gathered::{Gathered, Percent, careful_sum, mean, variance};
+use super::gathered::{Gathered, Percent, careful_sum, mean};
 use crate::values::decimal::{MAX_DIGITS, Rounding, power_of_ten, shifted_ratio};
 use crate::values::keys::{Comparison, Dictionary, dictionary_key, mapped, match_key, text_of_dictionary_key};
 use crate::values::{Computed, Fault, Places, Type, Values, code, compute, groups, plain_column, zip};
@@ -110,8 +110,8 @@ impl Aggregation {
             Median | Percentile => all()?.percentile(self.percent, self.kind, &too_large),
             JoinText => all()?.joined(&self.separator, None),
             JoinDistinct => all()?.joined(&self.separator, Some(self.comparison)),
-            Variance => all()?.of_floats(2, |floats| variance(floats), &too_large),
-            StandardDeviation => all()?.of_floats(2, |floats| variance(floats).sqrt(), &too_large),
+            Variance => all()?.spread(|variance| variance, &too_large),
+            StandardDeviation => all()?.spread(f64::sqrt, &too_large),
             Sum if self.kind.is_float() => {
                 all()?.of_floats(1, |floats| careful_sum(floats.iter().copied()), &too_large)
             }

@@ -64,6 +64,18 @@ impl Gathered {
         })
     }
 
+    /// `shape` is given each variance. Exact values are first moved near 0, where a float holds their differences.
+    pub fn spread(&self, shape: fn(f64) -> f64, too_large: &Fault) -> PolarsResult<Computed> {
+        if self.values.kind.is_float() {
+            return self.of_floats(2, |floats| shape(variance(floats)), too_large);
+        }
+        let (digits, unit) = (self.values.digits()?, power_of_ten(self.values.kind.scale()) as f64);
+        compute(Type::Float, self.known(2, |row| digits.get(row)), |digits| {
+            let offsets: Vec<f64> = digits.iter().map(|own| (I256::from(*own) - digits[0]).as_f64()).collect();
+            Ok(shape(variance(&offsets) / (unit * unit)))
+        })
+    }
+
     pub fn percentile(&self, percent: Percent, kind: Type, too_large: &Fault) -> PolarsResult<Computed> {
         if kind.is_float() {
             let between = |floats: &mut [f64]| {

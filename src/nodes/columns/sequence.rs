@@ -49,6 +49,9 @@ struct Sequence {
     file: Option<FileToKeep>,
 }
 
+/// Follows the stored number of a counter that goes down.
+const DOWNWARDS: &str = " downwards";
+
 fn key() -> String {
     "key".to_owned()
 }
@@ -118,7 +121,15 @@ impl Sequence {
         let name = self.counter.clone().unwrap_or_else(|| context.around.name.to_owned());
         let stored = StateFile::read(&file).map_err(|message| Diagnostic::error(message).at("file"))?;
         let old = stored.get(SEQUENCES, &name).map(str::to_owned);
-        if let Some(text) = &old {
+        let mark = if self.increment < 0 { DOWNWARDS } else { "" };
+        if let Some(stored) = &old {
+            let text = stored.trim_end_matches(DOWNWARDS);
+            if stored[text.len()..] != *mark {
+                let message = format!(
+                    "The counter \"{name}\" has gone the other way so far, so numbers would come twice. Name another counter."
+                );
+                return Err(Diagnostic::error(message).at("increment"));
+            }
             let misfit = |_| {
                 Diagnostic::error(format!(
                     "The counter \"{name}\" in {} is \"{text}\", not a whole number.",
@@ -132,7 +143,7 @@ impl Sequence {
             context.report(Diagnostic::note(message).at("start"));
         }
         context.lowered.outcomes.push(Outcome::Change(Box::new(move || {
-            let new = numbers.of_row(rows.get().checked_sub(1)?.into())?.to_string();
+            let new = numbers.of_row(rows.get().checked_sub(1)?.into())?.to_string() + mark;
             Some(Change { file, table: SEQUENCES, name, old, new })
         })));
         Ok(numbers)

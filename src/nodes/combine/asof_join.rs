@@ -35,7 +35,7 @@ struct Moment {
     /// The column of the right input. Of several rows with the same value, the last counts.
     #[schemars(extend("of" = "second"))]
     right: ColumnName,
-    /// On which side of the left value to look.
+    /// On which side of the left value to look. Of two that are as close, the smaller counts.
     #[serde(default = "backward")]
     #[schemars(title = "Right is", extend("own_line" = true))]
     direction: Direction,
@@ -102,7 +102,7 @@ impl Step for AsofJoin {
             context.output(MAIN, Stream::empty(layout.schema));
             return Ok(());
         }
-        let nearby = Nearby::new(keys, vec![dimension], &right, self.nulls_equal)?;
+        let nearby = Nearby::new(keys, vec![dimension], &right, self.nulls_equal)?.preferring_smaller();
         let ties = context.tally(move |rows| {
             let message = format!(
                 "{} matched several right rows with the same \"{name}\", and took the last.",

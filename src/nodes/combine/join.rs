@@ -165,7 +165,7 @@ fn refuse_repeats(context: &mut Context, rows: LazyFrame, keys: &[Expr], fields:
         }
         let more = if count as usize > named.len() { "; …" } else { "" };
         let message = format!(
-            "The {side} input has {} more than once, which would multiply rows: {}{more}. Remove the repeats, add a key column, or change expect.",
+            "The {side} input has {} more than once, which can multiply rows: {}{more}. Remove the repeats, add a key column, or change expect.",
             counted(count.into(), "key"),
             named.join("; ")
         );

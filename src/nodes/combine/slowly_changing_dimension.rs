@@ -1,9 +1,9 @@
-use polars::prelude::{BooleanChunked, ChunkFull, JoinType, len};
+use polars::prelude::{BooleanChunked, ChunkFull, JoinType, as_struct, len};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::conditions::narrowed;
 use crate::nodes::support::matching::{self, Key, KeyPair, Keys};
-use crate::nodes::support::pairing::{of_right, right_name, right_rows};
+use crate::nodes::support::pairing::{of_right, remark_on_keys, right_name, right_rows};
 
 /// Compares each row with the current version of its member in a dimension, and routes it by what changed.
 /// A fixed attribute counts first, then a historical one. NULL equals NULL. The node itself writes nothing.
@@ -204,6 +204,20 @@ impl SlowlyChangingDimension {
     }
 }
 
+fn warn_of_repeats(context: &mut Context, rows: LazyFrame, keys: &Keys) -> LazyFrame {
+    const IS_FIRST: &str = "#first";
+    let rows = rows.with_column(as_struct(keys.left.clone()).is_first_distinct().alias(IS_FIRST));
+    let is_repeat = plain_column(IS_FIRST).not().and(keys.can_match(&keys.left_fields()));
+    remark_on_keys(context, rows, is_repeat, keys.left_fields(), |rows, keys| {
+        let message = format!(
+            "The input has {} whose key came before: {keys}. Each is compared with the dimension as it was, \
+             so a member can get two current rows. A Distinct can keep the last.",
+            counted(rows, "row")
+        );
+        Diagnostic::warning(message).at("key")
+    })
+}
+
 impl Step for SlowlyChangingDimension {
     fn summary(&self) -> String {
         matching::summary(&self.key)
@@ -245,6 +259,7 @@ impl Step for SlowlyChangingDimension {
         let firsts = working.iter().map(|name| plain_column(name.clone()).first()).chain([len().alias(VERSIONS)]);
         let members = right_rows(&Stream { schema: used, ..dimension }, &keys.right).group_by(keys.right_columns());
         let frame = keys.join(&input, members.agg(firsts.collect::<Vec<_>>()), JoinType::Left);
+        let frame = warn_of_repeats(context, frame, &keys);
         let takes = |route: &str| PlSmallStr::from(format!("#takes_{route}"));
         let step = RowStep {
             reads: rules.key.iter().chain(attributes).map(|key| key.left.name.clone()).collect(),

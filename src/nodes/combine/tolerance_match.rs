@@ -38,6 +38,7 @@ struct Near {
     #[schemars(extend("of" = "second"))]
     right: ColumnName,
     /// How far apart they may be, such as `0.05`, `"2%"` of the left value, `"3 days"` or `"15 minutes"`.
+    /// With none, any distance will do.
     #[schemars(title = "Within", extend("own_line" = true, "placeholder" = "Any distance, or 0.05, 2%, 3 days"))]
     tolerance: Option<Literal>,
     /// On which side of the left value to look.

@@ -44,6 +44,7 @@ impl Shape {
             (Self::Count, Json::Number(number)) if number.as_u64().is_some_and(|count| count <= u32::MAX.into()) => {
                 return value;
             }
+            (Self::Count, Json::Number(number)) if number.is_u64() => "This can be at most 4,294,967,295.".to_owned(),
             (_, Json::String(_)) if self.blank().is_string() => return value,
             _ if self.blank().is_string() => format!("This takes {} in quotes, not {value}.", self.describe()),
             _ => format!("This takes {}, not {value}.", self.describe()),

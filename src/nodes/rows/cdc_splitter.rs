@@ -68,7 +68,9 @@ impl Step for CdcSplitter {
             let output = |row| {
                 text.clear();
                 cells.write(row, &mut text);
-                match text.trim() {
+                let decimal =
+                    text.trim().split_once('.').filter(|(_, places)| places.bytes().all(|digit| digit == b'0'));
+                match decimal.map_or(text.trim(), |(whole, _)| whole) {
                     "2" => Ok(0_i64),
                     "3" | "4" | "5" => Ok(1),
                     "1" => Ok(2),

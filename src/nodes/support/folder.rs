@@ -7,6 +7,8 @@ use crate::nodes::Context;
 use crate::paths;
 use crate::values::format::quoted;
 
+const LONGEST_NAME: usize = 255;
+
 pub struct Folder {
     /// As the package spells it, and with links followed.
     pub name: String,
@@ -26,6 +28,9 @@ impl Folder {
         let spelt = name.replace('\\', "/");
         if spelt.ends_with('/') || spelt.contains('\0') || (cfg!(windows) && spelt.rfind(':') > Some(1)) {
             return Err(format!("{} is not the name of a file", quoted(name)));
+        }
+        if spelt.split('/').any(|part| part.len() > LONGEST_NAME) {
+            return Err(format!("{} has a name of more than {LONGEST_NAME} bytes", quoted(name)));
         }
         // First by its spelling alone, so that nothing outside is even looked at.
         let mut file = PathBuf::new();

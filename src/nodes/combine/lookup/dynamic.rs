@@ -35,6 +35,8 @@ struct Pass {
     /// The cache as it starts, in the types that also hold the input's values.
     start: Table,
     columns: Vec<Cached>,
+    /// For each that is generated, its largest number, also in the rows that a filter leaves out.
+    largest: Vec<i128>,
     /// The positions of those that are added to the rows.
     shown: Vec<usize>,
     keys: Vec<Key>,
@@ -110,16 +112,21 @@ impl Lookup {
         (schema, columns)
     }
 
-    pub fn lower_dynamic(&self, context: &mut Context, reference: Stream) -> Result<(), Diagnostic> {
+    pub fn lower_dynamic(&self, context: &mut Context, whole: Stream, reference: Stream) -> Result<(), Diagnostic> {
         let (input, changes) = (context.input("input"), &self.changes);
         let keys = Key::all(context, &self.on, [&input.schema, &reference.schema], "on");
         let (cache, columns) = self.cached_columns(context, &input.schema, &reference.schema, &keys);
         let start = Stream { frame: conform(context, &reference, &cache, "columns"), schema: cache.clone() };
-        let results = Results::new(self, context, &cache)?;
+        let (results, whole) = (Results::new(self, context, &cache)?, context.collect(whole)?);
         let carried: Vec<_> =
             cache.fields().map(|field| Some((Arc::from(format!("cached.{}", field.name)), field.kind))).collect();
         let setting = Setting { carried: &carried, ..Setting::new(&input.schema, context.around.scope) };
+        let largest = |(cells, cached): (&Cells, &Cached)| {
+            let values = (0..whole.height()).take_while(|_| cached.is_generated).map(|row| cells.scalar(row));
+            values.filter(|value| !value.is_null()).map(|value| value.digits()).max().unwrap_or(0)
+        };
         let pass = Pass {
+            largest: whole.cells()?.iter().zip(&columns).map(largest).collect(),
             is_update: changes
                 .is_update
                 .as_ref()
@@ -223,9 +230,7 @@ impl Pass {
             .collect();
         let mut entry_of = vec![None; index.count()];
         groups.into_iter().enumerate().for_each(|(entry, group)| entry_of[group as usize] = Some(entry));
-        let largest =
-            |at: usize| entries.iter().filter(|entry| !entry[at].is_null()).map(|entry| entry[at].digits()).max();
-        let mut largest: Vec<i128> = (0..start.len()).map(|at| largest(at).unwrap_or(0)).collect();
+        let mut largest = self.largest.clone();
 
         let (mut faults, mut given, kinds) = (Vec::new(), Vec::new(), Vec::from_iter(start.iter().map(Cells::kind)));
         for (cached, kind) in self.columns.iter().zip(&kinds) {

@@ -235,10 +235,11 @@ impl Step for Lookup {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let reference = self.reference(context)?;
+        let whole = self.whole_reference(context)?;
+        let reference = self.narrow(context, whole.clone());
         match (self.unconnected, self.changes.dynamic) {
             (true, _) => self.lower_for_calls(context, reference),
-            (_, true) => self.lower_dynamic(context, reference),
+            (_, true) => self.lower_dynamic(context, whole, reference),
             _ => self.lower_in_flow(context, reference),
         }
     }

@@ -11,21 +11,24 @@ use crate::nodes::support::ordering::Order;
 use crate::paths;
 
 impl Lookup {
-    /// The rows to look in, in the order that first and last go by.
-    pub fn reference(&self, context: &mut Context) -> Result<Stream, Diagnostic> {
+    pub fn whole_reference(&self, context: &mut Context) -> Result<Stream, Diagnostic> {
         if let Some(path) = self.cache_file.as_deref().filter(|_| self.changes.dynamic && !self.recache) {
             guard_inserts(context, path)?;
         }
-        let whole = match &self.cache_file {
-            Some(path) if !context.inputs.contains_key(REFERENCE) => self.read_cache(context, path)?,
-            Some(_) if !self.changes.dynamic => self.keep(context, context.input(REFERENCE))?,
-            _ => context.input(REFERENCE),
-        };
+        match &self.cache_file {
+            Some(path) if !context.inputs.contains_key(REFERENCE) => self.read_cache(context, path),
+            Some(_) if !self.changes.dynamic => self.keep(context, context.input(REFERENCE)),
+            _ => Ok(context.input(REFERENCE)),
+        }
+    }
+
+    /// The rows to look in, in the order that first and last go by.
+    pub fn narrow(&self, context: &mut Context, whole: Stream) -> Stream {
         let Stream { frame, schema } = narrowed(context, whole, self.reference_filter.as_ref(), "reference_filter");
         let order = Order::new(context, &self.order_by, &schema, "order_by");
         let is_ordered =
             matches!(self.multiple_matches, Several::First | Several::Last | Several::All) && !self.changes.dynamic;
-        Ok(Stream::new(if is_ordered { order.sort(frame) } else { frame }, schema))
+        Stream::new(if is_ordered { order.sort(frame) } else { frame }, schema)
     }
 
     fn read_cache(&self, context: &mut Context, path: &str) -> Result<Stream, Diagnostic> {
@@ -55,6 +58,14 @@ impl Lookup {
             Diagnostic::error(format!("{} is left as it is, because {why}. Choose another file.", &**path))
                 .at("cache_file")
         })?;
+        let is_anothers = stored.as_ref().is_some_and(|cache| cache.footer.definition.is_none());
+        if is_anothers && context.inputs.contains_key(REFERENCE) && !self.recache {
+            let message = format!(
+                "A Cache Transform wrote {}. To look in it, remove the wire to reference. Otherwise choose another file.",
+                &**path
+            );
+            return Err(Diagnostic::error(message).at("cache_file"));
+        }
         let definition = context
             .around
             .cache

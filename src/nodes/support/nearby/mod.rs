@@ -76,6 +76,12 @@ impl Nearby {
         Ok(nearby)
     }
 
+    /// For an answer that does not depend on the order of the right rows.
+    pub fn preferring_smaller(mut self) -> Self {
+        self.right.prefers_smaller = true;
+        self
+    }
+
     /// A row with a NULL in any dimension is nowhere.
     fn points(
         &self,

@@ -30,6 +30,8 @@ pub enum Side {
 
 pub struct Points {
     side: Side,
+    /// Of two points that are as close, the smaller counts, and not the one with the earlier row.
+    pub prefers_smaller: bool,
     /// Rows at one point wait in one queue, so that a thousand equal payments cost no million comparisons.
     rows: BTreeMap<Point, VecDeque<IdxSize>>,
     /// The depth of a later dimension that has a tolerance, and the points after their key and place in it.
@@ -48,7 +50,7 @@ impl Points {
         }
         let depth = (2..=dimensions.len()).find(|depth| dimensions[depth - 1].axis.is_one_range());
         let window = depth.map(|depth| (depth, rows.keys().map(|point| in_window(point, depth)).collect()));
-        Self { side, rows, window }
+        Self { side, prefers_smaller: false, rows, window }
     }
 
     pub fn first(&self) -> Option<&Point> {
@@ -84,6 +86,10 @@ impl Points {
         found?.map(|(.., point)| point)
     }
 
+    fn rank(&self, rows: &VecDeque<IdxSize>) -> IdxSize {
+        if self.prefers_smaller { 0 } else { rows[0] }
+    }
+
     /// From the target's place to one of this side's, if that is within the tolerance.
     fn distance(&self, dimension: &Dimension, target: i128, place: i128) -> Option<u128> {
         let (left, right) = if self.side == Side::Right { (target, place) } else { (place, target) };
@@ -111,7 +117,7 @@ impl Points {
     ) -> Result<Option<Closest>, Spent> {
         let depth = prefix.len();
         let Some(dimension) = dimensions.get(depth - 1) else {
-            return Ok(self.rows.get(prefix).map(|rows| (Vec::new(), rows[0], prefix.clone())));
+            return Ok(self.rows.get(prefix).map(|rows| (Vec::new(), self.rank(rows), prefix.clone())));
         };
         let own = target[depth];
         let stops_at_a_miss = self.side == Side::Right || dimension.axis.is_one_range();
@@ -167,7 +173,10 @@ impl Points {
             let distances: Option<Vec<u128>> =
                 dimensions.iter().zip(target[1..].iter().zip(&point[1..])).map(distance).collect();
             let distances = distances.filter(|distances| best.as_ref().is_none_or(|(known, ..)| distances <= known));
-            best = best.into_iter().chain(distances.map(|distances| (distances, self.rows[point][0], point))).min();
+            best = best
+                .into_iter()
+                .chain(distances.map(|distances| (distances, self.rank(&self.rows[point]), point)))
+                .min();
         }
         Ok(best.map(|(distances, row, point)| (distances, row, point.to_vec())))
     }
