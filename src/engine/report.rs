@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::execute::Execution;
 use super::{Control, Plan, Session, check, state};
-use crate::nodes::MAIN;
+use crate::nodes::{MAIN, Shape};
 use crate::package::{Diagnostic, Port};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,7 +129,10 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
         Ok(None) if control.is_stopped() => Status::Stopped,
         Ok(None) => Status::Failed,
         Err(refusal) => {
-            messages.push(plan.nodes[&refusal.node].node.locate(Diagnostic::error(&refusal.message).at("path")));
+            let planned = &plan.nodes[&refusal.node];
+            let property =
+                planned.texts(|shape| matches!(shape, Shape::Path(_))).into_iter().next().map(|(property, _)| property);
+            messages.push(planned.node.locate(Diagnostic { property, ..Diagnostic::error(&refusal.message) }));
             Status::Failed
         }
     };

@@ -347,7 +347,11 @@ impl Context<'_> {
         let (read, unread): (Vec<_>, Vec<_>) = outputs.into_iter().partition(|(name, _)| (self.around.is_read)(name));
         let mut counts = Vec::new();
         for (name, when) in unread {
-            let counter = Counter::default();
+            // Rows can leave for one output at several places.
+            let counter = match self.lowered.outputs.iter().find(|(known, _)| known == name) {
+                Some((_, Flow::Counted(_, counter))) => counter.clone(),
+                _ => Counter::default(),
+            };
             self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema.clone(), counter.clone())));
             counts.push((when, counter));
         }

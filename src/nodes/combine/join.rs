@@ -26,6 +26,10 @@ struct Join {
     /// What must also be true of two rows for them to match. It reads the columns by their names in the result.
     #[schemars(title = "And only where", extend("of" = "output", "vendor" = ["Advanced Join Condition"], "advanced" = true))]
     condition: Option<Expression>,
+    /// What happens to two rows for which the condition fails. Ignored or sent to `errors` side by side, they do not match.
+    #[serde(default)]
+    #[schemars(title = "If the condition fails", extend("advanced" = true))]
+    on_error: Disposition,
     /// A NULL key matches a NULL key.
     #[serde(default)]
     #[schemars(title = "NULL matches NULL", extend("vendor" = ["TreatNullsAsEqual"], "advanced" = true))]
@@ -117,11 +121,15 @@ impl Join {
     fn joined(&self, context: &mut Context, keys: &Keys, left: &Stream, right: &Stream, layout: &Layout) -> LazyFrame {
         const PARTNER: &str = "#partner";
         let (left, right) = (left_rows(left), right_rows(right, &keys.right));
-        let Some(text) = &self.condition else { return keys.join(&left, right, JoinType::Full) };
+        let Some(text) = &self.condition else {
+            context.ensure_errors_output(layout.schema.clone());
+            return keys.join(&left, right, JoinType::Full);
+        };
         let (left, right) = (left.shared(), right.cache());
         let numbers = vec![plain_column(LEFT_ROW), plain_column(RIGHT_ROW).alias(PARTNER)];
         let pairs = keys.join(&left, right.clone(), JoinType::Inner).select([layout.columns(), numbers].concat());
-        let condition = Condition { text, property: "condition".to_owned(), name: None, handling: None };
+        let handling = Some(OnError { on_error: self.on_error }.handling());
+        let condition = Condition { text, property: "condition".to_owned(), name: None, handling };
         let routing = Routing { numbered_by: Some(LEFT_ROW), ..Routing::default() };
         let (pairs, takes) =
             route(context, &Stream { frame: pairs, schema: layout.schema.clone() }, vec![condition], routing);
@@ -183,6 +191,7 @@ impl Step for Join {
             Output::new(MAIN),
             Output::only_if(LEFT_ONLY, !self.keeps_left(), "how = \"inner\" or \"right\""),
             Output::only_if(RIGHT_ONLY, !self.keeps_right(), "how = \"inner\" or \"left\"").unmatched(),
+            Output::errors(self.on_error == Disposition::Redirect),
         ]
     }
 
@@ -197,8 +206,14 @@ impl Step for Join {
     fn gap(&self) -> Option<Diagnostic> {
         let message =
             "Fill in \"Match on\": the columns that must be equal. To pair every row with every row, use a Cross Join.";
-        (self.on.is_empty() && (self.condition.is_none() || self.expect.is_some()))
-            .then(|| Diagnostic::error(message).at("on"))
+        first_gap([
+            (self.on.is_empty() && (self.condition.is_none() || self.expect.is_some()), "on", message),
+            (
+                self.on_error != Disposition::Fail && self.condition.is_none(),
+                "on_error",
+                "There is no condition that could fail.",
+            ),
+        ])
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {

@@ -8,7 +8,7 @@ use polars::prelude::*;
 use super::settings::{Disposition, Handling};
 use super::watch::Watch;
 use crate::expression::ROW;
-use crate::nodes::{Context, Counter, ERRORS, Stream};
+use crate::nodes::{Context, Counter, ERRORS, Flow, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{Cells, counted, grouped};
 use crate::values::{Computed, Fault, Field, Schema, Type, Values, physical_name, plain_column};
@@ -71,6 +71,31 @@ impl Context<'_> {
             REASON.into_iter().for_each(|(_, name, kind)| drop(schema.add(name, kind)));
             self.unused_output(ERRORS, schema);
         }
+    }
+
+    /// Makes one output of the errors of several steps, with the columns of the first.
+    pub fn unite_errors(&mut self) -> PolarsResult<()> {
+        let flows: Vec<_> = self.lowered.outputs.extract_if(.., |(name, _)| name == ERRORS).collect();
+        let mut flows = flows.into_iter().map(|(_, flow)| flow);
+        let Some(first) = flows.next() else { return Ok(()) };
+        let later: Vec<Stream> =
+            flows.filter_map(|flow| if let Flow::Rows(rows) = flow { Some(*rows) } else { None }).collect();
+        let Stream { frame, schema } = match first {
+            _ if later.is_empty() => {
+                self.lowered.outputs.push((ERRORS.to_owned(), first));
+                return Ok(());
+            }
+            Flow::Rows(rows) => *rows,
+            Flow::Counted(schema, _) => Stream::empty(schema),
+        };
+        // The reason comes last, under names that depend on the other columns.
+        let reason = |schema: &Schema| {
+            schema.names().skip(schema.fields().len() - REASON.len()).map(physical_name).collect::<Vec<_>>()
+        };
+        let renamed = later.into_iter().map(|rows| rows.frame.rename(reason(&rows.schema), reason(&schema), true));
+        let all = concat_lf_diagonal(std::iter::once(frame).chain(renamed).collect::<Vec<_>>(), UnionArgs::default())?;
+        self.output(ERRORS, Stream::new(all, schema));
+        Ok(())
     }
 }
 

@@ -81,7 +81,7 @@ impl Axis {
     }
 
     /// Whether it has a tolerance, and the first values that are near a second one have no gap between them.
-    /// Within 200% of 10 lie all first values from 4 upwards, and those from -10 downwards.
+    /// At 200%, 10 is near every first value from 4 upwards, and from -10 downwards.
     pub fn is_one_range(self) -> bool {
         match self.limit {
             Limit::None => false,

@@ -52,6 +52,7 @@ inventory::submit!(Declaration {
 struct Compiled {
     groups: Groups,
     is_nested: bool,
+    handling: Handling,
     /// With each, the property that it comes from.
     results: Vec<(Field, Formula, String)>,
 }
@@ -62,7 +63,10 @@ impl Compiled {
     /// The totals that the results read.
     fn outer_totals(&self) -> Blamed {
         let each = self.results.iter().flat_map(|(field, formula, property)| {
-            formula.totals().iter().map(|total| (total.clone(), Blame::column(&field.name, property, None)))
+            formula
+                .totals()
+                .iter()
+                .map(|total| (total.clone(), Blame::column(&field.name, property, Some(self.handling))))
         });
         each.collect()
     }
@@ -95,7 +99,7 @@ impl Compiled {
         for (field, _, property) in &self.results {
             let name = schema.add_like(&field.name, field);
             step.gives.push((physical_name(&name), field.kind));
-            step.blames.push(Blame::column(&name, property, None));
+            step.blames.push(Blame::column(&name, property, Some(self.handling)));
         }
         let frame = step.apply(context, &groups, move |batch| {
             RowFault::of_columns(self.results.iter().map(|(_, formula, _)| formula.evaluate(batch)))
@@ -160,7 +164,7 @@ impl Computation {
 
 impl Summary {
     /// `path` starts the paths of its properties.
-    fn compile(&self, context: &mut Context, setting: Setting, path: &str) -> Compiled {
+    fn compile(&self, context: &mut Context, setting: Setting, path: &str, handling: Handling) -> Compiled {
         let groups = Groups::new(context, &self.group_by, setting.schema, &format!("{path}group_by"));
         let is_nested = self.formulas.iter().any(|formula| nests_totals(&formula.expression, setting.scope.dialect));
         if is_nested && !self.columns.is_empty() {
@@ -193,7 +197,7 @@ impl Summary {
                 results.push((Field::new(&instance.name, formula.kind()), formula, property.clone()));
             }
         }
-        Compiled { groups, is_nested, results }
+        Compiled { groups, is_nested, handling, results }
     }
 }
 
@@ -230,6 +234,10 @@ impl Step for Aggregate {
         self.summaries().map(|(name, ..)| Output::new(name)).chain([Output::errors(redirects)]).collect()
     }
 
+    fn forks_and_rejoins(&self) -> bool {
+        self.handling().redirects()
+    }
+
     fn gap(&self) -> Option<Diagnostic> {
         let (_, path, _) = self.summaries().find(|(.., summary)| summary.is_empty())?;
         Some(Diagnostic::error("Add a column to group by, or something to compute.").at(format!("{path}columns")))
@@ -245,10 +253,11 @@ impl Step for Aggregate {
         let (variables, seen) =
             declare_variables(context, &self.variables, in_order, self.handling(), &mut step.blames);
         let setting = Setting { schema: &seen, ..setting };
-        let outputs: Vec<_> =
-            self.summaries().map(|(name, path, summary)| (name, summary.compile(context, setting, &path))).collect();
-        let totals = outputs.iter().flat_map(|(_, output)| output.inner_totals());
-        let totals = totals.map(|(total, blame)| (total, Blame { handling: Some(self.handling()), ..blame })).collect();
+        let outputs: Vec<_> = self
+            .summaries()
+            .map(|(name, path, summary)| (name, summary.compile(context, setting, &path, self.handling())))
+            .collect();
+        let totals = outputs.iter().flat_map(|(_, output)| output.inner_totals()).collect();
         let rows = with_inputs(context, &input, step, variables, totals);
         context.ensure_errors_output(input.schema);
         let rows = if outputs.len() > 1 { rows.cache() } else { rows };
@@ -256,6 +265,6 @@ impl Step for Aggregate {
             let stream = output.lower(context, rows.clone());
             context.output(name, stream);
         }
-        Ok(())
+        Ok(context.unite_errors()?)
     }
 }

@@ -18,7 +18,8 @@ pub struct Aggregate {
     #[serde(default)]
     #[schemars(title = "Treat NULL as 0", extend("vendor" = ["Treat Null in Aggregate Functions as Zero"], "advanced" = true))]
     pub nulls_as_zero: bool,
-    /// What happens to an input row that fails in a condition, a variable or the argument of a total.
+    /// What happens to an input row that fails in a condition, a variable or the argument of a total,
+    /// and to a group whose result fails. In `errors`, such a group is one row with its keys.
     #[serde(default)]
     #[schemars(title = "If a row fails", extend("vendor" = ["ErrorRowDisposition"], "advanced" = true))]
     pub on_error: Disposition,
