@@ -66,6 +66,30 @@ pub fn relative(file: &Path, folder: &Path, climb: usize) -> String {
     nearby.unwrap_or_else(|| file.to_string_lossy().into_owned())
 }
 
+pub const HOME_VARIABLE: &str = "FLUMEN_HOME";
+
+/// The user's folder for Flumen: the history of runs, unsaved work, the window's settings and the examples.
+pub fn home() -> Option<PathBuf> {
+    let usual = || Some(dirs::data_dir()?.join(if cfg!(windows) { "flumen/data" } else { "flumen" }));
+    std::env::var_os(HOME_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from).or_else(usual)
+}
+
+/// For what can hold values of the user's rows.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// In the order of their names. A folder that cannot be read has none.
+pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<PathBuf> = entries.filter(|path| path.extension().is_some_and(|own| own == extension)).collect();
+    files.sort();
+    files
+}
+
 pub fn hidden_file() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".flumen-").suffix(".tmp");
@@ -90,9 +114,13 @@ pub fn draft_for(target: &Path) -> io::Result<NamedTempFile> {
 
 /// Replaces a file in one step: a reader sees the old content or the new, never a part.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace_with(path, |file| file.write_all(content))
+}
+
+pub fn replace_with(path: &Path, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
     let target = real(path);
     let mut draft = draft_for(&target)?;
-    draft.write_all(content)?;
+    write(draft.as_file_mut())?;
     draft.as_file().sync_all()?;
     target.parent().map_or(Ok(()), fs::create_dir_all)?;
     draft.persist(&target)?;

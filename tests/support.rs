@@ -155,6 +155,7 @@ impl Folder {
         command
             .args(arguments)
             .current_dir(self.0.path())
+            .env(flumen::paths::HOME_VARIABLE, env!("CARGO_TARGET_TMPDIR"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .stdin(Stdio::null());

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use egui::accesskit::Role;
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
 use egui_kittest::Harness;
-use egui_kittest::kittest::Queryable;
+use egui_kittest::kittest::{NodeT, Queryable};
 use flumen::designer::{Designer, Host, Picker, Wanted};
 
 use crate::support::*;
@@ -66,11 +66,19 @@ impl Window {
     /// The middle of the widget of this name that was drawn last, and so lies on top.
     #[track_caller]
     pub fn centre(&self, label: &str) -> Pos2 {
-        let mut widgets = self
-            .0
-            .get_all_by_label(label)
-            .filter(|node| egui_kittest::kittest::NodeT::accesskit_node(node).role() != Role::Label);
-        widgets.next_back().unwrap().rect().center()
+        let widgets = self.0.query_all_by_label(label);
+        let widget = widgets.filter(|node| node.accesskit_node().role() != Role::Label).next_back();
+        widget.unwrap_or_else(|| panic!("no {label:?} among {:?}", self.labels())).rect().center()
+    }
+
+    pub fn labels(&self) -> Vec<String> {
+        let all = self.0.query_all_by(|_| true).map(|node| node.accesskit_node());
+        all.filter_map(|node| node.label().or(node.value())).collect()
+    }
+
+    #[track_caller]
+    pub fn expect(&self, labels: &[&str]) {
+        labels.iter().for_each(|label| assert!(self.shows(label), "no {label:?} among {:?}", self.labels()));
     }
 
     pub fn press(&mut self, pos: Pos2, pressed: bool) {

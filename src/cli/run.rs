@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Parameters, conclude, print, tables, tell};
+use crate::engine::history::{History, PastRun};
 use crate::engine::{self, Control, Plan, Report, Status};
 use crate::package::{Diagnostic, Document, Port};
 use crate::paths;
@@ -43,7 +44,16 @@ pub fn run(arguments: &Arguments) -> ExitCode {
     {
         return conclude(path, vec![problem]);
     }
+    let history = paths::home().filter(|_| path.is_file()).map(|home| History::of(path, &home));
+    let started = chrono::Utc::now().timestamp_millis();
+    // A scheduler's account may have no folder of its own, and its runs are no worse for that.
+    let record = |report: &Report| {
+        let run = PastRun { started, in_designer: arguments.attached, report: report.clone() };
+        history.iter().for_each(|history| drop(history.record(&run)));
+    };
+    record(&Report::new(Status::Running));
     let mut report = plan.map_or_else(Report::failed, |plan| supervise(plan, arguments.attached));
+    record(&report);
     if let Some(file) = &arguments.report {
         let json = serde_json::to_string_pretty(&report).unwrap_or_default() + "\n";
         report

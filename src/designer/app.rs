@@ -8,13 +8,15 @@ use egui::{Frame, Margin, Panel, Ui, ViewportCommand};
 use super::commands::Command;
 use super::dialogs::Dialog;
 use super::editor::Editor;
-use super::menu;
+use super::finder::Finder;
 use super::picker::Picker;
+use super::recovery::Recovery;
 use super::start::StartPage;
 use super::theme::{self, Colors};
-use super::widgets;
 use super::workspace::Workspace;
+use super::{menu, widgets};
 use crate::package::Document;
+use crate::paths;
 
 const RECENT_KEY: &str = "recent";
 
@@ -22,7 +24,7 @@ const RECENT_KEY: &str = "recent";
 pub struct Host {
     /// The `flumen` program, for runs.
     pub program: PathBuf,
-    /// The user's folder for Flumen, where the examples are copied.
+    /// The user's folder for Flumen.
     pub home: PathBuf,
     pub picker: Arc<dyn Picker>,
 }
@@ -33,6 +35,8 @@ pub struct Designer {
     /// `None` shows the start page.
     pub(super) editor: Option<Editor>,
     pub(super) dialog: Option<Dialog>,
+    pub(super) finder: Option<Finder>,
+    pub(super) recovery: Recovery,
     pub(super) may_quit: bool,
     deferred: Option<Command>,
     start: StartPage,
@@ -45,6 +49,8 @@ impl Designer {
         let recent = creation.storage.and_then(|storage| eframe::get_value(storage, RECENT_KEY)).unwrap_or_default();
         let start = StartPage::new(&creation.egui_ctx);
         let mut designer = Self {
+            recovery: Recovery::new(&host.home),
+            finder: None,
             host,
             recent,
             editor: None,
@@ -65,8 +71,7 @@ impl Designer {
 
     /// Whether a check, a preview or a run is under way.
     pub fn is_busy(&self) -> bool {
-        self.workspace()
-            .is_some_and(|workspace| workspace.worker.is_busy() || workspace.trials.is_busy() || workspace.is_running())
+        self.editor.as_ref().is_some_and(Editor::is_busy)
     }
 
     pub(super) fn workspace(&self) -> Option<&Workspace> {
@@ -76,27 +81,32 @@ impl Designer {
     /// Does a command, after a question if it would lose work.
     pub(super) fn request(&mut self, command: Command, context: &egui::Context) {
         match self.workspace().filter(|_| command.leaves_package()) {
+            _ if !command.is_possible(self.workspace()) => {}
             Some(workspace) if workspace.is_unsaved() => self.dialog = Some(Dialog::Unsaved(command)),
             Some(workspace) if workspace.is_running() => self.dialog = Some(Dialog::Running(command)),
             _ => self.perform(command, context),
         }
     }
 
-    pub(super) fn perform(&mut self, command: Command, context: &egui::Context) {
-        match command {
-            Command::New => self.editor = Some(Editor::new(Workspace::new(Document::default(), None))),
-            Command::Open => self.ask_for_path(false, None, context),
-            Command::OpenFile(path) => self.open_file(&path),
-            Command::OpenExample(name) => self.open_example(name),
-            Command::Save => self.save(None, context),
-            Command::SaveAs if self.editor.is_some() => self.ask_for_path(true, None, context),
-            Command::Close => self.editor = None,
-            Command::Quit => {
-                self.may_quit = true;
-                context.send_viewport_cmd(ViewportCommand::Close);
-            }
-            other => self.editor.iter_mut().for_each(|editor| editor.perform(&other, &self.host, context)),
+    /// What the keys and the files that were dropped in this frame ask for.
+    fn commands_in_input(&mut self, context: &egui::Context) -> Vec<Command> {
+        if self.dialog.is_some() || self.finder.is_some() {
+            return Vec::new();
         }
+        let is_free = context.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none())
+            && !egui::Popup::is_any_open(context);
+        let on_canvas = is_free && self.editor.as_ref().is_some_and(Editor::is_on_canvas);
+        let mut commands: Vec<Command> = Command::pressed(context, on_canvas).into_iter().collect();
+        commands.extend(self.editor.iter().filter(|_| on_canvas).flat_map(|editor| editor.typed(context)));
+        for file in
+            context.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect::<Vec<_>>())
+        {
+            match self.editor.as_mut().filter(|_| !paths::is_package(&file)) {
+                Some(editor) => editor.add_file(&file, context),
+                None => commands.push(Command::OpenFile(file)),
+            }
+        }
+        commands
     }
 
     fn retitle(&mut self, context: &egui::Context) {
@@ -128,8 +138,7 @@ impl eframe::App for Designer {
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let context = ui.ctx().clone();
-        let mut commands: Vec<Command> =
-            self.dialog.is_none().then(|| Command::pressed(&context)).flatten().into_iter().collect();
+        let mut commands = self.commands_in_input(&context);
         commands.extend(self.deferred.take());
         let keeps_typing =
             commands.iter().all(|command| matches!(command, Command::Undo | Command::Redo | Command::Save));
@@ -139,17 +148,26 @@ impl eframe::App for Designer {
         }
         let bar = Frame::new().fill(Colors::of(ui).panel).inner_margin(Margin::symmetric(8, 6));
         Panel::top("menu").frame(bar).show(ui, |ui| menu::show(ui, self.workspace(), &self.recent, &mut commands));
-        let locked = self.dialog.is_some() || context.memory(|memory| memory.top_modal_layer().is_some());
         match &mut self.editor {
-            Some(editor) => editor.show(ui, &self.host, locked, &mut commands),
-            None => self.start.show(ui, &self.recent, &mut commands),
+            Some(editor) => editor.show(ui, &self.host, &self.recovery.found, &mut commands),
+            None => self.start.show(ui, &self.recent, &self.recovery.found, &mut commands),
         }
         self.show_dialog(&context);
+        let workspace = self.editor.as_ref().map(|editor| &editor.workspace);
+        if let Some(chosen) = self.finder.as_mut().and_then(|finder| finder.show(&context, workspace)) {
+            self.finder = None;
+            commands.extend(chosen);
+            context.request_repaint();
+        }
         for command in commands {
             self.request(command, &context);
             context.request_repaint();
         }
-        self.editor.iter_mut().for_each(|editor| editor.keep_up(&context));
+        self.editor.iter_mut().for_each(|editor| editor.keep_up(&self.host, &context));
+        let workspace = self.editor.as_mut().map(|editor| &mut editor.workspace).filter(|_| !self.may_quit);
+        if let Some((trouble, workspace)) = self.recovery.keep(workspace.as_deref()).zip(workspace) {
+            workspace.refuse(trouble);
+        }
         self.retitle(&context);
     }
 

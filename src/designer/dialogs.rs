@@ -1,118 +1,49 @@
 //! The questions that hold up everything else.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Id, Key, Layout, Modal, Ui, WidgetType};
 
 use super::app::Designer;
 use super::commands::Command;
-use super::picker::{Picker, Picking, Wanted};
+use super::path_question::{PathQuestion, Purpose};
+use super::results::Question;
+use super::run_form::RunForm;
+use super::scripts::visual;
 use super::widgets::{self, named, primary_button, text_field};
 
 pub enum Dialog {
     Unsaved(Command),
     Running(Command),
-    Replace { path: PathBuf, why: &'static str, then: Option<Command> },
+    /// The file, and why it is in the way.
+    Replace(PathBuf, &'static str, Purpose),
     Path(PathQuestion),
+    Parameters(RunForm),
+    /// What is typed so far, and whether the field has yet to get the focus.
+    Text(String, Question, bool),
     Trouble(&'static str, String),
 }
 
-pub struct PathQuestion {
-    pub to_save: bool,
-    pub then: Option<Command>,
-    text: String,
-    folder: PathBuf,
-    picking: Option<Picking>,
-    wants_focus: bool,
-}
-
-/// On Linux a system dialog may be missing without any sign, so there a path can always be typed first.
-const SYSTEM_DIALOG_IS_SURE: bool = cfg!(any(windows, target_os = "macos"));
-
-enum Answer {
+pub enum Answer {
     Yes,
     No,
     Cancel,
     Picked(PathBuf),
 }
 
-impl PathQuestion {
-    pub fn new(
-        to_save: bool,
-        suggestion: PathBuf,
-        folder: PathBuf,
-        then: Option<Command>,
-        picker: &Arc<dyn Picker>,
-        context: &egui::Context,
-    ) -> Self {
-        let mut question = Self {
-            to_save,
-            then,
-            text: suggestion.to_string_lossy().into_owned(),
-            folder,
-            picking: None,
-            wants_focus: true,
-        };
-        if SYSTEM_DIALOG_IS_SURE {
-            question.browse(picker, context);
-        }
-        question
+fn ask_for_text(ui: &mut Ui, text: &mut String, question: &Question, is_new: &mut bool) -> Option<Answer> {
+    let id = Id::new("text question");
+    ui.heading(visual(&question.heading));
+    if !ui.is_sizing_pass() && std::mem::take(is_new) {
+        widgets::focus_text(ui.ctx(), id, 0..text.chars().count());
     }
-
-    fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
-        self.picking = Some(Picking::start(
-            picker,
-            Wanted { to_write: self.to_save, package: true, is_folder: false },
-            &self.folder,
-            context,
-        ));
-    }
-
-    fn show(&mut self, ui: &mut Ui, picker: &Arc<dyn Picker>) -> Option<Answer> {
-        ui.heading(if self.to_save { "Save the package" } else { "Open a package" });
-        ui.horizontal(|ui| {
-            widgets::cell(ui, ui.available_width() - 84.0, |ui| {
-                let mut field = text_field(&mut self.text).show(ui);
-                let response = named(field.response.response, WidgetType::TextEdit, "Path of the package");
-                if !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus) {
-                    // The file's name is selected, ready to be typed over.
-                    let start =
-                        self.text.rfind(std::path::is_separator).map_or(0, |at| self.text[..=at].chars().count());
-                    field.state.cursor.set_char_range(Some(CCursorRange::two(
-                        CCursor::new(start),
-                        CCursor::new(self.text.chars().count()),
-                    )));
-                    field.state.store(ui.ctx(), response.id);
-                    response.request_focus();
-                }
-            });
-            if ui.button("Browse…").clicked() {
-                self.browse(picker, ui.ctx());
-            }
-        });
-        let names_file = !self.text.trim().is_empty() && !self.text.trim().ends_with(std::path::is_separator);
-        widgets::hint(
-            ui,
-            match (self.to_save, names_file) {
-                (true, true) => "Paths inside the package start from its folder.",
-                (true, false) => "Add a name for the file.",
-                (false, _) => "Name a package, or a CSV file to start one from.",
-            },
-        );
-        let answer = buttons(ui, if self.to_save { "Save" } else { "Open" }, None, true);
-        self.wants_focus |= !names_file && matches!(answer, Some(Answer::Yes));
-        match self.picking.as_ref().and_then(Picking::answer) {
-            Some(Some(path)) => Some(Answer::Picked(path)),
-            Some(None) if SYSTEM_DIALOG_IS_SURE => Some(Answer::Cancel),
-            _ => answer.filter(|answer| names_file || !matches!(answer, Answer::Yes)),
-        }
-    }
+    named(ui.add(text_field(text).id(id)), WidgetType::TextEdit, &question.heading);
+    widgets::hint(ui, question.hint);
+    buttons(ui, "OK", None, true)
 }
 
 /// Enter answers `yes`, unless another button has the focus.
-fn buttons(ui: &mut Ui, yes: &str, no: Option<&str>, can_cancel: bool) -> Option<Answer> {
+pub fn buttons(ui: &mut Ui, yes: &str, no: Option<&str>, can_cancel: bool) -> Option<Answer> {
     ui.add_space(10.0);
     let row = |ui: &mut Ui| {
         let agreed = primary_button(ui, "", yes).clicked();
@@ -135,6 +66,8 @@ impl Designer {
             ui.set_width(480.0);
             let (heading, text, yes, no) = match &mut dialog {
                 Dialog::Path(question) => return question.show(ui, &self.host.picker),
+                Dialog::Parameters(form) => return form.show(ui, &self.host.picker),
+                Dialog::Text(text, question, is_new) => return ask_for_text(ui, text, question, is_new),
                 Dialog::Unsaved(_) => (
                     "Save your changes?",
                     format!("{title} has changes that are not saved."),
@@ -144,7 +77,7 @@ impl Designer {
                 Dialog::Running(_) => {
                     ("Stop the run?", format!("{title} is still running. A stopped run changes no file."), "Stop", None)
                 }
-                Dialog::Replace { path, why, .. } => {
+                Dialog::Replace(path, why, _) => {
                     ("Replace the file?", format!("{} {why}.", path.display()), "Replace", None)
                 }
                 Dialog::Trouble(heading, text) => (*heading, text.clone(), "OK", None),
@@ -163,11 +96,18 @@ impl Designer {
             (Dialog::Unsaved(command), Answer::No) | (Dialog::Running(command), Answer::Yes) => {
                 self.perform(command, context)
             }
-            (Dialog::Replace { path, then, .. }, Answer::Yes) => self.save_to(&path, then, context),
-            (Dialog::Path(question), Answer::Picked(path)) => self.use_path(question, path, true, context),
+            (Dialog::Replace(path, _, purpose), Answer::Yes) => self.use_path(purpose, path, true, context),
+            (Dialog::Path(question), Answer::Picked(path)) => self.use_path(question.purpose, path, true, context),
             (Dialog::Path(question), Answer::Yes) => {
-                let path = question.folder.join(question.text.trim());
-                self.use_path(question, path, false, context);
+                let path = question.typed_path();
+                self.use_path(question.purpose, path, false, context);
+            }
+            (Dialog::Text(text, question, _), Answer::Yes) => {
+                self.request(Command::OnRows(question.answered(text)), context)
+            }
+            (Dialog::Parameters(form), Answer::Yes) => {
+                self.editor.iter_mut().for_each(|editor| editor.workspace.set_values(form.values()));
+                self.start_run(context);
             }
             _ => {}
         }

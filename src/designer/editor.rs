@@ -1,119 +1,215 @@
-//! The panels around an open package, and the commands that act on it.
+//! The panels around an open package.
 
-use egui::{CentralPanel, Frame, Margin, Panel, RichText, Ui};
+use std::path::Path;
+
+use egui::{Align2, CentralPanel, Event, Frame, Margin, Panel, Rect, RichText, Ui, vec2};
 
 use super::app::Host;
 use super::canvas::Canvas;
 use super::commands::Command;
+use super::finder::Sought;
+use super::gestures::Spot;
 use super::inspector::Inspector;
 use super::palette::Palette;
-use super::results::{Results, Tab};
+use super::recovery::Unsaved;
+use super::results::{Results, Tab, when};
 use super::theme::{Colors, icon};
-use super::workspace::{Selection, Workspace};
-use super::{gestures, menu, widgets};
+use super::widgets;
+use super::workspace::Workspace;
+
+/// The part of the window that plain keys are meant for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Zone {
+    Canvas,
+    Settings,
+    Rows,
+}
 
 /// An open package, and the panels that show it.
 pub struct Editor {
     pub workspace: Workspace,
-    canvas: Canvas,
+    pub canvas: Canvas,
     palette: Palette,
-    inspector: Inspector,
-    results: Results,
-    /// Delete and Backspace are then meant for a setting, not for the node.
-    working_in_inspector: bool,
+    pub inspector: Inspector,
+    pub results: Results,
+    pub zone: Zone,
 }
 
 impl Editor {
     pub fn new(workspace: Workspace) -> Self {
         let (canvas, palette, inspector, results) = Default::default();
-        Self { workspace, canvas, palette, inspector, results, working_in_inspector: false }
+        Self { workspace, canvas, palette, inspector, results, zone: Zone::Canvas }
     }
 
-    pub fn keep_up(&mut self, context: &egui::Context) {
-        if context.input(|input| input.events.contains(&egui::Event::WindowFocused(true)))
-            && !self.workspace.worker.is_busy()
+    pub fn is_on_canvas(&self) -> bool {
+        self.zone == Zone::Canvas
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let Self { workspace, inspector, results, .. } = self;
+        workspace.worker.is_busy()
+            || workspace.trials.is_busy()
+            || workspace.is_running()
+            || inspector.is_busy()
+            || results.is_busy()
+    }
+
+    pub fn keep_up(&mut self, host: &Host, context: &egui::Context) {
+        if context.input(|input| input.events.contains(&Event::WindowFocused(true))) && !self.workspace.worker.is_busy()
         {
             self.workspace.refresh();
         }
-        if self.workspace.keep_up(context) {
-            self.results.tab = Tab::Run;
+        if self.workspace.keep_up(host, context) {
+            let has_row = self.workspace.failure().is_some_and(|error| error.row.is_some());
+            self.results.show_tab(if has_row { Tab::Preview } else { Tab::Runs });
         }
     }
 
-    pub fn perform(&mut self, command: &Command, host: &Host, context: &egui::Context) {
-        let workspace = &mut self.workspace;
-        let plan = workspace.plan.clone();
-        self.working_in_inspector &= *command != Command::SelectAll;
-        match command {
-            Command::Undo | Command::Redo => workspace.travel(*command == Command::Undo),
-            Command::Delete if !self.working_in_inspector => {
-                let wire = workspace
-                    .selection
-                    .wire
-                    .as_ref()
-                    .and_then(|(wire, to)| gestures::disconnect(&plan.nodes[to], wire));
-                workspace.apply(
-                    &wire.map_or_else(|| gestures::remove_nodes(&plan, &workspace.selection.nodes), |edit| vec![edit]),
-                );
+    /// What is typed, cut, copied or pasted on the canvas.
+    pub fn typed(&self, context: &egui::Context) -> Vec<Command> {
+        let (mut commands, mut text) = (Vec::new(), String::new());
+        for event in context.input(|input| input.events.clone()) {
+            match event {
+                Event::Cut => commands.push(Command::Cut),
+                Event::Copy => commands.push(Command::Copy),
+                Event::Paste(text) => commands.push(Command::PasteText(text)),
+                Event::Text(typed) => text += &typed,
+                _ => {}
             }
-            Command::SelectAll => {
-                workspace.selection = Selection { nodes: plan.nodes.keys().cloned().collect(), ..Selection::default() }
+        }
+        let sought = || Sought::Kind { spot: self.spot_to_add(), must_fit: false };
+        commands.extend(text.starts_with(char::is_alphanumeric).then(|| Command::Find(sought(), text)));
+        commands
+    }
+
+    /// A new node reads the selected one, goes into the selected wire, or else stands in view.
+    pub fn spot_to_add(&self) -> Spot {
+        let workspace = &self.workspace;
+        match Spot::of(&workspace.plan, &workspace.selection) {
+            Spot { from: None, .. } if !workspace.plan.nodes.is_empty() => Spot::at(self.canvas.free_position()),
+            spot if workspace.selected().is_some_and(|node| !node.outputs.is_empty()) => {
+                Spot { takers: Vec::new(), ..spot }
             }
-            Command::FindKind => self.palette.focus(),
-            Command::Fit => self.canvas.fit(),
-            Command::Run if menu::is_possible(command, Some(workspace)) => workspace.start_run(&host.program, context),
-            Command::Stop => workspace.run.iter_mut().for_each(|run| run.stop()),
-            _ => {}
+            spot => spot,
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, host: &Host, locked: bool, commands: &mut Vec<Command>) {
-        let Self { workspace, canvas, palette, inspector, results, working_in_inspector } = self;
-        let (colors, problems) = (Colors::of(ui), workspace.problems());
-        let (before, panel) = (workspace.selection.clone(), Frame::new().fill(colors.panel));
+    pub fn add_file(&mut self, file: &Path, context: &egui::Context) {
+        let spot = if self.workspace.plan.nodes.is_empty() {
+            Spot::default()
+        } else {
+            Spot::at(self.canvas.position(context))
+        };
+        self.workspace.change(|draft| draft.add_reader(file, &spot));
+        self.zone = Zone::Canvas;
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, host: &Host, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
+        let (colors, before) = (Colors::of(ui), self.workspace.previewed_port());
+        let panel = Frame::new().fill(colors.panel);
         // In a small window the panels give way to the canvas.
         let share = |part: f32, least: f32| least..=(ui.ctx().content_rect().width() * part).max(least);
-        let (palette_widths, inspector_widths) = (share(0.17, 160.0), share(0.36, 320.0));
+        let (palette_widths, inspector_widths) = (share(0.17, 160.0), share(0.4, 320.0));
         let side = Panel::left("palette").default_size(200.0).size_range(palette_widths).frame(panel.inner_margin(10));
-        if let Some(kind) = side.show(ui, |ui| palette.show(ui)).inner {
-            canvas.add(workspace, kind, None);
-        }
+        let clicked = side.show(ui, |ui| self.palette.show(ui)).inner;
+        commands.extend(clicked.map(|entry| Command::Add(entry, self.spot_to_add())));
+        let Self { workspace, canvas, inspector, results, zone, .. } = self;
         let side = Panel::right("inspector").default_size(380.0).size_range(inspector_widths).frame(panel);
-        let inspector_area = side.show(ui, |ui| inspector.show(ui, workspace, &problems, &host.picker)).response.rect;
-        if let Some(press) = ui.input(|input| input.pointer.interact_pos().filter(|_| input.pointer.any_pressed())) {
-            *working_in_inspector = inspector_area.contains(press);
-        }
-        let most = (ui.available_height() - 260.0).max(130.0);
-        let bottom = Panel::bottom("results").resizable(true).default_size(330.0).size_range(130.0..=most).frame(panel);
-        let problem_node = bottom.show(ui, |ui| results.show(ui, workspace, &problems)).inner;
-        banners(ui, workspace);
+        let settings = side.show(ui, |ui| inspector.show(ui, workspace, &host.picker, commands)).response.rect;
+        let most = (ui.available_height() - 160.0).max(130.0);
+        let bottom = Panel::bottom("results").resizable(true).default_size(380.0).size_range(130.0..=most).frame(panel);
+        let rows = bottom.show(ui, |ui| results.show(ui, workspace, *zone == Zone::Rows, commands)).response.rect;
+        banners(ui, workspace, unsaved, commands);
         let centre = CentralPanel::no_frame().frame(Frame::new().fill(colors.canvas));
-        centre.show(ui, |ui| canvas.show(ui, workspace, &problems, locked, commands));
-        if let Some(node) = problem_node {
-            canvas.reveal(&node);
-            workspace.selection = Selection::of(&node);
-        } else if workspace.selection != before && workspace.previewed_port().is_some() {
-            (results.tab, *working_in_inspector) = (Tab::Preview, false);
+        let drawing = centre.show(ui, |ui| canvas.show(ui, workspace, commands)).response.rect;
+        notice(ui, drawing, workspace);
+        let press = ui.input(|input| input.pointer.interact_pos().filter(|_| input.pointer.any_pressed()));
+        let press = press.filter(|at| ui.ctx().layer_id_at(*at).is_none_or(|layer| layer == ui.layer_id()));
+        let zones = [(settings, Zone::Settings), (rows, Zone::Rows), (drawing, Zone::Canvas)];
+        if let Some((_, pressed)) = zones.into_iter().find(|(area, _)| press.is_some_and(|at| area.contains(at))) {
+            *zone = pressed;
+        } else if ui.input(|input| input.key_pressed(egui::Key::Escape))
+            && ui.memory(|memory| memory.top_modal_layer().is_none())
+        {
+            *zone = Zone::Canvas;
+        } else if ui
+            .memory(|memory| memory.focused())
+            .and_then(|id| ui.read_response(id))
+            .is_some_and(|field| field.layer_id == ui.layer_id() && settings.intersects(field.rect))
+        {
+            *zone = Zone::Settings;
+        }
+        if workspace.previewed_port().is_some_and(|port| Some(port) != before) {
+            results.show_tab(Tab::Preview);
         }
     }
 }
 
-fn banners(ui: &mut Ui, workspace: &mut Workspace) {
+/// Returns the position of the button that was clicked.
+fn banner(ui: &mut Ui, text: &str, buttons: &[&str]) -> Option<usize> {
     let colors = Colors::of(ui);
     let frame = Frame::new()
         .fill(colors.panel.blend(colors.warning.gamma_multiply(0.14)))
         .inner_margin(Margin::symmetric(12, 5));
-    let mut banner = |id: &'static str, text: &str, button: &str| {
-        let row = |ui: &mut Ui| {
-            ui.label(RichText::new(icon::WARNING).color(colors.warning));
-            ui.label(text);
-            widgets::link_button(ui, "", button, button).clicked()
-        };
-        Panel::top(id).frame(frame).show(ui, |ui| ui.horizontal_wrapped(row).inner).inner
+    let row = |ui: &mut Ui| {
+        ui.label(RichText::new(icon::WARNING).color(colors.warning));
+        ui.label(text);
+        (0..buttons.len()).filter(|at| widgets::link_button(ui, "", buttons[*at], buttons[*at]).clicked()).last()
     };
+    Panel::top(egui::Id::new(("banner", buttons))).frame(frame).show(ui, |ui| ui.horizontal_wrapped(row).inner).inner
+}
+
+fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
     let waiting = "This package names files on the network. They are not touched until you trust it.";
-    if workspace.waits_for_trust() && banner("trust", waiting, "Trust this package") {
+    if workspace.waits_for_trust() && banner(ui, waiting, &["Trust this package"]).is_some() {
         workspace.trust();
     }
-    workspace.refusal.take_if(|refusal| banner("refusal", refusal, "Dismiss"));
+    if let Some(unsaved) =
+        unsaved.iter().find(|unsaved| unsaved.package.is_some() && unsaved.package.as_deref() == workspace.path())
+    {
+        let text = format!("Changes from {} were never saved, because Flumen did not close.", when(unsaved.changed));
+        let answer = banner(ui, &text, &["Recover them", "Discard them"]);
+        commands.extend(answer.map(|at| [Command::Recover, Command::Discard][at](unsaved.clone())));
+    }
+    match workspace.on_disk.clone() {
+        Some(Ok(_)) => {
+            let answer =
+                banner(ui, "Another program has changed this package's file.", &["Load its version", "Keep mine"]);
+            answer.into_iter().for_each(|at| workspace.settle(at == 0));
+        }
+        Some(Err(why)) => {
+            let text = format!("This package's file has changed, and cannot be opened now. {why}");
+            commands.extend(banner(ui, &text, &["Save mine there"]).map(|_| Command::Save));
+        }
+        None => {}
+    }
+    let values: Vec<String> = workspace.values().iter().map(|(name, text)| format!("{name} = {text}")).collect();
+    if !values.is_empty()
+        && banner(ui, &format!("Previews and runs use {}.", values.join(", ")), &["Back to the defaults"]).is_some()
+    {
+        workspace.set_values(Vec::new());
+    }
+}
+
+/// It lies over the canvas, so that nothing moves when it comes and goes.
+fn notice(ui: &Ui, canvas: Rect, workspace: &mut Workspace) {
+    let area = egui::Area::new(ui.id().with("notice"))
+        .pivot(Align2::CENTER_TOP)
+        .fixed_pos(canvas.center_top() + vec2(0.0, 8.0));
+    workspace.notice.take_if(|notice| {
+        let row = |ui: &mut Ui| {
+            let (glyph, color) = Colors::of(ui).severity(notice.severity);
+            ui.label(RichText::new(glyph).color(color));
+            let text = ui.painter().layout(
+                super::scripts::visual(&notice.message).into(),
+                egui::FontId::proportional(13.0),
+                Colors::of(ui).text,
+                (canvas.width() - 130.0).max(120.0),
+            );
+            ui.label(text);
+            widgets::icon_button(ui, icon::X, "Dismiss").clicked()
+        };
+        let frame = Frame::popup(ui.style()).inner_margin(Margin::symmetric(10, 3));
+        area.fade_in(false).show(ui.ctx(), |ui| frame.show(ui, |ui| ui.horizontal(row).inner).inner).inner
+    });
 }

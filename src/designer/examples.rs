@@ -17,6 +17,7 @@ pub const FILES: &[(&str, &str)] = built_in![
     "data/bank.csv",
     "data/books.csv",
     "data/customers.csv",
+    "data/messy-sales.csv",
     "data/orders.csv",
     "data/statement.csv",
     "data/stock-north.csv",

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::app::Designer;
 use super::commands::Command;
-use super::dialogs::{Dialog, PathQuestion};
+use super::dialogs::Dialog;
 use super::editor::Editor;
 use super::examples;
-use super::workspace::{Selection, Workspace};
+use super::path_question::{PathQuestion, Purpose};
+use super::recovery::Unsaved;
+use super::selection::Selection;
+use super::workspace::Workspace;
 use crate::nodes;
 use crate::package::Document;
 use crate::paths::{self, EXTENSION, is_package};
@@ -18,13 +21,14 @@ impl Designer {
     /// Opens a package, or starts one that reads a data file.
     pub(super) fn open_file(&mut self, path: &Path) {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let folder = paths::folder_of(&path);
         let opened = if is_package(&path) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let document = Document::load(&path).map_err(|problem| problem.in_file(&name).replacen("error: ", "", 1));
-            document.map(|document| Workspace::new(document, Some(path.clone())))
+            document.map(|document| Workspace::new(document, Some(path.clone()), &folder))
         } else {
             nodes::package_for_data(&path.to_string_lossy()).map(|(document, node)| {
-                let mut workspace = Workspace::new(document, None);
+                let mut workspace = Workspace::new(document, None, &folder);
                 workspace.selection = Selection::of(&node);
                 workspace
             })
@@ -52,6 +56,21 @@ impl Designer {
         }
     }
 
+    /// Opens the package as it was saved, and makes the lost changes one undo step.
+    pub(super) fn recover(&mut self, unsaved: &Unsaved) {
+        match Document::parse(&unsaved.text) {
+            Ok(document) => {
+                let saved = Document::parse(&unsaved.saved).unwrap_or_default();
+                let mut workspace = Workspace::new(saved, unsaved.package.clone(), &unsaved.folder);
+                workspace.replace(document);
+                self.recovery.keep(Some(&workspace));
+                self.recovery.forget(unsaved);
+                self.editor = Some(Editor::new(workspace));
+            }
+            Err(problem) => self.dialog = Some(Dialog::Trouble("The changes cannot be recovered", problem.message)),
+        }
+    }
+
     fn remember(&mut self, path: &Path) {
         self.recent.retain(|recent| recent != path);
         self.recent.insert(0, path.to_owned());
@@ -63,15 +82,18 @@ impl Designer {
         let Some(workspace) = self.workspace() else { return };
         match workspace.path().map(Path::to_owned) {
             Some(path) if workspace.changed_on_disk() => {
-                self.dialog =
-                    Some(Dialog::Replace { path, why: "was changed by another program since you opened it", then });
+                self.dialog = Some(Dialog::Replace(
+                    path,
+                    "was changed by another program since you opened it",
+                    Purpose::Save(then.map(Box::new)),
+                ));
             }
             Some(path) => self.save_to(&path, then, context),
-            None => self.ask_for_path(true, then, context),
+            None => self.ask_for_path(Purpose::Save(then.map(Box::new)), context),
         }
     }
 
-    pub(super) fn save_to(&mut self, path: &Path, then: Option<Command>, context: &egui::Context) {
+    fn save_to(&mut self, path: &Path, then: Option<Command>, context: &egui::Context) {
         match self.editor.as_mut().map(|editor| editor.workspace.save_as(path)) {
             Some(Ok(())) => {
                 self.remember(path);
@@ -82,45 +104,49 @@ impl Designer {
         }
     }
 
-    pub(super) fn ask_for_path(&mut self, to_save: bool, then: Option<Command>, context: &egui::Context) {
+    pub(super) fn ask_for_path(&mut self, purpose: Purpose, context: &egui::Context) {
         let own = self.workspace().and_then(Workspace::path).map(Path::to_owned);
         // A new package most likely belongs beside its data.
-        let source = self.workspace().and_then(|workspace| {
-            workspace
-                .plan
-                .nodes
-                .values()
-                .find_map(|planned| Some(workspace.plan.folder.join(planned.files(false).first()?.1)))
+        let source = self.workspace().and_then(|Workspace { plan, .. }| {
+            plan.nodes.values().find_map(|planned| Some(plan.folder.join(planned.files(false).first()?.1)))
         });
-        let near = own.clone().or(source.filter(|_| to_save)).or(self.recent.first().filter(|_| !to_save).cloned());
+        let near = own.clone().or(if matches!(purpose, Purpose::Open) { self.recent.first().cloned() } else { source });
         let folder = near.map_or_else(|| std::env::current_dir().unwrap_or_default(), |file| paths::folder_of(&file));
-        let suggestion =
-            if to_save { own.unwrap_or_else(|| folder.join(format!("package.{EXTENSION}"))) } else { folder.join("") };
-        self.dialog =
-            Some(Dialog::Path(PathQuestion::new(to_save, suggestion, folder, then, &self.host.picker, context)));
+        let suggestion = match purpose {
+            Purpose::Save(_) => own.unwrap_or_else(|| folder.join(format!("package.{EXTENSION}"))),
+            Purpose::Export => folder.join("rows.csv"),
+            Purpose::Open | Purpose::AddFile => folder.join(""),
+        };
+        self.dialog = Some(Dialog::Path(PathQuestion::new(purpose, &suggestion, folder, &self.host.picker, context)));
     }
 
-    /// Acts on a path that was typed, or `picked` in a system dialog, which has asked about replacing it already.
+    /// Acts on a path. With `may_replace`, the user has agreed that a file there is replaced.
     pub(super) fn use_path(
         &mut self,
-        question: PathQuestion,
+        purpose: Purpose,
         mut path: PathBuf,
-        picked: bool,
+        mut may_replace: bool,
         context: &egui::Context,
     ) {
-        if !question.to_save {
-            return self.request(Command::OpenFile(path), context);
-        }
-        let confirmed = picked && is_package(&path);
-        if !is_package(&path) {
+        if matches!(purpose, Purpose::Save(_)) && !is_package(&path) {
             path.as_mut_os_string().push(format!(".{EXTENSION}"));
+            may_replace = false;
         }
-        if self.workspace().and_then(Workspace::path) == Some(&path) {
-            self.save(question.then, context);
-        } else if path.exists() && !confirmed {
-            self.dialog = Some(Dialog::Replace { path, why: "exists already", then: question.then });
-        } else {
-            self.save_to(&path, question.then, context);
+        let is_own = self.workspace().and_then(Workspace::path) == Some(&path);
+        match (purpose, &mut self.editor) {
+            (Purpose::AddFile, Some(editor)) if !is_package(&path) => editor.add_file(&path, context),
+            (Purpose::Open | Purpose::AddFile, _) => self.request(Command::OpenFile(path), context),
+            (Purpose::Export, Some(editor)) if is_package(&path) => {
+                editor.workspace.refuse("That is a package's name. Choose another for the rows.")
+            }
+            (Purpose::Save(then), _) if is_own && !may_replace => self.save(then.map(|then| *then), context),
+            (purpose, _) if path.exists() && !may_replace => {
+                self.dialog = Some(Dialog::Replace(path, "exists already", purpose))
+            }
+            (Purpose::Save(then), _) => self.save_to(&path, then.map(|then| *then), context),
+            (Purpose::Export, editor) => {
+                editor.iter_mut().for_each(|editor| editor.results.export(&editor.workspace, path.clone(), context))
+            }
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The window. It changes a package only through edits, and asks the engine for everything else.
 
+mod actions;
 mod app;
+mod board;
 mod builder;
 mod canvas;
 mod commands;
@@ -8,16 +10,25 @@ mod dialogs;
 mod editor;
 pub mod examples;
 mod files;
+mod finder;
 mod gestures;
 mod inspector;
+mod job;
 mod menu;
 mod palette;
+mod path_question;
 mod picker;
+mod recovery;
 mod results;
+mod rules;
+mod run_form;
 mod runner;
+mod scripts;
+mod selection;
 mod start;
 mod theme;
 mod trials;
+mod watcher;
 mod widgets;
 mod worker;
 mod workspace;
@@ -38,13 +49,14 @@ pub fn open(file: Option<PathBuf>) -> Result<(), String> {
     };
     let host = Host {
         program: std::env::current_exe().map_err(|error| cannot(error.to_string()))?,
-        home: eframe::storage_dir(APP_ID).unwrap_or_else(std::env::temp_dir),
+        home: crate::paths::home().unwrap_or_else(|| std::env::temp_dir().join(APP_ID)),
         picker: Arc::new(picker::SystemPicker),
     };
     let icon = eframe::icon_data::from_png_bytes(ICON).unwrap_or_default();
     let viewport = egui::ViewportBuilder::default().with_app_id(APP_ID).with_icon(icon);
     let options = eframe::NativeOptions {
         viewport: viewport.with_inner_size([1440.0, 900.0]).with_min_inner_size([900.0, 560.0]),
+        persistence_path: Some(host.home.join("app.ron")),
         ..Default::default()
     };
     let create: eframe::AppCreator = Box::new(|context| Ok(Box::new(Designer::new(context, host, file))));

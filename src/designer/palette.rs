@@ -9,7 +9,6 @@ use crate::nodes::{Kind, Preset, catalogue};
 #[derive(Default)]
 pub struct Palette {
     search: String,
-    wants_focus: bool,
 }
 
 /// A kind, perhaps with the settings that make it one of a vendor's transformations.
@@ -19,6 +18,12 @@ pub struct Entry {
     pub preset: Option<&'static Preset>,
 }
 
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.title() == other.title()
+    }
+}
+
 impl Entry {
     pub fn title(self) -> &'static str {
         self.preset.map_or(self.kind.title, |preset| preset.title)
@@ -26,7 +31,7 @@ impl Entry {
 }
 
 /// The entries that have every word. Those whose title, and then whose vendor name, starts with them come first.
-fn matching(search: &str) -> Vec<Entry> {
+pub fn matching(search: &str) -> Vec<Entry> {
     let search = search.trim().to_lowercase();
     let has_all = |entry: &Entry| {
         let Entry { kind, preset } = entry;
@@ -50,18 +55,11 @@ fn matching(search: &str) -> Vec<Entry> {
 }
 
 impl Palette {
-    pub fn focus(&mut self) {
-        self.wants_focus = true;
-    }
-
     /// Returns the kind to add.
     pub fn show(&mut self, ui: &mut Ui) -> Option<Entry> {
         let field =
             widgets::text_field(&mut self.search).hint_text(format!("{}  Search nodes", icon::MAGNIFYING_GLASS));
         let field = named(ui.add(field), WidgetType::TextEdit, "Search nodes");
-        if std::mem::take(&mut self.wants_focus) {
-            field.request_focus();
-        }
         let (entries, searching) = (matching(&self.search), !self.search.trim().is_empty());
         let left_with = |key| field.lost_focus() && ui.input(|input| input.key_pressed(key));
         let (escaped, mut chosen) =

@@ -1,8 +1,9 @@
 //! The system's file dialogs, behind a trait so that tests can stand in for them.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
+use super::job::Job;
 use crate::paths::EXTENSION;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,25 +35,10 @@ impl Picker for SystemPicker {
     }
 }
 
-/// A dialog that is open.
-pub struct Picking(mpsc::Receiver<Option<PathBuf>>);
+/// A dialog that is open. It answers once, when it closes.
+pub type Picking = Job<Option<PathBuf>>;
 
-impl Picking {
-    pub fn start(picker: &Arc<dyn Picker>, wanted: Wanted, folder: &Path, context: &egui::Context) -> Self {
-        let (answer, inbox) = mpsc::channel();
-        let (picker, folder, context) = (picker.clone(), folder.to_owned(), context.clone());
-        std::thread::spawn(move || {
-            let _ = answer.send(picker.pick(wanted, &folder));
-            context.request_repaint();
-        });
-        Self(inbox)
-    }
-
-    /// `Some` once the dialog has closed.
-    pub fn answer(&self) -> Option<Option<PathBuf>> {
-        match self.0.try_recv() {
-            Err(mpsc::TryRecvError::Empty) => None,
-            answer => Some(answer.ok().flatten()),
-        }
-    }
+pub fn ask(picker: &Arc<dyn Picker>, wanted: Wanted, folder: &Path, context: &egui::Context) -> Picking {
+    let (picker, folder) = (picker.clone(), folder.to_owned());
+    Job::start(context, move |answer, _| answer(picker.pick(wanted, &folder)))
 }

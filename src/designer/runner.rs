@@ -1,16 +1,26 @@
 //! A run in a child `flumen run`, so that Stop is immediate and a crash takes no unsaved work with it.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 
+use super::app::Host;
+use super::workspace::Workspace;
 use crate::engine::{Report, Status};
-use crate::package::{Diagnostic, Document};
+use crate::package::{Diagnostic, Port};
+use crate::paths::HOME_VARIABLE;
 
 pub struct Run {
     /// How far it has come, or how it ended.
     pub report: Report,
+    /// The report's rows by port, and its seconds by node.
+    pub rows: HashMap<Port, u64>,
+    pub seconds: HashMap<String, f64>,
+    /// The ports that rows have left in the last second or so, and when.
+    pub last_flow: HashMap<Port, f64>,
+    /// In milliseconds since 1970.
+    pub started: i64,
     /// The revision of the package that it ran.
     pub revision: u64,
     inbox: mpsc::Receiver<Report>,
@@ -19,12 +29,17 @@ pub struct Run {
 }
 
 impl Run {
-    /// Runs the document as if it were saved at `path`.
-    pub fn start(program: &Path, document: &Document, path: &Path, revision: u64, context: &egui::Context) -> Self {
+    /// Runs the package as if it were saved.
+    pub fn start(host: &Host, workspace: &Workspace, context: &egui::Context) -> Self {
         let ((reports, inbox), (keep_going, going)) = (mpsc::channel(), mpsc::channel());
-        let mut command = Command::new(program);
-        command.args(["run", "--attached", "--"]).arg(path).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let (text, context) = (serde_json::Value::from(document.text()), context.clone());
+        let mut command = Command::new(&host.program);
+        command
+            .args(["run", "--attached"])
+            .args(workspace.values().iter().map(|(name, text)| format!("--set={name}={text}")));
+        command.arg("--").arg(workspace.plan.folder.join(workspace.title()));
+        command.env(HOME_VARIABLE, &host.home).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let (text, context) = (serde_json::Value::from(workspace.document().text()), context.clone());
+        let (started, (rows, seconds, last_flow)) = (chrono::Utc::now().timestamp_millis(), Default::default());
         std::thread::spawn(move || {
             let send = |report| {
                 let _ = reports.send(report);
@@ -34,12 +49,21 @@ impl Run {
                 send(Report::failed(Diagnostic::error(format!("The run ended unexpectedly: {error}."))));
             }
         });
-        Self { report: Report::new(Status::Running), revision, inbox, keep_going: Some(keep_going) }
+        let (report, revision, keep_going) = (Report::new(Status::Running), workspace.revision(), Some(keep_going));
+        Self { report, rows, seconds, last_flow, started, revision, inbox, keep_going }
     }
 
     /// Takes in the latest news. Returns true in the frame in which the run ends.
     pub fn receive(&mut self) -> bool {
         let Some(latest) = self.inbox.try_iter().last() else { return false };
+        for output in latest.outputs() {
+            let port = Port::parse(&output.port);
+            if self.rows.insert(port.clone(), output.rows).unwrap_or(0) != output.rows {
+                self.last_flow.insert(port, latest.seconds);
+            }
+        }
+        self.last_flow.retain(|_, at| latest.status == Status::Running && latest.seconds - *at < 1.5);
+        self.seconds = latest.nodes.iter().map(|node| (node.name.clone(), node.seconds)).collect();
         self.report = latest;
         self.keep_going.take_if(|_| self.report.status != Status::Running);
         !self.is_running()
@@ -51,6 +75,16 @@ impl Run {
 
     pub fn stop(&mut self) {
         self.keep_going = None;
+    }
+}
+
+/// A time as the canvas and the list of runs show it.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..0.001 => "<1 ms".to_owned(),
+        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
+        ..120.0 => format!("{seconds:.1} s"),
+        _ => format!("{:.0} min", seconds / 60.0),
     }
 }
 

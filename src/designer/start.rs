@@ -7,6 +7,8 @@ use egui::{
 };
 
 use super::commands::Command;
+use super::recovery::Unsaved;
+use super::results::when;
 use super::theme::{self, Colors, RADIUS, icon};
 use super::widgets::{self, named, paint_badge, paint_line};
 use super::{ICON, examples};
@@ -26,20 +28,20 @@ impl StartPage {
         Self { logo: context.load_texture("logo", logo, Default::default()), examples: examples.collect() }
     }
 
-    pub fn show(&self, ui: &mut Ui, recent: &[PathBuf], commands: &mut Vec<Command>) {
+    pub fn show(&self, ui: &mut Ui, recent: &[PathBuf], unsaved: &[Unsaved], commands: &mut Vec<Command>) {
         CentralPanel::no_frame().frame(Frame::new().fill(Colors::of(ui).canvas)).show(ui, |ui| {
             let top = (ui.available_height() * 0.1).min(90.0);
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 ui.add_space(top);
                 ui.horizontal_top(|ui| {
                     ui.add_space(((ui.available_width() - WIDTH) / 2.0).max(0.0));
-                    widgets::cell(ui, WIDTH, |ui| self.content(ui, recent, commands));
+                    widgets::cell(ui, WIDTH, |ui| self.content(ui, recent, unsaved, commands));
                 });
             });
         });
     }
 
-    fn content(&self, ui: &mut Ui, recent: &[PathBuf], commands: &mut Vec<Command>) {
+    fn content(&self, ui: &mut Ui, recent: &[PathBuf], unsaved: &[Unsaved], commands: &mut Vec<Command>) {
         ui.horizontal(|ui| {
             ui.add(Image::new(&self.logo).fit_to_exact_size(vec2(64.0, 64.0)));
             ui.add_space(8.0);
@@ -54,7 +56,20 @@ impl StartPage {
             commands.extend(widgets::primary_button(ui, icon::PLUS, "New package").clicked().then_some(Command::New));
             let open = named(ui.button(format!("{}  Open…", icon::FOLDER_OPEN)), WidgetType::Button, "Open…");
             commands.extend(open.clicked().then_some(Command::Open));
+            ui.weak("or drop a CSV file here");
         });
+        if !unsaved.is_empty() {
+            ui.add_space(10.0);
+            widgets::section(ui, "Not saved when Flumen last ended");
+        }
+        for unsaved in unsaved {
+            let name = unsaved.package.as_deref().map_or("Untitled".to_owned(), crate::paths::name);
+            let about = format!("Changed {}, in {}", when(unsaved.changed), unsaved.folder.display());
+            let clicked = card(ui, icon::LIFEBUOY, &format!("Recover {name}"), &about);
+            commands.extend(clicked.then(|| Command::Recover(unsaved.clone())));
+            let discard = widgets::link_button(ui, icon::TRASH, "Discard", &format!("Discard {name}"));
+            commands.extend(discard.clicked().then(|| Command::Discard(unsaved.clone())));
+        }
         if !recent.is_empty() {
             ui.add_space(10.0);
             widgets::section(ui, "Recent");

@@ -1,6 +1,7 @@
 //! Every colour, font and size, named by its role.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
 use egui::{
     Color32, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Shadow, Stroke, TextStyle, Theme, vec2,
@@ -9,6 +10,7 @@ use egui::{
 use crate::expression::assist::Piece;
 use crate::nodes::{Group, Kind};
 use crate::package::Severity;
+use crate::values::Type;
 
 pub use egui_phosphor::regular as icon;
 
@@ -32,6 +34,7 @@ pub struct Colors {
     pub error: Color32,
     pub warning: Color32,
     pub success: Color32,
+    pub note: Color32,
     groups: [Color32; 8],
 }
 
@@ -56,6 +59,7 @@ const LIGHT: Colors = Colors {
     error: rgb(0xc92f36),
     warning: rgb(0xa36200),
     success: rgb(0x1a7f45),
+    note: rgb(0xfff6cf),
     groups: [
         rgb(0x13875a),
         rgb(0x0c7f92),
@@ -85,6 +89,7 @@ const DARK: Colors = Colors {
     error: rgb(0xff7d80),
     warning: rgb(0xeab04f),
     success: rgb(0x5ccb8b),
+    note: rgb(0x3b3620),
     groups: [
         rgb(0x4cc494),
         rgb(0x4cc3d6),
@@ -104,11 +109,10 @@ impl Colors {
 
     /// The icon and colour of a kind, or of a kind that is not known.
     pub fn badge(&self, kind: Option<&Kind>) -> (&'static str, Color32) {
-        let glyph = kind.and_then(|kind| icon::ICONS.iter().find(|(name, _)| *name == kind.icon));
-        (glyph.map_or(icon::QUESTION, |(_, glyph)| glyph), kind.map_or(self.muted, |kind| self.group(kind.group)))
+        (kind_icon(kind), kind.map_or(self.muted, |kind| self.group(kind.group)))
     }
 
-    fn group(&self, group: Group) -> Color32 {
+    pub fn group(&self, group: Group) -> Color32 {
         self.groups[group as usize]
     }
 
@@ -136,12 +140,30 @@ impl Colors {
     }
 }
 
+pub fn kind_icon(kind: Option<&Kind>) -> &'static str {
+    static ICONS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| icon::ICONS.iter().copied().collect());
+    kind.and_then(|kind| ICONS.get(kind.icon).copied()).unwrap_or(icon::QUESTION)
+}
+
+pub fn type_icon(kind: Type) -> &'static str {
+    match kind {
+        _ if kind.is_number() => icon::HASH,
+        _ if kind.has_date() => icon::CALENDAR_BLANK,
+        Type::Time(_) => icon::CLOCK,
+        Type::Boolean => icon::TOGGLE_LEFT,
+        Type::Binary { .. } => icon::BINARY,
+        Type::Empty => icon::EMPTY,
+        _ => icon::TEXT_AA,
+    }
+}
+
 pub fn bold(size: f32) -> FontId {
     FontId::new(size, FontFamily::Name("bold".into()))
 }
 
 pub fn install(context: &egui::Context) {
     context.set_fonts(fonts());
+    context.add_plugin(super::scripts::SystemFonts::default());
     context.options_mut(|options| {
         options.fallback_theme = Theme::Light;
         // A press on the canvas may select another node, and the field that was left must count first.
@@ -186,6 +208,8 @@ fn restyle(style: &mut egui::Style, colors: &Colors) {
     style.spacing.tooltip_width = 380.0;
     let visuals = &mut style.visuals;
     let (border, accent) = (Stroke::new(1.0, colors.border), Stroke::new(1.0, colors.accent));
+    // A cursor that blinks would keep an idle window drawing.
+    visuals.text_cursor.blink = false;
     visuals.panel_fill = colors.panel;
     visuals.window_fill = colors.card;
     visuals.window_stroke = border;

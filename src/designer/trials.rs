@@ -1,9 +1,9 @@
 //! Tries the expression that is being edited, off the drawing thread. Only the latest question is answered.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
-use super::worker::PAUSE;
-use crate::engine::{self, Control, Plan, Session};
+use super::job::{Job, PAUSE};
+use crate::engine::{self, Plan, Session};
 use crate::nodes::support::trial::Findings;
 
 /// The expression that the analyst last worked in.
@@ -19,7 +19,7 @@ pub struct Trials {
     asked: Option<(u64, Subject)>,
     /// It stays until the next answer replaces it, so that nothing flickers.
     answer: Option<(Subject, Findings)>,
-    question: Option<(Control, mpsc::Receiver<Option<Findings>>)>,
+    question: Job<Option<Findings>>,
 }
 
 impl Trials {
@@ -28,7 +28,7 @@ impl Trials {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.question.is_some()
+        self.question.is_busy()
     }
 
     pub fn refresh(&mut self) {
@@ -39,35 +39,20 @@ impl Trials {
     pub fn keep_up(&mut self, plan: &Arc<Plan>, revision: u64, session: &Arc<Session>, context: &egui::Context) {
         let wanted = self.subject.clone().map(|subject| (revision, subject));
         if wanted != self.asked {
-            self.question.take().map(|(control, _)| control.stop());
-            self.question =
-                self.subject.clone().map(|subject| ask(subject, plan.clone(), session.clone(), context.clone()));
+            let (plan, session) = (plan.clone(), session.clone());
+            self.question = self.subject.clone().map_or_else(Job::default, |Subject { node, property }| {
+                Job::start(context, move |answer, control| {
+                    std::thread::sleep(PAUSE);
+                    if !control.is_stopped() {
+                        answer(engine::try_expression(&plan, &node, &property, &session, control));
+                    }
+                })
+            });
             self.asked = wanted;
         }
-        match self.question.as_ref().map(|(_, inbox)| inbox.try_recv()) {
-            None | Some(Err(mpsc::TryRecvError::Empty)) => {}
-            Some(answer) => {
-                (self.answer, self.question) = (self.subject.clone().zip(answer.ok().flatten()), None);
-                context.request_repaint();
-            }
-        }
-    }
-}
-
-fn ask(
-    subject: Subject,
-    plan: Arc<Plan>,
-    session: Arc<Session>,
-    context: egui::Context,
-) -> (Control, mpsc::Receiver<Option<Findings>>) {
-    let (control, (answers, inbox)) = (Control::default(), mpsc::channel());
-    let own = control.clone();
-    engine::spawn(move || {
-        std::thread::sleep(PAUSE);
-        if !own.is_stopped() {
-            let _ = answers.send(engine::try_expression(&plan, &subject.node, &subject.property, &session, &own));
+        if let Some(findings) = self.question.answers().pop() {
+            self.answer = self.subject.clone().zip(findings);
             context.request_repaint();
         }
-    });
-    (control, inbox)
+    }
 }

@@ -41,8 +41,8 @@ pub fn check(plan: &Plan, session: &Session) -> Checked {
     let (checked, written, open, guessed) = Default::default();
     let mut checker = Checker { plan, session, scope: plan.scope.clone(), checked, written, open, guessed };
     checker.checked.problems.clone_from(&plan.problems);
-    plan.in_order().for_each(|planned| checker.target(planned));
-    plan.in_order().for_each(|planned| checker.node(planned));
+    plan.working().for_each(|planned| checker.target(planned));
+    plan.working().for_each(|planned| checker.node(planned));
     checker.checked.problems.sort_by_key(|problem| problem.line);
     checker.checked
 }
@@ -85,6 +85,7 @@ pub(super) fn idle<'a>(
         is_read: &|_| false,
         is_stopped: &|| false,
         trial: None,
+        clock: Default::default(),
     }
 }
 

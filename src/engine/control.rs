@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::drafts::Drafts;
 use crate::nodes::Counter;
+use crate::nodes::support::clock::Clock;
 use crate::package::Port;
 
 #[derive(Clone, Default)]
@@ -17,6 +18,7 @@ struct Shared {
     stopped: AtomicBool,
     counters: Mutex<IndexMap<Port, Counter>>,
     drafts: Mutex<Drafts>,
+    clock: Clock,
 }
 
 impl Control {
@@ -35,6 +37,10 @@ impl Control {
     /// The rows that have left each port so far.
     pub fn counts(&self) -> IndexMap<Port, u64> {
         self.counters().iter().map(|(port, counter)| (port.clone(), counter.get())).collect()
+    }
+
+    pub(super) fn clock(&self) -> &Clock {
+        &self.0.clock
     }
 
     pub(super) fn counters(&self) -> MutexGuard<'_, IndexMap<Port, Counter>> {

@@ -14,7 +14,9 @@ use crate::expression::{Gift, Kept, Scope};
 use crate::formats::Stamp;
 use crate::formats::state::Change;
 use crate::nodes::support::watch::halt;
-use crate::nodes::{Counter, Drafting, ERRORS, Extent, Flow, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing};
+use crate::nodes::{
+    Counter, Drafting, ERRORS, Extent, Figure, Flow, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing,
+};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -53,6 +55,7 @@ pub struct Execution<'a> {
     pub changes: Vec<(String, Change)>,
     pub gifts: Vec<(&'a str, Gift)>,
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
+    pub figures: Vec<(&'a str, Figure, Counter)>,
     /// The plan's, with the gifts so far.
     scope: Scope,
 }
@@ -60,7 +63,7 @@ pub struct Execution<'a> {
 impl<'a> Execution<'a> {
     pub fn new(plan: &'a Plan, session: &'a Session, control: &'a Control, for_real: bool) -> Self {
         let (nodes, messages, scope) = (Vec::new(), Vec::new(), plan.scope.clone());
-        let (samples, keep, tables, cut_short, kept, changes, gifts, builds_on) = Default::default();
+        let (samples, keep, tables, cut_short, kept, changes, gifts, builds_on, figures) = Default::default();
         Self {
             plan,
             session,
@@ -76,6 +79,7 @@ impl<'a> Execution<'a> {
             changes,
             gifts,
             builds_on,
+            figures,
             scope,
         }
     }
@@ -128,6 +132,7 @@ impl<'a> Execution<'a> {
         let around = Surroundings {
             name,
             trial: None,
+            clock: self.control.clock().clone(),
             scope: &self.scope,
             extent: self.samples.get(name).copied().unwrap_or(Extent::All),
             memory: &self.session.memory,
@@ -143,7 +148,7 @@ impl<'a> Execution<'a> {
             is_stopped: &|| self.control.is_stopped(),
         };
         let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
-        let mut lowered = lower(planned, around, streams);
+        let mut lowered = self.control.clock().time(name, || lower(planned, around, streams));
         let problems = lowered.problems.drain(..).chain(lowered.type_problems.drain(..));
         let (errors, others): (Vec<_>, Vec<_>) =
             problems.filter_map(|problem| planned.say(problem)).partition(Diagnostic::is_error);
@@ -188,6 +193,7 @@ impl<'a> Execution<'a> {
         let is_read = |output: &str| rooms.contains_key(output) || stage.readers.contains_key(&Port::new(name, output));
         let mut lowered = self.lower(planned, stage, &is_read)?;
         self.cut_short.extend(lowered.sampled.then_some(name));
+        self.figures.extend(lowered.figures.into_iter().map(|(figure, counter)| (name, figure, counter)));
         self.kept.append(&mut lowered.kept);
         self.builds_on.append(&mut lowered.builds_on);
         stage.watches.extend(lowered.watches.into_iter().map(|watch| (planned, watch)));
@@ -245,7 +251,10 @@ impl<'a> Execution<'a> {
     fn tap(&self, frame: LazyFrame, port: &Port) -> LazyFrame {
         let (counter, control) = (Counter::default(), self.control.clone());
         self.control.counters().insert(port.clone(), counter.clone());
+        let taker = self.nodes.iter().find(|planned| planned.live_wires().any(|wire| wire.from == *port));
+        let (node, taker) = (port.node.clone(), taker.map_or(&*port.node, |taker| taker.name()).to_owned());
         let count = move |batch: DataFrame| {
+            control.clock().gives(&node, &taker);
             counter.add(batch.height());
             if control.is_stopped() { Err(halt()) } else { Ok(batch) }
         };
@@ -253,7 +262,7 @@ impl<'a> Execution<'a> {
     }
 
     fn finish(&mut self, mut stage: Stage<'a>) -> Result<(), Diagnostic> {
-        stage.run()?;
+        self.control.clock().stage(|| stage.run())?;
         for (planned, tally) in stage.tallies.iter().filter(|(_, tally)| tally.counter.get() > 0) {
             self.messages.extend(planned.say((tally.message)(tally.counter.get())));
         }

@@ -5,12 +5,16 @@ mod check;
 mod control;
 mod drafts;
 mod execute;
+mod freezer;
+pub mod history;
 mod links;
 mod parameters;
 mod plan;
 mod planned;
 mod preview;
+pub mod renames;
 mod report;
+mod skipping;
 mod stage;
 mod stages;
 mod state;
@@ -32,6 +36,7 @@ use crate::package::Diagnostic;
 #[derive(Default)]
 pub struct Session {
     pub memory: Memory,
+    pub freezer: freezer::Freezer,
     /// The user has agreed that the package may reach network paths.
     pub trusted: bool,
 }

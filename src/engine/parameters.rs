@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::Value as Json;
 
 use super::state::{self, State};
-use crate::expression::{Dialect, Formula, Scope};
-use crate::nodes::Shape;
-use crate::package::{Diagnostic, Package, ParameterKind, Severity, parse_value};
+use super::{Plan, Planned};
+use crate::expression::{Dialect, Formula, Scope, read_parameters};
+use crate::nodes::{Shape, Usage};
+use crate::package::{Diagnostic, Package, Parameter, ParameterKind, Pick, Severity, parse_value};
 use crate::spelling::suggest;
 use crate::values::format::Cells;
 use crate::values::{Places, Schema, Type, Values, convert, parse};
@@ -51,9 +52,20 @@ pub fn scope(
             problems.push(Diagnostic::error(message).on_line(parameter.line));
             Values::nulls(Type::Empty, 1)
         });
+        let (text, choices) = (set.or(kept).unwrap_or(&parameter.text), &parameter.asking.choices);
+        if !choices.is_empty() && !choices.iter().any(|choice| are_same(parameter.kind, choice, text)) {
+            let advice = suggest(text, choices.iter().map(String::as_str));
+            let message = format!("The parameter \"{}\" has no choice \"{text}\".{advice}", parameter.name);
+            problems.push(Diagnostic::error(message).on_line(parameter.line));
+        }
         scope.parameters.push((parameter.name.clone(), value));
     }
     (scope, state)
+}
+
+/// `0.5` and `0.50` are one choice.
+fn are_same(kind: ParameterKind, a: &str, b: &str) -> bool {
+    value(kind, a).and_then(|a| Ok(a.series.equals(&convert::single(b, a.kind)?.series))).unwrap_or(false)
 }
 
 fn value(kind: ParameterKind, text: &str) -> Result<Values, String> {
@@ -91,4 +103,37 @@ pub fn set_property(
     *place = if shape.blank().is_string() { None } else { parse_value(&value) }.unwrap_or(value.into());
     *settings = changed;
     Ok(())
+}
+
+impl Plan {
+    /// The parameters that no node gives its value, each with the value that a run would start with as its text.
+    /// One that is all of a path gets the picker for it.
+    pub fn asked_parameters(&self) -> impl Iterator<Item = Parameter> {
+        let givers = super::links::givers(&self.package, &mut Vec::new());
+        self.package.parameters.iter().filter(move |parameter| !givers.contains_key(&parameter.name)).map(|parameter| {
+            let mut asked = parameter.clone();
+            asked.text = self.state.kept(&parameter.name).map_or(asked.text, str::to_owned);
+            asked.asking.pick = asked
+                .asking
+                .pick
+                .or_else(|| self.nodes.values().find_map(|planned| picked_by(planned, &parameter.name)));
+            asked
+        })
+    }
+}
+
+fn picked_by(planned: &Planned, parameter: &str) -> Option<Pick> {
+    planned.kind?.properties().iter().find_map(|property| {
+        let (Shape::Path(usage), text) = (&property.shape, planned.common.expressions.get(&property.name)?.trim())
+        else {
+            return None;
+        };
+        let is_all =
+            matches!(&read_parameters(text)[..], [(name, span)] if name == parameter && span.len() == text.len());
+        is_all.then_some(match usage {
+            Usage::Read => Pick::File,
+            Usage::Write | Usage::Keep => Pick::NewFile,
+            Usage::ReadFolder | Usage::WriteFolder => Pick::Folder,
+        })
+    })
 }

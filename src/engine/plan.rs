@@ -46,6 +46,7 @@ impl Plan {
         (0..plan.nodes.len()).for_each(|at| plan.connect(at));
         plan.link(&givers);
         plan.sort();
+        plan.find_skipped();
         plan.check_counters();
         plan.find_caches(false);
         plan
@@ -60,7 +61,23 @@ impl Plan {
         self.reached(name, |planned| planned.depends_on().collect())
     }
 
-    /// Those of them that have to run for it.
+    /// Every node that comes after this one.
+    pub fn after(&self, name: &str) -> HashSet<&str> {
+        let mut found = HashSet::new();
+        for planned in self.in_order() {
+            if planned.depends_on().any(|earlier| earlier == name || found.contains(earlier)) {
+                found.insert(planned.name());
+            }
+        }
+        found
+    }
+
+    /// The nodes that a run does not skip, in order.
+    pub fn working(&self) -> impl Iterator<Item = &Planned> {
+        self.in_order().filter(|planned| planned.skipped_for.is_none())
+    }
+
+    /// Those before it that have to run for it.
     pub fn needed_for(&self, name: &str) -> HashSet<&str> {
         self.reached(name, |planned| planned.needs().collect())
     }

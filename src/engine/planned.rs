@@ -7,7 +7,9 @@ use serde_json::Value as Json;
 
 use super::parameters;
 use crate::expression::{self, Scope};
-use crate::nodes::{self, CacheState, Common, Input, Kind, MAIN, Output, Preset, Record, Shape, Step, Tracing, Usage};
+use crate::nodes::{
+    self, CacheState, Common, Input, Kind, MAIN, Output, Preset, Record, Shape, Step, SwitchedOff, Tracing, Usage,
+};
 use crate::package::{Diagnostic, Node, Port, Severity, name_problem};
 use crate::spelling::suggest;
 
@@ -32,6 +34,10 @@ pub struct Planned {
     pub(super) cache: Option<CacheState>,
     /// A cache holds all that is wanted of it, so a run leaves it out.
     pub is_resting: bool,
+    /// The node that is switched off, and leaves this one without rows. It may be this one itself.
+    pub skipped_for: Option<String>,
+    /// The wires that it goes on without, because they come from skipped nodes.
+    pub(super) silent: Vec<Wire>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,10 +68,19 @@ impl Planned {
             is_late: false,
             cache: None,
             is_resting: false,
+            skipped_for: None,
+            silent: Vec::new(),
         };
         let mut own = Vec::new();
         match planned.kind {
-            Some(kind) => planned.configure(kind, scope, givers, &mut own),
+            Some(kind) => {
+                planned.configure(kind, scope, givers, &mut own);
+                if planned.common.disabled {
+                    planned.step = Some(Box::new(SwitchedOff { step: planned.step.take(), inputs: kind.inputs }));
+                    (planned.is_ready, planned.is_late, own) = (true, false, Vec::new());
+                    planned.common.expressions.clear();
+                }
+            }
             None => {
                 own.push(unknown_kind(&node.kind));
                 for input in nodes::catalogue().iter().flat_map(|kind| kind.inputs) {
@@ -140,7 +155,7 @@ impl Planned {
     /// The wires that bring rows. No cache stands in for them.
     pub fn live_wires(&self) -> impl Iterator<Item = &Wire> + Clone {
         let cached = self.cache.as_ref().and_then(|cache| cache.stands_in_for);
-        self.wires.iter().filter(move |wire| Some(wire.input) != cached)
+        self.wires.iter().filter(move |wire| Some(wire.input) != cached && !self.silent.contains(wire))
     }
 
     /// The nodes that have to run for it.
@@ -166,10 +181,10 @@ impl Planned {
         (message.severity != Severity::Note || self.common.tracing != Tracing::Terse).then(|| self.node.locate(message))
     }
 
-    /// The property path and text of every setting of a shape that is `wanted`.
+    /// The property path and text of every setting of a shape that is `wanted`. A node that is off has none.
     pub fn texts(&self, wanted: impl Fn(&Shape) -> bool) -> Vec<(String, &str)> {
         let mut found = Vec::new();
-        if let Some(kind) = self.kind {
+        if let Some(kind) = self.kind.filter(|_| !self.common.disabled) {
             kind.shape.each_text(&self.settings, "", &mut |path, shape, text| {
                 found.extend((wanted(shape) && !text.is_empty()).then(|| (path.to_owned(), text)));
             });

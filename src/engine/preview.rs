@@ -1,14 +1,15 @@
 //! The rows at one port, from a sample of each source or from everything.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::execute::{Execution, Room};
+use super::freezer::FrozenRows;
 use super::{Checked, Control, Plan, Planned, Session};
 use crate::expression::Gift;
 use crate::formats::Stamp;
 use crate::nodes::support::memory::fingerprint;
-use crate::nodes::{Extent, MAIN, Output, Shape};
+use crate::nodes::{Extent, Figure, MAIN, Output, Shape};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -16,6 +17,8 @@ use crate::values::format::Cells;
 
 /// How much of any one port to remember for the next preview.
 const REMEMBERED: Room = Room { rows: usize::MAX, bytes: 128 << 20 };
+/// How much of the port that was asked for, if that is to be remembered.
+const SHOWN: Room = Room { rows: usize::MAX, bytes: 2 << 30 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PreviewRequest {
@@ -28,7 +31,7 @@ pub struct PreviewRequest {
     pub remember: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Preview {
     pub table: Table,
     pub total_rows: u64,
@@ -38,6 +41,22 @@ pub struct Preview {
     pub messages: Vec<Diagnostic>,
     /// What this node gives to later ones.
     pub gifts: Vec<Gift>,
+    /// What this node counted.
+    pub figures: Vec<(Figure, u64)>,
+    /// The frozen nodes that the rows come from.
+    pub frozen: BTreeSet<String>,
+    /// The same for as long as the rows are.
+    pub fingerprint: u64,
+}
+
+impl Preview {
+    pub fn figure(&self, wanted: &Figure) -> Option<u64> {
+        self.figures.iter().filter(|(figure, _)| figure == wanted).map(|(_, count)| *count).reduce(|a, b| a + b)
+    }
+
+    fn head(&self, rows: usize) -> Self {
+        Self { table: self.table.head(rows), ..self.clone() }
+    }
 }
 
 /// Changes nothing. Fails with the errors that stand in the way, or with none if it was stopped.
@@ -48,16 +67,42 @@ pub fn preview(
     session: &Session,
     control: &Control,
 ) -> Result<Preview, Vec<Diagnostic>> {
+    let nodes = nodes_for(plan, checked, &request.port, session)?;
+    let frozen = session.freezer.rows(plan, &nodes, |port, earlier| {
+        let all = PreviewRequest { port, sample: None, most_rows: usize::MAX, remember: true };
+        compute(plan, checked, &all, session, control, earlier)
+    })?;
+    compute(plan, checked, request, session, control, &frozen)
+}
+
+fn compute(
+    plan: &Plan,
+    checked: &Checked,
+    request: &PreviewRequest,
+    session: &Session,
+    control: &Control,
+    frozen: &FrozenRows,
+) -> Result<Preview, Vec<Diagnostic>> {
     let wanted = &request.port;
     let nodes = nodes_for(plan, checked, wanted, session)?;
     let samples = samples(&nodes, request, checked);
-    let prints = fingerprints(plan, checked, &nodes, &samples);
+    let prints = fingerprints(plan, checked, &nodes, &samples, frozen);
     let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
     let mut known: HashMap<Port, Arc<Preview>> = HashMap::new();
     let mut execution = Execution::new(plan, session, control, false);
     let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
     for planned in nodes.iter().rev() {
         let ports = ports(planned).filter(|port| needed.contains(port));
+        if let Some(all) = frozen.get(planned.name()) {
+            // To the nodes after it, it is a source.
+            let most = request.sample.filter(|_| samples.contains_key(planned.name()) && planned.name() != wanted.node);
+            known.extend(ports.map(|port| {
+                let rows = all.ports[&port].head(most.unwrap_or(usize::MAX));
+                let sampled = (rows.table.height() as u64) < rows.total_rows;
+                (port, Arc::new(Preview { sampled, ..rows }))
+            }));
+            continue;
+        }
         let remembered: Option<Vec<_>> =
             ports.map(|port| Some((port.clone(), session.memory.get::<Preview>(key(&port))?))).collect();
         if let Some(remembered) = remembered.filter(|_| !awaited.contains(planned.name())) {
@@ -69,14 +114,15 @@ pub fn preview(
         awaited.extend(planned.after.iter().map(String::as_str));
     }
     if let Some(known) = known.get(wanted) {
-        return Ok(Preview { table: known.table.head(request.most_rows), ..Preview::clone(known) });
+        return Ok(known.head(request.most_rows));
     }
     execution.samples = samples;
     execution.tables = known.iter().map(|(port, known)| (port.clone(), known.table.clone())).collect();
     if request.remember {
         execution.keep.extend(execution.nodes.iter().flat_map(|planned| ports(planned)).map(|port| (port, REMEMBERED)));
     }
-    execution.keep.entry(wanted.clone()).or_insert(Room { rows: request.most_rows, bytes: usize::MAX });
+    let room = if request.remember { SHOWN } else { Room { rows: request.most_rows, bytes: usize::MAX } };
+    execution.keep.insert(wanted.clone(), room);
     let succeeded = execution.run();
     control.drafts().discard();
     if !succeeded {
@@ -88,11 +134,13 @@ pub fn preview(
     let counts = control.counts();
     for planned in &execution.nodes {
         let (mut sampled, mut messages) = (execution.cut_short.contains(planned.name()), Vec::new());
+        let mut frozen = BTreeSet::new();
         let after = planned.after.iter().flat_map(|name| ports(&plan.nodes[name]));
         for earlier in
             planned.live_wires().map(|wire| wire.from.clone()).chain(after).filter_map(|port| known.get(&port))
         {
             sampled |= earlier.sampled;
+            frozen.extend(earlier.frozen.iter().cloned());
             messages.extend(
                 earlier.messages.iter().filter(|message| !messages.contains(*message)).cloned().collect::<Vec<_>>(),
             );
@@ -100,24 +148,43 @@ pub fn preview(
         messages.extend(
             execution.messages.iter().filter(|message| message.node.as_deref() == Some(planned.name())).cloned(),
         );
+        let own = execution.figures.iter().filter(|(node, ..)| *node == planned.name());
+        let outputs = ports(planned).filter_map(|port| Some((*counts.get(&port)?, Figure::Output(port.output))));
+        let shared = Preview {
+            sampled,
+            messages,
+            frozen,
+            gifts: execution
+                .gifts
+                .iter()
+                .filter(|(node, _)| *node == planned.name())
+                .map(|(_, gift)| gift.clone())
+                .collect(),
+            figures: own
+                .map(|(_, figure, counter)| (figure.clone(), counter.get()))
+                .chain(outputs.map(|(count, figure)| (figure, count)))
+                .collect(),
+            ..Preview::default()
+        };
         for port in ports(planned) {
-            let (table, total_rows) =
+            let (mut table, total_rows) =
                 (execution.tables.remove(&port).unwrap_or_default(), counts.get(&port).copied().unwrap_or(0));
-            let gifts =
-                execution.gifts.iter().filter(|(node, _)| *node == planned.name()).map(|(_, gift)| gift.clone());
-            let preview =
-                Arc::new(Preview { table, total_rows, sampled, messages: messages.clone(), gifts: gifts.collect() });
+            if request.remember && port == *wanted {
+                // A grid reads any row at once from one piece, and then needs no copy of its own.
+                table.frame.rechunk_mut();
+            }
+            let preview = Arc::new(Preview { table, total_rows, fingerprint: key(&port), ..shared.clone() });
             if request.remember && preview.table.height() as u64 == total_rows {
                 session.memory.put(key(&port), preview.clone(), preview.table.frame.estimated_size());
             }
             known.insert(port, preview);
         }
     }
-    Ok(Preview { table: known[wanted].table.head(request.most_rows), ..Preview::clone(&known[wanted]) })
+    Ok(known[wanted].head(request.most_rows))
 }
 
 /// A node's outputs. A target has one here: the rows that it would write.
-fn ports(planned: &Planned) -> impl Iterator<Item = Port> {
+pub(super) fn ports(planned: &Planned) -> impl Iterator<Item = Port> {
     let names = planned.outputs.iter().map(|output| output.name.as_str());
     names.chain(planned.outputs.is_empty().then_some(MAIN)).map(|name| Port::new(planned.name(), name))
 }
@@ -129,6 +196,10 @@ fn nodes_for<'a>(
     port: &Port,
     session: &Session,
 ) -> Result<Vec<&'a Planned>, Vec<Diagnostic>> {
+    if let Some(off) = plan.nodes.get(&port.node).and_then(|planned| planned.skipped_for.as_ref()) {
+        let message = format!("No rows reach {port}, because \"{off}\" is switched off.");
+        return Err(vec![Diagnostic { node: Some(off.clone()), ..Diagnostic::warning(message) }]);
+    }
     let mut names = plan.needed_for(&port.node);
     names.insert(&port.node);
     let in_the_way =
@@ -181,18 +252,17 @@ fn fingerprints<'a>(
     checked: &Checked,
     nodes: &[&'a Planned],
     samples: &HashMap<&str, Extent>,
+    frozen: &FrozenRows,
 ) -> HashMap<&'a str, u64> {
-    let describe =
-        |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));
-    let scope = fingerprint((
-        plan.scope.dialect,
-        plan.scope.parameters.iter().map(describe).collect::<Vec<_>>(),
-        &plan.file,
-        &plan.scope.package_name,
-        plan.state_file().and_then(|file| Stamp::of(&file).ok()),
-    ));
+    let state = plan.state_file().and_then(|file| Stamp::of(&file).ok());
+    let scope = fingerprint((scope_print(plan), &plan.file, &plan.scope.package_name, state));
     let mut prints = HashMap::new();
     for planned in nodes {
+        if let Some(frozen) = frozen.get(planned.name()) {
+            let own: Vec<u64> = frozen.ports.values().map(|rows| rows.fingerprint).collect();
+            prints.insert(planned.name(), fingerprint((own, samples.get(planned.name()))));
+            continue;
+        }
         let earlier: Vec<u64> = planned.needs().map(|name| prints[name]).collect();
         let stamps: Vec<_> =
             planned.files(false).iter().map(|(_, path)| Stamp::of(&plan.folder.join(path)).ok()).collect();
@@ -213,4 +283,11 @@ fn fingerprints<'a>(
         prints.insert(planned.name(), fingerprint((scope, own, earlier, stamps, columns, sample)));
     }
     prints
+}
+
+/// A number for the dialect and the values of the parameters.
+pub(super) fn scope_print(plan: &Plan) -> u64 {
+    let describe =
+        |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));
+    fingerprint((plan.scope.dialect, plan.scope.parameters.iter().map(describe).collect::<Vec<_>>()))
 }

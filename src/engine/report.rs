@@ -34,6 +34,8 @@ pub struct NodeReport {
     pub name: String,
     pub kind: String,
     pub rows_in: u64,
+    /// Its share of the run's time. It is an estimate, because nodes work at the same time.
+    pub seconds: f64,
     pub outputs: Vec<OutputReport>,
 }
 
@@ -63,7 +65,7 @@ impl Report {
 
     /// How far a run has come.
     pub fn so_far(plan: &Plan, control: &Control, started: Instant, status: Status) -> Self {
-        let counts = control.counts();
+        let (counts, seconds) = (control.counts(), control.clock().seconds());
         let mut nodes = Vec::new();
         for planned in plan.in_order() {
             let used = planned
@@ -83,6 +85,7 @@ impl Report {
                     name: planned.name().to_owned(),
                     kind: planned.node.kind.clone(),
                     rows_in,
+                    seconds: seconds.get(planned.name()).map_or(0.0, |seconds| (seconds * 1000.0).round() / 1000.0),
                     outputs,
                 });
             }
@@ -113,7 +116,7 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
         return Report { messages: checked.problems, ..Report::so_far(plan, control, started, Status::Failed) };
     }
     let mut execution = Execution::new(plan, &session, control, true);
-    execution.nodes = plan.in_order().filter(|planned| !planned.is_resting).collect();
+    execution.nodes = plan.working().filter(|planned| !planned.is_resting).collect();
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
     let drafted = execution.run().then(|| state::draft(&mut execution));

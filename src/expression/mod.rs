@@ -61,6 +61,29 @@ pub fn rename_lookup(text: &str, from: &str, to: &str) -> String {
     replace(text, lookups::called_lookups(text), from, &spell_column(to))
 }
 
+/// The expression with each column changed to the name that `renamed` gives it. Text that is no expression stays.
+pub fn rename_columns(text: &str, dialect: Dialect, mut renamed: impl FnMut(&str) -> Option<String>) -> String {
+    let (Ok(tree), Ok(tokens)) = (parse(text, dialect), tokens::tokens(text, dialect)) else { return text.to_owned() };
+    let mut changes = Vec::new();
+    for part in tree.walk() {
+        let syntax::Form::Column { source, name } = &part.form else { continue };
+        let whole = source.as_ref().map_or(name.clone(), |source| format!("{source}.{name}"));
+        let new = renamed(&whole).or_else(|| (dialect == Dialect::Ssis && whole != *name).then(|| renamed(name))?);
+        // The span of a part takes in the brackets around it.
+        let within = tokens[tokens.partition_point(|(_, span)| span.start < part.span.start)..].iter();
+        let mut names = within
+            .take_while(|(_, span)| span.end <= part.span.end)
+            .filter(|(token, _)| matches!(token, tokens::Token::Word(_) | tokens::Token::Bracketed(_)));
+        if let Some((new, (_, first))) = new.zip(names.next()) {
+            changes.push((first.start..names.last().map_or(first.end, |(_, last)| last.end), spell_column(&new)));
+        }
+    }
+    changes.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+    let mut text = text.to_owned();
+    changes.into_iter().for_each(|(span, new)| text.replace_range(span, &new));
+    text
+}
+
 fn replace(text: &str, names: Vec<(String, std::ops::Range<usize>)>, from: &str, with: &str) -> String {
     let mut renamed = text.to_owned();
     names.into_iter().rev().filter(|(name, _)| name == from).for_each(|(_, span)| renamed.replace_range(span, with));

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use polars::prelude::*;
 
+use super::support::clock::Clock;
 use super::support::memory::Memory;
 use super::support::settings::{ColumnName, Expression};
 use super::support::trial::Trial;
@@ -69,6 +70,21 @@ pub enum Flow {
 pub struct Tally {
     pub counter: Counter,
     pub message: Box<dyn Fn(u64) -> Diagnostic + Send>,
+}
+
+/// A count that a preview shows beside a node's rows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Figure {
+    /// Rows that met a partner, and those of each side that met none.
+    Matched,
+    LeftOnly,
+    RightOnly,
+    /// Values of this column that failed and went on as NULL.
+    Ignored(String),
+    /// Rows that left for `errors` because of this column.
+    Redirected(String),
+    /// The rows that left by this output.
+    Output(String),
 }
 
 /// A file made of a node's main output. Batches are encoded in parallel and written in order.
@@ -146,6 +162,7 @@ pub struct Surroundings<'a> {
     pub is_read: &'a dyn Fn(&str) -> bool,
     pub is_stopped: &'a dyn Fn() -> bool,
     pub trial: Option<&'a Trial>,
+    pub clock: Clock,
 }
 
 #[derive(Default)]
@@ -155,6 +172,7 @@ pub struct Lowered {
     /// Errors that other column types could put right.
     pub type_problems: Vec<Diagnostic>,
     pub tallies: Vec<Tally>,
+    pub figures: Vec<(Figure, Counter)>,
     pub watches: Vec<Arc<Watch>>,
     pub file: Option<FileWrite>,
     pub sinks: Vec<Sink>,
@@ -305,6 +323,20 @@ impl Context<'_> {
         let counter = Counter::default();
         self.lowered.tallies.push(Tally { counter: counter.clone(), message: Box::new(message) });
         counter
+    }
+
+    pub fn figure(&mut self, figure: Figure) -> Counter {
+        let counter = Counter::default();
+        self.lowered.figures.push((figure, counter.clone()));
+        counter
+    }
+
+    /// In a preview, counts the rows where each test is true. Returns `frame`, with all its rows.
+    pub fn measure(&mut self, frame: LazyFrame, tests: Vec<(Figure, Expr)>) -> LazyFrame {
+        if self.around.writes {
+            return frame;
+        }
+        counting(frame, tests.into_iter().map(|(figure, when)| (when, self.figure(figure))).collect())
     }
 
     pub fn output(&mut self, name: &str, stream: Stream) {

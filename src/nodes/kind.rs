@@ -204,6 +204,10 @@ pub struct Common {
     /// What the node is for, in your own words.
     #[schemars(extend("vendor" = ["Description"]))]
     pub description: String,
+    /// Switches the node off. The rows of its first input pass through, and it reads and writes nothing.
+    /// What gets its rows from a source that is off is skipped.
+    #[schemars(title = "Switched off")]
+    pub disabled: bool,
     /// Nodes that must finish first, though no rows come from them. A node after a target reads what that target wrote.
     pub after: Vec<String>,
     /// Sets properties from parameters, in place of their stored values: `{ path = '@folder + "/in.csv"' }`.

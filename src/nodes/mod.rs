@@ -5,18 +5,20 @@ mod data_file;
 mod kind;
 mod properties;
 pub mod support;
+mod switched_off;
 mod vendors;
 
 pub use context::{
-    CacheState, Context, Counter, Drafting, Extent, FileWrite, Flow, Lowered, Outcome, Sink, Stream, Surroundings,
-    Tally,
+    CacheState, Context, Counter, Drafting, Extent, Figure, FileWrite, Flow, Lowered, Outcome, Sink, Stream,
+    Surroundings, Tally,
 };
-pub use data_file::package_for_data;
+pub use data_file::{package_for_data, reader_of};
 pub use kind::{
     CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, Output, Settings, Step,
     Tracing, catalogue, kind,
 };
-pub use properties::{Choice, ColumnsOf, Property, Record, Shape, Usage, When};
+pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
+pub use switched_off::SwitchedOff;
 pub use vendors::{NOT_NEEDED_ANYWHERE, Preset};
 
 // The catalogue: one line for each kind.

@@ -1,6 +1,7 @@
 //! A message about a package, and the place that it is about.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,9 @@ pub struct Diagnostic {
     /// The line of the package file.
     pub line: Option<usize>,
     pub message: String,
+    /// The row of the node's first input that failed, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<NonZeroU32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<Box<Excerpt>>,
 }
@@ -58,7 +62,7 @@ impl Fix {
 
 impl Diagnostic {
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self { severity, node: None, property: None, line: None, message: message.into(), excerpt: None }
+        Self { severity, node: None, property: None, line: None, message: message.into(), row: None, excerpt: None }
     }
 
     pub fn error(message: impl Into<String>) -> Self {

@@ -1,9 +1,9 @@
 //! Every change that can be made to a package.
 
 use serde_json::{Value as Json, json};
-use toml_edit::{DocumentMut, Item, Key, Table, TableLike};
+use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 
-use super::{Node, ParameterKind, Port, merge, name_problem};
+use super::{Asking, Mark, Node, ParameterKind, Port, merge, name_problem};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
@@ -30,6 +30,11 @@ pub enum Edit {
         node: String,
         position: [f32; 2],
     },
+    /// `None` takes the note or group away.
+    SetMark {
+        key: String,
+        mark: Option<Mark>,
+    },
     /// Sets `name`, `description` or `dialect`.
     SetHeader {
         key: &'static str,
@@ -39,6 +44,12 @@ pub enum Edit {
         name: String,
         kind: ParameterKind,
         text: String,
+    },
+    /// For a parameter that exists, and has this kind.
+    SetAsking {
+        name: String,
+        kind: ParameterKind,
+        asking: Asking,
     },
     RenameParameter {
         from: String,
@@ -52,6 +63,13 @@ pub enum Edit {
 impl Edit {
     pub fn set(node: &str, property: &str, value: Option<Json>) -> Self {
         Self::SetProperty { node: node.to_owned(), property: property.to_owned(), value }
+    }
+
+    /// A new node with these properties.
+    pub fn add(name: &str, kind: &str, properties: &Json) -> Vec<Self> {
+        let each = properties.as_object().into_iter().flatten();
+        let each = each.map(|(property, value)| Self::set(name, property, Some(value.clone())));
+        std::iter::once(Self::AddNode { name: name.to_owned(), kind: kind.to_owned() }).chain(each).collect()
     }
 
     /// The edit that changes each port named in a node's property; `None` from `change` cuts that wire.
@@ -100,12 +118,17 @@ impl Edit {
             Self::SetHeader { key, value } => {
                 merge::set(toml.as_table_mut(), key, value.as_deref().map(Json::from).as_ref())
             }
-            Self::SetParameter { name, kind, text } => {
-                let (kind_name, example) = kind.name_and_example();
-                let value =
-                    kind.write(text).ok_or_else(|| format!("The parameter \"{name}\" has type {kind_name}, so it takes a value like {example}, not \"{text}\"."))?;
-                merge::replace(section(toml, "parameters")?, name, value);
+            Self::SetMark { key, mark } => {
+                merge::set(section(toml, "layout")?, key, mark.as_ref().map(|mark| json!(mark)).as_ref())
             }
+            Self::SetParameter { name, kind, text } => {
+                let (value, parameters) = (typed(name, *kind, text)?, section(toml, "parameters")?);
+                match existing_in(parameters, name) {
+                    Some(table) => merge::replace(table, "default", value),
+                    None => merge::replace(parameters, name, value),
+                }
+            }
+            Self::SetAsking { name, kind, asking } => set_asking(section(toml, "parameters")?, name, *kind, asking)?,
             Self::RenameParameter { from, to } => rename(section(toml, "parameters")?, from, to),
             Self::RemoveParameter { name } => merge::set(section(toml, "parameters")?, name, None),
         }
@@ -113,8 +136,39 @@ impl Edit {
     }
 }
 
+fn typed(name: &str, kind: ParameterKind, text: &str) -> Result<Value, String> {
+    let (kind_name, example) = kind.name_and_example();
+    kind.write(text).ok_or_else(|| {
+        format!("The parameter \"{name}\" has type {kind_name}, so it takes a value like {example}, not \"{text}\".")
+    })
+}
+
+/// A parameter is a table only while it has more than its default.
+fn set_asking(parameters: &mut dyn TableLike, name: &str, kind: ParameterKind, asking: &Asking) -> Result<(), String> {
+    if let Some(default) = parameters.get(name).filter(|item| !item.is_table_like()).and_then(Item::as_value) {
+        let table = InlineTable::from_iter([("default", default.clone())]);
+        merge::replace(parameters, name, table.into());
+    }
+    let table = existing_in(parameters, name).ok_or_else(|| format!("There is no parameter \"{name}\"."))?;
+    merge::set(table, "description", asking.description.as_ref().map(|text| json!(text)).as_ref());
+    merge::set(table, "pick", asking.pick.map(|pick| json!(pick)).as_ref());
+    match asking.choices.iter().map(|text| typed(name, kind, text)).collect::<Result<toml_edit::Array, _>>()? {
+        none if none.is_empty() => merge::set(table, "choices", None),
+        choices => merge::replace(table, "choices", choices.into()),
+    }
+    match table.get("default").and_then(Item::as_value).filter(|_| table.len() == 1).cloned() {
+        Some(alone) => merge::replace(parameters, name, alone),
+        None => parameters.get_mut(name).and_then(Item::as_inline_table_mut).into_iter().for_each(InlineTable::fmt),
+    }
+    Ok(())
+}
+
 fn existing<'a>(toml: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn TableLike> {
-    toml.as_table_mut().get_mut(name)?.as_table_like_mut()
+    existing_in(toml.as_table_mut(), name)
+}
+
+fn existing_in<'a>(table: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
+    table.get_mut(name)?.as_table_like_mut()
 }
 
 /// A top-level section, made in its proper place if it is missing.

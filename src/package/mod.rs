@@ -3,6 +3,7 @@
 mod diagnostic;
 mod document;
 mod edit;
+mod marks;
 mod merge;
 mod model;
 mod parameter;
@@ -11,8 +12,9 @@ mod read;
 pub use diagnostic::{Diagnostic, Excerpt, Fix, Severity};
 pub use document::Document;
 pub use edit::Edit;
-pub use model::{Node, Package, Port, name_problem};
-pub use parameter::{Parameter, ParameterKind};
+pub use marks::Mark;
+pub use model::{Node, Package, Port, free_name, name_problem};
+pub use parameter::{Asking, Parameter, ParameterKind, Pick};
 pub use read::parse_value;
 
 /// The version of the package format that this build reads and writes.

@@ -6,7 +6,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::{Diagnostic, Parameter};
+use super::{Diagnostic, Mark, Parameter};
 
 #[derive(Clone, Debug, Default)]
 pub struct Package {
@@ -16,6 +16,7 @@ pub struct Package {
     pub parameters: Vec<Parameter>,
     pub nodes: IndexMap<String, Node>,
     pub layout: HashMap<String, [f32; 2]>,
+    pub marks: IndexMap<String, Mark>,
     /// What is wrong outside any one node's properties.
     pub problems: Vec<Diagnostic>,
 }
@@ -61,9 +62,22 @@ impl Package {
 
     /// `base`, or `base_2` and so on if that is taken.
     pub fn free_name(&self, base: &str) -> String {
-        let numbered = (2..).map(|number| format!("{base}_{number}"));
-        std::iter::once(base.to_owned()).chain(numbered).find(|name| !self.nodes.contains_key(name)).unwrap_or_default()
+        free_name(base, |name| self.nodes.contains_key(name))
     }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// The keys that no mark of this family has yet.
+    pub fn free_keys(&self, family: &'static str) -> impl Iterator<Item = String> {
+        (1..).map(move |number| format!("{family}.{number}")).filter(|key| !self.marks.contains_key(key))
+    }
+}
+
+pub fn free_name(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{base}_{number}"));
+    std::iter::once(base.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 /// Why a node or an output cannot have this name.

@@ -1,5 +1,6 @@
 //! A named value that a run can be given.
 
+use serde::{Deserialize, Serialize};
 use toml_edit::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,7 +9,26 @@ pub struct Parameter {
     pub kind: ParameterKind,
     /// The default, as it would be typed after `--set name=`.
     pub text: String,
+    pub asking: Asking,
     pub line: Option<usize>,
+}
+
+/// How a run asks for a parameter. With any of this, the file has a table, and the value is its `default`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Asking {
+    pub description: Option<String>,
+    /// If there are any, no other value is allowed.
+    pub choices: Vec<String>,
+    pub pick: Option<Pick>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pick {
+    File,
+    /// One that need not exist yet.
+    NewFile,
+    Folder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::Value as Json;
 use toml_edit::{Item, Key, TableLike, Value};
 
-use super::{Diagnostic, FORMAT, Node, Package, Parameter, ParameterKind, name_problem};
+use super::{Asking, Diagnostic, FORMAT, Mark, Node, Package, Parameter, ParameterKind, name_problem};
 use crate::spelling::suggest;
 
 const SECTIONS: [&str; 8] =
@@ -139,18 +139,50 @@ impl Reader<'_> {
     }
 
     fn parameter(&mut self, key: &Key, item: &Item) {
-        let spelling = item.span().and_then(|span| self.text.get(span)).unwrap_or_default();
-        let name = key.get().to_owned();
-        match item.as_value().and_then(|value| ParameterKind::read(value, spelling)) {
-            Some((kind, text)) => {
-                self.package.parameters.push(Parameter { name, kind, text, line: self.line(key.span()) })
-            }
-            None => {
-                let message =
-                    format!("The parameter \"{name}\" needs one value: text, a number, true or false, or a date.");
-                self.report(key, Diagnostic::error(message));
+        let (name, table) = (key.get().to_owned(), item.as_table_like());
+        let default = table.map_or(Some(item), |table| table.get("default")).and_then(Item::as_value);
+        let Some((kind, text)) = default.and_then(|value| self.typed(value)) else {
+            let message = format!(
+                "The parameter \"{name}\" needs one {}: text, a number, true or false, or a date.",
+                if table.is_some() { "default" } else { "value" }
+            );
+            return self.report(key, Diagnostic::error(message));
+        };
+        let mut asking = Asking::default();
+        for (key, item) in table.into_iter().flat_map(entries) {
+            if let Err(why) = self.ask(&mut asking, kind, key.get(), item) {
+                self.report(key, Diagnostic::error(format!("The parameter \"{name}\" {why}")));
             }
         }
+        self.package.parameters.push(Parameter { name, kind, text, asking, line: self.line(key.span()) })
+    }
+
+    fn typed(&self, value: &Value) -> Option<(ParameterKind, String)> {
+        ParameterKind::read(value, value.span().and_then(|span| self.text.get(span)).unwrap_or_default())
+    }
+
+    /// Takes in one key of a parameter's table. An error goes on from the parameter's name.
+    fn ask(&self, asking: &mut Asking, kind: ParameterKind, key: &str, item: &Item) -> Result<(), String> {
+        match key {
+            "default" => {}
+            "description" => asking.description = Some(item.as_str().ok_or("takes its description in quotes.")?.into()),
+            "choices" => {
+                let choice = |value| self.typed(value).map(|(_, text)| text).filter(|text| kind.accepts(text));
+                let choices = item.as_array().and_then(|values| values.iter().map(choice).collect());
+                asking.choices = choices.ok_or("takes as choices a list of values of the type of its default.")?;
+            }
+            "pick" => {
+                let pick = serde_json::from_value(to_json(item)).ok().filter(|_| kind == ParameterKind::Text);
+                asking.pick = Some(pick.ok_or("can pick \"file\", \"new_file\" or \"folder\", if it is text.")?);
+            }
+            _ => {
+                return Err(format!(
+                    "has no \"{key}\".{}",
+                    suggest(key, ["default", "description", "choices", "pick"])
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn node(&mut self, key: &Key, item: &Item) {
@@ -208,6 +240,15 @@ impl Reader<'_> {
 
     fn position(&mut self, key: &Key, item: &Item) {
         const FARTHEST: f32 = 1e6;
+        if key.get().contains('.') && item.is_table_like() {
+            return match serde_json::from_value::<Mark>(to_json(item)) {
+                Ok(mark) => drop(self.package.marks.insert(key.get().to_owned(), mark)),
+                Err(_) => {
+                    let shapes = "a note, { text = …, at = [x, y] }, nor a group, { title = …, nodes = […] }";
+                    self.report(key, Diagnostic::warning(format!("\"{}\" is neither {shapes}.", key.get())))
+                }
+            };
+        }
         match serde_json::from_value::<[f32; 2]>(to_json(item)) {
             Ok(position) => {
                 self.package

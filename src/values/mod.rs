@@ -11,6 +11,7 @@ mod kernel;
 pub mod keys;
 pub mod letters;
 pub mod parse;
+pub mod profile;
 pub mod random;
 mod scalar;
 mod schema;

@@ -39,6 +39,10 @@ impl Schema {
         self.columns.get(name)
     }
 
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.columns.get_index_of(name)
+    }
+
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> + Clone {
         self.columns.values()
     }

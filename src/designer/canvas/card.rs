@@ -1,103 +1,216 @@
-//! How one node is drawn, and where its sockets are.
+//! How a node is drawn. As the view zooms out, it keeps what can still be read.
 
-use egui::{Align2, FontId, Rect, Shadow, Stroke, StrokeKind, Ui, Vec2, pos2, vec2};
+use std::collections::HashMap;
 
-use crate::designer::theme::{self, Colors, RADIUS};
-use crate::designer::widgets::{paint_badge, paint_line};
-use crate::engine::{Plan, Planned, Report};
-use crate::nodes::{MAIN, Output};
-use crate::package::{Port, Severity};
-use crate::values::format::{counted, grouped};
+use egui::{Align2, FontId, Pos2, Rect, Shadow, Stroke, StrokeKind, Ui, Vec2, WidgetType, pos2, vec2};
 
-pub const WIDTH: f32 = 172.0;
-pub const HEADER: f32 = 50.0;
-const ROW: f32 = 20.0;
+use super::dragging::Drag;
+use super::{POINTER, Scene};
+use crate::designer::board::{COLUMN, Card, HEADER, ROW, WIDTH};
+use crate::designer::commands::Command;
+use crate::designer::gestures::Socket;
+use crate::designer::runner::duration;
+use crate::designer::selection::Selection;
+use crate::designer::theme::{self, Colors, icon};
+use crate::designer::widgets::{self, named, paint_badge, paint_line};
+use crate::engine::Planned;
+use crate::nodes::MAIN;
+use crate::package::{Diagnostic, Port};
+use crate::values::format::{counted, grouped, one_line};
 
-/// The first input and the main output are level with the name. Every other socket has a labelled row below.
-pub struct Card<'a> {
-    pub planned: &'a Planned,
-    /// The outputs that are in use or wired.
-    pub outputs: Vec<&'a Output>,
-}
+/// The least zoom at which a card holds its text, and that at which it has sockets and its name below it.
+const WORDS_INSIDE: f32 = 0.6;
+pub const WORDS_BELOW: f32 = 0.28;
 
-impl<'a> Card<'a> {
-    pub fn new(plan: &Plan, planned: &'a Planned) -> Self {
-        let is_shown =
-            |output: &&Output| output.needs.is_none() || plan.is_wired(&Port::new(planned.name(), &output.name));
-        Self { planned, outputs: planned.outputs.iter().filter(is_shown).collect() }
+impl Scene<'_> {
+    pub fn cards(&mut self, ui: &mut Ui) {
+        let workspace = self.workspace;
+        let worst: HashMap<&str, &Diagnostic> =
+            workspace.problems.iter().rev().filter_map(|problem| Some((problem.node.as_deref()?, problem))).collect();
+        for (at, (planned, card)) in workspace.plan.nodes.values().zip(workspace.board.cards.values()).enumerate() {
+            if self.view.intersects(self.rect(at).expand(40.0)) {
+                self.card(ui, planned, card, self.rect(at), worst.get(planned.name()).copied());
+            }
+        }
     }
 
-    fn output_row(&self, at: usize) -> usize {
-        at + usize::from(self.outputs.first().is_some_and(|first| first.name != MAIN))
-    }
-
-    pub fn size(&self) -> Vec2 {
-        let rows = self.planned.inputs.len().max(self.output_row(self.outputs.len())).saturating_sub(1);
-        vec2(WIDTH, HEADER + if rows == 0 { 0.0 } else { rows as f32 * ROW + 6.0 })
-    }
-
-    /// How far below the card's top a socket is.
-    pub fn input_offset(&self, at: usize) -> f32 {
-        if at == 0 { HEADER / 2.0 } else { HEADER + 3.0 + (at as f32 - 0.5) * ROW }
-    }
-
-    pub fn output_offset(&self, at: usize) -> f32 {
-        self.input_offset(self.output_row(at))
-    }
-
-    pub fn paint(&self, ui: &Ui, rect: Rect, selected: bool, worst: Option<Severity>, report: Option<&Report>) {
-        let (colors, painter, planned) = (Colors::of(ui), ui.painter(), self.planned);
-        let outline = match worst {
-            _ if selected => Stroke::new(2.0, colors.accent),
-            Some(Severity::Error) => Stroke::new(1.0, colors.error),
+    fn card(&mut self, ui: &mut Ui, planned: &Planned, card: &Card, on_board: Rect, worst: Option<&Diagnostic>) {
+        use Command::*;
+        let (name, rect, colors) = (planned.name(), self.to_screen * on_board, Colors::of(ui));
+        let is_selected = self.workspace.selection.nodes.contains(name);
+        let response =
+            named(ui.interact(rect, ui.id().with(("node", name)), POINTER), WidgetType::Other, &format!("Node {name}"));
+        self.handle(&response, is_selected, card.rect, || Selection::of(name));
+        self.menu(
+            &response,
+            &[AddNode, InsertNode, Rename, Switch, Freeze, Cut, Copy, Duplicate, Group, Ungroup, Delete],
+        );
+        response.on_hover_ui(|ui| {
+            widgets::heading(
+                ui,
+                &format!("{name}  ·  {}", planned.kind.map_or(&*planned.node.kind, |kind| kind.title)),
+            );
+            ui.label(one_line(&card.summary, 400));
+            [&planned.common.description]
+                .into_iter()
+                .filter(|text| !text.is_empty())
+                .for_each(|text| widgets::hint(ui, text));
+            worst.into_iter().for_each(|problem| widgets::message(ui, problem));
+        });
+        let mark = worst.map(|problem| colors.severity(problem.severity));
+        let outline = match mark {
+            _ if is_selected => Stroke::new(2.0, colors.accent),
+            Some((_, color)) if self.zoom() < WORDS_INSIDE || color == colors.error => Stroke::new(1.3, color),
             _ => Stroke::new(1.0, colors.border),
         };
-        painter.add(
-            Shadow { offset: [0, 1], blur: 5, spread: 0, color: egui::Color32::from_black_alpha(22) }
-                .as_shape(rect, RADIUS + 2),
-        );
-        painter.rect(rect, RADIUS + 2, colors.card, outline, StrokeKind::Inside);
-        paint_badge(ui, Rect::from_min_size(rect.min + vec2(9.0, 10.0), Vec2::splat(30.0)), colors.badge(planned.kind));
-        let mut words =
-            Rect::from_min_max(rect.min + vec2(47.0, 8.0), pos2(rect.right() - 7.0, rect.top() + HEADER - 8.0));
-        let summary = planned.step.as_ref().map(|step| step.summary()).filter(|summary| !summary.is_empty());
-        let summary = summary.unwrap_or_else(|| planned.kind.map_or(&*planned.node.kind, |kind| kind.title).to_owned());
-        paint_line(ui, words, Align2::LEFT_BOTTOM, &summary, FontId::proportional(11.5), colors.muted);
-        if let Some((glyph, color)) = worst.map(|severity| colors.severity(severity)) {
-            words.max.x = paint_line(ui, words, Align2::RIGHT_TOP, glyph, FontId::proportional(14.0), color).left();
-        }
-        paint_line(ui, words, Align2::LEFT_TOP, planned.name(), theme::bold(13.0), colors.text);
-        if rect.height() > HEADER {
-            painter.hline(rect.shrink(2.0).x_range(), rect.top() + HEADER, Stroke::new(1.0, colors.hover));
-        }
-
-        let small = FontId::proportional(11.5);
-        let row =
-            |offset: f32| Rect::from_center_size(pos2(rect.center().x, rect.top() + offset), vec2(WIDTH - 18.0, ROW));
-        for (at, input) in planned.inputs.iter().enumerate().skip(1) {
-            paint_line(ui, row(self.input_offset(at)), Align2::LEFT_CENTER, input.name, small.clone(), colors.muted);
-        }
-        // A wire shows its own count. An output without one shows it here.
-        let unwired = |output: &str| {
-            let port = Port::new(planned.name(), output).to_string();
-            report?
-                .outputs()
-                .find(|output| output.port == port && (!output.connected || planned.outputs.is_empty()))
-                .map(|output| output.rows)
+        let state = match () {
+            _ if planned.common.disabled => Some((icon::POWER, colors.muted)),
+            _ => mark.or_else(|| self.workspace.is_frozen(name).then_some((icon::SNOWFLAKE, colors.accent))),
         };
-        for (at, output) in self.outputs.iter().enumerate().filter(|(_, output)| output.name != MAIN) {
-            let label = unwired(&output.name)
-                .map_or(output.name.clone(), |rows| format!("{} · {}", output.name, grouped(rows)));
-            paint_line(ui, row(self.output_offset(at)), Align2::RIGHT_CENTER, &label, small.clone(), colors.muted);
+        let opacity = ui.opacity();
+        ui.multiply_opacity(if planned.common.disabled || planned.skipped_for.is_some() { 0.5 } else { 1.0 });
+        let (radius, badge) = (8.0 * self.zoom(), colors.badge(planned.kind));
+        if self.zoom() >= WORDS_INSIDE {
+            let shadow = Shadow { offset: [0, 1], blur: 5, spread: 0, color: egui::Color32::from_black_alpha(22) };
+            ui.painter().add(shadow.as_shape(rect, radius));
+            ui.painter().rect(rect, radius, colors.card, outline, StrokeKind::Inside);
+            self.words(ui, planned, card, rect, state);
+            self.figures(ui, planned, card, rect);
+        } else if self.zoom() >= WORDS_BELOW {
+            ui.painter().rect(
+                rect,
+                radius,
+                colors.card.blend(badge.1.gamma_multiply(0.16)),
+                outline,
+                StrokeKind::Inside,
+            );
+            let size = FontId::proportional((self.zoom() * 34.0).round().max(11.0));
+            paint_line(ui, rect, Align2::CENTER_CENTER, badge.0, size.clone(), badge.1);
+            state.into_iter().for_each(|(glyph, color)| {
+                _ = paint_line(ui, rect.shrink(2.0), Align2::RIGHT_TOP, glyph, size.clone(), color)
+            });
+            let below =
+                Rect::from_center_size(rect.center_bottom() + vec2(0.0, 7.0), vec2((COLUMN - 8.0) * self.zoom(), 14.0));
+            paint_line(ui, below, Align2::CENTER_CENTER, name, FontId::proportional(11.0), colors.text);
+        } else {
+            let outline = if is_selected || mark.is_some() { outline } else { Stroke::NONE };
+            ui.painter().rect(rect, 0, colors.card.blend(badge.1.gamma_multiply(0.55)), outline, StrokeKind::Outside);
         }
-        if let Some(rows) = unwired(MAIN) {
-            painter.text(
-                rect.right_bottom() + vec2(-4.0, 3.0),
-                Align2::RIGHT_TOP,
-                counted(rows, "row"),
-                small,
+        ui.set_opacity(opacity);
+        if self.zoom() >= WORDS_BELOW {
+            self.sockets(ui, planned, card, on_board);
+        }
+    }
+
+    fn words(&self, ui: &Ui, planned: &Planned, card: &Card, rect: Rect, state: Option<(&str, egui::Color32)>) {
+        let (colors, zoom) = (Colors::of(ui), self.zoom());
+        let side = (30.0 * zoom).round();
+        paint_badge(
+            ui,
+            Rect::from_min_size(rect.min + vec2(9.0, 10.0) * zoom, Vec2::splat(side)),
+            colors.badge(planned.kind),
+        );
+        let header = Rect::from_min_max(
+            rect.min + vec2(46.0 * zoom, 0.0),
+            pos2(rect.right() - 5.0 * zoom, rect.top() + HEADER * zoom),
+        );
+        let (mut above, below) = header.split_top_bottom_at_fraction(0.52);
+        let small = FontId::proportional(self.text_size(11.5));
+        paint_line(ui, below, Align2::LEFT_TOP, &one_line(&card.summary, 60), small.clone(), colors.muted);
+        if let Some((glyph, color)) = state {
+            above.max.x =
+                paint_line(ui, above, Align2::RIGHT_BOTTOM, glyph, FontId::proportional(self.text_size(14.0)), color)
+                    .left();
+        }
+        paint_line(ui, above, Align2::LEFT_BOTTOM, planned.name(), theme::bold(self.text_size(13.0)), colors.text);
+        if card.rect.height() > HEADER {
+            ui.painter().hline(rect.shrink(2.0).x_range(), header.bottom(), Stroke::new(1.0, colors.hover));
+        }
+        for (at, input) in planned.inputs.iter().enumerate().skip(1) {
+            paint_line(
+                ui,
+                self.row(rect, Card::input_offset(at)),
+                Align2::LEFT_CENTER,
+                input.name,
+                small.clone(),
                 colors.muted,
             );
         }
+    }
+
+    fn row(&self, card: Rect, offset: f32) -> Rect {
+        Rect::from_center_size(
+            pos2(card.center().x, card.top() + offset * self.zoom()),
+            vec2(WIDTH - 18.0, ROW) * self.zoom(),
+        )
+    }
+
+    /// The names of its outputs, and what the last run counted and timed.
+    fn figures(&self, ui: &Ui, planned: &Planned, card: &Card, rect: Rect) {
+        let (colors, small, run) =
+            (Colors::of(ui), FontId::proportional(self.text_size(11.5)), self.workspace.current_run());
+        // A wire shows its own count. An output without one shows it here.
+        let unwired = |port: &Port| run?.rows.get(port).copied().filter(|_| !self.workspace.plan.is_wired(port));
+        for (at, port) in card.outputs.iter().enumerate().filter(|(_, port)| port.output != MAIN) {
+            let label =
+                unwired(port).map_or(port.output.clone(), |rows| format!("{} · {}", port.output, grouped(rows)));
+            paint_line(
+                ui,
+                self.row(rect, card.output_offset(at)),
+                Align2::RIGHT_CENTER,
+                &label,
+                small.clone(),
+                colors.muted,
+            );
+        }
+        let below = Rect::from_min_size(rect.left_bottom() + vec2(4.0, 2.0), vec2(rect.width() - 8.0, 16.0));
+        if let Some(rows) = unwired(&Port::new(planned.name(), MAIN)) {
+            paint_line(ui, below, Align2::RIGHT_TOP, &counted(rows, "row"), small.clone(), colors.muted);
+        }
+        if let Some((run, seconds)) = run.and_then(|run| Some((run, *run.seconds.get(planned.name())?))) {
+            let is_slow = seconds > 1.0 && seconds > run.report.seconds / 3.0;
+            let time = paint_line(
+                ui,
+                below,
+                Align2::LEFT_TOP,
+                &duration(seconds),
+                small,
+                if is_slow { colors.warning } else { colors.muted },
+            );
+            named(
+                ui.interact(time, ui.id().with(("time", planned.name())), egui::Sense::hover()),
+                WidgetType::Label,
+                &format!("Time of {}", planned.name()),
+            );
+        }
+    }
+
+    fn sockets(&mut self, ui: &Ui, planned: &Planned, card: &Card, on_board: Rect) {
+        let (name, shown) = (planned.name(), self.workspace.previewed_port());
+        for (at, input) in planned.inputs.iter().enumerate() {
+            let centre = on_board.left_top() + vec2(0.0, Card::input_offset(at));
+            let response = self.socket(ui, centre, 0.0, &format!("Input {name}.{}", input.name), false);
+            self.begin(&response, |_| Drag::Wire(Socket::Input(name.to_owned(), input.name), centre));
+            let wire = planned.wires.iter().find(|wire| wire.input == input.name).filter(|_| response.clicked());
+            self.clicked =
+                wire.map(|wire| (Selection::of_wire((wire.clone(), name.to_owned())), false)).or(self.clicked.take());
+        }
+        for (at, port) in card.outputs.iter().enumerate() {
+            let centre = on_board.right_top() + vec2(0.0, card.output_offset(at));
+            let label = if port.output == MAIN || self.zoom() < WORDS_INSIDE { 0.0 } else { 60.0 * self.zoom() };
+            let response = self.socket(ui, centre, label, &format!("Output {port}"), shown.as_ref() == Some(port));
+            self.begin(&response, |_| Drag::Wire(Socket::Output(port.clone()), centre));
+            self.clicked = response.clicked().then(|| (Selection::of_port(port), false)).or(self.clicked.take());
+        }
+    }
+
+    /// `label` is how far to its left it answers to the pointer too.
+    fn socket(&self, ui: &Ui, centre: Pos2, label: f32, name: &str, is_shown: bool) -> egui::Response {
+        let (centre, colors) = (self.to_screen * centre, Colors::of(ui));
+        let reach = Rect::from_center_size(centre, Vec2::splat(ROW * self.zoom()).max(vec2(14.0, 0.0)));
+        let response = ui.interact(reach.with_min_x(reach.left() - label), ui.id().with(name), POINTER);
+        let (radius, color) = if response.hovered() || is_shown { (5.5, colors.accent) } else { (4.5, colors.wire) };
+        ui.painter().circle(centre, (radius * self.zoom()).max(2.0), color, Stroke::new(1.0, colors.canvas));
+        named(response, WidgetType::Other, name).on_hover_cursor(egui::CursorIcon::Crosshair)
     }
 }

@@ -1,211 +1,321 @@
-//! The canvas: nodes to add, move, wire and select. `egui_graph` does the panning, zooming and dragging.
+//! The canvas. It is drawn at the screen's own scale, so text is sharp at any zoom, and only what is in view costs time.
 
 mod card;
-mod layout;
-mod scene;
+mod dragging;
+mod marks;
+mod wires;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use egui::emath::TSTransform;
+use egui::{Align2, FontId, Pos2, Rect, Response, Sense, Ui, UiBuilder, Vec2, WidgetType, pos2, vec2};
 
-use egui::{Align2, DragAndDrop, FontId, Id, Pos2, Rect, Ui, UiBuilder, Vec2, vec2};
-use egui_graph::{Graph, NodeId, View};
-
+use super::board::{COLUMN, HEADER, WIDTH};
 use super::commands::Command;
-use super::palette::Entry;
+use super::finder::Sought;
+use super::gestures::Spot;
+use super::selection::Selection;
 use super::theme::{Colors, icon};
-use super::workspace::{Selection, Workspace};
-use super::{gestures, menu, widgets};
-use crate::engine::Plan;
-use crate::package::{Diagnostic, Edit};
-use scene::{Scene, Socket};
+use super::workspace::Workspace;
+use super::{menu, widgets};
+use crate::engine::Wire;
+use dragging::Drag;
 
-const ZOOM: std::ops::RangeInclusive<f32> = 0.2..=1.5;
-const MARGIN: f32 = 36.0;
+const ZOOM: std::ops::RangeInclusive<f32> = 0.08..=2.5;
+const MARGIN: f32 = 30.0;
+/// Nodes are reached by the arrow keys, so Tab passes them by.
+const POINTER: Sense = Sense::CLICK.union(Sense::DRAG);
 
 pub struct Canvas {
-    id: Id,
-    view: View,
-    /// The plan that `rects` was made for.
-    placed: Option<Arc<Plan>>,
-    rects: HashMap<String, Rect>,
-    /// Where the wire that is being drawn began.
-    wire_start: Option<Socket>,
+    area: Rect,
+    /// From the board to the top left corner of the area.
+    camera: TSTransform,
+    drag: Option<Drag>,
+    /// Where on the board the canvas itself was last clicked.
+    clicked_at: Option<Pos2>,
     wants_fit: bool,
-    wants_to_show: Option<String>,
+}
+
+/// One frame of the canvas: what it is drawn from, and what was done in it.
+struct Scene<'a> {
+    workspace: &'a Workspace,
+    to_screen: TSTransform,
+    /// The part of the board that is in view.
+    view: Rect,
+    /// How far the selection has been dragged.
+    shift: Vec2,
+    commands: &'a mut Vec<Command>,
+    /// What was clicked, and whether that is to add to the selection or take from it.
+    clicked: Option<(Selection, bool)>,
+    begun: Option<Drag>,
 }
 
 impl Default for Canvas {
     fn default() -> Self {
-        // egui_graph remembers a canvas by its id, and each package starts afresh.
-        static OPENED: AtomicU64 = AtomicU64::new(0);
-        let id = Id::new(("canvas", OPENED.fetch_add(1, Ordering::Relaxed)));
-        Self {
-            id,
-            view: View::default(),
-            placed: None,
-            rects: HashMap::new(),
-            wire_start: None,
-            wants_fit: true,
-            wants_to_show: None,
-        }
+        Self { area: Rect::ZERO, camera: TSTransform::IDENTITY, drag: None, clicked_at: None, wants_fit: true }
     }
 }
 
 impl Canvas {
+    fn to_screen(&self) -> TSTransform {
+        TSTransform::from_translation(self.area.min.to_vec2()) * self.camera
+    }
+
+    fn view(&self) -> Rect {
+        self.to_screen().inverse() * self.area
+    }
+
     pub fn fit(&mut self) {
         self.wants_fit = true;
     }
 
-    pub fn reveal(&mut self, node: &str) {
-        self.wants_to_show = Some(node.to_owned());
+    pub fn zoom(&mut self, factor: f32) {
+        self.zoom_at(self.area.center(), factor);
     }
 
-    /// Adds a node where it was dropped, or else wired to what is selected and beside it.
-    pub fn add(&mut self, workspace: &mut Workspace, entry: Entry, dropped: Option<Pos2>) {
-        let plan = workspace.plan.clone();
-        let from = workspace
-            .previewed_port()
-            .filter(|port| dropped.is_none() && !entry.kind.inputs.is_empty() && plan.port_problem(port).is_none());
-        let (name, mut edits) = gestures::add_node(&plan, entry, from.as_ref());
-        let position = dropped
-            .map(|at| layout::free_from(&self.rects, at, 0.0))
-            .unwrap_or_else(|| layout::next_to(&self.rects, from.iter().map(|port| port.node.as_str()), 0.0));
-        edits.extend(self.moves(&plan));
-        edits.push(Edit::Move { node: name.clone(), position: position.into() });
-        if workspace.apply(&edits) {
-            workspace.selection = Selection::of(&name);
-            self.reveal(&name);
-        }
+    fn zoom_at(&mut self, fixed: Pos2, factor: f32) {
+        let on_board = self.to_screen().inverse() * fixed;
+        self.camera.scaling = (self.camera.scaling * factor).clamp(*ZOOM.start(), *ZOOM.end());
+        self.camera.translation += fixed - self.to_screen() * on_board;
     }
 
-    /// The edits that put every node where it is drawn, so that none shifts when the package is opened again.
-    fn moves(&self, plan: &Plan) -> Vec<Edit> {
-        let drawn = plan
-            .nodes
-            .keys()
-            .filter_map(|name| Some((name, <[f32; 2]>::from(self.view.layout.get(&NodeId::new(name))?))));
-        let moved = drawn.filter(|(name, position)| {
-            plan.package.layout.get(*name).map(|stored| stored.map(f32::round)) != Some(*position)
-        });
-        moved.map(|(name, position)| Edit::Move { node: name.clone(), position }).collect()
+    /// Where to put something new: under the pointer, or else in view.
+    pub fn position(&self, context: &egui::Context) -> Pos2 {
+        let pointer = context.pointer_hover_pos().filter(|at| self.area.contains(*at));
+        pointer.map_or_else(|| self.free_position(), |at| self.to_screen().inverse() * at)
     }
 
-    pub fn show(
-        &mut self,
-        ui: &mut Ui,
-        workspace: &mut Workspace,
-        problems: &[Diagnostic],
-        locked: bool,
-        commands: &mut Vec<Command>,
-    ) {
-        let (area, plan, colors) = (ui.available_rect_before_wrap(), workspace.plan.clone(), Colors::of(ui));
-        if self.placed.as_ref().is_none_or(|placed| !Arc::ptr_eq(placed, &plan)) {
-            self.rects = layout::place_all(&plan, &self.rects);
-            self.view.layout = self.rects.iter().map(|(name, rect)| (NodeId::new(name), rect.min)).collect();
-            self.placed = Some(plan.clone());
+    pub fn free_position(&self) -> Pos2 {
+        self.clicked_at
+            .filter(|at| self.view().contains(*at))
+            .unwrap_or(self.view().center() - vec2(WIDTH, HEADER) / 2.0)
+    }
+
+    /// Where on the screen a search for a new node opens.
+    pub fn place_for(&self, sought: &Sought, workspace: &Workspace) -> Option<Pos2> {
+        let Sought::Kind { spot, .. } = sought else { return None };
+        let beside = || Some(workspace.board.cards.get(&spot.from.as_ref()?.node)?.rect.min + vec2(COLUMN - 50.0, 0.0));
+        Some(self.to_screen() * spot.at.or_else(beside)?).filter(|at| self.area.contains(*at))
+    }
+
+    pub fn bounds(&self, workspace: &Workspace, selection: &Selection) -> Rect {
+        let ends = selection.wire.iter().flat_map(|(wire, to)| [&wire.from.node, to]);
+        let cards = selection.nodes.iter().chain(ends).filter_map(|name| Some(workspace.board.cards.get(name)?.rect));
+        let marks = selection.marks.iter().filter_map(|key| workspace.plan.package.marks.get(key));
+        cards.chain(marks.map(|mark| workspace.board.rect_of(mark))).fold(Rect::NOTHING, Rect::union)
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, commands: &mut Vec<Command>) {
+        self.area = ui.available_rect_before_wrap();
+        let ground = widgets::named(ui.allocate_rect(self.area, POINTER), WidgetType::Other, "Canvas");
+        ui.set_clip_rect(self.area);
+        self.aim(ui, &ground, workspace);
+        let (to_screen, view) = (self.to_screen(), self.view());
+        let pointer = ui.ctx().pointer_latest_pos().map(|at| to_screen.inverse() * at);
+        let (shift, guides) = self.snapped(ui, workspace, pointer);
+        let mut scene = Scene { workspace, to_screen, view, shift, commands, clicked: None, begun: None };
+        scene.dots(ui);
+        scene.marks(ui);
+        let is_aiming = ground.hovered() || self.can_splice(ui, workspace);
+        let wire = pointer.filter(|_| is_aiming).and_then(|at| scene.wire_near(at, self.drag.is_some()));
+        scene.wires(ui, wire);
+        scene.cards(ui);
+        let wire = wire.and_then(|at| scene.wire_of(at));
+        self.on_ground(&ground, pointer, wire.clone(), &mut scene);
+        self.show_drag(ui, &scene, pointer, &guides);
+        let Scene { clicked, begun, .. } = scene;
+        if let Some((clicked, toggles)) = clicked {
+            workspace.selection = if toggles { toggled(&workspace.selection, clicked) } else { clicked };
+            workspace.selection.keep_to(&workspace.plan);
         }
-        self.aim(area.size());
-        let graph = Graph::from_id(self.id).background(false).dot_grid_step(24.0).zoom_range(ZOOM).immutable(locked);
-        let graph = graph.selected_nodes(workspace.selection.nodes.iter().map(NodeId::new).collect());
-        let mut scene = Scene::new(workspace, problems, &mut self.wire_start, commands);
-        let shown = ui.scope(|ui| {
-            ui.visuals_mut().weak_text_color = Some(colors.border);
-            // egui_graph takes this as the distance within which a socket catches the pointer.
-            ui.spacing_mut().interact_size = Vec2::splat(20.0);
-            graph.show(&mut self.view, ui, |ui, show| scene.show(ui, show))
-        });
-        let (shown, Scene { clicked_node, clicked_wire, new_wire, .. }) = (shown.inner, scene);
-        if let Some(chosen) = shown.selection_changed {
-            let nodes = plan.nodes.keys().filter(|name| chosen.contains(&NodeId::new(name))).cloned().collect();
-            workspace.selection = Selection { nodes, ..Selection::default() };
+        self.drag = self.drag.take().or(begun);
+        if let Some(pointer) = pointer {
+            self.end_drag(ui, workspace, pointer, shift, wire, commands);
         }
-        if let Some(node) =
-            clicked_node.filter(|node| workspace.selected().is_none_or(|selected| selected.name() != node))
-        {
-            workspace.selection = Selection::of(&node);
-        } else if clicked_wire.is_some() || shown.response.clicked() {
-            workspace.selection = Selection { wire: clicked_wire, ..Selection::default() };
-        }
-        if shown.nodes_moved {
-            workspace.apply(&self.moves(&plan));
-        }
-        if let Some((from, to, input)) = new_wire {
-            match gestures::connect(&plan, &from, &plan.nodes[&to], input) {
-                Ok(edit) if workspace.apply(std::slice::from_ref(&edit)) => workspace.selection = Selection::of(&to),
-                refused => workspace.refusal = refused.err(),
+        self.hints(ui, workspace);
+        self.zoom_buttons(ui, commands);
+    }
+
+    /// Moves the view as the pointer, or a command since the last frame, asks.
+    fn aim(&mut self, ui: &Ui, ground: &Response, workspace: &mut Workspace) {
+        if std::mem::take(&mut self.wants_fit) {
+            let marks = workspace.plan.package.marks.values().map(|mark| workspace.board.rect_of(mark));
+            let all = workspace.board.rects().chain(marks).fold(Rect::NOTHING, Rect::union);
+            let room = (self.area.size() - vec2(2.0 * MARGIN, 3.0 * MARGIN)).max(Vec2::splat(1.0));
+            self.camera = TSTransform::from_translation(Vec2::splat(2.0 * MARGIN));
+            if all.is_positive() {
+                self.camera.scaling = (room / all.size()).min_elem().clamp(*ZOOM.start(), 1.0);
+                self.camera.translation +=
+                    self.area.center() - vec2(0.0, MARGIN / 2.0) - self.to_screen() * all.center();
             }
         }
-        self.take_drop(ui, area, workspace);
-        if plan.nodes.is_empty() {
-            let advice = "Start with a source: click Read CSV on the left, or drag it here.";
-            ui.painter().text(area.center(), Align2::CENTER_CENTER, advice, FontId::proportional(14.0), colors.muted);
-        }
-        let keys = "Scroll to pan  ·  Ctrl+scroll to zoom  ·  Drag from a socket to wire";
-        let room = Rect::from_min_max(area.left_bottom() + vec2(110.0, -42.0), area.max - vec2(12.0, 10.0));
-        widgets::paint_line(ui, room, Align2::RIGHT_CENTER, keys, FontId::proportional(11.0), colors.wire);
-        self.zoom_buttons(ui, area);
-    }
-
-    /// Moves the view as was asked since the last frame.
-    fn aim(&mut self, viewport: Vec2) {
-        let view = &mut self.view.scene_rect;
-        if std::mem::take(&mut self.wants_fit) {
-            let all = self.rects.values().copied().reduce(Rect::union);
-            let all = all
-                .unwrap_or(Rect::from_min_size(vec2(-24.0, -24.0).to_pos2(), viewport - Vec2::splat(2.0 * MARGIN)))
-                .expand(MARGIN);
-            *view = Rect::from_center_size(all.center(), viewport * (all.size() / viewport).max_elem().max(1.0));
-        }
-        if let Some(rect) =
-            self.wants_to_show.take().and_then(|name| self.rects.get(&name)).map(|rect| rect.expand(MARGIN))
+        let wanted = std::mem::take(&mut workspace.wants_to_show).then(|| self.bounds(workspace, &workspace.selection));
+        if let Some(rect) = wanted.filter(Rect::is_positive).map(|rect| (self.to_screen() * rect).expand(MARGIN + 14.0))
+            && (rect.size().max(self.area.size()) == self.area.size() || !rect.intersects(self.area))
         {
-            *view = view.translate((rect.max - view.max).max(Vec2::ZERO) + (rect.min - view.min).min(Vec2::ZERO));
+            self.camera.translation +=
+                (self.area.max - rect.max).min(Vec2::ZERO) + (self.area.min - rect.min).max(Vec2::ZERO);
+        }
+        let Some(pointer) = ui.ctx().pointer_latest_pos() else { return };
+        if ground.contains_pointer() {
+            let (scroll, factor) = ui.input(|input| (input.smooth_scroll_delta(), input.zoom_delta()));
+            self.camera.translation += scroll;
+            self.zoom_at(pointer, factor);
+        }
+        let outside = pointer - self.area.shrink(12.0).clamp(pointer);
+        match self.drag {
+            Some(Drag::View) => self.camera.translation += ui.input(|input| input.pointer.delta()),
+            Some(_) if outside != Vec2::ZERO => {
+                self.camera.translation -= outside.clamp(Vec2::splat(-40.0), Vec2::splat(40.0))
+                    * ui.input(|input| input.stable_dt.min(0.05))
+                    * 12.0;
+                ui.ctx().request_repaint();
+            }
+            _ => {}
         }
     }
 
-    /// A kind that is dragged from the palette.
-    fn take_drop(&mut self, ui: &Ui, area: Rect, workspace: &mut Workspace) {
-        let Some((entry, pointer)) = DragAndDrop::payload::<Entry>(ui.ctx()).zip(ui.ctx().pointer_latest_pos()) else {
-            return;
-        };
-        let painter = ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Tooltip, self.id.with("dragged")));
-        let (glyph, color) = Colors::of(ui).badge(Some(entry.kind));
-        painter.text(
-            pointer + vec2(12.0, 0.0),
-            Align2::LEFT_CENTER,
-            format!("{glyph} {}", entry.title()),
-            FontId::proportional(14.0),
-            color,
+    fn on_ground(&mut self, ground: &Response, pointer: Option<Pos2>, wire: Option<(Wire, String)>, scene: &mut Scene) {
+        if ground.clicked() || ground.secondary_clicked() {
+            self.clicked_at = pointer;
+            scene.clicked = Some((wire.clone().map(Selection::of_wire).unwrap_or_default(), false));
+        }
+        if ground.double_clicked() {
+            let spot = wire.as_ref().map_or(Spot { at: pointer, ..Spot::default() }, Spot::on);
+            scene.commands.push(Command::Find(Sought::Kind { spot, must_fit: true }, String::new()));
+        }
+        scene.begin(ground, Drag::Box);
+        use Command::*;
+        scene.menu(
+            ground,
+            match scene.workspace.selection.wire {
+                Some(_) => &[InsertNode, Delete],
+                None => &[AddNode, AddFile, AddNote, Paste, SelectAll, LayOut, Fit],
+            },
         );
-        if ui.input(|input| input.pointer.any_released()) && area.contains(pointer) {
-            let scale = (self.view.scene_rect.size() / area.size()).max_elem();
-            let position = self.view.scene_rect.center() + (pointer - area.center()) * scale;
-            self.add(workspace, *entry, Some(position - vec2(24.0, card::HEADER / 2.0)));
-        }
     }
 
-    fn zoom_buttons(&mut self, ui: &mut Ui, area: Rect) {
-        // A layer of its own, or the graph's would lie on top.
-        let layer = egui::LayerId::new(egui::Order::Middle, self.id.with("zoom"));
-        let corner = Rect::from_min_size(area.left_bottom() + vec2(10.0, -42.0), vec2(100.0, 32.0));
-        let builder =
-            UiBuilder::new().max_rect(corner).layer_id(layer).layout(egui::Layout::left_to_right(egui::Align::Center));
-        let mut ui = ui.new_child(builder);
+    fn hints(&self, ui: &Ui, workspace: &Workspace) {
+        let colors = Colors::of(ui);
+        if workspace.plan.nodes.is_empty() && workspace.plan.package.marks.is_empty() {
+            let line = |rise: f32, text: &str, size: f32, color| {
+                widgets::paint_line(
+                    ui,
+                    self.area.translate(vec2(0.0, -rise)),
+                    Align2::CENTER_CENTER,
+                    text,
+                    FontId::proportional(size),
+                    color,
+                )
+            };
+            line(44.0, icon::FILE_ARROW_DOWN, 34.0, colors.wire);
+            line(4.0, "Drop a CSV file here, or paste cells from a spreadsheet.", 14.0, colors.text);
+            line(-20.0, "Or type the name of a step, such as read or calendar.", 13.0, colors.muted);
+        }
+        if ui.input(|input| !input.raw.hovered_files.is_empty()) {
+            ui.painter().rect_stroke(self.area.shrink(4.0), 8, (2.0, colors.accent), egui::StrokeKind::Inside);
+        }
+        let keys = format!(
+            "Type to add a node  ·  Ctrl+scroll to zoom  ·  {} lists all commands",
+            Command::Palette.keys(ui.ctx())
+        );
+        let room = Rect::from_min_max(self.area.left_bottom() + vec2(140.0, -24.0), self.area.max - vec2(12.0, 4.0));
+        widgets::paint_line(ui, room, Align2::RIGHT_CENTER, &keys, FontId::proportional(11.0), colors.muted);
+    }
+
+    fn zoom_buttons(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
+        let corner = Rect::from_min_size(self.area.left_bottom() + vec2(8.0, -38.0), vec2(130.0, 32.0));
+        let mut ui =
+            ui.new_child(UiBuilder::new().max_rect(corner).layout(egui::Layout::left_to_right(egui::Align::Center)));
         egui::Frame::popup(ui.style()).inner_margin(2).shadow(egui::Shadow::NONE).show(&mut ui, |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
-            let zoom = area.width() / self.view.scene_rect.width();
-            for (glyph, name, factor) in [(icon::MINUS, "Zoom out", 0.8), (icon::PLUS, "Zoom in", 1.25)] {
-                if widgets::icon_button(ui, glyph, name).clicked() {
-                    let zoom = (zoom * factor).clamp(*ZOOM.start(), *ZOOM.end());
-                    self.view.scene_rect = Rect::from_center_size(self.view.scene_rect.center(), area.size() / zoom);
-                }
-            }
-            self.wants_fit |= widgets::icon_button(ui, icon::CORNERS_OUT, Command::Fit.label()).clicked();
+            let buttons = [
+                (icon::MINUS, Command::Zoom(0.8)),
+                (icon::PLUS, Command::Zoom(1.25)),
+                (icon::CORNERS_OUT, Command::Fit),
+                (icon::TREE_STRUCTURE, Command::LayOut),
+            ];
+            commands.extend(
+                buttons
+                    .into_iter()
+                    .filter(|(glyph, command)| widgets::icon_button(ui, glyph, command.label()).clicked())
+                    .map(|(_, command)| command),
+            );
         });
     }
 }
 
-fn delete_menu(response: &egui::Response, workspace: &Workspace, commands: &mut Vec<Command>) {
-    response.context_menu(|ui| menu::item(ui, Command::Delete, Some(workspace), commands));
+/// The selection without what was clicked, or with it if it was not in it.
+fn toggled(selection: &Selection, clicked: Selection) -> Selection {
+    let mut new = selection.clone();
+    if clicked.nodes.is_subset(&selection.nodes) && clicked.marks.is_subset(&selection.marks) {
+        new.nodes.retain(|name| !clicked.nodes.contains(name));
+        new.marks.retain(|key| !clicked.marks.contains(key));
+    } else {
+        new.add(clicked);
+    }
+    new
+}
+
+impl Scene<'_> {
+    fn zoom(&self) -> f32 {
+        self.to_screen.scaling
+    }
+
+    /// Text grows with the zoom, in steps that keep the font atlas small, but never gets too small to read.
+    fn text_size(&self, size: f32) -> f32 {
+        (size * self.zoom().max(0.85) * 2.0).round() / 2.0
+    }
+
+    /// Where a card is drawn on the board, by its position in the plan.
+    fn rect(&self, at: usize) -> Rect {
+        let (name, card) =
+            self.workspace.board.cards.get_index(at).map_or(("", Rect::NOTHING), |(name, card)| (name, card.rect));
+        if self.shift != Vec2::ZERO && self.workspace.selection.nodes.contains(name) {
+            card.translate(self.shift)
+        } else {
+            card
+        }
+    }
+
+    fn dots(&self, ui: &Ui) {
+        let step = 40.0 * (1.0 / self.zoom()).log2().ceil().max(0.0).exp2();
+        let along = |range: egui::Rangef| {
+            ((range.min / step).ceil() as i32..=(range.max / step) as i32).map(move |at| at as f32 * step)
+        };
+        let mut mesh = egui::Mesh::default();
+        for (x, y) in along(self.view.x_range()).flat_map(|x| along(self.view.y_range()).map(move |y| (x, y))) {
+            mesh.add_colored_rect(
+                Rect::from_min_size((self.to_screen * pos2(x, y)).round(), Vec2::splat(2.0)),
+                Colors::of(ui).border.gamma_multiply(0.7),
+            );
+        }
+        ui.painter().add(mesh);
+    }
+
+    /// Starts a drag from where the button went down. Any button but the first moves the view.
+    fn begin(&mut self, response: &Response, drag: impl FnOnce(Pos2) -> Drag) {
+        if let Some(from) = response.ctx.input(|input| input.pointer.press_origin()).filter(|_| response.drag_started())
+        {
+            let pans = !response.dragged_by(egui::PointerButton::Primary)
+                || response.ctx.input(|input| input.key_down(egui::Key::Space));
+            self.begun = Some(if pans { Drag::View } else { drag(self.to_screen.inverse() * from) });
+        }
+    }
+
+    /// What a click, a drag or a menu does to a node, a note or a group.
+    fn handle(&mut self, response: &Response, is_selected: bool, lead: Rect, own: impl Fn() -> Selection) {
+        let toggles = response.ctx.input(|input| input.modifiers.command || input.modifiers.shift);
+        let acts_on_it = response.secondary_clicked() || response.drag_started_by(egui::PointerButton::Primary);
+        if response.clicked() || (acts_on_it && !is_selected) {
+            self.clicked = Some((own(), toggles));
+        }
+        self.begin(response, |from| Drag::Things { from, lead });
+        self.commands.extend(response.double_clicked().then_some(Command::EditSettings));
+    }
+
+    fn menu(&mut self, response: &Response, commands: &[Command]) {
+        response.context_menu(|ui| {
+            ui.spacing_mut().item_spacing.y = 2.0;
+            menu::items(ui, commands, Some(self.workspace), self.commands)
+        });
+    }
 }

@@ -5,14 +5,15 @@ use std::collections::HashSet;
 use egui::{CollapsingHeader, Id, RichText, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
-use super::advanced;
+use super::{advanced, cells};
 use crate::designer::gestures;
+use crate::designer::rules::Rules;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down, named};
 use crate::designer::worker::Worker;
 use crate::engine::{Plan, Planned};
-use crate::nodes::{Choice, ColumnsOf, MAIN, Property, Record, Shape, Usage, catalogue};
+use crate::nodes::{Choice, ColumnsOf, Editor, MAIN, Property, Record, Shape, Usage, catalogue};
 use crate::package::{Diagnostic, Edit, ParameterKind, Port, name_problem};
 use crate::values::{Schema, Type};
 
@@ -34,6 +35,10 @@ pub struct Form<'a> {
     pub worked_in: Option<String>,
     /// The expression that was last worked in is still there.
     pub shows_subject: bool,
+    /// The old and the new name of a column of the node's own table.
+    pub renamed_column: Option<[String; 2]>,
+    /// The first setting is to get the focus.
+    pub wants_focus: bool,
 }
 
 /// Where a value stands in the node, and what to call it.
@@ -45,16 +50,29 @@ pub struct Place<'a> {
     /// What leaving it empty means.
     pub placeholder: Option<&'a str>,
     pub offers: &'a [[String; 2]],
+    pub editor: Option<Editor>,
 }
 
 impl<'a> Place<'a> {
     pub fn required(path: &'a str, name: &'a str) -> Self {
-        Self { path, name, optional: false, placeholder: None, offers: &[] }
+        Self { path, name, optional: false, placeholder: None, offers: &[], editor: None }
+    }
+
+    fn hint(self) -> &'a str {
+        let inner_title = self.name.rsplit_once(": ").map_or("", |(_, title)| title);
+        self.placeholder.unwrap_or(if self.optional { "Automatic" } else { inner_title })
     }
 
     pub fn of(property: &'a Property, path: &'a str, name: &'a str) -> Self {
         let optional = !property.required && property.default.is_none();
-        Self { path, name, optional, placeholder: property.placeholder.as_deref(), offers: &property.offers }
+        Self {
+            path,
+            name,
+            optional,
+            placeholder: property.placeholder.as_deref(),
+            offers: &property.offers,
+            editor: property.editor,
+        }
     }
 }
 
@@ -85,12 +103,17 @@ impl<'a> Form<'a> {
             refusal: None,
             worked_in: None,
             shows_subject: false,
+            renamed_column: None,
+            wants_focus: false,
         }
     }
 
     pub fn show(&mut self, ui: &mut Ui) {
         let properties = self.planned.kind.map(|kind| kind.properties()).unwrap_or_default();
         self.planned.kind.iter().for_each(|kind| widgets::hint(ui, &kind.help));
+        if self.planned.common.disabled {
+            widgets::message(ui, &Diagnostic::warning("This node is switched off, so its settings do nothing."));
+        }
         self.loose_problems(ui);
         if self.planned.kind.is_none() {
             let field = drop_down(ui, "Kind", None, "Choose the kind that was meant…");
@@ -101,6 +124,20 @@ impl<'a> Form<'a> {
             }
         }
         self.inputs(ui);
+        if self.wants_focus {
+            // With nothing focused, the next widget that can take the focus does.
+            ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::Next));
+        }
+        let is_listed = |property: &Property| property.editor == Some(Editor::Checklist);
+        let is_computed = properties
+            .iter()
+            .any(|property| is_listed(property) && self.planned.common.expressions.contains_key(&property.name));
+        let listed = self
+            .columns(ColumnsOf::FirstInput)
+            .filter(|_| !self.advanced && !is_computed && properties.iter().any(is_listed));
+        listed.into_iter().for_each(|input| _ = ui.scope(|ui| self.checklist(ui, input)));
+        let properties =
+            &properties[listed.map_or(0, |_| properties.iter().take_while(|property| is_listed(property)).count())..];
         for section in properties.chunk_by(|a, b| a.section == b.section) {
             self.section(ui, section);
         }
@@ -272,10 +309,14 @@ impl<'a> Form<'a> {
             Shape::Parameter => self.parameter(ui, value.as_str(), place),
             Shape::Choice(choices) => choice(ui, choices, &text, place),
             Shape::Column(of) => {
+                let known = self.schemas(*of).into_iter().find_map(|schema| schema.get(&text));
+                let shown = value.as_str().map(|name| {
+                    known.map_or(name.to_owned(), |field| format!("{} {name}", theme::type_icon(field.kind)))
+                });
                 let field = drop_down(
                     ui,
                     place.name,
-                    value.as_str(),
+                    shown.as_deref(),
                     place.placeholder.unwrap_or(if place.optional { "None" } else { "Choose…" }),
                 );
                 choose(&field, true, || self.column_offers(*of, &[]).into_iter().chain(none(place, "None")).collect())
@@ -295,7 +336,14 @@ impl<'a> Form<'a> {
             Shape::OutputName => {
                 widgets::draft_field(ui, id, place.name, &text).map(|new| self.rename_output(&text, new.trim()))
             }
-            Shape::Expression(of) => self.expression(ui, &mut text, place, *of).then(|| text.into()),
+            Shape::Expression(of) => {
+                let chosen =
+                    place.editor == Some(Editor::Rules) && !self.advanced && self.rules(ui, id, &mut text, place, *of);
+                (self.expression(ui, &mut text, place, *of) || chosen).then(|| text.into())
+            }
+            Shape::Lines if let Some(rows) = cells::of(&text).filter(|_| !self.advanced) => {
+                self.cells(ui, id, rows).map(Json::from)
+            }
             Shape::Lines => {
                 let field = TextEdit::multiline(&mut text)
                     .id(id)
@@ -318,19 +366,39 @@ impl<'a> Form<'a> {
                 row.inner.then(|| text.into())
             }
             Shape::Text if !place.offers.is_empty() => usual_or_typed(ui, &text.replace('\t', "\\t"), place),
+            // Later nodes follow a name, so it counts only once it is whole.
             Shape::Text | Shape::Wire => {
-                text = text.replace('\t', "\\t");
-                self.line(ui, id, &mut text, place).then(|| text.into())
+                widgets::hinted_draft_field(ui, id, place.name, &text.replace('\t', "\\t"), place.hint())
+                    .map(Json::from)
             }
         };
         new.map(|new| *value = new).is_some()
     }
 
     fn line(&mut self, ui: &mut Ui, id: Id, text: &mut String, place: Place) -> bool {
-        let inner_title = place.name.rsplit_once(": ").map_or("", |(_, title)| title);
-        let hint = place.placeholder.unwrap_or(if place.optional { "Automatic" } else { inner_title });
-        let field = widgets::text_field(text).id(id).hint_text(hint);
+        let field = widgets::text_field(text).id(id).hint_text(place.hint());
         self.typed(&named(ui.add(field), WidgetType::TextEdit, place.name))
+    }
+
+    /// The condition as rules, for as long as it can be said so. Returns whether the text changed.
+    fn rules(&mut self, ui: &mut Ui, id: Id, text: &mut String, place: Place, of: ColumnsOf) -> bool {
+        let dialect = self.plan.scope.dialect;
+        // While the formula is typed, rules that came and went above it would move it.
+        let is_typing = ui.memory(|memory| memory.has_focus(id));
+        let frozen = ui.data(|data| data.get_temp::<Option<Rules>>(id.with("rules"))).filter(|_| is_typing);
+        let read = frozen.unwrap_or_else(|| Rules::read(text, dialect));
+        ui.data_mut(|data| data.insert_temp(id.with("rules"), read.clone()));
+        let Some((mut rules, schema)) = read.zip(self.columns(of)) else { return false };
+        let name = place.name.rsplit_once(": ").map_or("Rule".to_owned(), |(outer, _)| format!("Rule of {outer}:"));
+        let changed =
+            ui.add_enabled_ui(!is_typing, |ui| widgets::rules::edit(ui, id, &name, &mut rules, schema, true)).inner;
+        widgets::hint(ui, if rules.rules.is_empty() { "Or type a formula:" } else { "As a formula:" });
+        match rules.text(schema, dialect) {
+            Ok(new) if changed => *text = new,
+            Err(why) if changed => self.refusal = Some(why),
+            _ => {}
+        }
+        changed
     }
 
     /// Whether the field changed. Its keystrokes then share an undo step.
@@ -384,7 +452,7 @@ impl<'a> Form<'a> {
     pub fn column_offers(&self, of: ColumnsOf, except: &[&str]) -> Vec<Offer> {
         let mut seen: HashSet<&str> = except.iter().copied().collect();
         let fields = self.schemas(of).into_iter().flat_map(Schema::fields).filter(|field| seen.insert(&field.name));
-        fields.map(|field| Offer::new(&field.name, field.kind.to_string())).collect()
+        fields.map(Offer::column).collect()
     }
 }
 

@@ -111,7 +111,7 @@ impl Form<'_> {
             .map_or((shape, String::new()), |first| (&first.shape, format!(".{}", first.name)));
         if added.is_some() && matches!(first.0, Shape::Text | Shape::Literal) {
             let path = format!("{}[{}]{}", place.path, entries.len(), first.1);
-            ui.memory_mut(|memory| memory.request_focus(egui::Id::new((self.planned.name(), &*path))));
+            widgets::focus_soon(ui.ctx(), egui::Id::new((self.planned.name(), &*path)));
         }
         entries.extend(added);
         *value = entries.into();

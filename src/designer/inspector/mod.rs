@@ -1,99 +1,178 @@
 //! The panel on the right: the selected node's Basic and Advanced editors, or else the package's own settings.
 
 mod advanced;
+mod cells;
+mod checklist;
+mod choices;
 mod expression;
 mod form;
 mod lists;
+mod missing;
+mod others;
 mod package;
+mod parameters;
+mod sides;
 mod wires;
 
 use std::sync::Arc;
 
-use egui::{Frame, Id, Margin, Panel, RichText, ScrollArea, Sense, Ui, Vec2};
+use egui::{Align, Frame, Id, Layout, Margin, Panel, RichText, ScrollArea, Sense, Ui, Vec2};
 use serde_json::Value as Json;
 
-use super::picker::{Picker, Picking, Wanted};
+use super::commands::Command;
+use super::picker::{self, Picker, Picking, Wanted};
 use super::theme::{self, Colors, icon};
 use super::trials::Subject;
-use super::workspace::{Selection, Workspace};
-use super::{builder, gestures, widgets};
+use super::workspace::Workspace;
+use super::{builder, widgets};
 use crate::engine::Planned;
-use crate::nodes::Usage;
-use crate::package::{Diagnostic, Edit};
-use crate::paths;
-use crate::values::format::counted;
+use crate::nodes::{Figure, MAIN, Usage};
+use crate::package::{Edit, ParameterKind, Port};
 use form::Form;
 
 #[derive(Default)]
 pub struct Inspector {
-    advanced: bool,
-    /// The node and property that a file dialog is open for.
-    browsing: Option<(String, String, Picking)>,
+    pub advanced: bool,
+    /// What a file dialog is open for.
+    browsing: Option<(Target, Picking)>,
+    wanted_focus: Option<Focus>,
+    choices: choices::Choices,
+}
+
+enum Target {
+    /// A node, and one of its properties.
+    Property(String, String),
+    Parameter(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Focus {
+    Name,
+    Settings,
 }
 
 impl Inspector {
-    pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, problems: &[Diagnostic], picker: &Arc<dyn Picker>) {
+    pub fn focus_name(&mut self) {
+        self.wanted_focus = Some(Focus::Name);
+    }
+
+    pub fn focus_settings(&mut self) {
+        self.wanted_focus = Some(Focus::Settings);
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.choices.is_busy()
+    }
+
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        workspace: &mut Workspace,
+        picker: &Arc<dyn Picker>,
+        commands: &mut Vec<Command>,
+    ) {
         ui.take_available_space();
         self.take_browsed_file(workspace);
-        let plan = workspace.plan.clone();
-        let Some(planned) = workspace.selected().map(|planned| &plan.nodes[planned.name()]) else {
-            return match (workspace.selection.nodes.len(), &workspace.selection.wire) {
-                (0, None) => scrolled(ui, Id::NULL, |ui| package::show(ui, workspace, problems)),
-                (0, Some((wire, to))) => widgets::empty_state(
-                    ui,
-                    icon::FLOW_ARROW,
-                    &format!("The wire from {} to {to}.\nDelete removes it.", wire.from),
-                ),
-                (count, _) => {
-                    widgets::empty_state(ui, icon::SELECTION, &format!("{} selected.", counted(count as u64, "node")))
-                }
-            };
+        let (plan, focus) = (workspace.plan.clone(), self.wanted_focus.take());
+        let browse = match workspace.selection.node().map(|name| &plan.nodes[name]) {
+            Some(planned) => self.node(ui, workspace, planned, focus, commands),
+            None => {
+                self.choices = Default::default();
+                scrolled(ui, Id::NULL, |ui| {
+                    match workspace.selection.has_things() || workspace.selection.wire.is_some() {
+                        true => {
+                            others::show(ui, workspace, focus.is_some(), commands);
+                            None
+                        }
+                        false => package::show(ui, workspace, focus.is_some()),
+                    }
+                })
+            }
         };
-        let renamed = Frame::new()
-            .inner_margin(Margin { left: 14, right: 14, top: 12, bottom: 0 })
-            .show(ui, |ui| self.header(ui, planned))
-            .inner;
+        if let Some((target, wanted)) = browse {
+            self.browsing = Some((target, picker::ask(picker, wanted, &plan.folder, ui.ctx())));
+        }
+    }
+
+    /// Returns the file to ask for.
+    fn node(
+        &mut self,
+        ui: &mut Ui,
+        workspace: &mut Workspace,
+        planned: &Planned,
+        focus: Option<Focus>,
+        commands: &mut Vec<Command>,
+    ) -> Option<(Target, Wanted)> {
+        let (plan, problems, name) = (workspace.plan.clone(), workspace.problems.clone(), planned.name());
+        let frame = Frame::new().inner_margin(Margin { left: 14, right: 14, top: 12, bottom: 0 });
+        let renamed = frame.show(ui, |ui| self.header(ui, workspace, planned, focus, commands)).inner;
         ui.painter().hline(
             ui.max_rect().x_range(),
             ui.cursor().top() - ui.spacing().item_spacing.y,
             ui.visuals().window_stroke,
         );
+        let mut form = Form::new(&plan, planned, &workspace.worker, &workspace.trials, &problems, self.advanced);
+        // What comes and goes stands at the foot, so that no field moves.
+        let foot = |id| Panel::bottom(id).resizable(false).frame(Frame::new().inner_margin(Margin::symmetric(14, 6)));
+        let missing = if workspace.trials.subject.is_some() { Vec::new() } else { form.missing_columns() };
+        self.choices.keep_up(workspace, planned, &form.problems, ui.ctx());
         if workspace.trials.subject.is_some() {
-            let dock =
-                Panel::bottom("dock").resizable(false).frame(Frame::new().inner_margin(Margin::symmetric(14, 6)));
-            dock.show(ui, |ui| builder::dock(ui, &workspace.trials, plan.scope.dialect));
+            foot("dock").show(ui, |ui| builder::dock(ui, &workspace.trials, plan.scope.dialect));
         }
-        let mut form = Form::new(&plan, planned, &workspace.worker, &workspace.trials, problems, self.advanced);
-        scrolled(ui, Id::new((planned.name(), self.advanced)), |ui| form.show(ui));
-        let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, .. } = form;
+        let mut remap = None;
+        if !missing.is_empty() || self.choices.has_any() {
+            foot("remedies").show(ui, |ui| {
+                remap = missing::show(ui, &missing, &form);
+                form.edits.extend(self.choices.show(ui, name));
+            });
+        }
+        if let Some(rows) =
+            workspace.rows().filter(|rows| rows.port.node == name && rows.preview.figure(&Figure::Matched).is_some())
+        {
+            foot("sides").show(ui, |ui| sides::show(ui, &rows.preview, workspace.worker.is_behind));
+        }
+        form.wants_focus = focus == Some(Focus::Settings);
+        scrolled(ui, Id::new((name, self.advanced)), |ui| form.show(ui));
+        let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, renamed_column, .. } = form;
         workspace.trials.subject.take_if(|_| !shows_subject);
         if let Some(property) = worked_in {
-            workspace.trials.subject = Some(Subject { node: planned.name().to_owned(), property });
+            workspace.trials.subject = Some(Subject { node: name.to_owned(), property });
         }
-        if let Some((property, usage)) = browse {
-            let wanted = Wanted {
-                to_write: matches!(usage, Usage::Write | Usage::Keep),
-                package: false,
-                is_folder: usage.is_folder(),
-            };
-            let picking = Picking::start(picker, wanted, &plan.folder, ui.ctx());
-            self.browsing = Some((planned.name().to_owned(), property, picking));
-        }
-        if refusal.is_some() {
-            workspace.refusal = refusal;
-        } else if !edits.is_empty() {
-            workspace.apply_typed(&edits, typed_in);
+        if refusal.is_some() || !edits.is_empty() || remap.is_some() {
+            workspace.change_typed(typed_in, |draft| {
+                refusal.map_or(Ok(()), Err)?;
+                draft.edit_node(name, &edits)?;
+                let port = Port::new(name, MAIN);
+                renamed_column.map_or(Ok(()), |[old, new]| {
+                    draft.follow_column(&port, draft.worker.columns(&port).cloned(), &old, &new)
+                })?;
+                remap.map_or(Ok(()), |(port, old, new)| draft.remap(&port, &old, &new))
+            });
             ui.ctx().request_repaint();
         }
-        if let Some(name) = renamed
-            .filter(|name| workspace.apply(&gestures::rename_node(&workspace.plan.clone(), planned.name(), name)))
-        {
-            workspace.selection = Selection::of(&name);
-        }
+        renamed.into_iter().for_each(|new| _ = workspace.change(|draft| draft.rename_node(name, &new)));
+        let (property, usage) = browse?;
+        let wanted = Wanted {
+            to_write: matches!(usage, Usage::Write | Usage::Keep),
+            package: false,
+            is_folder: usage.is_folder(),
+        };
+        Some((Target::Property(name.to_owned(), property), wanted))
     }
 
     /// Returns the node's new name.
-    fn header(&mut self, ui: &mut Ui, planned: &Planned) -> Option<String> {
+    fn header(
+        &mut self,
+        ui: &mut Ui,
+        workspace: &Workspace,
+        planned: &Planned,
+        focus: Option<Focus>,
+        commands: &mut Vec<Command>,
+    ) -> Option<String> {
+        let id = Id::new(("node name", planned.name()));
+        if focus == Some(Focus::Name) {
+            widgets::focus_text(ui.ctx(), id, 0..planned.name().chars().count());
+        }
         let renamed = ui.horizontal_top(|ui| {
             let (badge, _) = ui.allocate_exact_size(Vec2::splat(46.0), Sense::hover());
             widgets::paint_badge(ui, badge, Colors::of(ui).badge(planned.kind));
@@ -103,7 +182,7 @@ impl Inspector {
                 ui.label(
                     RichText::new(planned.kind.map_or(&*planned.node.kind, |kind| kind.title)).font(theme::bold(13.5)),
                 );
-                widgets::draft_field(ui, Id::new(("node name", planned.name())), "Node name", planned.name())
+                widgets::draft_field(ui, id, "Node name", planned.name())
             })
         });
         ui.horizontal(|ui| {
@@ -112,27 +191,39 @@ impl Inspector {
                     self.advanced = advanced;
                 }
             }
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                let switches = [
+                    (icon::POWER, Command::Switch, planned.common.disabled),
+                    (icon::SNOWFLAKE, Command::Freeze, workspace.is_frozen(planned.name())),
+                ];
+                for (glyph, command, is_on) in switches {
+                    commands
+                        .extend(widgets::icon_switch(ui, glyph, command.label(), is_on).clicked().then_some(command));
+                }
+            });
         });
         renamed.inner.map(|name| name.trim().to_owned()).filter(|name| name != planned.name())
     }
 
     fn take_browsed_file(&mut self, workspace: &mut Workspace) {
-        let Some(answer) = self.browsing.as_ref().and_then(|(.., picking)| picking.answer()) else { return };
-        if let Some(((node, property, _), file)) = self.browsing.take().zip(answer) {
-            // Until the package is saved it has no folder for a path to be relative to.
-            let path = workspace.path().map_or_else(
-                || file.to_string_lossy().into_owned(),
-                |_| paths::relative(&file, &workspace.plan.folder, 1),
-            );
-            workspace.apply(&[Edit::set(&node, &property, Some(Json::from(path)))]);
+        let Some(answer) = self.browsing.as_mut().and_then(|(_, picking)| picking.answers().pop()) else { return };
+        if let Some(((target, _), file)) = self.browsing.take().zip(answer) {
+            workspace.change(|draft| {
+                let text = draft.spell(&file);
+                draft.apply(&[match target {
+                    Target::Property(node, property) => Edit::set(&node, &property, Some(Json::from(text))),
+                    Target::Parameter(name) => Edit::SetParameter { name, kind: ParameterKind::Text, text },
+                }])
+            });
         }
     }
 }
 
-fn scrolled(ui: &mut Ui, id: Id, add: impl FnOnce(&mut Ui)) {
-    ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, |ui| {
-        Frame::new()
-            .inner_margin(Margin { left: 14, right: 14, top: 4, bottom: 20 })
-            .show(ui, |ui| ui.push_id(id, add));
-    });
+fn scrolled<R>(ui: &mut Ui, id: Id, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let frame = Frame::new().inner_margin(Margin { left: 14, right: 14, top: 4, bottom: 20 });
+    ScrollArea::vertical()
+        .id_salt(id)
+        .auto_shrink(false)
+        .show(ui, |ui| frame.show(ui, |ui| ui.push_id(id, add).inner).inner)
+        .inner
 }

@@ -12,11 +12,8 @@ use crate::package::{Edit, Port};
 impl Form<'_> {
     /// The nodes that this one may depend on without making a circle.
     fn possible_sources(&self) -> impl Iterator<Item = &Planned> {
-        let name = self.planned.name();
-        self.plan
-            .nodes
-            .values()
-            .filter(move |other| other.name() != name && !self.plan.before(other.name()).contains(name))
+        let (name, later) = (self.planned.name(), self.plan.after(self.planned.name()));
+        self.plan.nodes.values().filter(move |other| other.name() != name && !later.contains(other.name()))
     }
 
     pub fn inputs(&mut self, ui: &mut Ui) {
@@ -70,9 +67,20 @@ impl Form<'_> {
 
     /// Lists the names in a property, and returns the button that adds one.
     fn removable_names(&mut self, ui: &mut Ui, property: &str, title: &str) -> egui::Response {
-        for name in self.planned.node.names_in(property) {
+        let names = self.planned.node.names_in(property);
+        for (at, name) in names.iter().copied().enumerate() {
             ui.horizontal(|ui| {
-                cell(ui, ui.available_width() - 32.0, |ui| ui.add(egui::Label::new(name).truncate()));
+                cell(ui, ui.available_width() - 62.0, |ui| ui.add(egui::Label::new(name).truncate()));
+                let can_rise = at > 0 && property != "after";
+                if ui
+                    .add_enabled_ui(can_rise, |ui| icon_button(ui, icon::ARROW_UP, &format!("Move up {name}")))
+                    .inner
+                    .clicked()
+                {
+                    let mut names = names.clone();
+                    names.swap(at - 1, at);
+                    self.set(property, Some(names.into()));
+                }
                 if icon_button(ui, icon::X, &format!("Remove {name} from {title}")).clicked() {
                     self.edits.extend(Edit::rewire(&self.planned.node, property, |port| {
                         (port.to_string() != name).then_some(port)

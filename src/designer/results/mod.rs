@@ -1,46 +1,71 @@
-//! The panel below the canvas: the rows, the problems, and the last run.
+//! The panel below the canvas: the rows, the problems, and the runs.
 
+mod actions;
+mod charts;
+mod export;
 mod grid;
-mod last_run;
 mod preview;
+mod profile;
+mod runs;
 
 use egui::{Frame, Label, Margin, RichText, ScrollArea, Sense, Ui, UiBuilder, WidgetType};
 
+use super::commands::Command;
+use super::job::Job;
+use super::scripts::visual;
 use super::theme::{self, Colors, icon};
 use super::widgets;
 use super::workspace::Workspace;
 use crate::package::Diagnostic;
+pub use actions::{Action, Question, actions};
+pub use grid::Place;
+pub use runs::when;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tab {
     #[default]
     Preview,
     Problems,
-    Run,
+    Runs,
 }
 
 #[derive(Default)]
 pub struct Results {
     pub tab: Tab,
-    preview: preview::PreviewPane,
+    grid: grid::Grid,
+    /// When the run that is shown was started, if it is not the latest.
+    run: Option<i64>,
+    /// A copy or an export, and what to say when it ends.
+    transfer: Job<Diagnostic>,
 }
 
 impl Results {
-    /// Returns the node of a message that was clicked.
-    pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, problems: &[Diagnostic]) -> Option<String> {
+    pub fn is_busy(&self) -> bool {
+        self.transfer.is_busy()
+    }
+
+    pub fn show_tab(&mut self, tab: Tab) {
+        (self.tab, self.run) = (tab, None);
+    }
+
+    /// With `has_keys`, the arrow keys are meant for the grid.
+    pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, has_keys: bool, commands: &mut Vec<Command>) {
         ui.take_available_space();
+        workspace.notice = self.transfer.answers().pop().or(workspace.notice.take());
+        let problems = workspace.problems.clone();
         Frame::new().inner_margin(Margin { left: 8, right: 10, top: 4, bottom: 0 }).show(ui, |ui| {
             ui.horizontal_wrapped(|ui| {
                 let count = if problems.is_empty() { String::new() } else { format!(" ({})", problems.len()) };
                 for (tab, title) in
-                    [(Tab::Preview, "Preview"), (Tab::Problems, &format!("Problems{count}")), (Tab::Run, "Last run")]
+                    [(Tab::Preview, "Preview"), (Tab::Problems, &format!("Problems{count}")), (Tab::Runs, "Runs")]
                 {
                     if widgets::tab(ui, title, self.tab == tab).clicked() {
-                        self.tab = tab;
+                        self.show_tab(tab);
                     }
                 }
                 if self.tab == Tab::Preview {
                     preview::output_choice(ui, workspace);
+                    preview::tools(ui, workspace, commands);
                 }
             });
         });
@@ -50,28 +75,25 @@ impl Results {
             ui.visuals().window_stroke,
         );
         match self.tab {
-            Tab::Preview => self.preview.show(ui, workspace),
-            Tab::Problems if problems.is_empty() => {
-                widgets::empty_state(ui, icon::CHECK_CIRCLE, "No problems.");
-                None
-            }
-            Tab::Problems => padded(ui, |ui| messages(ui, problems)),
-            Tab::Run => last_run::show(ui, workspace),
+            Tab::Preview => self.preview(ui, workspace, has_keys, commands),
+            Tab::Problems if problems.is_empty() => widgets::empty_state(ui, icon::CHECK_CIRCLE, "No problems."),
+            Tab::Problems => padded(ui, |ui| messages(ui, &problems, commands)),
+            Tab::Runs => runs::show(ui, workspace, &mut self.run, commands),
         }
     }
 }
 
-fn padded<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
+fn padded(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ScrollArea::vertical()
         .auto_shrink(false)
-        .show(ui, |ui| Frame::new().inner_margin(Margin::symmetric(12, 4)).show(ui, add).inner)
-        .inner
+        .show(ui, |ui| Frame::new().inner_margin(Margin::symmetric(12, 4)).show(ui, add));
 }
 
-/// A list of messages. Returns the node of the one that was clicked.
-fn messages(ui: &mut Ui, messages: &[Diagnostic]) -> Option<String> {
-    let (colors, mut clicked) = (Colors::of(ui), None);
-    for (at, message) in messages.iter().enumerate() {
+/// A list of messages. A click on one goes to its node.
+fn messages(ui: &mut Ui, messages: &[Diagnostic], commands: &mut Vec<Command>) {
+    const MOST: usize = 100;
+    let colors = Colors::of(ui);
+    for (at, message) in messages.iter().enumerate().take(MOST) {
         let row = ui.scope_builder(UiBuilder::new().id_salt(at).sense(Sense::click()), |ui| {
             ui.set_width(ui.available_width());
             widgets::highlight(ui, &ui.response(), false);
@@ -79,16 +101,17 @@ fn messages(ui: &mut Ui, messages: &[Diagnostic]) -> Option<String> {
                 ui.horizontal_top(|ui| {
                     let (glyph, color) = colors.severity(message.severity);
                     ui.label(RichText::new(glyph).color(color));
-                    message.node.as_ref().map(|node| ui.label(RichText::new(node).font(theme::bold(13.0))));
-                    message.property.as_ref().map(|property| ui.weak(property));
-                    ui.add(Label::new(&message.message).wrap());
+                    message.node.as_ref().map(|node| ui.label(RichText::new(visual(node)).font(theme::bold(13.0))));
+                    ui.add(Label::new(visual(&message.message)).wrap());
                 });
             });
         });
         let name = format!("Go to {}", message.node.as_deref().unwrap_or("the package"));
         if widgets::named(row.response, WidgetType::Button, &name).clicked() {
-            clicked.clone_from(&message.node);
+            commands.push(message.node.clone().map_or(Command::EditPackage, Command::GoTo));
         }
     }
-    clicked
+    if messages.len() > MOST {
+        ui.weak(format!("And {} more.", messages.len() - MOST));
+    }
 }

@@ -1,100 +1,187 @@
-//! The rows at the selected node or wire, and whether they are only a sample.
+//! The rows at the selected node or wire, and what to know about them.
 
-use std::sync::Arc;
+use egui::{Align, Frame, Id, Layout, Margin, Panel, RichText, Ui, WidgetType};
 
-use egui::{Frame, Margin, RichText, Ui, WidgetType};
-
-use super::grid::Grid;
-use super::{messages, padded};
+use super::{Results, Tab, messages, padded, profile};
+use crate::designer::commands::Command;
+use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
-use crate::designer::widgets;
-use crate::designer::worker::Previewed;
+use crate::designer::widgets::{self, icon_button, icon_switch, link_button};
+use crate::designer::worker::Rows;
 use crate::designer::workspace::Workspace;
-use crate::engine::Preview;
-use crate::nodes::{Extent, MAIN};
+use crate::nodes::{Extent, Figure, MAIN};
+use crate::values::Schema;
 use crate::values::format::{counted, grouped};
 
-#[derive(Default)]
-pub struct PreviewPane {
-    /// The grid, and the answer that it was made of.
-    grid: Option<(Arc<Previewed>, Grid)>,
+pub fn view_id() -> Id {
+    Id::new("view")
 }
 
-/// Buttons for the outputs of the selected node, where it has several.
+/// egui stores it, so the panel stays open from one start to the next.
+fn profile_is_open(context: &egui::Context) -> bool {
+    context.data_mut(|data| data.get_persisted(Id::new("profile is open"))).unwrap_or(false)
+}
+
+pub fn open_profile(context: &egui::Context, is_open: bool) {
+    context.data_mut(|data| data.insert_persisted(Id::new("profile is open"), is_open));
+}
+
+/// Buttons for the outputs of the selected node, where it has several, with their rows.
 pub fn output_choice(ui: &mut Ui, workspace: &mut Workspace) {
-    let (plan, Some(port)) = (workspace.plan.clone(), workspace.previewed_port()) else { return };
-    let outputs = workspace.selected().into_iter().flat_map(|planned| &plan.nodes[planned.name()].outputs);
-    let outputs: Vec<_> = outputs.filter(|output| output.needs.is_none()).collect();
-    if outputs.len() > 1 {
-        ui.add_space(14.0);
-        for output in outputs {
-            let title = if output.name == MAIN { "result" } else { &output.name };
-            let button = ui.selectable_label(output.name == port.output, title);
-            if widgets::named(button, WidgetType::Button, &format!("Show {title}")).clicked() {
-                workspace.selection.output = Some(output.name.clone());
-            }
-        }
+    let Some((node, port)) = workspace.selection.node().zip(workspace.previewed_port()) else { return };
+    let (outputs, mut chosen) = (&workspace.board.cards[node].outputs, None);
+    let own = workspace.rows().filter(|rows| rows.port.node == node).map(|rows| &rows.preview);
+    ui.add_space(14.0);
+    for output in outputs.iter().filter(|_| outputs.len() > 1) {
+        let title = if output.output == MAIN { "result" } else { &output.output };
+        let count = own.filter(|own| !own.sampled).and_then(|own| own.figure(&Figure::Output(output.output.clone())));
+        let text = count.map_or(title.to_owned(), |count| format!("{title} · {}", grouped(count)));
+        let button = ui.selectable_label(*output == port, visual(&text));
+        chosen = chosen.or(widgets::named(button, WidgetType::Button, &format!("Show {title}"))
+            .clicked()
+            .then(|| output.output.clone()));
     }
+    workspace.selection.output = chosen.or(workspace.selection.output.take());
 }
 
-impl PreviewPane {
-    pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace) -> Option<String> {
+pub fn tools(ui: &mut Ui, workspace: &Workspace, commands: &mut Vec<Command>) {
+    ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        if workspace.rows().is_none() {
+            ui.disable();
+        }
+        let is_open = profile_is_open(ui.ctx());
+        commands.extend(
+            icon_switch(ui, icon::CHART_BAR, Command::Profile.label(), is_open).clicked().then_some(Command::Profile),
+        );
+        for (glyph, command) in [(icon::EXPORT, Command::ExportRows), (icon::COPY, Command::CopyRows)] {
+            commands.extend(icon_button(ui, glyph, command.label()).clicked().then_some(command));
+        }
+    });
+}
+
+impl Results {
+    pub fn toggle_profile(&mut self, context: &egui::Context) {
+        open_profile(context, !profile_is_open(context) || self.tab != Tab::Preview);
+        self.tab = Tab::Preview;
+    }
+
+    pub(super) fn preview(
+        &mut self,
+        ui: &mut Ui,
+        workspace: &mut Workspace,
+        has_keys: bool,
+        commands: &mut Vec<Command>,
+    ) {
         let Some(port) = workspace.previewed_port() else {
-            widgets::empty_state(ui, icon::TABLE, "Select a node or a wire to see its rows.");
-            return None;
+            return widgets::empty_state(ui, icon::TABLE, "Select a node, an output or a wire to see its rows.");
         };
-        let answer =
-            workspace.worker.previewed.clone().filter(|(answered, _)| *answered == port).map(|(_, answer)| answer);
-        let (errors, rows) = answer.as_deref().map_or((&[][..], None), |answer| (&answer.errors, answer.rows.as_ref()));
+        let answer = workspace.previewed().cloned().unwrap_or_default();
         Frame::new().inner_margin(Margin::symmetric(14, 0)).show(ui, |ui| {
-            let title = match rows {
-                Some((shown, _)) if *shown != port => format!("{shown}, going into {}", port.node),
+            ui.spacing_mut().item_spacing.y = 3.0;
+            let title = match &answer.rows {
+                Some(rows) if rows.port != port => format!("{}, going into {}", rows.port, port.node),
                 _ => port.to_string(),
             };
-            ui.horizontal_wrapped(|ui| status(ui, workspace, &title, rows.map(|(_, preview)| preview)));
-            let messages = rows.into_iter().flat_map(|(_, preview)| errors.iter().chain(&preview.messages));
-            let own = messages.filter(|message| message.node.as_ref() == Some(&port.node));
-            own.take(3).for_each(|message| widgets::message(ui, message));
+            ui.horizontal_wrapped(|ui| status(ui, workspace, &title, answer.rows.as_ref(), commands));
+            if let Some(rows) = &answer.rows {
+                let own = rows.preview.messages.iter().filter(|message| message.node.as_ref() == Some(&port.node));
+                answer.errors.iter().chain(own).take(2).for_each(|message| widgets::message(ui, message));
+                view_bar(ui, workspace, &rows.preview.table.schema, commands);
+            }
         });
-        let Some((answer, (shown, preview))) = answer.as_ref().zip(rows) else {
-            let explain = |ui: &mut Ui| {
-                ui.weak("The rows can be shown once this is put right:");
-                messages(ui, errors)
-            };
-            return if errors.is_empty() { None } else { padded(ui, explain) };
+        let Some(rows) = &answer.rows else {
+            return padded(ui, |ui| {
+                if answer.errors.iter().any(|error| error.is_error()) {
+                    ui.weak("The rows can be shown once this is put right:");
+                }
+                messages(ui, &answer.errors, commands);
+            });
         };
-        if self.grid.as_ref().is_none_or(|(known, _)| !Arc::ptr_eq(known, answer)) {
-            self.grid = Grid::new(&preview.table).ok().map(|grid| (answer.clone(), grid));
-        }
-        if workspace.worker.is_busy() {
+        if workspace.worker.is_behind {
             ui.multiply_opacity(0.55);
         }
-        self.grid.iter_mut().for_each(|(_, grid)| grid.show(ui, shown));
-        None
+        if profile_is_open(ui.ctx()) {
+            let frame = Frame::new().inner_margin(Margin::symmetric(12, 4));
+            let panel = Panel::right("profile")
+                .default_size(270.0)
+                .size_range(200.0..=(ui.available_width() - 200.0).max(200.0))
+                .frame(frame);
+            panel.show(ui, |ui| profile::show(ui, rows, &workspace.worker.profiles, self.grid.cursor.column));
+        }
+        let failed = answer.errors.iter().find_map(|error| error.row).map(|row| row.get() as usize - 1);
+        self.grid.show(ui, workspace, rows, failed, has_keys, commands);
     }
 }
 
-fn status(ui: &mut Ui, workspace: &mut Workspace, title: &str, preview: Option<&Preview>) {
+fn status(ui: &mut Ui, workspace: &mut Workspace, title: &str, rows: Option<&Rows>, commands: &mut Vec<Command>) {
+    let colors = Colors::of(ui);
     ui.set_row_height(theme::ROW_HEIGHT);
-    ui.label(RichText::new(title).font(theme::bold(13.0)));
-    if let Some(preview) = preview {
-        let columns = counted(preview.table.schema.fields().len() as u64, "column");
-        ui.weak(format!("{}, {columns}", counted(preview.total_rows, "row")));
-        if preview.total_rows > preview.table.height() as u64 {
-            ui.weak(format!("(the first {} are shown)", grouped(preview.table.height() as u64)));
+    ui.label(RichText::new(visual(title)).font(theme::bold(13.0)));
+    if let Some(rows) = rows {
+        let (shown, all) = (rows.shown(), counted(rows.preview.total_rows, "row"));
+        let count = if shown.total_rows == rows.preview.total_rows {
+            all
+        } else {
+            format!("{} of {all}", grouped(shown.total_rows))
+        };
+        ui.weak(format!("{count}, {}", counted(rows.columns.len() as u64, "column")));
+        if shown.total_rows > shown.table.height() as u64 {
+            ui.weak(format!("(the first {} fit in memory)", grouped(shown.table.height() as u64)));
+        }
+        for node in &rows.preview.frozen {
+            ui.label(RichText::new(format!("{} Frozen at {}", icon::SNOWFLAKE, visual(node))).color(colors.accent));
+            if link_button(ui, "", "Thaw", &format!("Thaw {node}")).clicked() {
+                workspace.worker.session.freezer.thaw(|name| name == node);
+                workspace.refresh();
+            }
         }
     }
     ui.add_space(8.0);
     if workspace.preview_all_rows {
         ui.weak("On all rows");
-        workspace.preview_all_rows = !widgets::link_button(ui, "", "Back to a sample", "Back to a sample").clicked();
-    } else if preview.is_some_and(|preview| preview.sampled) {
+        commands
+            .extend(link_button(ui, "", "Back to a sample", "Back to a sample").clicked().then_some(Command::AllRows));
+    } else if rows.is_some_and(|rows| rows.shown().sampled) {
         let sample =
             format!("{} Sample: the first {} rows of each source", icon::FLASK, grouped(Extent::SAMPLE_ROWS as u64));
-        ui.label(RichText::new(sample).color(Colors::of(ui).warning));
-        workspace.preview_all_rows = ui.button("Compute on all rows").clicked();
+        ui.label(RichText::new(sample).color(colors.warning));
+        commands.extend(ui.button("Compute on all rows").clicked().then_some(Command::AllRows));
     }
-    if workspace.worker.is_busy() {
+    if workspace.worker.is_behind {
         ui.weak(format!("{} Computing…", icon::HOURGLASS_MEDIUM));
     }
+}
+
+fn view_bar(ui: &mut Ui, workspace: &mut Workspace, columns: &Schema, commands: &mut Vec<Command>) {
+    let view = &mut workspace.view;
+    if view.is_plain() {
+        return;
+    }
+    Frame::new().fill(Colors::of(ui).chosen.gamma_multiply(0.45)).corner_radius(theme::RADIUS).inner_margin(4).show(
+        ui,
+        |ui| {
+            ui.set_width(ui.available_width());
+            ui.horizontal_top(|ui| {
+                widgets::cell(ui, (ui.available_width() - 270.0).clamp(240.0, 460.0), |ui| {
+                    widgets::rules::edit(ui, view_id(), "View rule", &mut view.filter, columns, false);
+                    let keys = view.order.iter().map(|(column, descending)| {
+                        format!("{column}{}", if *descending { " (descending)" } else { "" })
+                    });
+                    if !view.order.is_empty() {
+                        ui.horizontal(|ui| {
+                            ui.label(format!(" Sorted by {}", visual(&keys.collect::<Vec<_>>().join(", "))))
+                        });
+                    }
+                });
+                ui.horizontal(|ui| {
+                    ui.weak("Only in this view");
+                    commands.extend(ui.button("Keep as a node").clicked().then_some(Command::KeepView));
+                    if link_button(ui, "", "Clear", "Clear the view").clicked() {
+                        *view = Default::default();
+                    }
+                });
+            });
+        },
+    );
 }

@@ -3,6 +3,7 @@
 //! A [`Survey`] passes over the file once, to cut it into chunks of whole records and to settle the types.
 //! After that, any chunk can be read on any thread.
 
+pub mod cells;
 mod chunks;
 mod header;
 mod read;

@@ -22,12 +22,19 @@ impl Default for Writer {
 
 impl Writer {
     pub fn header(&self, schema: &Schema) -> String {
+        self.line(schema.names().map(Some))
+    }
+
+    /// One row of texts, or NULLs.
+    pub fn line<'a>(&self, texts: impl Iterator<Item = Option<&'a str>>) -> String {
         let (mut out, special) = (String::new(), self.special_bytes());
-        for (at, name) in schema.names().enumerate() {
+        for (at, text) in texts.enumerate() {
             out.push_str(if at > 0 { &self.delimiter } else { "" });
-            let start = out.len();
-            out.push_str(name);
-            self.finish_field(start, true, &special, &mut out);
+            if let Some(text) = text {
+                let start = out.len();
+                out.push_str(text);
+                self.finish_field(start, true, &special, &mut out);
+            }
         }
         out + self.line_end
     }

@@ -8,15 +8,15 @@ use crate::nodes::support::column_set::ColumnSet;
 struct Select {
     /// The columns to keep, in this order. With none, all are kept.
     #[serde(default)]
-    #[schemars(extend("vendor" = ["Include"]))]
+    #[schemars(extend("vendor" = ["Include"], "editor" = "checklist"))]
     keep: Vec<ColumnName>,
     /// The columns to leave out.
     #[serde(default)]
-    #[schemars(extend("vendor" = ["Exclude"]))]
+    #[schemars(extend("vendor" = ["Exclude"], "editor" = "checklist"))]
     drop: Vec<ColumnName>,
     /// New names for some of the columns that are left.
     #[serde(default)]
-    #[schemars(extend("vendor" = ["Rename"]))]
+    #[schemars(extend("vendor" = ["Rename"], "editor" = "checklist"))]
     rename: IndexMap<String, String>,
     /// Rules that choose and rename the columns that are left, in this order. They take in new columns by themselves.
     /// If the first rule includes, they start from no column, and otherwise from all.

@@ -1,5 +1,6 @@
 use polars::prelude::{JoinType, UnionArgs, concat, len, lit};
 
+use crate::nodes::Figure;
 use crate::nodes::prelude::*;
 use crate::nodes::support::conditions::{Condition, Routing, route};
 use crate::nodes::support::matching::{self, Key, KeyPair, Keys, ordered_join};
@@ -221,7 +222,11 @@ impl Step for Join {
         let keys = Keys::new(Key::all(context, &self.on, [&left.schema, &right.schema], "on"), self.nulls_equal);
         let mut layout = self.affixes.layout(&left.schema, &right.schema, &keys.pairs);
         let [left, right] = self.enforce_cardinality(context, &keys, [left, right]);
-        let mut frame = self.joined(context, &keys, &left, &right, &layout);
+        let frame = self.joined(context, &keys, &left, &right, &layout);
+        let [no_left, no_right] = [LEFT_ROW, RIGHT_ROW].map(|row| plain_column(row).is_null());
+        let matched = no_left.clone().or(no_right.clone()).not();
+        let sides = vec![(Figure::Matched, matched), (Figure::LeftOnly, no_right), (Figure::RightOnly, no_left)];
+        let mut frame = context.measure(frame, sides);
         if self.expect.is_none() && !self.on.is_empty() {
             let is_repeat = plain_column(LEFT_ROW).eq(plain_column(LEFT_ROW).shift(lit(1)));
             frame = remark_on_keys(context, frame, is_repeat, keys.left_fields(), |rows, keys| {

@@ -2,6 +2,7 @@
 
 mod accept;
 mod relevance;
+mod rewrite;
 
 use serde_json::Value as Json;
 
@@ -27,6 +28,17 @@ pub struct Property {
     pub when: Option<When>,
     /// The usual values of a text, each with its name. Any other can be typed.
     pub offers: Vec<[String; 2]>,
+    pub editor: Option<Editor>,
+}
+
+/// What the Basic editor shows for a property, where its shape alone would make a poor form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Editor {
+    /// A condition, as rules to choose from.
+    Rules,
+    /// One list of the input's columns stands for all properties that have this.
+    Checklist,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -144,6 +156,7 @@ impl Shape {
                     placeholder: field["placeholder"].as_str().map(str::to_owned),
                     when: When::of(&field["when"]),
                     offers: serde_json::from_value(field["offers"].clone()).unwrap_or_default(),
+                    editor: serde_json::from_value(field["editor"].clone()).ok(),
                 };
                 let properties = schema["properties"].as_object().into_iter().flatten().map(property).collect();
                 Self::Record { properties, shorthand: texts(&schema["shorthand"]) }

@@ -20,7 +20,7 @@ struct Branch {
     /// The name of the output.
     name: OutputName,
     /// What must be true of a row for it to leave here.
-    #[schemars(extend("vendor" = ["FriendlyExpression", "Expression"]))]
+    #[schemars(extend("vendor" = ["FriendlyExpression", "Expression"], "editor" = "rules"))]
     condition: Expression,
     #[serde(flatten)]
     handling: OwnHandling,

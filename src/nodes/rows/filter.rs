@@ -5,7 +5,7 @@ use crate::nodes::support::conditions::{Condition, Routing, route};
 #[derive(Deserialize, JsonSchema)]
 struct Filter {
     /// What must be true of a row, such as `amount > 100`. NULL counts as false.
-    #[schemars(extend("vendor" = ["Filter Condition"]))]
+    #[schemars(extend("vendor" = ["Filter Condition"], "editor" = "rules"))]
     condition: Expression,
     #[serde(flatten)]
     handling: Handling,

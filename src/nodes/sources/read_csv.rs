@@ -39,7 +39,7 @@ struct ReadCsv {
     skip_lines: u32,
     /// How the text was saved, such as `windows-1252` or `utf-16le`. A byte-order mark outranks this.
     #[serde(default = "utf_8")]
-    #[schemars(extend("vendor" = ["CodePage", "Unicode"], "advanced" = true))]
+    #[schemars(extend("vendor" = ["CodePage", "Unicode"], "advanced" = true, "offers" = ENCODINGS))]
     encoding: String,
     /// Keeps rows whose fields are all empty, in place of setting them aside.
     #[serde(default)]

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use polars::prelude::*;
 
-use super::rows::{Blame, Judge, RowFault};
+use super::rows::{Blame, Judge, RowFault, Whereabouts};
 use super::settings::{ColumnName, Handling, TypeName};
 use crate::formats::csv::Survey;
 use crate::formats::rows_per_batch;
 use crate::nodes::{Context, MAIN, Stream};
 use crate::package::Diagnostic;
-use crate::values::format::counted;
+use crate::values::format::{counted, one_line};
 use crate::values::{Schema, Type, Values, physical_name, plain_column};
 
 const SLOT: &str = "#slot";
@@ -78,8 +78,9 @@ impl Reading<'_> {
         let slots =
             Column::new_scalar("#".into(), Scalar::from(true), survey.chunk_count() * slots_per_chunk).into_frame();
         let read_chunk = {
-            let layout = layout.clone();
+            let (layout, clock, node) = (layout.clone(), context.around.clock.clone(), context.around.name.to_owned());
             move |chunk: usize| {
+                clock.begins(&node);
                 let unreadable =
                     |why| judge.watch.fail(Diagnostic::error(format!("Cannot read {name}: {why}.")).at(property));
                 let mut batch = survey.read(chunk).map_err(unreadable)?;
@@ -91,7 +92,9 @@ impl Reading<'_> {
                 };
                 let faults = std::mem::take(&mut batch.faults).into_iter().map(blamed).collect();
                 let place = |&RowFault { row, .. }: &RowFault| {
-                    (format!("{name}, line {}", batch.line_and_text(row).map_or(0, |(line, _)| line)), String::new())
+                    let (line, text) = batch.line_and_text(row).unwrap_or_default();
+                    let contents = format!(" The row is: {}.", one_line(text, 200));
+                    Whereabouts { place: format!("{name}, line {line}"), contents, row: None }
                 };
                 let verdict = judge.verdict(chunk as u64..chunk as u64 + 1, batch.height, faults, place)?;
                 let mut columns: Vec<Series> = batch.columns.iter().map(|values| values.series.clone()).collect();

@@ -33,9 +33,14 @@ impl Memory {
         let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         entries.retain(|entry| entry.0 != key);
         entries.push_back((key, bytes, value));
-        let mut total: usize = entries.iter().map(|entry| entry.1).sum();
-        while entries.len() > MOST_ENTRIES || (total > BUDGET_BYTES && entries.len() > 1) {
-            total -= entries.pop_front().map_or(0, |entry| entry.1);
+        // The largest entry is left out of the budget, so that one large table can stay while it is looked at.
+        let sizes = |entries: &VecDeque<Entry>| {
+            entries.iter().fold((0, 0), |(sum, most), entry| (sum + entry.1, entry.1.max(most)))
+        };
+        while let (sum, most) = sizes(&entries)
+            && (entries.len() > MOST_ENTRIES || sum - most > BUDGET_BYTES)
+        {
+            entries.pop_front();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Parts that several kinds share.
 
 pub mod caching;
+pub mod clock;
 pub mod column_set;
 pub mod conditions;
 pub mod declared;

@@ -1,5 +1,6 @@
 //! Work that can fail on a row, and what `on_error` and `on_truncation` then do.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use polars::prelude::*;
 use super::settings::{Disposition, Handling};
 use super::watch::Watch;
 use crate::expression::ROW;
-use crate::nodes::{Context, Counter, ERRORS, Flow, Stream};
+use crate::nodes::{Context, Counter, ERRORS, Figure, Flow, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{Cells, counted, grouped};
 use crate::values::{Computed, Fault, Field, Schema, Type, Values, physical_name, plain_column};
@@ -99,10 +100,19 @@ impl Context<'_> {
     }
 }
 
+/// Tells a user which row failed.
+pub struct Whereabouts {
+    pub place: String,
+    /// A sentence with its values.
+    pub contents: String,
+    /// See [`Diagnostic::row`].
+    pub row: Option<NonZeroU32>,
+}
+
 /// Decides the fate of each row that has a fault.
 pub struct Judge {
-    /// With each, the counts of ignored errors and ignored truncations.
-    blames: Vec<(Blame, [Counter; 2])>,
+    /// With each, the counts of ignored errors, ignored truncations and redirected rows.
+    blames: Vec<(Blame, [Counter; 3])>,
     pub watch: Arc<Watch>,
     pub redirects: bool,
 }
@@ -117,14 +127,16 @@ impl Judge {
                 "had an error, which on_error = \"ignore\" passed over",
                 "had a value cut, as on_truncation = \"ignore\" allows",
             ];
-            let counters = counters.map(|what| {
+            let [errors, truncations] = counters.map(|what| {
                 let Blame { column, property, .. } = blame.clone();
                 let place = column.map(|column| format!(" The column is \"{column}\".")).unwrap_or_default();
                 context.tally(move |rows| {
                     Diagnostic::warning(format!("{} {what}.{place}", counted(rows, "row"))).at(&property)
                 })
             });
-            (blame, counters)
+            let column = blame.column.clone().unwrap_or_default();
+            context.lowered.figures.push((Figure::Ignored(column.clone()), errors.clone()));
+            (blame, [errors, truncations, context.figure(Figure::Redirected(column))])
         };
         Self { blames: blames.into_iter().map(with_counters).collect(), watch, redirects }
     }
@@ -142,21 +154,21 @@ impl Judge {
         span: Range<u64>,
         height: usize,
         mut faults: Vec<RowFault>,
-        place: impl Fn(&RowFault) -> (String, String),
+        place: impl Fn(&RowFault) -> Whereabouts,
     ) -> PolarsResult<Vec<Column>> {
         faults.sort_by_key(|fault| fault.row);
         let (mut bad, mut failure) = (vec![None; if faults.is_empty() { 0 } else { height }], None);
         for fault in &faults {
-            let ((blame, ignored), cut) = (&self.blames[fault.blame], fault.fault.is_truncation());
+            let ((blame, counters), cut) = (&self.blames[fault.blame], fault.fault.is_truncation());
             let handling = blame.handling.filter(|_| !fault.fault.is_abort()).unwrap_or_default();
             match if cut { handling.on_truncation } else { handling.on_error } {
                 _ if bad[fault.row].is_some() && !fault.fault.is_abort() => continue,
                 Disposition::Ignore => {
-                    ignored[usize::from(cut)].add(1);
+                    counters[usize::from(cut)].add(1);
                     continue;
                 }
                 Disposition::Fail if failure.is_none() => failure = Some(explain(blame, &fault.fault, place(fault))),
-                _ => {}
+                _ => counters[2].add(1),
             }
             bad[fault.row] = Some((&fault.fault, blame.column.as_deref()));
         }
@@ -200,19 +212,16 @@ impl Judge {
     }
 }
 
-fn explain(blame: &Blame, fault: &Fault, (place, contents): (String, String)) -> Diagnostic {
+fn explain(blame: &Blame, fault: &Fault, Whereabouts { place, contents, row }: Whereabouts) -> Diagnostic {
     let column = blame.column.as_ref().map(|column| format!(", column \"{column}\"")).unwrap_or_default();
     let setting = if fault.is_truncation() { "on_truncation" } else { "on_error" };
     let advice = blame
         .handling
         .filter(|_| !fault.is_abort())
         .map(|_| format!(" To go on past such rows, set {setting} to \"redirect\" or \"ignore\"."));
-    Diagnostic::error(format!(
-        "{place}{column}: {}.{contents}{}",
-        fault.message.trim_end_matches('.'),
-        advice.unwrap_or_default()
-    ))
-    .at(&blame.property)
+    let message =
+        format!("{place}{column}: {}.{contents}{}", fault.message.trim_end_matches('.'), advice.unwrap_or_default());
+    Diagnostic { row, ..Diagnostic::error(message).at(&blame.property) }
 }
 
 /// New columns computed from old ones, as one Polars expression.
@@ -255,6 +264,10 @@ impl RowStep {
             .enumerate()
             .map(|(at, (_, kind))| polars::prelude::Field::new(part_name(at), kind.polars()));
         let result_type = DataType::Struct(parts.chain(judge.fields()).collect());
+        // The step may as well be working on groups, or on the rows of a second input.
+        let first_input = ["input", "left"].iter().find_map(|name| context.inputs.get(name)?.first());
+        let counts_input_rows =
+            self.numbered_by.is_some() || first_input.is_some_and(|first| first.schema == input.schema);
         let run = {
             let judge = judge.clone();
             move |columns: &mut [Column]| {
@@ -270,10 +283,12 @@ impl RowStep {
                     let shown =
                         reads.fields().filter(|field| own_reads.is_none_or(|names| names.contains(&field.name)));
                     let own = self.numbered_by.and_then(|name| batch.column(name).ok()?.idx().ok()?.get(row));
-                    (
-                        format!("Row {}", grouped(own.map_or(first + row as u64, u64::from) + 1)),
-                        contents(&batch, shown, row),
-                    )
+                    let number = own.map_or(first + row as u64, u64::from) + 1;
+                    Whereabouts {
+                        place: format!("Row {}", grouped(number)),
+                        contents: contents(&batch, shown, row),
+                        row: u32::try_from(number).ok().and_then(NonZeroU32::new).filter(|_| counts_input_rows),
+                    }
                 };
                 let verdict = judge.verdict(first..first + height as u64, height, faults, place)?;
                 let parts = values.into_iter().enumerate().map(|(at, values)| values.into_column(part_name(at)));

@@ -217,6 +217,18 @@ pub fn one<T: From<u8>>() -> T {
 pub const SEPARATORS: [[&str; 2]; 5] =
     [[",", "Comma"], [";", "Semicolon"], ["\\t", "Tab"], [" ", "Space"], ["|", "Bar"]];
 
+/// The usual encodings. Any other that a browser knows can be typed.
+pub const ENCODINGS: [[&str; 2]; 8] = [
+    ["utf-8", "Unicode (UTF-8)"],
+    ["windows-1252", "Western European"],
+    ["windows-1250", "Central European"],
+    ["windows-1251", "Cyrillic"],
+    ["shift_jis", "Japanese"],
+    ["gbk", "Chinese, simplified"],
+    ["euc-kr", "Korean"],
+    ["utf-16le", "Unicode (UTF-16)"],
+];
+
 pub fn comma() -> String {
     ",".to_owned()
 }

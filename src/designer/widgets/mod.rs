@@ -1,13 +1,21 @@
 //! Small widgets that every panel uses.
 
-use egui::text::{LayoutJob, TextWrapping};
+pub mod parameter;
+pub mod rules;
+mod search;
+
+use egui::text::{CCursor, CCursorRange, LayoutJob, TextWrapping};
 use egui::{
-    Align2, Button, Color32, FontId, Id, Key, Label, Margin, Popup, PopupCloseBehavior, Rect, Response, RichText,
-    ScrollArea, Sense, Stroke, TextEdit, Ui, WidgetInfo, WidgetType, vec2,
+    Align2, Button, Color32, FontId, Id, Key, Label, Margin, Rect, Response, RichText, Sense, Stroke, TextEdit, Ui,
+    WidgetInfo, WidgetType, vec2,
 };
 
+use super::scripts::visual;
 use super::theme::{self, Colors, RADIUS, ROW_HEIGHT, icon};
 use crate::package::Diagnostic;
+pub use search::{Offer, Search, choose, narrowed};
+
+const WISH: &str = "the field that is to get the focus";
 
 /// Gives a widget the name by which a screen reader knows it.
 pub fn named(response: Response, kind: WidgetType, name: &str) -> Response {
@@ -20,10 +28,16 @@ pub fn named(response: Response, kind: WidgetType, name: &str) -> Response {
 }
 
 pub fn icon_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
-    let size = vec2(ROW_HEIGHT - 2.0, ROW_HEIGHT);
-    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
-    highlight(ui, &response, false);
-    ui.painter().text(rect.center(), Align2::CENTER_CENTER, glyph, FontId::proportional(15.0), Colors::of(ui).muted);
+    icon_switch(ui, glyph, name, false)
+}
+
+/// An icon that stays lit while it is on.
+pub fn icon_switch(ui: &mut Ui, glyph: &str, name: &str, is_on: bool) -> Response {
+    let colors = Colors::of(ui);
+    let (rect, response) = ui.allocate_exact_size(vec2(ROW_HEIGHT - 2.0, ROW_HEIGHT), Sense::click());
+    highlight(ui, &response, is_on);
+    let color = if is_on { colors.accent } else { colors.muted };
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, glyph, FontId::proportional(15.0), color);
     named(response, WidgetType::Button, name).on_hover_text(name)
 }
 
@@ -39,6 +53,9 @@ pub fn highlight(ui: &Ui, response: &Response, chosen: bool) {
     let colors = Colors::of(ui);
     if chosen || response.hovered() || response.has_focus() {
         ui.painter().rect_filled(response.rect, RADIUS, if chosen { colors.chosen } else { colors.hover });
+    }
+    if response.has_focus() {
+        ui.painter().rect_stroke(response.rect, RADIUS, Stroke::new(1.0, colors.accent), egui::StrokeKind::Inside);
     }
 }
 
@@ -81,7 +98,7 @@ pub fn message(ui: &mut Ui, problem: &Diagnostic) {
     ui.horizontal_top(|ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
         ui.label(RichText::new(glyph).size(12.5).color(color));
-        ui.add(Label::new(RichText::new(&problem.message).size(12.0).color(color)).wrap().selectable(true));
+        ui.add(Label::new(RichText::new(visual(&problem.message)).size(12.0).color(color)).wrap().selectable(true));
     });
 }
 
@@ -96,7 +113,7 @@ pub fn empty_state(ui: &mut Ui, glyph: &str, text: &str) {
 
 /// One line of text, cut with an ellipsis where it does not fit.
 pub fn paint_line(ui: &Ui, room: Rect, anchor: Align2, text: &str, font: FontId, color: Color32) -> Rect {
-    let mut job = LayoutJob::simple_singleline(text.replace('\n', " "), font, color);
+    let mut job = LayoutJob::simple_singleline(visual(&text.replace('\n', " ")).into_owned(), font, color);
     job.wrap = TextWrapping::truncate_at_width(room.width().max(0.0));
     let galley = ui.painter().layout_job(job);
     let rect = anchor.align_size_within_rect(galley.size(), room);
@@ -120,6 +137,10 @@ pub fn draft_field(ui: &mut Ui, id: Id, name: &str, current: &str) -> Option<Str
 }
 
 pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: &str) -> Option<String> {
+    if ui.data(|data| data.get_temp(Id::new(WISH))) == Some(id) {
+        ui.data_mut(|data| data.remove::<Id>(Id::new(WISH)));
+        focus_text(ui.ctx(), id, 0..current.chars().count());
+    }
     let mut draft = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(|| current.to_owned());
     let response = named(ui.add(text_field(&mut draft).id(id).hint_text(hint)), WidgetType::TextEdit, name);
     if response.has_focus() {
@@ -129,23 +150,31 @@ pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: 
     (draft != current && !ui.input(|input| input.key_pressed(Key::Escape))).then_some(draft)
 }
 
+/// Gives a draft field the focus once it is drawn.
+pub fn focus_soon(context: &egui::Context, id: Id) {
+    context.data_mut(|data| data.insert_temp(Id::new(WISH), id));
+}
+
+/// Gives a text field the focus, with these of its characters selected. It must be drawn in this frame,
+/// or a screen reader would be pointed at nothing.
+pub fn focus_text(context: &egui::Context, id: Id, selected: std::ops::Range<usize>) {
+    let mut state = TextEdit::load_state(context, id).unwrap_or_default();
+    state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(selected.start), CCursor::new(selected.end))));
+    state.store(context, id);
+    context.memory_mut(|memory| memory.request_focus(id));
+}
+
+/// Whether the key was pressed by itself. No other widget then sees it.
+pub fn take_key(ui: &Ui, key: Key) -> bool {
+    ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key))
+}
+
+pub fn heading(ui: &mut Ui, text: &str) -> Response {
+    ui.label(RichText::new(visual(text)).font(theme::bold(12.5)))
+}
+
 pub fn is_drafting(context: &egui::Context) -> bool {
     context.memory(|memory| memory.focused().is_some_and(|id| memory.data.get_temp::<String>(id).is_some()))
-}
-
-pub struct Offer {
-    pub value: String,
-    pub text: String,
-    /// Shown at the right, such as a column's type.
-    pub aside: String,
-    pub help: String,
-}
-
-impl Offer {
-    pub fn new(value: impl Into<String>, aside: impl Into<String>) -> Self {
-        let value = value.into();
-        Self { text: value.clone(), value, aside: aside.into(), help: String::new() }
-    }
 }
 
 /// A field that looks like a drop-down list. Pass its response to [`choose`].
@@ -170,74 +199,6 @@ pub fn drop_down(ui: &mut Ui, name: &str, current: Option<&str>, placeholder: &s
 pub fn link_button(ui: &mut Ui, glyph: &str, text: &str, name: &str) -> Response {
     let text = RichText::new(format!("{glyph} {text}")).color(Colors::of(ui).accent);
     named(ui.add(Button::new(text).frame_when_inactive(false)), WidgetType::Button, name)
-}
-
-/// The searchable list that `opener` opens. With `typed_too`, text that is not on the list can be taken as it is.
-pub fn choose(opener: &Response, typed_too: bool, offers: impl FnOnce() -> Vec<Offer>) -> Option<String> {
-    let id = Popup::default_response_id(opener);
-    let popup = Popup::from_toggle_button_response(opener).close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-    let width = opener.rect.width().max(240.0);
-    let chosen = popup.width(width).show(|ui| {
-        ui.set_width(width - 14.0);
-        let (mut search, mut at) =
-            ui.data(|data| data.get_temp::<(String, usize)>(id)).filter(|_| !opener.clicked()).unwrap_or_default();
-        let [up, down, enter] = [Key::ArrowUp, Key::ArrowDown, Key::Enter]
-            .map(|key| !opener.clicked() && ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key)));
-        let field =
-            named(ui.add(text_field(&mut search).hint_text("Type to search")), WidgetType::TextEdit, "Search the list");
-        field.request_focus();
-        let (wanted, mut offers) = (search.to_lowercase(), offers());
-        offers
-            .retain(|offer| offer.text.to_lowercase().contains(&wanted) || offer.value == search && !search.is_empty());
-        offers.sort_by_key(|offer| (offer.text != search, !offer.text.to_lowercase().starts_with(&wanted)));
-        if typed_too && !search.is_empty() && offers.iter().all(|offer| offer.value != search) {
-            offers.push(Offer::new(search.clone(), "as typed"));
-        }
-        at = if field.changed() {
-            0
-        } else {
-            (at + usize::from(down)).saturating_sub(usize::from(up)).min(offers.len().saturating_sub(1))
-        };
-        ui.data_mut(|data| data.insert_temp(id, (search, at)));
-        let clicked = offer_list(ui, &offers, at, up || down);
-        clicked.or(enter.then_some(at)).and_then(|at| offers.get(at)).map(|offer| offer.value.clone())
-    });
-    chosen?.inner.inspect(|_| Popup::close_id(&opener.ctx, id))
-}
-
-fn offer_list(ui: &mut Ui, offers: &[Offer], current: usize, reveal: bool) -> Option<usize> {
-    const MOST_SHOWN: usize = 500;
-    let (colors, mut clicked) = (Colors::of(ui), None);
-    if offers.is_empty() {
-        hint(ui, "Nothing to choose from.");
-    }
-    let height = (offers.len() as f32 * ROW_HEIGHT).min(286.0);
-    ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
-        ui.spacing_mut().item_spacing.y = 0.0;
-        for (at, offer) in offers.iter().enumerate().take(MOST_SHOWN) {
-            let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW_HEIGHT), Sense::CLICK);
-            highlight(ui, &response, at == current);
-            let room = rect.shrink2(vec2(7.0, 0.0));
-            let aside =
-                paint_line(ui, room, Align2::RIGHT_CENTER, &offer.aside, FontId::proportional(11.5), colors.muted);
-            paint_line(
-                ui,
-                room.with_max_x(aside.left() - 6.0),
-                Align2::LEFT_CENTER,
-                &offer.text,
-                FontId::proportional(13.0),
-                colors.text,
-            );
-            if reveal && at == current {
-                response.scroll_to_me(None);
-            }
-            let response = named(response, WidgetType::Button, &offer.text);
-            let response =
-                if offer.help.is_empty() { response } else { response.on_hover_text(offer.help.replace('`', "")) };
-            clicked = clicked.or(response.clicked().then_some(at));
-        }
-    });
-    clicked
 }
 
 /// A part of a row with a fixed width.

@@ -1,0 +1,96 @@
+//! What one thing that a user does comes to. It works on a draft, which becomes one undo step or is dropped.
+
+mod arranging;
+mod clipboard;
+mod naming;
+mod steps;
+mod wiring;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::board::Board;
+use super::selection::Selection;
+use super::worker::Worker;
+use crate::engine::Plan;
+use crate::engine::renames::{edits_between, rewritten};
+use crate::nodes::{Shape, Usage};
+use crate::package::{Document, Edit, Node};
+use crate::paths;
+pub use arranging::Line;
+pub use clipboard::copied;
+pub use steps::Step;
+pub use wiring::{Socket, Spot, connect, follow_output};
+
+/// Why a gesture cannot be made.
+pub type Outcome<T = ()> = Result<T, String>;
+
+pub struct Draft<'a> {
+    pub document: Document,
+    pub plan: Arc<Plan>,
+    pub board: Arc<Board>,
+    pub selection: Selection,
+    /// What the user should be told of it.
+    pub notice: Option<String>,
+    pub worker: &'a Worker,
+    /// The parameters that are not at their defaults.
+    pub values: &'a [(String, String)],
+    /// The package has a file, and so a folder for its paths.
+    pub is_saved: bool,
+}
+
+impl Draft<'_> {
+    pub fn apply(&mut self, edits: &[Edit]) -> Outcome {
+        if !edits.is_empty() {
+            self.document = self.document.edited(edits)?;
+            self.plan = plan_of(&self.document, &self.plan.file, self.values, self.worker);
+            self.board = Arc::new(Board::new(&self.plan, &self.board));
+        }
+        Ok(())
+    }
+
+    /// How the package should name a file that was picked.
+    pub fn spell(&self, file: &Path) -> String {
+        if self.is_saved { paths::relative(file, &self.plan.folder, 1) } else { file.to_string_lossy().into_owned() }
+    }
+}
+
+pub fn plan_of(document: &Document, file: &Path, values: &[(String, String)], worker: &Worker) -> Arc<Plan> {
+    let package = document.package();
+    let values: Vec<_> = values.iter().filter(|(name, _)| package.parameter(name).is_some()).cloned().collect();
+    let plan = Plan::new(package.clone(), file.to_owned(), &values);
+    Arc::new(if worker.session.trusted { plan.trusted() } else { plan })
+}
+
+/// Offers every stored text in the nodes' settings to `rewrite`.
+fn rewrite_texts<'a>(
+    nodes: impl Iterator<Item = &'a Node>,
+    rewrite: impl Fn(&Shape, &str) -> Option<String>,
+) -> Vec<Edit> {
+    nodes.flat_map(|node| edits_between(node, &rewritten(node, &rewrite))).collect()
+}
+
+/// For a package that goes from one folder to another: its sources go on reading the same files, and its
+/// targets write beside it. On a first save, files within the folder are named relative to it.
+pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: bool) -> Outcome<Document> {
+    const MOST_FOLDERS_UP: usize = 2;
+    let (nodes, mut made) = (&document.package().nodes, Vec::new());
+    for node in nodes.values() {
+        rewritten(node, |shape, path| {
+            made.extend(matches!(shape, Shape::Path(Usage::Write)).then(|| path.to_owned()));
+            None
+        });
+    }
+    document.edited(&rewrite_texts(nodes.values(), |shape, path| match shape {
+        _ if path.is_empty() || paths::is_network(path) => None,
+        Shape::Path { .. } if Path::new(path).is_absolute() => {
+            first_save.then(|| paths::relative(Path::new(path), to, 0))
+        }
+        Shape::Path(Usage::Read | Usage::Keep | Usage::ReadFolder)
+            if !made.iter().any(|made| made == path) && from.join(path).exists() =>
+        {
+            Some(paths::relative(&from.join(path), to, MOST_FOLDERS_UP))
+        }
+        _ => None,
+    }))
+}

@@ -1,0 +1,191 @@
+//! For a message that names a property: its choices, each tried on the rows, to be taken with one click.
+
+use std::sync::Arc;
+
+use egui::{Align2, FontId, Sense, Ui, WidgetType, vec2};
+use serde_json::Value as Json;
+
+use crate::designer::job::{Job, PAUSE};
+use crate::designer::theme::{Colors, icon};
+use crate::designer::widgets::{self, named, paint_line};
+use crate::designer::workspace::Workspace;
+use crate::engine::{self, Plan, Planned, Preview, PreviewRequest};
+use crate::nodes::{ERRORS, Extent, Figure, MAIN, Property, Shape};
+use crate::package::{Diagnostic, Edit, Port};
+use crate::values::format::{counted, one_line};
+
+#[derive(Default)]
+pub struct Choices {
+    /// The package's revision, the node, and the property that they are for.
+    subject: Option<(u64, String, &'static str)>,
+    title: String,
+    /// Each value with its name, and what it makes of the rows once that is known.
+    offered: Vec<(Json, String, String)>,
+    job: Job<Vec<Option<String>>>,
+}
+
+/// The first of the node's properties that a message advises to set, if it has values to choose from.
+fn named_in(problem: &Diagnostic, planned: &Planned) -> Option<&'static Property> {
+    let words: Vec<&str> = problem.message.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+    let advised = words
+        .windows(2)
+        .filter(|pair| ["set", "Set", "Check"].contains(&pair[0]) || pair[1].contains('_'))
+        .map(|pair| pair[1]);
+    let own = problem.property.as_deref().filter(|_| problem.message.contains("is not a choice"));
+    let properties = planned.kind?.properties();
+    let mut named = advised.chain(own).filter_map(|word| properties.iter().find(|property| property.name == word));
+    named.find(|property| {
+        !values_of(property, planned).is_empty() && !planned.common.expressions.contains_key(&property.name)
+    })
+}
+
+/// The values that the property does not have now.
+fn values_of(property: &Property, planned: &Planned) -> Vec<(Json, String)> {
+    let mut values: Vec<(Json, String)> = match &property.shape {
+        Shape::Choice(choices) => {
+            choices.iter().map(|choice| (choice.value.as_str().into(), choice.title.clone())).collect()
+        }
+        Shape::Flag => vec![(true.into(), "Yes".to_owned())],
+        Shape::Count if property.name == "skip_lines" => {
+            (1..=5).map(|lines| (lines.into(), counted(lines, "line"))).collect()
+        }
+        _ => property.offers.iter().map(|[value, name]| (value.as_str().into(), name.clone())).collect(),
+    };
+    values
+        .retain(|(value, _)| Some(value) != planned.node.properties.get(&property.name).or(property.default.as_ref()));
+    values
+}
+
+impl Choices {
+    pub fn is_busy(&self) -> bool {
+        self.job.is_busy()
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.offered.is_empty()
+    }
+
+    pub fn keep_up(
+        &mut self,
+        workspace: &Workspace,
+        planned: &Planned,
+        problems: &[&Diagnostic],
+        context: &egui::Context,
+    ) {
+        let property = problems.iter().find_map(|problem| named_in(problem, planned));
+        let subject =
+            property.map(|property| (workspace.revision(), planned.name().to_owned(), property.name.as_str()));
+        if subject != self.subject {
+            *self = Self::default();
+            // Until the preview is in, the messages may be about what the last edit has put right.
+            if let Some(property) = property.filter(|_| !workspace.worker.is_behind) {
+                let values = values_of(property, planned);
+                self.job = try_all(
+                    workspace,
+                    planned,
+                    property,
+                    values.iter().map(|(value, _)| value.clone()).collect(),
+                    context,
+                );
+                self.offered = values.into_iter().map(|(value, name)| (value, name, "…".to_owned())).collect();
+                (self.subject, self.title) = (subject, property.title.clone());
+            }
+        }
+        if let Some(results) = self.job.answers().pop() {
+            let (any_works, mut results) = (results.iter().any(Option::is_some), results.into_iter());
+            self.offered.retain_mut(|(.., shown)| {
+                let result = results.next().flatten();
+                *shown = result.clone().unwrap_or("Another problem follows".to_owned());
+                result.is_some() || !any_works
+            });
+        }
+    }
+
+    pub fn show(&self, ui: &mut Ui, node: &str) -> Option<Edit> {
+        let (colors, (.., property)) = (Colors::of(ui), self.subject.as_ref().filter(|_| self.has_any())?);
+        widgets::heading(ui, &format!("{} {}: choose one", icon::MAGIC_WAND, self.title));
+        ui.spacing_mut().item_spacing.y = 1.0;
+        let clicked = self.offered.iter().filter(|(_, name, shown)| {
+            let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::click());
+            widgets::highlight(ui, &response, false);
+            let (left, right) = rect.shrink2(vec2(5.0, 0.0)).split_left_right_at_fraction(0.38);
+            paint_line(ui, left, Align2::LEFT_CENTER, name, FontId::proportional(12.5), colors.accent);
+            paint_line(ui, right, Align2::LEFT_CENTER, shown, FontId::proportional(12.5), colors.text);
+            named(response, WidgetType::Button, &format!("{name}: {shown}")).on_hover_text(shown).clicked()
+        });
+        clicked.last().map(|(value, ..)| Edit::set(node, property, Some(value.clone())))
+    }
+}
+
+fn try_all(
+    workspace: &Workspace,
+    planned: &Planned,
+    property: &Property,
+    values: Vec<Json>,
+    context: &egui::Context,
+) -> Job<Vec<Option<String>>> {
+    let (document, file, given) =
+        (workspace.document().clone(), workspace.plan.file.clone(), workspace.values().to_vec());
+    let (node, property, session) =
+        (planned.name().to_owned(), property.name.clone(), Arc::clone(&workspace.worker.session));
+    let port = Port::new(&node, planned.outputs.first().map_or(MAIN, |output| &output.name));
+    // A bad row that has nothing to do with this choice must not hide what it does.
+    let has_handling =
+        planned.outputs.iter().any(|output| output.name == ERRORS) && !planned.node.properties.contains_key("on_error");
+    let lenient =
+        (has_handling && planned.node.kind != "join").then(|| Edit::set(&node, "on_error", Some("ignore".into())));
+    let sample = (!workspace.preview_all_rows).then_some(Extent::SAMPLE_ROWS);
+    Job::start(context, move |answer, control| {
+        std::thread::sleep(PAUSE);
+        let tried = |value: Json| {
+            let edits: Vec<Edit> = lenient.iter().cloned().chain([Edit::set(&node, &property, Some(value))]).collect();
+            let plan = Plan::new(
+                document.edited(&edits).ok().filter(|_| !control.is_stopped())?.package().clone(),
+                file.clone(),
+                &given,
+            );
+            let request =
+                PreviewRequest { port: port.clone(), sample, most_rows: Extent::SAMPLE_ROWS, remember: false };
+            engine::preview(&plan, &engine::check(&plan, &session), &request, &session, control).ok()
+        };
+        answer(described(&values.into_iter().map(tried).collect::<Vec<_>>()));
+    })
+}
+
+/// What tells each result from the others: its rows, its columns, or the first values in which they differ.
+fn described(results: &[Option<Preview>]) -> Vec<Option<String>> {
+    let all: Vec<(&Preview, Vec<_>)> =
+        results.iter().flatten().map(|rows| (rows, rows.table.cells().unwrap_or_default())).collect();
+    let names = |rows: &Preview| rows.table.schema.names().collect::<Vec<_>>().join(" | ");
+    let height = all.iter().map(|(rows, _)| rows.table.height()).min().unwrap_or(0);
+    let width = all.iter().map(|(_, cells)| cells.len()).min().unwrap_or(0);
+    let differs = |(row, column): &(usize, usize)| match &all[..] {
+        [(_, only)] => only[*column].text(*row).is_some_and(|text| !text.is_ascii()),
+        _ => all.windows(2).any(|pair| pair[0].1[*column].text(*row) != pair[1].1[*column].text(*row)),
+    };
+    let telling: Vec<_> =
+        (0..height).flat_map(|row| (0..width).map(move |column| (row, column))).filter(differs).take(3).collect();
+    let differ_in = |what: &dyn Fn(&Preview) -> String| all.windows(2).any(|pair| what(pair[0].0) != what(pair[1].0));
+    let (by_names, by_rows) = (differ_in(&names), differ_in(&|rows| rows.total_rows.to_string()));
+    let mut texts = all.iter().map(|(rows, cells)| match () {
+        _ if by_names => one_line(&names(rows), 120),
+        _ if by_rows || telling.is_empty() => {
+            let ignored: u64 = rows
+                .figures
+                .iter()
+                .filter(|(figure, _)| matches!(figure, Figure::Ignored(_)))
+                .map(|(_, count)| count)
+                .sum();
+            let redirected = rows.figure(&Figure::Output(ERRORS.to_owned())).unwrap_or(0);
+            let losses =
+                [(redirected, "to errors"), (ignored, "with NULL")].into_iter().filter(|(count, _)| *count > 0);
+            losses.fold(counted(rows.total_rows, "row"), |text, (count, fate)| format!("{text}, {count} {fate}"))
+        }
+        _ => telling
+            .iter()
+            .map(|(row, column)| one_line(&cells[*column].text(*row).unwrap_or("NULL".to_owned()), 40))
+            .collect::<Vec<_>>()
+            .join("  ·  "),
+    });
+    results.iter().map(|result| result.as_ref().and_then(|_| texts.next())).collect()
+}

@@ -1,0 +1,93 @@
+//! Asks for a file: by the system's dialog, or by its path.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use egui::{Id, Ui, WidgetType};
+
+use super::commands::Command;
+use super::dialogs::{Answer, buttons};
+use super::picker::{self, Picker, Picking, Wanted};
+use super::widgets::{self, named, text_field};
+
+/// On Linux a system dialog may be missing without any sign, so there a path can always be typed first.
+const SYSTEM_DIALOG_IS_SURE: bool = cfg!(any(windows, target_os = "macos"));
+
+pub enum Purpose {
+    Open,
+    AddFile,
+    /// With what to do once it is saved.
+    Save(Option<Box<Command>>),
+    Export,
+}
+
+pub struct PathQuestion {
+    pub purpose: Purpose,
+    text: String,
+    folder: PathBuf,
+    picking: Picking,
+    wants_focus: bool,
+}
+
+impl PathQuestion {
+    pub fn new(
+        purpose: Purpose,
+        suggestion: &Path,
+        folder: PathBuf,
+        picker: &Arc<dyn Picker>,
+        context: &egui::Context,
+    ) -> Self {
+        let text = suggestion.to_string_lossy().into_owned();
+        let mut question = Self { purpose, text, folder, picking: Picking::default(), wants_focus: true };
+        if SYSTEM_DIALOG_IS_SURE {
+            question.browse(picker, context);
+        }
+        question
+    }
+
+    pub fn typed_path(&self) -> PathBuf {
+        self.folder.join(self.text.trim())
+    }
+
+    fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
+        let to_write = matches!(self.purpose, Purpose::Save(_) | Purpose::Export);
+        let package = matches!(self.purpose, Purpose::Save(_) | Purpose::Open);
+        self.picking = picker::ask(picker, Wanted { to_write, package, is_folder: false }, &self.folder, context);
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, picker: &Arc<dyn Picker>) -> Option<Answer> {
+        let (heading, what, hint, yes) = match self.purpose {
+            Purpose::Open => ("Open a package", "package", "Name a package, or a CSV file to start one from.", "Open"),
+            Purpose::AddFile => ("Add a file", "file", "You can also drop a file on the canvas.", "Add"),
+            Purpose::Save(_) => {
+                ("Save the package", "package", "Paths inside the package start from its folder.", "Save")
+            }
+            Purpose::Export => {
+                ("Export the rows", "file", "The rows that the grid holds are written as CSV.", "Export")
+            }
+        };
+        ui.heading(heading);
+        ui.horizontal(|ui| {
+            let id = Id::new("path question");
+            if !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus) {
+                // The file's name is selected, ready to be typed over.
+                let start = self.text.rfind(std::path::is_separator).map_or(0, |at| self.text[..=at].chars().count());
+                widgets::focus_text(ui.ctx(), id, start..self.text.chars().count());
+            }
+            let field = widgets::cell(ui, ui.available_width() - 84.0, |ui| ui.add(text_field(&mut self.text).id(id)));
+            named(field, WidgetType::TextEdit, &format!("Path of the {what}"));
+            if ui.button("Browse…").clicked() {
+                self.browse(picker, ui.ctx());
+            }
+        });
+        widgets::hint(ui, hint);
+        let names_file = !self.text.trim().is_empty() && !self.text.trim().ends_with(std::path::is_separator);
+        let answer = buttons(ui, yes, None, true);
+        self.wants_focus |= !names_file && matches!(answer, Some(Answer::Yes));
+        match self.picking.answers().pop() {
+            Some(Some(path)) => Some(Answer::Picked(path)),
+            Some(None) if SYSTEM_DIALOG_IS_SURE => Some(Answer::Cancel),
+            _ => answer.filter(|answer| names_file || !matches!(answer, Answer::Yes)),
+        }
+    }
+}

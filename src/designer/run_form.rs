@@ -1,0 +1,86 @@
+//! Asks for the parameters before a run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use egui::{Id, ScrollArea, Ui};
+
+use super::dialogs::{Answer, buttons};
+use super::picker::{self, Picker, Picking};
+use super::widgets::{
+    self,
+    parameter::{self, Asked},
+};
+use super::workspace::Workspace;
+use crate::package::{Diagnostic, Parameter};
+use crate::paths;
+
+pub struct RunForm {
+    /// Each parameter with the value that a run would give it by itself as its text, and the value in its field.
+    fields: Vec<(Parameter, String)>,
+    folder: PathBuf,
+    /// The field that a file dialog is open for.
+    browsing: (usize, Picking),
+}
+
+impl RunForm {
+    /// `None` if there is nothing to ask.
+    pub fn new(workspace: &Workspace) -> Option<Self> {
+        let field = |parameter: Parameter| {
+            let given = workspace.values().iter().find(|(name, _)| *name == parameter.name);
+            let text = given.map_or(&parameter.text, |(_, text)| text).clone();
+            (parameter, text)
+        };
+        let fields: Vec<_> = workspace.plan.asked_parameters().map(field).collect();
+        (!fields.is_empty()).then(|| Self {
+            fields,
+            folder: workspace.plan.folder.clone(),
+            browsing: Default::default(),
+        })
+    }
+
+    /// Only those that were changed, so that the others follow their defaults and what runs leave in them.
+    pub fn values(&self) -> Vec<(String, String)> {
+        let changed = self.fields.iter().filter(|(parameter, text)| parameter.text != *text);
+        changed.map(|(parameter, text)| (parameter.name.clone(), text.clone())).collect()
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, picker: &Arc<dyn Picker>) -> Option<Answer> {
+        ui.heading("Run with these values");
+        if let Some(file) = self.browsing.1.answers().pop().flatten() {
+            self.fields[self.browsing.0].1 = paths::relative(&file, &self.folder, 1);
+        }
+        let (mut all_fit, was_choosing) = (true, egui::Popup::is_any_open(ui.ctx()));
+        let height = (self.fields.len() as f32 * 100.0).min(ui.ctx().content_rect().height() - 220.0);
+        ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 3.0;
+            for (at, (parameter, text)) in self.fields.iter_mut().enumerate() {
+                ui.add_space(6.0);
+                widgets::heading(ui, &parameter.name);
+                parameter.asking.description.iter().for_each(|text| widgets::hint(ui, text));
+                match parameter::field(
+                    ui,
+                    Id::new(("run with", at)),
+                    &format!("Run with {}", parameter.name),
+                    parameter,
+                    text,
+                    true,
+                ) {
+                    Some(Asked::Value(new)) => *text = new,
+                    Some(Asked::Browse(wanted)) => {
+                        self.browsing = (at, picker::ask(picker, wanted, &self.folder, ui.ctx()))
+                    }
+                    None => {}
+                }
+                if !parameter.kind.accepts(text) {
+                    all_fit = false;
+                    let example = parameter.kind.name_and_example().1;
+                    widgets::message(ui, &Diagnostic::error(format!("This takes a value like {example}.")));
+                }
+            }
+        });
+        widgets::hint(ui, "The package keeps its defaults. A scheduler gives other values with `--set name=value`.");
+        buttons(ui, "Start the run", None, true)
+            .filter(|answer| !matches!(answer, Answer::Yes) || (all_fit && !was_choosing))
+    }
+}

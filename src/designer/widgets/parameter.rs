@@ -1,0 +1,59 @@
+//! The field for a parameter's value, with a picker for a date, a file or one of a list.
+
+use egui::{Id, Ui, WidgetType};
+
+use super::{Offer, cell, choose, draft_field, drop_down, icon_button, named, text_field};
+use crate::designer::picker::Wanted;
+use crate::designer::theme::icon;
+use crate::package::{Parameter, ParameterKind, Pick};
+
+pub enum Asked {
+    Value(String),
+    Browse(Wanted),
+}
+
+/// With `each_key`, what is typed counts at once. Otherwise it counts when the field is left.
+pub fn field(ui: &mut Ui, id: Id, name: &str, parameter: &Parameter, text: &str, each_key: bool) -> Option<Asked> {
+    let flags = ["true", "false"].map(str::to_owned);
+    let choices = if parameter.kind == ParameterKind::Boolean { &flags[..] } else { &parameter.asking.choices };
+    if !choices.is_empty() {
+        let offers = || choices.iter().map(|choice| Offer::new(choice, "")).collect();
+        return choose(&drop_down(ui, name, Some(text), ""), false, offers).map(Asked::Value);
+    }
+    let has_date =
+        matches!(parameter.kind, ParameterKind::Date | ParameterKind::Datetime | ParameterKind::DatetimeOffset);
+    let typed = |ui: &mut Ui| match each_key {
+        true => {
+            let mut text = text.to_owned();
+            named(ui.add(text_field(&mut text).id(id)), WidgetType::TextEdit, name).changed().then_some(text)
+        }
+        false => draft_field(ui, id, name, text),
+    };
+    let row = |ui: &mut Ui| {
+        let button = if has_date { 42.0 } else { parameter.asking.pick.map_or(0.0, |_| 32.0) };
+        let typed = cell(ui, ui.available_width() - button, typed);
+        let picked = has_date.then(|| calendar(ui, name, text)).flatten();
+        let pick = parameter
+            .asking
+            .pick
+            .filter(|_| icon_button(ui, icon::FOLDER_OPEN, &format!("Browse for {}", parameter.name)).clicked());
+        let wanted = pick.map(|pick| Wanted {
+            to_write: pick == Pick::NewFile,
+            package: false,
+            is_folder: pick == Pick::Folder,
+        });
+        picked.or(typed).map(Asked::Value).or(wanted.map(Asked::Browse))
+    };
+    ui.horizontal_top(row).inner
+}
+
+/// The text with the date that was picked. A time of day stays.
+fn calendar(ui: &mut Ui, name: &str, text: &str) -> Option<String> {
+    let (date, time) = text.split_at_checked(10).unwrap_or_default();
+    let today = || chrono::Local::now().date_naive().to_string().parse().unwrap_or_default();
+    let mut date: jiff::civil::Date = date.parse().unwrap_or_else(|_| today());
+    let button =
+        egui_extras::DatePickerButton::new(&mut date).id_salt(name).show_icon(false).format(icon::CALENDAR_BLANK);
+    let response = ui.add(button.calendar_week(false).highlight_weekends(false));
+    named(response, WidgetType::Button, &format!("Calendar: {name}")).changed().then(|| format!("{date}{time}"))
+}

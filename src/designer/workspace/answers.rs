@@ -1,0 +1,151 @@
+//! Asks the engine about the open package, and gathers what it says.
+
+use std::sync::Arc;
+
+use super::Workspace;
+use crate::designer::app::Host;
+use crate::designer::gestures::Spot;
+use crate::designer::rules::View;
+use crate::designer::runner::Run;
+use crate::designer::selection::Selection;
+use crate::designer::worker::{Previewed, Question, Rows};
+use crate::engine::{Plan, PreviewRequest, Session};
+use crate::nodes::Extent;
+use crate::package::{Diagnostic, Port, Severity};
+
+impl Workspace {
+    /// Looks at the files again, which may have changed.
+    pub fn refresh(&mut self) {
+        self.load(self.document.clone(), &self.plan.file.clone(), &self.board.clone());
+        self.asked = self.asked.take().map(|(_, request, view)| (u64::MAX, request, view));
+        self.trials.refresh();
+    }
+
+    pub fn waits_for_trust(&self) -> bool {
+        !self.worker.session.trusted && self.names_network_path
+    }
+
+    pub fn trust(&mut self) {
+        self.worker.session = Arc::new(Session::trusted());
+        self.refresh();
+    }
+
+    pub fn is_frozen(&self, node: &str) -> bool {
+        self.worker.session.freezer.holds(node)
+    }
+
+    /// Freezes the selected nodes, or thaws them if all are frozen.
+    pub fn freeze(&mut self) {
+        let (freezer, nodes) = (&self.worker.session.freezer, &self.selection.nodes);
+        match nodes.iter().all(|node| freezer.holds(node)) {
+            true => freezer.thaw(|node| nodes.contains(node)),
+            false => nodes.iter().for_each(|node| freezer.freeze(node)),
+        }
+        self.refresh();
+    }
+
+    /// Takes in what the engine has answered, and asks it about whatever has changed. Returns true when a run ends.
+    pub fn keep_up(&mut self, host: &Host, context: &egui::Context) -> bool {
+        self.typing_in.take_if(|field| context.memory(|memory| memory.focused()) != Some(*field));
+        self.watch(&host.home, context);
+        let ended = self.run.as_mut().is_some_and(Run::receive);
+        if ended {
+            self.refresh();
+            self.go_to_failure();
+        }
+        let sample = (!self.preview_all_rows).then_some(Extent::SAMPLE_ROWS);
+        let request =
+            self.previewed_port().map(|port| PreviewRequest { port, sample, most_rows: usize::MAX, remember: true });
+        let port_of = |request: &Option<PreviewRequest>| request.as_ref().map(|request| request.port.clone());
+        if self.asked.as_ref().is_some_and(|(_, asked, _)| port_of(asked) != port_of(&request)) {
+            self.view = View::default();
+        }
+        let wanted = Some((self.revision, request.clone(), self.view.clone()));
+        let asks = self.asked != wanted;
+        if asks {
+            let view = self.plan_of_view();
+            self.worker.ask(Question { plan: self.plan.clone(), request, view }, context);
+            self.asked = wanted;
+        }
+        if self.worker.receive() || asks {
+            self.problems = self.gather_problems().into();
+            context.request_repaint();
+        }
+        let selected = self.selection.node();
+        self.trials.subject.take_if(|subject| Some(subject.node.as_str()) != selected);
+        self.trials.keep_up(&self.plan, self.revision, &self.worker.session, context);
+        ended
+    }
+
+    /// The view is computed by the very nodes that keeping it would add.
+    fn plan_of_view(&mut self) -> Option<(Arc<Plan>, Port)> {
+        let rows = self.rows().filter(|_| !self.view.is_plain())?;
+        let mut draft = self.draft();
+        let made = draft.keep_view(
+            &self.view,
+            &Spot { takers: Vec::new(), ..self.spot_of_rows()? },
+            &rows.preview.table.schema,
+        );
+        let planned = draft.selection.port(&draft.plan).map(|port| (draft.plan.clone(), port));
+        made.map_err(|why| self.refuse(why)).ok().and(planned)
+    }
+
+    /// The answer for what is selected. It may be from before the last edit.
+    pub fn previewed(&self) -> Option<&Arc<Previewed>> {
+        let (port, previewed) = self.worker.previewed.as_ref()?;
+        (Some(port) == self.previewed_port().as_ref()).then_some(previewed)
+    }
+
+    pub fn rows(&self) -> Option<&Rows> {
+        self.previewed()?.rows.as_ref()
+    }
+
+    /// Where a step for the rows in the grid goes.
+    pub fn spot_of_rows(&self) -> Option<Spot> {
+        Some(match self.selected() {
+            Some(planned) if self.rows()?.port.node != planned.name() => Spot::before(planned),
+            _ => Spot::of(&self.plan, &self.selection),
+        })
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.run.as_ref().is_some_and(Run::is_running)
+    }
+
+    /// The last run, unless the package has changed since.
+    pub fn current_run(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.revision == self.revision)
+    }
+
+    /// The error that ended that run.
+    pub fn failure(&self) -> Option<&Diagnostic> {
+        self.current_run()?.report.messages.iter().find(|message| message.is_error())
+    }
+
+    fn go_to_failure(&mut self) {
+        let Some((node, row)) = self.failure().and_then(|error| Some((error.node.clone()?, error.row))) else { return };
+        let went_past_sample =
+            self.run.iter().flat_map(|run| run.rows.values()).any(|rows| *rows > Extent::SAMPLE_ROWS as u64);
+        self.preview_all_rows |= row.is_some() && went_past_sample;
+        self.go_to(Selection::of(&node));
+    }
+
+    fn gather_problems(&self) -> Vec<Diagnostic> {
+        let previewed = self.previewed().filter(|_| !self.worker.is_behind);
+        let errors = previewed.into_iter().flat_map(|previewed| &previewed.errors).filter(|error| error.is_error());
+        // A run has counted all rows, and a preview perhaps only some.
+        let remarks = match self.current_run() {
+            Some(run) => Some(&run.report.messages),
+            None => previewed.and_then(|previewed| Some(&previewed.rows.as_ref()?.preview.messages)),
+        };
+        let mut problems = self.worker.checked.problems.clone();
+        for problem in errors.chain(remarks.into_iter().flatten()) {
+            if !problems.iter().any(|known| (&known.node, &known.message) == (&problem.node, &problem.message)) {
+                problems.push(problem.clone());
+            }
+        }
+        problems.retain(|problem| problem.severity != Severity::Note);
+        problems.sort_by_key(|problem| problem.severity);
+        problems
+    }
+}

@@ -1,0 +1,224 @@
+//! The open package: its history, what is selected in it, and what the engine has said about it.
+
+mod answers;
+mod disk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::board::Board;
+use super::gestures::{Draft, Outcome, plan_of};
+use super::job::Job;
+use super::rules::View;
+use super::runner::Run;
+use super::selection::Selection;
+use super::trials::Trials;
+use super::watcher::News;
+use super::worker::Worker;
+use crate::engine::history::PastRun;
+use crate::engine::{Plan, Planned, PreviewRequest};
+use crate::package::{Diagnostic, Document, Edit, Port};
+use crate::paths;
+
+const MOST_UNDO_STEPS: usize = 500;
+
+/// What an undo step brings back.
+struct Snapshot {
+    document: Document,
+    selection: Selection,
+    /// For the nodes that the document gives no position.
+    board: Arc<Board>,
+}
+
+pub struct Workspace {
+    document: Document,
+    /// `None` until it is first saved.
+    path: Option<PathBuf>,
+    /// What the file held when it was last read or written.
+    saved: Document,
+    /// What it holds instead, since another program has changed it.
+    pub on_disk: Option<Result<Document, String>>,
+    watcher: Option<Job<News>>,
+    undo: Vec<Snapshot>,
+    redo: Vec<Snapshot>,
+    /// The text field whose keystrokes are being gathered into one undo step.
+    typing_in: Option<egui::Id>,
+    /// The parameters that previews and runs give another value than their default.
+    values: Vec<(String, String)>,
+    /// Counts the changes that can affect rows. Moving a node is not one.
+    revision: u64,
+    asked: Option<(u64, Option<PreviewRequest>, View)>,
+    names_network_path: bool,
+    pub plan: Arc<Plan>,
+    pub board: Arc<Board>,
+    pub selection: Selection,
+    /// The canvas should bring the selection into view.
+    pub wants_to_show: bool,
+    pub view: View,
+    pub preview_all_rows: bool,
+    pub worker: Worker,
+    pub trials: Trials,
+    pub run: Option<Run>,
+    pub past_runs: Vec<PastRun>,
+    /// The errors and warnings of the check, the preview and the last run, the errors first.
+    pub problems: Arc<[Diagnostic]>,
+    /// What the last gesture did, or as a warning, why it could not be made.
+    pub notice: Option<Diagnostic>,
+}
+
+impl Workspace {
+    /// Without a `path`, relative paths start from `folder`.
+    pub fn new(document: Document, path: Option<PathBuf>, folder: &Path) -> Self {
+        let worker = Worker::default();
+        let plan = plan_of(&document, path.as_ref().unwrap_or(&folder.join("Untitled")), &[], &worker);
+        Self {
+            board: Arc::new(Board::new(&plan, &Board::default())),
+            names_network_path: plan.names_network_path(),
+            plan,
+            saved: document.clone(),
+            document,
+            path,
+            on_disk: None,
+            watcher: None,
+            undo: Vec::new(),
+            redo: Vec::new(),
+            typing_in: None,
+            values: Vec::new(),
+            revision: 0,
+            asked: None,
+            selection: Selection::default(),
+            wants_to_show: false,
+            view: View::default(),
+            preview_all_rows: false,
+            worker,
+            trials: Trials::default(),
+            run: None,
+            past_runs: Vec::new(),
+            problems: Arc::default(),
+            notice: None,
+        }
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn values(&self) -> &[(String, String)] {
+        &self.values
+    }
+
+    pub fn set_values(&mut self, values: Vec<(String, String)>) {
+        self.revision += u64::from(values != self.values);
+        self.values = values;
+        self.refresh();
+    }
+
+    pub fn draft(&self) -> Draft<'_> {
+        Draft {
+            document: self.document.clone(),
+            plan: self.plan.clone(),
+            board: self.board.clone(),
+            selection: self.selection.clone(),
+            notice: None,
+            worker: &self.worker,
+            values: &self.values,
+            is_saved: self.path.is_some(),
+        }
+    }
+
+    pub fn apply(&mut self, edits: &[Edit]) -> bool {
+        self.change(|draft| draft.apply(edits))
+    }
+
+    /// Makes a gesture as one undo step. Returns whether it could be made.
+    pub fn change(&mut self, gesture: impl FnOnce(&mut Draft) -> Outcome) -> bool {
+        self.change_typed(None, gesture)
+    }
+
+    /// As `change`, but gestures that come from typing in one field share an undo step.
+    pub fn change_typed(&mut self, field: Option<egui::Id>, gesture: impl FnOnce(&mut Draft) -> Outcome) -> bool {
+        let mut draft = self.draft();
+        if let Err(refusal) = gesture(&mut draft) {
+            self.refuse(refusal);
+            return false;
+        }
+        let Draft { document, plan, board, selection, notice, .. } = draft;
+        if document != self.document {
+            if field.is_none() || field != self.typing_in {
+                self.undo.push(self.snapshot());
+                self.undo.drain(..self.undo.len().saturating_sub(MOST_UNDO_STEPS));
+            }
+            (self.typing_in, self.redo) = (field, Vec::new());
+        }
+        self.wants_to_show |= selection != self.selection;
+        (self.selection, self.notice) = (selection, notice.map(Diagnostic::note));
+        self.show(document, plan, board);
+        true
+    }
+
+    pub fn refuse(&mut self, why: impl Into<String>) {
+        self.notice = Some(Diagnostic::warning(why));
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot { document: self.document.clone(), selection: self.selection.clone(), board: self.board.clone() }
+    }
+
+    fn show(&mut self, document: Document, plan: Arc<Plan>, board: Arc<Board>) {
+        self.revision += u64::from(plan.folder != self.plan.folder || !plan.package.computes_as(&self.plan.package));
+        self.names_network_path = plan.names_network_path();
+        self.selection.keep_to(&plan);
+        self.values.retain(|(name, _)| plan.package.parameter(name).is_some());
+        self.worker.session.freezer.thaw(|name| !plan.nodes.contains_key(name));
+        (self.document, self.plan, self.board) = (document, plan, board);
+    }
+
+    /// Plans a document afresh, as the file of this path.
+    fn load(&mut self, document: Document, file: &Path, before: &Board) {
+        let plan = plan_of(&document, file, &self.values, &self.worker);
+        let board = Arc::new(Board::new(&plan, before));
+        self.show(document, plan, board);
+    }
+
+    pub fn can_travel(&self, back: bool) -> bool {
+        !if back { &self.undo } else { &self.redo }.is_empty()
+    }
+
+    /// Undoes, or else redoes.
+    pub fn travel(&mut self, back: bool) {
+        let now = self.snapshot();
+        let (from, to) = if back { (&mut self.undo, &mut self.redo) } else { (&mut self.redo, &mut self.undo) };
+        if let Some(Snapshot { document, selection, board }) = from.pop() {
+            to.push(now);
+            (self.selection, self.typing_in, self.notice) = (selection, None, None);
+            self.load(document, &self.plan.file.clone(), &board);
+        }
+    }
+
+    /// The one selected node.
+    pub fn selected(&self) -> Option<&Planned> {
+        self.plan.nodes.get(self.selection.node()?)
+    }
+
+    /// Selects something and brings it into view.
+    pub fn go_to(&mut self, selection: Selection) {
+        (self.selection, self.wants_to_show) = (selection, true);
+        self.selection.keep_to(&self.plan);
+    }
+
+    pub fn previewed_port(&self) -> Option<Port> {
+        self.selection.port(&self.plan)
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub fn title(&self) -> String {
+        paths::name(&self.plan.file)
+    }
+}
