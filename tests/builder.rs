@@ -141,6 +141,6 @@ fn windows_and_conversions_are_set_in_the_basic_editor() {
     window.click("Add Data Conversion");
     window.choose("Add to Convert", "total");
     window.choose("Convert 1: To type", "text");
-    window.fill("Convert 1: Format", "$0.0");
+    window.enter("Convert 1: Format", "$0.0");
     assert!(window.shows("$3.0"), "{}", window.text());
 }

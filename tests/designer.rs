@@ -232,8 +232,11 @@ fn a_failed_run_leads_to_its_node() {
     let mut window = Window::open(&Folder::with(&[table("rows", "n\n0"), ratio]), Some(PACKAGE));
     window.key(Modifiers::NONE, Key::F5);
     assert!(window.mentions("division by zero") && window.mentions("Problems (1)"));
+    window.expect(&["Columns 1: Expression", "Failed row 1"]);
+    window.click("Node rows");
+    window.key(Modifiers::NONE, Key::F9);
     window.click("Go to ratio");
-    assert!(window.shows("Columns 1: Expression"));
+    window.expect(&["Columns 1: Expression"]);
 }
 
 #[test]

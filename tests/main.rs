@@ -9,6 +9,14 @@ mod commands;
 mod conversion;
 #[cfg(feature = "gui")]
 mod designer;
+#[cfg(feature = "gui")]
+mod designer_drawing;
+#[cfg(feature = "gui")]
+mod designer_editing;
+#[cfg(feature = "gui")]
+mod designer_safety;
+#[cfg(feature = "gui")]
+mod designer_seeing;
 mod editing;
 mod engine;
 mod expression_laws;
@@ -21,10 +29,12 @@ mod other_rows;
 mod properties;
 mod reading;
 mod relational;
+mod renames;
 #[cfg(feature = "gui")]
 mod row_set_editors;
 mod stored;
 mod support;
+mod switching_off;
 mod vendors;
 #[cfg(feature = "gui")]
 mod window;

@@ -1,28 +1,7 @@
 //! The editors of the row-set kinds, driven as an analyst would.
 
-use egui::{Key, Modifiers};
-
 use crate::support::*;
 use crate::window::Window;
-
-fn open(folder: &Folder, node: &str) -> Window {
-    let mut window = Window::open(folder, Some(PACKAGE));
-    window.click(&format!("Node {node}"));
-    window
-}
-
-impl Window {
-    fn add(&mut self, search: &str) {
-        self.key(Modifiers::COMMAND, Key::K);
-        self.write(search);
-        self.key(Modifiers::NONE, Key::Enter);
-    }
-
-    fn enter(&mut self, label: &str, text: &str) {
-        self.fill(label, text);
-        self.key(Modifiers::NONE, Key::Enter);
-    }
-}
 
 #[test]
 fn a_vendors_name_adds_the_kind_with_that_vendors_behaviour() {
@@ -36,10 +15,10 @@ fn a_vendors_name_adds_the_kind_with_that_vendors_behaviour() {
         ("Sorter", "kind = \"sort\""),
         ("Union", "kind = \"union_all\""),
     ];
-    let mut window = open(&folder, "rows");
+    let mut window = Window::at(&folder, "rows");
     for (name, text) in wanted {
         window.click("Node rows");
-        window.add(name);
+        window.pick(name);
         assert_mentions(&window.text(), &text.lines().collect::<Vec<_>>());
     }
 }
@@ -47,8 +26,8 @@ fn a_vendors_name_adds_the_kind_with_that_vendors_behaviour() {
 #[test]
 fn a_later_node_offers_the_columns_that_a_pivot_takes_from_the_data() {
     let folder = Folder::with(&[table("rows", "shop,quarter,sold\nA,Q1,1\nA,Q1,2\nB,Q2,5")]);
-    let mut window = open(&folder, "rows");
-    window.add("pivot");
+    let mut window = Window::at(&folder, "rows");
+    window.pick("pivot");
     window.choose("Add to One row for each", "shop");
     window.choose("One column for each", "quarter");
     window.choose("Add to Cells from", "sold");
@@ -57,7 +36,8 @@ fn a_later_node_offers_the_columns_that_a_pivot_takes_from_the_data() {
     window.enter("Percent", "50");
     assert!(window.shows("Column Q2") && window.shows("1.5"));
     assert_mentions(&window.text(), &["percent = 50\n"]);
-    window.add("sort");
+    window.command("add a node");
+    window.pick("sort");
     window.click("Add to Sort by");
     window.click("Q2");
     window.click("More settings of Sort by 1");
@@ -68,8 +48,8 @@ fn a_later_node_offers_the_columns_that_a_pivot_takes_from_the_data() {
 #[test]
 fn a_separator_is_chosen_by_name_or_typed() {
     let folder = Folder::with(&[table("rows", "x\na b;c--d")]);
-    let mut window = open(&folder, "rows");
-    window.add("split column");
+    let mut window = Window::at(&folder, "rows");
+    window.pick("split column");
     window.choose("Column", "x");
     for (typed, first_part) in [("space", "a"), (";", "a b"), ("--", "a b;c")] {
         window.choose("Split at", typed);
@@ -80,8 +60,8 @@ fn a_separator_is_chosen_by_name_or_typed() {
 #[test]
 fn a_row_count_makes_its_parameter() {
     let folder = Folder::with(&[table("rows", "x\n1")]);
-    let mut window = open(&folder, "rows");
-    window.add("row count");
+    let mut window = Window::at(&folder, "rows");
+    window.pick("row count");
     window.choose("Count goes to", "loaded");
     assert_mentions(&window.text(), &["[parameters]\nloaded = 0", "parameter = \"loaded\""]);
 }
@@ -99,7 +79,7 @@ fn a_renamed_node_keeps_its_counter_and_its_callers() {
         ),
     ]);
     folder.run();
-    let mut window = open(&folder, "title");
+    let mut window = Window::at(&folder, "title");
     window.enter("Node name", "the name");
     window.click("Node numbered");
     window.enter("Node name", "keyed");

@@ -9,6 +9,7 @@ use egui::{Event, Key, Modifiers, PointerButton, Pos2, vec2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 use flumen::designer::{Designer, Host, Picker, Wanted};
+use flumen::package::Package;
 
 use crate::support::*;
 
@@ -17,6 +18,19 @@ struct Always(PathBuf);
 impl Picker for Always {
     fn pick(&self, _: Wanted, _: &Path) -> Option<PathBuf> {
         Some(self.0.clone())
+    }
+}
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl egui::DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|error| error.to_string())
     }
 }
 
@@ -51,8 +65,14 @@ impl Window {
 
     pub fn settle(&mut self) {
         self.0.run_steps(2);
-        self.wait_until("the engine", |window| !window.0.state().is_busy());
-        self.0.run_steps(3);
+        // One answer can lead to the next question.
+        loop {
+            self.wait_until("the engine", |window| !window.0.state().is_busy());
+            self.0.run_steps(3);
+            if !self.0.state().is_busy() {
+                return;
+            }
+        }
     }
 
     pub fn shows(&self, label: &str) -> bool {
@@ -73,7 +93,7 @@ impl Window {
 
     pub fn labels(&self) -> Vec<String> {
         let all = self.0.query_all_by(|_| true).map(|node| node.accesskit_node());
-        all.filter_map(|node| node.label().or(node.value())).collect()
+        all.filter_map(|node| node.label().or(node.value())).filter(|label| !label.starts_with("Add ")).collect()
     }
 
     #[track_caller]
@@ -95,15 +115,21 @@ impl Window {
     }
 
     pub fn click_at(&mut self, pos: Pos2) {
+        self.click_with(pos, PointerButton::Primary);
+    }
+
+    /// The middle of the first cell of the grid with this text.
+    #[track_caller]
+    pub fn cell(&self, text: &str) -> Pos2 {
+        let cell = self.0.query_all_by_label(text).find(|node| node.rect().height() == 23.0);
+        cell.unwrap_or_else(|| panic!("no cell {text:?} among {:?}", self.labels())).rect().center()
+    }
+
+    pub fn click_with(&mut self, pos: Pos2, button: PointerButton) {
         self.0.hover_at(pos);
         self.0.run_steps(2);
         for pressed in [true, false] {
-            self.0.event(Event::PointerButton {
-                pos,
-                button: PointerButton::Primary,
-                pressed,
-                modifiers: Modifiers::NONE,
-            });
+            self.0.event(Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE });
         }
         self.settle();
     }
@@ -135,6 +161,85 @@ impl Window {
         self.click(label);
         self.write(search);
         self.key(Modifiers::NONE, Key::Enter);
+    }
+
+    /// Fills a field that counts once it is left.
+    #[track_caller]
+    pub fn enter(&mut self, label: &str, text: &str) {
+        self.fill(label, text);
+        self.key(Modifiers::NONE, Key::Enter);
+    }
+
+    /// Types into the search that is open, or that typing opens, and takes the first offer.
+    pub fn pick(&mut self, search: &str) {
+        self.write(search);
+        self.key(Modifiers::NONE, Key::Enter);
+    }
+
+    pub fn command(&mut self, name: &str) {
+        self.key(Modifiers::NONE, Key::F1);
+        self.pick(name);
+    }
+
+    /// Takes one of the steps that a header offers, by the keyboard.
+    #[track_caller]
+    pub fn step(&mut self, column: &str, search: &str) {
+        self.click(&format!("Column {column}"));
+        self.key(Modifiers::NONE, Key::Enter);
+        self.pick(search);
+    }
+
+    pub fn rename_column(&mut self, from: &str, to: &str) {
+        self.step(from, "rename");
+        self.pick(to);
+    }
+
+    pub fn event(&mut self, event: Event) {
+        self.0.event(event);
+        self.settle();
+    }
+
+    /// What the event puts on the clipboard.
+    pub fn copied_by(&mut self, event: Event) -> String {
+        self.0.event(event);
+        let started = Instant::now();
+        loop {
+            self.0.step();
+            let commands = &self.0.output().platform_output.commands;
+            if let Some(egui::OutputCommand::CopyText(text)) = commands.first().cloned() {
+                self.settle();
+                return text;
+            }
+            assert!(started.elapsed() < Duration::from_secs(60), "nothing was copied");
+        }
+    }
+
+    pub fn drop_file(&mut self, file: PathBuf) {
+        self.0.input_mut().dropped_files.push(Arc::new(Dropped(file)));
+        self.settle();
+    }
+
+    pub fn package(&self) -> Arc<Package> {
+        self.0.state().document().unwrap().package().clone()
+    }
+
+    /// One property of a node, as JSON.
+    #[track_caller]
+    pub fn setting(&self, node: &str, property: &str) -> String {
+        let package = self.package();
+        let node = package.nodes.get(node).unwrap_or_else(|| panic!("no {node} in {}", self.text()));
+        node.properties.get(property).map(ToString::to_string).unwrap_or_default().replace('"', "'")
+    }
+
+    /// Opens the folder's package, and selects a node.
+    pub fn at(folder: &Folder, node: &str) -> Self {
+        let mut window = Self::open(folder, Some(PACKAGE));
+        window.click(&format!("Node {node}"));
+        window
+    }
+
+    pub fn save(&mut self) {
+        self.key(Modifiers::COMMAND, Key::S);
     }
 
     pub fn save_as(&mut self, path: &Path) {

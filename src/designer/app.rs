@@ -7,7 +7,7 @@ use egui::{Frame, Margin, Panel, Ui, ViewportCommand};
 
 use super::commands::Command;
 use super::dialogs::Dialog;
-use super::editor::Editor;
+use super::editor::{Editor, Zone};
 use super::finder::Finder;
 use super::picker::Picker;
 use super::recovery::Recovery;
@@ -90,12 +90,12 @@ impl Designer {
 
     /// What the keys and the files that were dropped in this frame ask for.
     fn commands_in_input(&mut self, context: &egui::Context) -> Vec<Command> {
-        if self.dialog.is_some() || self.finder.is_some() {
+        let is_held_up = self.dialog.is_some() || self.finder.is_some();
+        let on_canvas =
+            self.editor.as_mut().and_then(|editor| editor.give_keys(context, is_held_up)) == Some(Zone::Canvas);
+        if is_held_up {
             return Vec::new();
         }
-        let is_free = context.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none())
-            && !egui::Popup::is_any_open(context);
-        let on_canvas = is_free && self.editor.as_ref().is_some_and(Editor::is_on_canvas);
         let mut commands: Vec<Command> = Command::pressed(context, on_canvas).into_iter().collect();
         commands.extend(self.editor.iter().filter(|_| on_canvas).flat_map(|editor| editor.typed(context)));
         for file in

@@ -34,7 +34,7 @@ pub enum Answer {
 fn ask_for_text(ui: &mut Ui, text: &mut String, question: &Question, is_new: &mut bool) -> Option<Answer> {
     let id = Id::new("text question");
     ui.heading(visual(&question.heading));
-    if !ui.is_sizing_pass() && std::mem::take(is_new) {
+    if widgets::can_focus(ui) && std::mem::take(is_new) {
         widgets::focus_text(ui.ctx(), id, 0..text.chars().count());
     }
     named(ui.add(text_field(text).id(id)), WidgetType::TextEdit, &question.heading);

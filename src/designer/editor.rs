@@ -33,16 +33,21 @@ pub struct Editor {
     pub inspector: Inspector,
     pub results: Results,
     pub zone: Zone,
+    /// The same, unless a field, a menu or a dialog has the keys.
+    keys_for: Option<Zone>,
 }
 
 impl Editor {
     pub fn new(workspace: Workspace) -> Self {
         let (canvas, palette, inspector, results) = Default::default();
-        Self { workspace, canvas, palette, inspector, results, zone: Zone::Canvas }
+        Self { workspace, canvas, palette, inspector, results, zone: Zone::Canvas, keys_for: None }
     }
 
-    pub fn is_on_canvas(&self) -> bool {
-        self.zone == Zone::Canvas
+    /// Settles whom this frame's plain keys are for. The Enter that leaves a field must not reach the grid too.
+    pub fn give_keys(&mut self, context: &egui::Context, is_held_up: bool) -> Option<Zone> {
+        let is_free = context.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none());
+        self.keys_for = (is_free && !is_held_up && !egui::Popup::is_any_open(context)).then_some(self.zone);
+        self.keys_for
     }
 
     pub fn is_busy(&self) -> bool {
@@ -113,12 +118,13 @@ impl Editor {
         let side = Panel::left("palette").default_size(200.0).size_range(palette_widths).frame(panel.inner_margin(10));
         let clicked = side.show(ui, |ui| self.palette.show(ui)).inner;
         commands.extend(clicked.map(|entry| Command::Add(entry, self.spot_to_add())));
-        let Self { workspace, canvas, inspector, results, zone, .. } = self;
+        let Self { workspace, canvas, inspector, results, zone, keys_for, .. } = self;
         let side = Panel::right("inspector").default_size(380.0).size_range(inspector_widths).frame(panel);
         let settings = side.show(ui, |ui| inspector.show(ui, workspace, &host.picker, commands)).response.rect;
         let most = (ui.available_height() - 160.0).max(130.0);
         let bottom = Panel::bottom("results").resizable(true).default_size(380.0).size_range(130.0..=most).frame(panel);
-        let rows = bottom.show(ui, |ui| results.show(ui, workspace, *zone == Zone::Rows, commands)).response.rect;
+        let rows =
+            bottom.show(ui, |ui| results.show(ui, workspace, *keys_for == Some(Zone::Rows), commands)).response.rect;
         banners(ui, workspace, unsaved, commands);
         let centre = CentralPanel::no_frame().frame(Frame::new().fill(colors.canvas));
         let drawing = centre.show(ui, |ui| canvas.show(ui, workspace, commands)).response.rect;

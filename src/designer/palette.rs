@@ -31,6 +31,7 @@ impl Entry {
 }
 
 /// The entries that have every word. Those whose title, and then whose vendor name, starts with them come first.
+/// Among the other words of a kind, the earlier ones count more.
 pub fn matching(search: &str) -> Vec<Entry> {
     let search = search.trim().to_lowercase();
     let has_all = |entry: &Entry| {
@@ -48,9 +49,16 @@ pub fn matching(search: &str) -> Vec<Entry> {
     };
     let rank = |entry: &Entry| {
         let by_alias = entry.kind.aliases.iter().filter(|_| entry.preset.is_none()).map(|alias| (place(alias), true));
-        by_alias.chain([(place(entry.title()), false)]).min()
+        (
+            by_alias
+                .chain([(place(entry.title()), false)])
+                .min()
+                .filter(|((_, at), _)| *at < usize::MAX)
+                .unwrap_or(((true, usize::MAX), true)),
+            place(entry.kind.search_words),
+        )
     };
-    entries.sort_by_key(|entry| rank(entry).filter(|_| !search.is_empty()));
+    entries.sort_by_key(|entry| (!search.is_empty()).then(|| rank(entry)));
     entries
 }
 

@@ -69,7 +69,7 @@ impl PathQuestion {
         ui.heading(heading);
         ui.horizontal(|ui| {
             let id = Id::new("path question");
-            if !ui.is_sizing_pass() && std::mem::take(&mut self.wants_focus) {
+            if widgets::can_focus(ui) && std::mem::take(&mut self.wants_focus) {
                 // The file's name is selected, ready to be typed over.
                 let start = self.text.rfind(std::path::is_separator).map_or(0, |at| self.text[..=at].chars().count());
                 widgets::focus_text(ui.ctx(), id, start..self.text.chars().count());

@@ -30,7 +30,7 @@ impl Planned {
     }
 
     /// Whether it writes the file, or fills the cache there when that needs filling.
-    fn fills(&self, path: &str) -> bool {
+    pub(super) fn fills(&self, path: &str) -> bool {
         let own =
             self.cache_use().filter(|cache| cache.is_dynamic || self.is_wired_at(cache.input)).map(|cache| cache.path);
         let same = |other: &str| {

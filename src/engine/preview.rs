@@ -198,7 +198,7 @@ fn nodes_for<'a>(
 ) -> Result<Vec<&'a Planned>, Vec<Diagnostic>> {
     if let Some(off) = plan.nodes.get(&port.node).and_then(|planned| planned.skipped_for.as_ref()) {
         let message = format!("No rows reach {port}, because \"{off}\" is switched off.");
-        return Err(vec![Diagnostic { node: Some(off.clone()), ..Diagnostic::warning(message) }]);
+        return Err(vec![Diagnostic { node: Some(off.clone()), ..Diagnostic::error(message) }]);
     }
     let mut names = plan.needed_for(&port.node);
     names.insert(&port.node);

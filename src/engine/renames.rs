@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use super::check::{idle, lower};
 use super::{Plan, Planned, Session};
 use crate::expression;
+use crate::nodes::support::column_set::whole_names;
 use crate::nodes::{ColumnsOf, Flow, MAIN, Shape, Stream};
 use crate::package::{Edit, Node, Port, free_name};
 use crate::values::{Field, Schema};
@@ -169,12 +170,19 @@ impl Walk<'_> {
     fn run(mut self) -> Result<Followed, String> {
         for planned in self.plan.in_order() {
             let change = |port| self.changes.get(port).filter(|change| !change.renames.is_empty());
-            if planned.wires.iter().any(|wire| change(&wire.from).is_some()) {
+            // A cache file brings the columns of the node that fills it, as a second input would.
+            let cache = planned.cache_use().filter(|cache| !planned.is_wired_at(cache.input));
+            let filler = planned
+                .after
+                .iter()
+                .find(|name| cache.as_ref().is_some_and(|cache| self.plan.nodes[*name].fills(cache.path)));
+            let filler = filler.map(|name| Port::new(name, MAIN));
+            let ports = || planned.wires.iter().map(|wire| &wire.from).chain(&filler);
+            if ports().any(|port| change(port).is_some()) {
                 let unchanged = |port| Change { old: (self.known)(port), ..Change::default() };
-                let inputs = planned.wires.iter().map(|wire| &wire.from);
                 self.node(
                     planned,
-                    inputs.map(|port| change(port).cloned().unwrap_or_else(|| unchanged(port))).collect(),
+                    ports().map(|port| change(port).cloned().unwrap_or_else(|| unchanged(port))).collect(),
                 )?;
             }
         }
@@ -213,7 +221,8 @@ impl Walk<'_> {
                 inputs = all;
             }
         }
-        let is_unsure = new.is_none() && old.as_ref().is_some_and(|old| !old.outputs.is_empty());
+        let is_unsure = (new.is_none() && old.as_ref().is_some_and(|old| !old.outputs.is_empty()))
+            || any.iter().any(|(old, new)| chooses_otherwise(planned, old, new));
         let new = new
             .or_else(|| outline(&node, &inputs).filter(|new| old.as_ref().is_some_and(|old| new.has_places_of(old))));
         for output in planned.outputs.iter().map(|output| output.name.as_str()).chain([MAIN]) {
@@ -280,7 +289,8 @@ impl Walk<'_> {
 fn reading(plan: &Plan, planned: &Planned, inputs: &[Change]) -> Node {
     let at = |position: usize, name: &str| {
         let input = planned.inputs.get(position)?.name;
-        let mut own = planned.wires.iter().zip(inputs).filter(|(wire, _)| wire.input == input);
+        let sockets = planned.wires.iter().map(|wire| wire.input).chain(planned.cache_use().map(|cache| cache.input));
+        let mut own = sockets.zip(inputs).filter(|(socket, _)| *socket == input);
         own.find_map(|(_, change)| change.renames.get(name).cloned())
     };
     let has_first = planned.inputs.first().is_some_and(|first| planned.is_wired_at(first.name));
@@ -301,4 +311,17 @@ fn inherited(planned: &Planned, old: Option<&Schema>, inputs: &[Change], any: &R
         Some(taken) => Err(format!("\"{}\" has a column \"{taken}\" already. Choose another name.", planned.name())),
         None => Ok(renames),
     }
+}
+
+/// Whether a rule or a macro finds the column by only one of its names. The same columns may come out all the same.
+fn chooses_otherwise(planned: &Planned, old: &str, new: &str) -> bool {
+    planned.texts(|shape| matches!(shape, Shape::Text)).into_iter().any(|(path, text)| {
+        let finds = |name: &str| match path.rsplit_once("].") {
+            Some((_, "prefix")) => name.starts_with(text),
+            Some((_, "suffix")) => name.ends_with(text),
+            Some((_, "pattern")) => whole_names(text).is_ok_and(|pattern| pattern.is_match(name)),
+            _ => true,
+        };
+        finds(old) != finds(new)
+    })
 }

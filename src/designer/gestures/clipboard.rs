@@ -15,7 +15,7 @@ use crate::engine::renames::rewritten;
 use crate::expression::{self, Dialect};
 use crate::formats::csv::cells;
 use crate::nodes::Shape;
-use crate::package::{Document, Edit, FORMAT, Mark, Node, Package, Parameter, Port, free_name};
+use crate::package::{Diagnostic, Document, Edit, FORMAT, Mark, Node, Package, Parameter, Port, free_name};
 use crate::paths;
 
 /// The comment that says where the paths of copied nodes start.
@@ -153,7 +153,9 @@ impl Draft<'_> {
             edits.push(Edit::SetMark { key, mark: Some(mark) });
         }
         if pasted.ssis_dialect != (self.plan.scope.dialect == Dialect::Ssis) {
-            self.notice = Some("These nodes come from a package with the other dialect, so their expressions may give other results here.".to_owned());
+            self.notice = Some(Diagnostic::warning(
+                "These nodes come from a package with the other dialect, so their expressions may give other results here.",
+            ));
         }
         self.apply(&edits)?;
         self.place(HashMap::new())

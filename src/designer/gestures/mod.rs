@@ -15,7 +15,7 @@ use super::worker::Worker;
 use crate::engine::Plan;
 use crate::engine::renames::{edits_between, rewritten};
 use crate::nodes::{Shape, Usage};
-use crate::package::{Document, Edit, Node};
+use crate::package::{Diagnostic, Document, Edit, Node};
 use crate::paths;
 pub use arranging::Line;
 pub use clipboard::copied;
@@ -31,7 +31,7 @@ pub struct Draft<'a> {
     pub board: Arc<Board>,
     pub selection: Selection,
     /// What the user should be told of it.
-    pub notice: Option<String>,
+    pub notice: Option<Diagnostic>,
     pub worker: &'a Worker,
     /// The parameters that are not at their defaults.
     pub values: &'a [(String, String)],

@@ -8,7 +8,7 @@ use crate::designer::selection::Selection;
 use crate::engine::renames::{self, Change, Followed};
 use crate::expression;
 use crate::nodes::{ColumnsOf, Shape};
-use crate::package::{Edit, Node, Port};
+use crate::package::{Diagnostic, Edit, Node, Port, Severity};
 use crate::values::format::counted;
 use crate::values::{Field, Schema};
 
@@ -89,11 +89,19 @@ impl Draft<'_> {
         let sentences = [
             (&changed, format!("The new name is now used in {}.", counted(changed.len() as u64, "node"))),
             (&added, format!("Another input needs it too, and gets it from {}.", listed(&added))),
-            (&unsure, format!("Look at {}, where the columns are not the same as before.", listed(&unsure))),
+            (
+                &unsure,
+                format!(
+                    "Look at {}: it goes by the names of columns, and now takes other ones than before.",
+                    listed(&unsure)
+                ),
+            ),
         ];
         let said: Vec<String> =
             sentences.into_iter().filter(|(nodes, _)| !nodes.is_empty()).map(|(_, text)| text).collect();
-        self.notice = (!said.is_empty()).then(|| said.join(" "));
+        self.notice = (!said.is_empty()).then(|| {
+            Diagnostic::new(if unsure.is_empty() { Severity::Note } else { Severity::Warning }, said.join(" "))
+        });
         self.apply(&edits)?;
         if added.is_empty() { Ok(()) } else { self.place(Default::default()) }
     }

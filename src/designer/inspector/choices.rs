@@ -16,27 +16,39 @@ use crate::values::format::{counted, one_line};
 
 #[derive(Default)]
 pub struct Choices {
-    /// The package's revision, the node, and the property that they are for.
+    /// The properties that the node's messages name, the likeliest cause first.
+    named: Vec<&'static Property>,
+    /// The one that the user has turned to, if not the first.
+    turned_to: Option<&'static str>,
+    /// The package's revision, the node, and the property that the offers are for.
     subject: Option<(u64, String, &'static str)>,
-    title: String,
     /// Each value with its name, and what it makes of the rows once that is known.
     offered: Vec<(Json, String, String)>,
     job: Job<Vec<Option<String>>>,
 }
 
-/// The first of the node's properties that a message advises to set, if it has values to choose from.
-fn named_in(problem: &Diagnostic, planned: &Planned) -> Option<&'static Property> {
+/// The words that a message advises to set. It spells a property as the file does.
+fn advised(problem: &Diagnostic) -> Vec<&str> {
     let words: Vec<&str> = problem.message.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
-    let advised = words
-        .windows(2)
-        .filter(|pair| ["set", "Set", "Check"].contains(&pair[0]) || pair[1].contains('_'))
-        .map(|pair| pair[1]);
+    let is_advice = |pair: &&[&str]| {
+        ["set", "check"].iter().any(|verb| verb.eq_ignore_ascii_case(pair[0]))
+            || (pair[1].contains('_') && !pair[1].starts_with("on_"))
+    };
     let own = problem.property.as_deref().filter(|_| problem.message.contains("is not a choice"));
-    let properties = planned.kind?.properties();
-    let mut named = advised.chain(own).filter_map(|word| properties.iter().find(|property| property.name == word));
-    named.find(|property| {
+    words.windows(2).filter(is_advice).map(|pair| pair[1]).chain(own).collect()
+}
+
+fn named_in(problems: &[&Diagnostic], planned: &Planned) -> Vec<&'static Property> {
+    let is_open = |property: &&Property| {
         !values_of(property, planned).is_empty() && !planned.common.expressions.contains_key(&property.name)
-    })
+    };
+    let words: Vec<&str> = problems.iter().flat_map(|problem| advised(problem)).collect();
+    let properties = planned.kind.into_iter().flat_map(|kind| kind.properties());
+    let mut named: Vec<_> = properties.filter(|property| words.contains(&&*property.name)).filter(is_open).collect();
+    // Going past bad rows is the last resort.
+    let is_blamed = |name: &str| problems.iter().any(|problem| problem.property.as_deref() == Some(name));
+    named.sort_by_key(|property| (property.name.starts_with("on_"), !is_blamed(&property.name)));
+    named
 }
 
 /// The values that the property does not have now.
@@ -72,11 +84,15 @@ impl Choices {
         problems: &[&Diagnostic],
         context: &egui::Context,
     ) {
-        let property = problems.iter().find_map(|problem| named_in(problem, planned));
+        self.named = named_in(problems, planned);
+        let property =
+            self.named.iter().find(|property| Some(&*property.name) == self.turned_to).or(self.named.first()).copied();
         let subject =
             property.map(|property| (workspace.revision(), planned.name().to_owned(), property.name.as_str()));
         if subject != self.subject {
-            *self = Self::default();
+            self.turned_to
+                .take_if(|_| self.subject.as_ref().is_some_and(|(revision, ..)| *revision != workspace.revision()));
+            (self.subject, self.offered, self.job) = Default::default();
             // Until the preview is in, the messages may be about what the last edit has put right.
             if let Some(property) = property.filter(|_| !workspace.worker.is_behind) {
                 let values = values_of(property, planned);
@@ -88,7 +104,7 @@ impl Choices {
                     context,
                 );
                 self.offered = values.into_iter().map(|(value, name)| (value, name, "…".to_owned())).collect();
-                (self.subject, self.title) = (subject, property.title.clone());
+                self.subject = subject;
             }
         }
         if let Some(results) = self.job.answers().pop() {
@@ -101,9 +117,17 @@ impl Choices {
         }
     }
 
-    pub fn show(&self, ui: &mut Ui, node: &str) -> Option<Edit> {
+    pub fn show(&mut self, ui: &mut Ui, node: &str) -> Option<Edit> {
         let (colors, (.., property)) = (Colors::of(ui), self.subject.as_ref().filter(|_| self.has_any())?);
-        widgets::heading(ui, &format!("{} {}: choose one", icon::MAGIC_WAND, self.title));
+        ui.horizontal_wrapped(|ui| {
+            widgets::heading(ui, &format!("{} Put it right:", icon::MAGIC_WAND));
+            for other in &self.named {
+                let tab = ui.selectable_label(other.name == *property, &other.title);
+                if named(tab, WidgetType::Button, &format!("Choices for {}", other.title)).clicked() {
+                    self.turned_to = Some(&other.name);
+                }
+            }
+        });
         ui.spacing_mut().item_spacing.y = 1.0;
         let clicked = self.offered.iter().filter(|(_, name, shown)| {
             let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::click());
@@ -146,14 +170,22 @@ fn try_all(
             );
             let request =
                 PreviewRequest { port: port.clone(), sample, most_rows: Extent::SAMPLE_ROWS, remember: false };
-            engine::preview(&plan, &engine::check(&plan, &session), &request, &session, control).ok()
+            let rows = engine::preview(&plan, &engine::check(&plan, &session), &request, &session, control).ok()?;
+            // A value that draws the same complaint is no remedy.
+            let complains =
+                |message: &Diagnostic| message.node.as_ref() == Some(&node) && advised(message).contains(&&*property);
+            (!rows.messages.iter().any(complains)).then_some(rows)
         };
-        answer(described(&values.into_iter().map(tried).collect::<Vec<_>>()));
+        let mut results: Vec<Option<Preview>> = values.into_iter().map(tried).collect();
+        if results.iter().flatten().any(|rows| rows.total_rows > 0) && !property.starts_with("on_") {
+            results.iter_mut().for_each(|result| _ = result.take_if(|rows| rows.total_rows == 0));
+        }
+        answer(described(&results, property.starts_with("on_")));
     })
 }
 
 /// What tells each result from the others: its rows, its columns, or the first values in which they differ.
-fn described(results: &[Option<Preview>]) -> Vec<Option<String>> {
+fn described(results: &[Option<Preview>], is_about_rows: bool) -> Vec<Option<String>> {
     let all: Vec<(&Preview, Vec<_>)> =
         results.iter().flatten().map(|rows| (rows, rows.table.cells().unwrap_or_default())).collect();
     let names = |rows: &Preview| rows.table.schema.names().collect::<Vec<_>>().join(" | ");
@@ -166,10 +198,11 @@ fn described(results: &[Option<Preview>]) -> Vec<Option<String>> {
     let telling: Vec<_> =
         (0..height).flat_map(|row| (0..width).map(move |column| (row, column))).filter(differs).take(3).collect();
     let differ_in = |what: &dyn Fn(&Preview) -> String| all.windows(2).any(|pair| what(pair[0].0) != what(pair[1].0));
-    let (by_names, by_rows) = (differ_in(&names), differ_in(&|rows| rows.total_rows.to_string()));
+    let by_rows = is_about_rows || differ_in(&|rows| rows.total_rows.to_string());
+    let by_names = differ_in(&names) || (telling.is_empty() && !by_rows);
     let mut texts = all.iter().map(|(rows, cells)| match () {
         _ if by_names => one_line(&names(rows), 120),
-        _ if by_rows || telling.is_empty() => {
+        _ if by_rows => {
             let ignored: u64 = rows
                 .figures
                 .iter()

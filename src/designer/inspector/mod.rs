@@ -73,7 +73,7 @@ impl Inspector {
     ) {
         ui.take_available_space();
         self.take_browsed_file(workspace);
-        let (plan, focus) = (workspace.plan.clone(), self.wanted_focus.take());
+        let (plan, focus) = (workspace.plan.clone(), self.wanted_focus.take_if(|_| widgets::can_focus(ui)));
         let browse = match workspace.selection.node().map(|name| &plan.nodes[name]) {
             Some(planned) => self.node(ui, workspace, planned, focus, commands),
             None => {
@@ -121,10 +121,16 @@ impl Inspector {
         }
         let mut remap = None;
         if !missing.is_empty() || self.choices.has_any() {
-            foot("remedies").show(ui, |ui| {
-                remap = missing::show(ui, &missing, &form);
-                form.edits.extend(self.choices.show(ui, name));
-            });
+            foot("remedies")
+                .frame(
+                    Frame::new()
+                        .inner_margin(Margin::symmetric(14, 6))
+                        .fill(Colors::of(ui).chosen.gamma_multiply(0.45)),
+                )
+                .show(ui, |ui| {
+                    remap = missing::show(ui, &missing, &form);
+                    form.edits.extend(self.choices.show(ui, name));
+                });
         }
         if let Some(rows) =
             workspace.rows().filter(|rows| rows.port.node == name && rows.preview.figure(&Figure::Matched).is_some())

@@ -101,9 +101,6 @@ impl Grid {
         let (area, height) = (ui.available_rect_before_wrap(), rows.shown().table.height());
         let header = if area.height() > 190.0 { 84.0 } else { 48.0 };
         let fit = (((area.height() - header - 6.0) / ROW) as usize).max(1);
-        let has_keys = has_keys
-            && ui.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none())
-            && !egui::Popup::is_any_open(ui.ctx());
         let moved = has_keys && self.follow_keys(ui, height, rows.columns.len(), fit, commands);
         let (table, bar) = area.split_left_right_at_x(area.right() - SCROLL_BAR);
         self.scroll(ui, area, bar.with_min_y(area.top() + header), height, fit);
@@ -165,10 +162,15 @@ impl Grid {
     /// Returns whether the cursor has moved.
     fn follow_keys(&mut self, ui: &Ui, height: usize, width: usize, fit: usize, commands: &mut Vec<Command>) -> bool {
         let (before, last) = (self.cursor, height.checked_sub(1));
+        let mut typed = String::new();
         self.anchor = self.anchor.or(Some(self.cursor));
         for event in ui.input(|input| input.events.clone()) {
             let Event::Key { key, pressed: true, modifiers, .. } = event else {
-                commands.extend((event == Event::Copy).then_some(Command::OnRows(Action::CopySelected)));
+                match event {
+                    Event::Copy => commands.push(Command::OnRows(Action::CopySelected)),
+                    Event::Text(text) => typed += &text,
+                    _ => {}
+                }
                 continue;
             };
             let (Place { row, column }, step) = (&mut self.cursor, if modifiers.command { usize::MAX / 2 } else { 1 });
@@ -191,6 +193,8 @@ impl Grid {
             }
             self.anchor = self.anchor.filter(|_| modifiers.shift).or(Some(self.cursor));
         }
+        commands
+            .extend(typed.starts_with(char::is_alphanumeric).then(|| Command::Find(Sought::Step(self.cursor), typed)));
         if let Some(row) = self.cursor.row.filter(|_| self.cursor != before) {
             self.top = self.top.clamp((row + 1).saturating_sub(fit) as f64, row as f64);
         }

@@ -137,7 +137,7 @@ pub fn draft_field(ui: &mut Ui, id: Id, name: &str, current: &str) -> Option<Str
 }
 
 pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: &str) -> Option<String> {
-    if ui.data(|data| data.get_temp(Id::new(WISH))) == Some(id) {
+    if ui.data(|data| data.get_temp(Id::new(WISH))) == Some(id) && can_focus(ui) {
         ui.data_mut(|data| data.remove::<Id>(Id::new(WISH)));
         focus_text(ui.ctx(), id, 0..current.chars().count());
     }
@@ -148,6 +148,11 @@ pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: 
         return None;
     }
     (draft != current && !ui.input(|input| input.key_pressed(Key::Escape))).then_some(draft)
+}
+
+/// A dialog keeps the focus from all else for a frame after it has closed.
+pub fn can_focus(ui: &Ui) -> bool {
+    !ui.is_sizing_pass() && ui.memory(|memory| memory.allows_interaction(ui.layer_id()))
 }
 
 /// Gives a draft field the focus once it is drawn.

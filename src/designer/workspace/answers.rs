@@ -131,7 +131,8 @@ impl Workspace {
     }
 
     fn gather_problems(&self) -> Vec<Diagnostic> {
-        let previewed = self.previewed().filter(|_| !self.worker.is_behind);
+        let is_skipped = self.previewed_port().is_some_and(|port| self.plan.nodes[&port.node].skipped_for.is_some());
+        let previewed = self.previewed().filter(|_| !self.worker.is_behind && !is_skipped);
         let errors = previewed.into_iter().flat_map(|previewed| &previewed.errors).filter(|error| error.is_error());
         // A run has counted all rows, and a preview perhaps only some.
         let remarks = match self.current_run() {

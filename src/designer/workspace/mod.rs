@@ -155,7 +155,7 @@ impl Workspace {
             (self.typing_in, self.redo) = (field, Vec::new());
         }
         self.wants_to_show |= selection != self.selection;
-        (self.selection, self.notice) = (selection, notice.map(Diagnostic::note));
+        (self.selection, self.notice) = (selection, notice);
         self.show(document, plan, board);
         true
     }

@@ -65,12 +65,18 @@ pub fn regular_expression(context: &mut Context, pattern: &str, property: &str) 
     Regex::new(pattern).map_err(refuse).ok()
 }
 
+pub fn whole_names(pattern: &str) -> Result<Regex, regex::Error> {
+    Regex::new(&format!(r"\A(?:{pattern})\z"))
+}
+
 impl ColumnSet {
     /// Its pattern, made to match whole names.
     pub fn pattern(&self, context: &mut Context, property: &str) -> Option<Regex> {
         let (pattern, property) = (self.pattern.as_ref()?, format!("{property}.pattern"));
         regular_expression(context, pattern, &property)?;
-        regular_expression(context, &format!(r"\A(?:{pattern})\z"), &property)
+        whole_names(pattern)
+            .map_err(|_| context.refuse(&property, "This pattern cannot be matched against whole names."))
+            .ok()
     }
 
     /// `property` is the path of the record that holds the set.

@@ -1,0 +1,104 @@
+//! A new name for a column changes the names in later results, and nothing else.
+
+use flumen::engine::renames::{Change, Followed, follow};
+use flumen::engine::{Session, check};
+use flumen::nodes::catalogue;
+use flumen::package::{Document, Edit, Port};
+use serde_json::json;
+
+use crate::support::*;
+
+const NEW: &str = "a new] name";
+
+/// Renames a column of a table in the folder's package, and all that follows.
+fn rename(folder: &Folder, source: &str, old: &str) -> Result<Followed, String> {
+    let (plan, port) = (folder.plan(), Port::parse(source));
+    let checked = check(&plan, &Session::default());
+    let known = |port: &Port| checked.columns.get(port).map(|columns| columns.schema.clone());
+    let change = Change { old: known(&port), renames: [(old.to_owned(), NEW.to_owned())].into() };
+    let followed = follow(&plan, [(port.clone(), change)].into(), &known)?;
+    let (header, rows) = plan.nodes[source].settings["data"].as_str().unwrap().split_once('\n').unwrap();
+    let header: Vec<&str> = header.split(',').map(|name| if name == old { NEW } else { name }).collect();
+    let data = Edit::set(source, "data", Some(json!(format!("{}\n{rows}", header.join(",")))));
+    let document = Document::load(&folder.path(PACKAGE)).unwrap().edited(&[&followed.edits[..], &[data]].concat())?;
+    folder.write(PACKAGE, document.text());
+    Ok(followed)
+}
+
+/// The values, without the names that some kinds put among them.
+fn values(rows: &str, old: &str) -> String {
+    rows.split_once('\n').unwrap_or_default().1.replace(NEW, old)
+}
+
+#[test]
+fn every_example_gives_the_same_values_after_any_of_its_columns_is_renamed() {
+    let mut tried = 0;
+    for (kind, example) in catalogue()
+        .iter()
+        .filter(|kind| !kind.inputs.is_empty())
+        .flat_map(|kind| kind.examples.iter().map(move |example| (kind, example)))
+    {
+        let columns =
+            example.given.iter().enumerate().flat_map(|(at, rows)| {
+                rows.lines().take(1).flat_map(|line| line.split(',')).map(move |name| (at, name))
+            });
+        for (at, old) in columns.filter(|(_, name)| !name.is_empty()) {
+            let folder = Folder::new().file(PACKAGE, kind.example_package(example));
+            let ports = example
+                .gives
+                .iter()
+                .map(|(output, _)| output.strip_prefix('/').map_or(format!("example.{output}"), str::to_owned));
+            let results = || {
+                ports
+                    .clone()
+                    .map(|port| folder.preview(&port).map(|rows| values(&csv(&rows.table), old)))
+                    .collect::<Vec<_>>()
+            };
+            let before = results();
+            if before.iter().all(Result::is_ok)
+                && rename(&folder, &format!("given_{}", at + 1), old).unwrap().unsure.is_empty()
+            {
+                assert_eq!(results(), before, "{old} in\n{}", folder.read(PACKAGE));
+                tried += 1;
+            }
+        }
+    }
+    assert!(tried > 100, "{tried}");
+}
+
+#[test]
+fn names_that_nodes_make_are_followed_too() {
+    let folder = Folder::with(&[
+        table("a", "id,name\n1,x"),
+        table("b", "id,name\n1,y"),
+        node(
+            "upper",
+            "derived_column",
+            "input = 'a'; columns = [{ name = 'name', expression = 'UPPER((name)) /* name */' }]",
+        ),
+        node("both", "join", "left = 'upper'; right = 'b'; on = ['id']; condition = 'name != name_right'"),
+        node("last", "select", "input = 'both'; keep = ['name_right', 'name']; rename = { name = 'own' }"),
+        node("after", "sort", "input = 'last'; by = ['own']"),
+    ]);
+    assert_eq!(rename(&folder, "a", "name").unwrap().changed, ["upper", "both", "last"]);
+    assert_eq!(folder.rows("after"), "name,own\ny,X");
+    assert_mentions(&folder.read(PACKAGE), &["UPPER(([a new]] name])) /* name */"]);
+}
+
+#[test]
+fn a_key_that_two_inputs_share_stays_one_column() {
+    let folder = Folder::with(&[
+        table("a", "id,x\n1,2"),
+        table("b", "id,y\n1,3\n4,5"),
+        node("both", "join", "left = 'a'; right = 'b'; on = ['id']; how = 'full'"),
+    ]);
+    assert_eq!(rename(&folder, "a", "id").unwrap().added, ["rename"]);
+    assert_eq!(folder.rows("both"), format!("{NEW},x,y\n1,2,3\n4,,5"));
+}
+
+#[test]
+fn a_pattern_that_no_longer_finds_the_column_is_pointed_out() {
+    let rules = "input = 'a'; rules = [{ action = 'include', prefix = 'q' }]";
+    let folder = Folder::with(&[table("a", "q1,q2\n1,2"), node("quarters", "select", rules)]);
+    assert_eq!(rename(&folder, "a", "q1").unwrap().unsure, ["quarters"]);
+}
