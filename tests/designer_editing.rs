@@ -65,7 +65,9 @@ fn a_vanished_column_is_remapped_everywhere_in_one_click() {
 
     folder.write("in.csv", "place,Amount\nOslo,10\n");
     window.event(egui::Event::WindowFocused(true));
-    window.click("Use place");
+    window.expect(&["Use place"]);
+    window.key(CTRL, Key::Period);
+    window.key(NONE, Key::Enter);
     assert_eq!(window.setting("totals", "group_by"), "['place']");
 }
 
@@ -74,11 +76,13 @@ fn an_encoding_is_chosen_by_what_it_makes_of_the_text() {
     let folder = Folder::new().file("in.csv", b"name\nAna\nM\xfcller\n");
     let mut window = Window::open(&folder, Some("in.csv"));
     window.expect(&["Cyrillic: Mьller"]);
-    window.click("Western European: Müller");
+    window.expect(&["Western European: Müller"]);
+    window.key(CTRL, Key::Period);
+    window.key(NONE, Key::Enter);
     assert!(
         window.shows("Müller")
             && window.setting("in", "encoding") == "'windows-1252'"
-            && !window.mentions("Put it right")
+            && !window.shows("Choices for Encoding")
     );
 }
 

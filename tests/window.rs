@@ -86,8 +86,7 @@ impl Window {
     /// The middle of the widget of this name that was drawn last, and so lies on top.
     #[track_caller]
     pub fn centre(&self, label: &str) -> Pos2 {
-        let widgets = self.0.query_all_by_label(label);
-        let widget = widgets.filter(|node| node.accesskit_node().role() != Role::Label).next_back();
+        let widget = self.0.query_all_by_label(label).rfind(|node| node.accesskit_node().role() != Role::Label);
         widget.unwrap_or_else(|| panic!("no {label:?} among {:?}", self.labels())).rect().center()
     }
 

@@ -112,7 +112,8 @@ impl Editor {
             Group if workspace.change(|draft| draft.group()) => self.inspector.focus_name(),
             AddNote if workspace.change(|draft| draft.add_note(here)) => self.inspector.focus_name(),
             Rename => self.inspector.focus_name(),
-            EditSettings => self.inspector.focus_settings(),
+            Mend if self.results.choices.focus() => self.results.tab = Tab::Preview,
+            EditSettings | Mend => self.inspector.focus_settings(),
             EditPackage => {
                 workspace.selection = Selection::default();
                 self.inspector.focus_name();

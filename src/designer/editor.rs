@@ -51,12 +51,8 @@ impl Editor {
     }
 
     pub fn is_busy(&self) -> bool {
-        let Self { workspace, inspector, results, .. } = self;
-        workspace.worker.is_busy()
-            || workspace.trials.is_busy()
-            || workspace.is_running()
-            || inspector.is_busy()
-            || results.is_busy()
+        let Self { workspace, results, .. } = self;
+        workspace.worker.is_busy() || workspace.trials.is_busy() || workspace.is_running() || results.is_busy()
     }
 
     pub fn keep_up(&mut self, host: &Host, context: &egui::Context) {

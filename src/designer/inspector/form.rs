@@ -125,8 +125,7 @@ impl<'a> Form<'a> {
         }
         self.inputs(ui);
         if self.wants_focus {
-            // With nothing focused, the next widget that can take the focus does.
-            ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::Next));
+            widgets::focus_next(ui);
         }
         let is_listed = |property: &Property| property.editor == Some(Editor::Checklist);
         let is_computed = properties

@@ -51,6 +51,7 @@ impl Form<'_> {
 /// Returns the port, the missing column, and the one that was chosen for it.
 pub fn show(ui: &mut Ui, missing: &[Missing], form: &Form) -> Option<(Port, String, String)> {
     let mut remap = None;
+    ui.set_width(ui.available_width());
     for Missing { port, of, name, likely } in missing.iter().take(3) {
         widgets::heading(ui, &format!("{} {} no longer comes here", icon::LINK_BREAK, one_line(name, 30)));
         ui.horizontal_wrapped(|ui| {

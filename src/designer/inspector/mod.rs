@@ -3,7 +3,6 @@
 mod advanced;
 mod cells;
 mod checklist;
-mod choices;
 mod expression;
 mod form;
 mod lists;
@@ -36,7 +35,6 @@ pub struct Inspector {
     /// What a file dialog is open for.
     browsing: Option<(Target, Picking)>,
     wanted_focus: Option<Focus>,
-    choices: choices::Choices,
 }
 
 enum Target {
@@ -60,10 +58,6 @@ impl Inspector {
         self.wanted_focus = Some(Focus::Settings);
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.choices.is_busy()
-    }
-
     pub fn show(
         &mut self,
         ui: &mut Ui,
@@ -76,18 +70,15 @@ impl Inspector {
         let (plan, focus) = (workspace.plan.clone(), self.wanted_focus.take_if(|_| widgets::can_focus(ui)));
         let browse = match workspace.selection.node().map(|name| &plan.nodes[name]) {
             Some(planned) => self.node(ui, workspace, planned, focus, commands),
-            None => {
-                self.choices = Default::default();
-                scrolled(ui, Id::NULL, |ui| {
-                    match workspace.selection.has_things() || workspace.selection.wire.is_some() {
-                        true => {
-                            others::show(ui, workspace, focus.is_some(), commands);
-                            None
-                        }
-                        false => package::show(ui, workspace, focus.is_some()),
+            None => scrolled(ui, Id::NULL, |ui| {
+                match workspace.selection.has_things() || workspace.selection.wire.is_some() {
+                    true => {
+                        others::show(ui, workspace, focus.is_some(), commands);
+                        None
                     }
-                })
-            }
+                    false => package::show(ui, workspace, focus.is_some()),
+                }
+            }),
         };
         if let Some((target, wanted)) = browse {
             self.browsing = Some((target, picker::ask(picker, wanted, &plan.folder, ui.ctx())));
@@ -112,32 +103,28 @@ impl Inspector {
             ui.visuals().window_stroke,
         );
         let mut form = Form::new(&plan, planned, &workspace.worker, &workspace.trials, &problems, self.advanced);
-        // What comes and goes stands at the foot, so that no field moves.
+        // What comes and goes while someone types stands at the foot, so that no field moves.
         let foot = |id| Panel::bottom(id).resizable(false).frame(Frame::new().inner_margin(Margin::symmetric(14, 6)));
         let missing = if workspace.trials.subject.is_some() { Vec::new() } else { form.missing_columns() };
-        self.choices.keep_up(workspace, planned, &form.problems, ui.ctx());
         if workspace.trials.subject.is_some() {
             foot("dock").show(ui, |ui| builder::dock(ui, &workspace.trials, plan.scope.dialect));
         }
-        let mut remap = None;
-        if !missing.is_empty() || self.choices.has_any() {
-            foot("remedies")
-                .frame(
-                    Frame::new()
-                        .inner_margin(Margin::symmetric(14, 6))
-                        .fill(Colors::of(ui).chosen.gamma_multiply(0.45)),
-                )
-                .show(ui, |ui| {
-                    remap = missing::show(ui, &missing, &form);
-                    form.edits.extend(self.choices.show(ui, name));
-                });
+        let tinted =
+            Frame::new().inner_margin(Margin::symmetric(14, 8)).fill(Colors::of(ui).chosen.gamma_multiply(0.45));
+        if focus == Some(Focus::Settings) && !missing.is_empty() {
+            widgets::focus_next(ui);
         }
+        // In a scope, so that the fields below keep their ids whether it is there or not.
+        let remap = ui
+            .scope(|ui| (!missing.is_empty()).then(|| tinted.show(ui, |ui| missing::show(ui, &missing, &form)).inner))
+            .inner
+            .flatten();
         if let Some(rows) =
             workspace.rows().filter(|rows| rows.port.node == name && rows.preview.figure(&Figure::Matched).is_some())
         {
             foot("sides").show(ui, |ui| sides::show(ui, &rows.preview, workspace.worker.is_behind));
         }
-        form.wants_focus = focus == Some(Focus::Settings);
+        form.wants_focus = focus == Some(Focus::Settings) && missing.is_empty();
         scrolled(ui, Id::new((name, self.advanced)), |ui| form.show(ui));
         let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, renamed_column, .. } = form;
         workspace.trials.subject.take_if(|_| !shows_subject);

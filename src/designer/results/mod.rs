@@ -2,6 +2,7 @@
 
 mod actions;
 mod charts;
+mod choices;
 mod export;
 mod grid;
 mod preview;
@@ -33,6 +34,7 @@ pub enum Tab {
 pub struct Results {
     pub tab: Tab,
     grid: grid::Grid,
+    pub choices: choices::Choices,
     /// When the run that is shown was started, if it is not the latest.
     run: Option<i64>,
     /// A copy or an export, and what to say when it ends.
@@ -41,7 +43,7 @@ pub struct Results {
 
 impl Results {
     pub fn is_busy(&self) -> bool {
-        self.transfer.is_busy()
+        self.transfer.is_busy() || self.choices.is_busy()
     }
 
     pub fn show_tab(&mut self, tab: Tab) {
@@ -52,6 +54,7 @@ impl Results {
     pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, has_keys: bool, commands: &mut Vec<Command>) {
         ui.take_available_space();
         workspace.notice = self.transfer.answers().pop().or(workspace.notice.take());
+        self.choices.keep_up(workspace, ui.ctx());
         let problems = workspace.problems.clone();
         Frame::new().inner_margin(Margin { left: 8, right: 10, top: 4, bottom: 0 }).show(ui, |ui| {
             ui.horizontal_wrapped(|ui| {

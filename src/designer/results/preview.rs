@@ -87,6 +87,7 @@ impl Results {
             if let Some(rows) = &answer.rows {
                 let own = rows.preview.messages.iter().filter(|message| message.node.as_ref() == Some(&port.node));
                 answer.errors.iter().chain(own).take(2).for_each(|message| widgets::message(ui, message));
+                self.choices.show(ui, workspace);
                 view_bar(ui, workspace, &rows.preview.table.schema, commands);
             }
         });
@@ -96,6 +97,7 @@ impl Results {
                     ui.weak("The rows can be shown once this is put right:");
                 }
                 messages(ui, &answer.errors, commands);
+                self.choices.show(ui, workspace);
             });
         };
         if workspace.worker.is_behind {

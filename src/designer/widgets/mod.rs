@@ -155,6 +155,11 @@ pub fn can_focus(ui: &Ui) -> bool {
     !ui.is_sizing_pass() && ui.memory(|memory| memory.allows_interaction(ui.layer_id()))
 }
 
+/// Gives the focus to the next widget that is drawn, if nothing has it.
+pub fn focus_next(ui: &Ui) {
+    ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::Next));
+}
+
 /// Gives a draft field the focus once it is drawn.
 pub fn focus_soon(context: &egui::Context, id: Id) {
     context.data_mut(|data| data.insert_temp(Id::new(WISH), id));

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use egui::{Align2, FontId, Sense, Ui, WidgetType, vec2};
+use egui::{Button, Frame, RichText, Ui, WidgetType};
 use serde_json::Value as Json;
 
 use crate::designer::job::{Job, PAUSE};
-use crate::designer::theme::{Colors, icon};
-use crate::designer::widgets::{self, named, paint_line};
+use crate::designer::scripts::visual;
+use crate::designer::theme::{self, Colors, icon};
+use crate::designer::widgets::{self, named};
 use crate::designer::workspace::Workspace;
 use crate::engine::{self, Plan, Planned, Preview, PreviewRequest};
 use crate::nodes::{ERRORS, Extent, Figure, MAIN, Property, Shape};
@@ -25,6 +26,7 @@ pub struct Choices {
     /// Each value with its name, and what it makes of the rows once that is known.
     offered: Vec<(Json, String, String)>,
     job: Job<Vec<Option<String>>>,
+    wants_focus: bool,
 }
 
 /// The words that a message advises to set. It spells a property as the file does.
@@ -73,18 +75,16 @@ impl Choices {
         self.job.is_busy()
     }
 
-    pub fn has_any(&self) -> bool {
-        !self.offered.is_empty()
+    /// Gives the focus to the first offer. Returns whether there is one.
+    pub fn focus(&mut self) -> bool {
+        self.wants_focus = !self.offered.is_empty();
+        self.wants_focus
     }
 
-    pub fn keep_up(
-        &mut self,
-        workspace: &Workspace,
-        planned: &Planned,
-        problems: &[&Diagnostic],
-        context: &egui::Context,
-    ) {
-        self.named = named_in(problems, planned);
+    pub fn keep_up(&mut self, workspace: &Workspace, context: &egui::Context) {
+        let Some(planned) = workspace.selected() else { return *self = Self::default() };
+        let own = workspace.problems.iter().filter(|problem| problem.node.as_deref() == Some(planned.name()));
+        self.named = named_in(&own.collect::<Vec<_>>(), planned);
         let property =
             self.named.iter().find(|property| Some(&*property.name) == self.turned_to).or(self.named.first()).copied();
         let subject =
@@ -117,27 +117,47 @@ impl Choices {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, node: &str) -> Option<Edit> {
-        let (colors, (.., property)) = (Colors::of(ui), self.subject.as_ref().filter(|_| self.has_any())?);
-        ui.horizontal_wrapped(|ui| {
-            widgets::heading(ui, &format!("{} Put it right:", icon::MAGIC_WAND));
+    pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace) {
+        let Some((_, node, property)) = self.subject.as_ref().filter(|_| !self.offered.is_empty()) else { return };
+        let (colors, mut chosen) = (Colors::of(ui), None);
+        let offers = |ui: &mut Ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            ui.label(RichText::new(icon::MAGIC_WAND).color(colors.accent));
             for other in &self.named {
-                let tab = ui.selectable_label(other.name == *property, &other.title);
+                let tab = ui.selectable_label(
+                    other.name == *property && self.named.len() > 1,
+                    RichText::new(&other.title).font(theme::bold(12.5)),
+                );
                 if named(tab, WidgetType::Button, &format!("Choices for {}", other.title)).clicked() {
                     self.turned_to = Some(&other.name);
                 }
             }
-        });
-        ui.spacing_mut().item_spacing.y = 1.0;
-        let clicked = self.offered.iter().filter(|(_, name, shown)| {
-            let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::click());
-            widgets::highlight(ui, &response, false);
-            let (left, right) = rect.shrink2(vec2(5.0, 0.0)).split_left_right_at_fraction(0.38);
-            paint_line(ui, left, Align2::LEFT_CENTER, name, FontId::proportional(12.5), colors.accent);
-            paint_line(ui, right, Align2::LEFT_CENTER, shown, FontId::proportional(12.5), colors.text);
-            named(response, WidgetType::Button, &format!("{name}: {shown}")).on_hover_text(shown).clicked()
-        });
-        clicked.last().map(|(value, ..)| Edit::set(node, property, Some(value.clone())))
+            if self.named.len() > 1 {
+                ui.end_row();
+            }
+            if widgets::can_focus(ui) && std::mem::take(&mut self.wants_focus) {
+                widgets::focus_next(ui);
+            }
+            for (value, name, shown) in &self.offered {
+                let button = Button::new((
+                    RichText::new(name).color(colors.accent),
+                    RichText::new(visual(&one_line(shown, 60))),
+                ))
+                .fill(colors.card)
+                .gap(10.0);
+                chosen = chosen.or(named(ui.add(button), WidgetType::Button, &format!("{name}: {shown}"))
+                    .clicked()
+                    .then_some(value));
+            }
+        };
+        Frame::new().fill(colors.chosen.gamma_multiply(0.45)).corner_radius(theme::RADIUS).inner_margin(4).show(
+            ui,
+            |ui| {
+                ui.set_width(ui.available_width());
+                ui.horizontal_wrapped(offers)
+            },
+        );
+        chosen.into_iter().for_each(|value| _ = workspace.apply(&[Edit::set(node, property, Some(value.clone()))]));
     }
 }
 
