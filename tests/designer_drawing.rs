@@ -236,3 +236,11 @@ fn a_package_is_built_without_the_pointer() {
     window.key(NONE, Key::F5);
     assert_eq!(folder.read("out.csv"), "n\n2\n1\n");
 }
+
+#[test]
+fn a_click_in_the_palette_ends_a_renaming_first() {
+    let mut window = Window::at(&chain(), "out");
+    window.fill("Node name", "report");
+    window.click("Add Sort");
+    assert_eq!([window.setting("sort", "input"), window.setting("report", "input")], ["'large'", "'sort'"]);
+}

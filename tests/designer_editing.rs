@@ -183,3 +183,25 @@ fn a_table_is_edited_cell_by_cell() {
     window.click("Remove column 2");
     assert_eq!(window.package().nodes["rows"].properties["data"], "id\n0\n");
 }
+
+#[test]
+fn keys_and_runs_of_columns_take_one_click() {
+    let folder = Folder::with(&[
+        table("a", "id,q1,q2\n1,2,3"),
+        table("b", "id,name\n1,x"),
+        node("both", "join", "left = 'a'; right = 'b'"),
+        node("long", "unpivot", "input = 'both'"),
+        node("all", "union_all", "inputs = ['a', 'b']"),
+    ]);
+    let mut window = Window::at(&folder, "both");
+    window.click("Match on: id");
+    window.click("Node long");
+    window.click("Add to Turn into rows");
+    window.write("q");
+    window.click("All 2 of these");
+    assert_eq!([window.setting("both", "on"), window.setting("long", "columns")], ["['id']", "['q1','q2']"]);
+    window.click("Node all");
+    window.expect(&["Has no name", "Has no q1, q2"]);
+    window.click("Move up b");
+    assert_eq!(window.setting("all", "inputs"), "['b','a']");
+}

@@ -212,3 +212,17 @@ fn runs_are_listed_with_those_of_a_scheduler() {
     window.click("Failed run: Command line");
     assert!(window.mentions("Cannot read in.csv"));
 }
+
+#[test]
+fn a_frozen_count_still_reaches_its_readers() {
+    let folder = Folder::with(&[
+        "[parameters]\nall = 0\n".to_owned(),
+        table("rows", "x\na\nb\nc"),
+        node("count", "row_count", "input = 'rows'; parameter = 'all'"),
+        node("it", "derived_column", "input = 'count'; columns = [{ name = 'y', expression = '@all * 111' }]"),
+    ]);
+    let mut window = Window::at(&folder, "count");
+    window.click("Freeze or thaw");
+    window.click("Node it");
+    window.expect(&["333", "Thaw count"]);
+}

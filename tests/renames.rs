@@ -102,3 +102,37 @@ fn a_pattern_that_no_longer_finds_the_column_is_pointed_out() {
     let folder = Folder::with(&[table("a", "q1,q2\n1,2"), node("quarters", "select", rules)]);
     assert_eq!(rename(&folder, "a", "q1").unwrap().unsure, ["quarters"]);
 }
+
+#[test]
+fn a_column_that_is_computed_in_place_stays_so_after_a_pivot_and_while_off() {
+    let scaled = |input: &str| {
+        node(
+            "scaled",
+            "derived_column",
+            &format!("input = '{input}'; columns = [{{ name = 'id', expression = 'id * 100' }}]"),
+        )
+    };
+    let last = node("last", "select", "input = 'scaled'; keep = ['id']");
+    let (rows, wide) = (
+        table("a", "id,q,v\n9,x,1"),
+        node("wide", "pivot", "input = 'a'; set_key = ['id']; pivot_key = 'q'; value = 'v'"),
+    );
+    for parts in
+        [vec![rows.clone(), wide, scaled("wide"), last.clone()], vec![rows, scaled("a") + "disabled = true\n", last]]
+    {
+        let folder = Folder::with(&parts);
+        rename(&folder, "a", "id").unwrap();
+        folder.write(PACKAGE, folder.read(PACKAGE).replace("disabled = true", ""));
+        assert_eq!(folder.rows("last"), format!("{NEW}\n900"));
+    }
+}
+
+#[test]
+fn a_union_with_an_input_that_cannot_be_seen_is_pointed_out() {
+    let folder = Folder::with(&[
+        table("a", "id\n1"),
+        table("b", "id\n2") + "disabled = true\n",
+        node("all", "union_all", "inputs = ['a', 'b']"),
+    ]);
+    assert_eq!(rename(&folder, "a", "id").unwrap().unsure, ["all"]);
+}

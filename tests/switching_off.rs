@@ -90,3 +90,14 @@ fn the_times_of_the_nodes_fit_in_that_of_the_run() {
     let sum: f64 = report.nodes.iter().map(|node| node.seconds).sum();
     assert!(sum > 0.0 && sum <= report.seconds + 0.003, "{report:?}");
 }
+
+#[test]
+fn a_node_that_waits_for_one_that_is_off_says_so() {
+    let folder = Folder::with(&[
+        "[parameters]\nn = 0\n".to_owned(),
+        table("rows", "x\n1"),
+        node("count", "row_count", "input = 'rows'; parameter = 'n'; disabled = true"),
+        node("it", "derived_column", "input = 'rows'; columns = [{ name = 'y', expression = '@n' }]"),
+    ]);
+    assert_mentions(&shown(&folder.run().messages), &["warning", "waits for \"count\", which is switched off"]);
+}

@@ -113,7 +113,6 @@ impl Editor {
         let (palette_widths, inspector_widths) = (share(0.17, 160.0), share(0.4, 320.0));
         let side = Panel::left("palette").default_size(200.0).size_range(palette_widths).frame(panel.inner_margin(10));
         let clicked = side.show(ui, |ui| self.palette.show(ui)).inner;
-        commands.extend(clicked.map(|entry| Command::Add(entry, self.spot_to_add())));
         let Self { workspace, canvas, inspector, results, zone, keys_for, .. } = self;
         let side = Panel::right("inspector").default_size(380.0).size_range(inspector_widths).frame(panel);
         let settings = side.show(ui, |ui| inspector.show(ui, workspace, &host.picker, commands)).response.rect;
@@ -144,6 +143,8 @@ impl Editor {
         if workspace.previewed_port().is_some_and(|port| Some(port) != before) {
             results.show_tab(Tab::Preview);
         }
+        // Only now, because the click may have ended the renaming of a node.
+        commands.extend(clicked.map(|entry| Command::Add(entry, self.spot_to_add())));
     }
 }
 
@@ -164,7 +165,7 @@ fn banner(ui: &mut Ui, text: &str, buttons: &[&str]) -> Option<usize> {
 fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
     let waiting = "This package names files on the network. They are not touched until you trust it.";
     if workspace.waits_for_trust() && banner(ui, waiting, &["Trust this package"]).is_some() {
-        workspace.trust();
+        workspace.trust(true);
     }
     if let Some(unsaved) =
         unsaved.iter().find(|unsaved| unsaved.package.is_some() && unsaved.package.as_deref() == workspace.path())

@@ -108,7 +108,11 @@ impl Designer {
         let own = self.workspace().and_then(Workspace::path).map(Path::to_owned);
         // A new package most likely belongs beside its data.
         let source = self.workspace().and_then(|Workspace { plan, .. }| {
-            plan.nodes.values().find_map(|planned| Some(plan.folder.join(planned.files(false).first()?.1)))
+            plan.nodes
+                .values()
+                .flat_map(|planned| planned.files(false))
+                .find(|(_, path)| !paths::is_network(path))
+                .map(|(_, path)| plan.folder.join(path))
         });
         let near = own.clone().or(if matches!(purpose, Purpose::Open) { self.recent.first().cloned() } else { source });
         let folder = near.map_or_else(|| std::env::current_dir().unwrap_or_default(), |file| paths::folder_of(&file));
@@ -145,7 +149,7 @@ impl Designer {
             }
             (Purpose::Save(then), _) => self.save_to(&path, then.map(|then| *then), context),
             (Purpose::Export, editor) => {
-                editor.iter_mut().for_each(|editor| editor.results.export(&editor.workspace, path.clone(), context))
+                editor.iter_mut().for_each(|editor| editor.results.export(&mut editor.workspace, path.clone(), context))
             }
         }
     }

@@ -112,7 +112,7 @@ fn obey(own: &Path, orders: &mpsc::Receiver<Order>, complaints: &mpsc::Sender<St
                 is_failing = failure.is_some();
             }
             Some(_) => {
-                lock = None;
+                (lock, is_failing) = (None, false);
                 remove(own);
             }
             None => {}

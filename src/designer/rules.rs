@@ -27,10 +27,10 @@ pub enum Test {
 const TESTS: [(Test, &str, &str); 14] = [
     (Test::Is, "is", "# == ?"),
     (Test::IsNot, "is not", "ISNULL(#) || # != ?"),
-    (Test::Above, "is above", "# > ?"),
-    (Test::AtLeast, "is at least", "# >= ?"),
-    (Test::Below, "is below", "# < ?"),
-    (Test::AtMost, "is at most", "# <= ?"),
+    (Test::Above, "above", "# > ?"),
+    (Test::AtLeast, "at least", "# >= ?"),
+    (Test::Below, "below", "# < ?"),
+    (Test::AtMost, "at most", "# <= ?"),
     (Test::Contains, "contains", "CONTAINS(LOWER(#), LOWER(?))"),
     (Test::Lacks, "does not contain", "ISNULL(#) || !CONTAINS(LOWER(#), LOWER(?))"),
     (Test::StartsWith, "starts with", "STARTS_WITH(LOWER(#), LOWER(?))"),
@@ -72,12 +72,13 @@ pub struct Rule {
 /// A value as an expression spells it, or why the text is no value of this type.
 pub fn literal(text: &str, kind: Type, dialect: Dialect) -> Result<String, String> {
     let of = |form| print(&Syntax { form, span: 0..0, depth: 0 }, dialect);
+    // A limit may have more places than its column.
+    let takes_number = kind == Type::Empty || (kind.is_number() && kind != Type::Single);
+    if takes_number && number(text.trim()).is_some() && parse(text, dialect).is_ok() {
+        return Ok(text.trim().to_owned());
+    }
     if kind.is_text() || kind == Type::Empty {
         return Ok(of(Form::Text(text.to_owned())));
-    }
-    // A limit may have more places than its column.
-    if kind.is_number() && kind != Type::Single && number(text.trim()).is_some() && parse(text, dialect).is_ok() {
-        return Ok(text.trim().to_owned());
     }
     let value = convert::single(text, kind).map_err(|why| format!("This cannot be used: {why}."))?;
     let text = Cells::new(&value).ok().and_then(|cells| cells.text(0)).unwrap_or_default();
@@ -102,7 +103,7 @@ impl Rule {
         Self { value, ..self }
     }
 
-    fn text(&self, schema: &Schema, dialect: Dialect) -> Result<String, String> {
+    pub fn text(&self, schema: &Schema, dialect: Dialect) -> Result<String, String> {
         let kind = schema.get(&self.column).map_or(Type::Empty, |field| field.kind);
         let value = if self.test.takes_value() { literal(&self.value, kind, dialect)? } else { String::new() };
         Ok(filled(self.test, &spell_column(&self.column), &value))

@@ -81,6 +81,9 @@ impl StartPage {
         }
         ui.add_space(10.0);
         widgets::section(ui, "Examples");
+        let about = "Where the manual's tour starts: clean it and sum it up without a formula.";
+        let clicked = card(ui, icon::FILE_CSV, "A messy CSV file", about);
+        commands.extend(clicked.then_some(Command::OpenExample("data/messy-sales.csv")));
         for (file, document) in &self.examples {
             let package = document.package();
             let clicked = card(

@@ -57,7 +57,7 @@ pub struct Execution<'a> {
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
     pub figures: Vec<(&'a str, Figure, Counter)>,
     /// The plan's, with the gifts so far.
-    scope: Scope,
+    pub scope: Scope,
 }
 
 impl<'a> Execution<'a> {

@@ -18,11 +18,13 @@ pub struct Frozen {
 pub type FrozenRows = HashMap<String, Arc<Frozen>>;
 
 /// Each frozen node, with its rows once they are computed.
-#[derive(Default)]
-pub struct Freezer(Mutex<HashMap<String, Option<Arc<Frozen>>>>);
+#[derive(Clone, Default)]
+pub struct Freezer(Arc<Mutex<Nodes>>);
+
+type Nodes = HashMap<String, Option<Arc<Frozen>>>;
 
 impl Freezer {
-    fn nodes(&self) -> MutexGuard<'_, HashMap<String, Option<Arc<Frozen>>>> {
+    fn nodes(&self) -> MutexGuard<'_, Nodes> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -39,10 +41,12 @@ impl Freezer {
     }
 
     /// The rows of the frozen ones among `nodes`, which are in order. `compute` gives those that are missing.
+    /// A preview that only tries a setting out must not, or it would replace the rows that are held.
     pub(super) fn rows(
         &self,
         plan: &Plan,
         nodes: &[&Planned],
+        may_compute: bool,
         compute: impl Fn(Port, &FrozenRows) -> Result<Preview, Vec<Diagnostic>>,
     ) -> Result<FrozenRows, Vec<Diagnostic>> {
         let mut all = FrozenRows::new();
@@ -51,6 +55,7 @@ impl Freezer {
             let definition = definition(plan, planned);
             let frozen = match held.filter(|held| held.definition == definition) {
                 Some(held) => held,
+                None if !may_compute => continue,
                 None => {
                     let each = ports(planned).map(|port| Ok((port.clone(), whole(planned, compute(port, &all)?)?)));
                     Arc::new(Frozen { definition, ports: each.collect::<Result<_, Vec<Diagnostic>>>()? })

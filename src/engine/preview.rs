@@ -68,7 +68,7 @@ pub fn preview(
     control: &Control,
 ) -> Result<Preview, Vec<Diagnostic>> {
     let nodes = nodes_for(plan, checked, &request.port, session)?;
-    let frozen = session.freezer.rows(plan, &nodes, |port, earlier| {
+    let frozen = session.freezer.rows(plan, &nodes, request.remember, |port, earlier| {
         let all = PreviewRequest { port, sample: None, most_rows: usize::MAX, remember: true };
         compute(plan, checked, &all, session, control, earlier)
     })?;
@@ -93,13 +93,16 @@ fn compute(
     let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
     for planned in nodes.iter().rev() {
         let ports = ports(planned).filter(|port| needed.contains(port));
-        if let Some(all) = frozen.get(planned.name()) {
+        // A file that it writes for a later node is gone with the preview that wrote it.
+        let has_to_write = awaited.contains(planned.name()) && (planned.writes() || planned.cache_use().is_some());
+        if let Some(all) = frozen.get(planned.name()).filter(|_| !has_to_write) {
             // To the nodes after it, it is a source.
             let most = request.sample.filter(|_| samples.contains_key(planned.name()) && planned.name() != wanted.node);
-            known.extend(ports.map(|port| {
-                let rows = all.ports[&port].head(most.unwrap_or(usize::MAX));
+            all.ports.values().take(1).flat_map(|rows| rows.gifts.clone()).for_each(|gift| execution.scope.take(gift));
+            known.extend(all.ports.iter().map(|(port, rows)| {
+                let rows = rows.head(most.filter(|_| needed.contains(port)).unwrap_or(usize::MAX));
                 let sampled = (rows.table.height() as u64) < rows.total_rows;
-                (port, Arc::new(Preview { sampled, ..rows }))
+                (port.clone(), Arc::new(Preview { sampled, ..rows }))
             }));
             continue;
         }

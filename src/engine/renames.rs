@@ -13,7 +13,7 @@ use crate::expression;
 use crate::nodes::support::column_set::whole_names;
 use crate::nodes::{ColumnsOf, Flow, MAIN, Shape, Stream};
 use crate::package::{Edit, Node, Port, free_name};
-use crate::values::{Field, Schema};
+use crate::values::{Field, Schema, Type};
 
 /// Old names, each with its new one.
 pub type Renames = HashMap<String, String>;
@@ -61,7 +61,10 @@ struct Outline {
 impl Outline {
     /// A node that looks at a file has none here, so that no edit waits for a disk.
     fn of(plan: &Plan, planned: &Planned, node: &Node, inputs: Vec<Option<Schema>>) -> Option<Self> {
-        let mut made = Planned::new(node, &plan.scope, &HashMap::new(), &mut Vec::new());
+        // Its settings must be right for when it is switched on again.
+        let mut node = node.clone();
+        node.properties.remove("disabled");
+        let mut made = Planned::new(&node, &plan.scope, &HashMap::new(), &mut Vec::new());
         made.wires.clone_from(&planned.wires);
         let streams = inputs.into_iter().map(|schema| schema.map(Stream::empty)).collect::<Option<_>>()?;
         let (session, locate) = (Session::default(), |path: &str| plan.folder.join(path));
@@ -189,8 +192,9 @@ impl Walk<'_> {
         Ok(self.followed)
     }
 
-    fn node(&mut self, planned: &Planned, mut inputs: Vec<Change>) -> Result<(), String> {
-        let (plan, any) = (self.plan, inputs.iter().rev().flat_map(|input| input.renames.clone()).collect::<Renames>());
+    fn node(&mut self, planned: &Planned, given: Vec<Change>) -> Result<(), String> {
+        let (plan, any) = (self.plan, given.iter().rev().flat_map(|input| input.renames.clone()).collect::<Renames>());
+        let mut inputs: Vec<Change> = given.iter().map(|input| with_some_columns(plan, planned, input)).collect();
         let old = Outline::of(plan, planned, &planned.node, inputs.iter().map(|input| input.old.clone()).collect());
         let outline = |node: &Node, inputs: &[Change]| {
             Outline::of(plan, planned, node, inputs.iter().map(Change::new_columns).collect())
@@ -221,7 +225,9 @@ impl Walk<'_> {
                 inputs = all;
             }
         }
+        let has_blind_side = given.iter().any(|input| input.old.is_none() && input.renames.is_empty());
         let is_unsure = (new.is_none() && old.as_ref().is_some_and(|old| !old.outputs.is_empty()))
+            || has_blind_side
             || any.iter().any(|(old, new)| chooses_otherwise(planned, old, new));
         let new = new
             .or_else(|| outline(&node, &inputs).filter(|new| old.as_ref().is_some_and(|old| new.has_places_of(old))));
@@ -229,11 +235,15 @@ impl Walk<'_> {
             let port = Port::new(planned.name(), output);
             let of = |outline: &Option<Outline>| outline.as_ref()?.outputs.get(output).cloned();
             let old = of(&old).or_else(|| (self.known)(&port));
-            let renames = match old.as_ref().zip(of(&new)) {
+            let mut renames = match old.as_ref().zip(of(&new)) {
                 Some((old, new)) => by_place(old, &new),
                 None => inherited(planned, old.as_ref(), &inputs, &any)?,
             };
-            self.changes.insert(port, Change { old, renames });
+            if planned.common.disabled {
+                renames = any.clone().into_iter().chain(renames).collect();
+            }
+            let is_whole = given.iter().all(|input| input.old.is_some());
+            self.changes.insert(port, Change { old: old.filter(|_| is_whole), renames });
         }
         self.followed.unsure.extend(is_unsure.then(|| planned.name().to_owned()));
         self.finish(planned, node, &inputs);
@@ -285,6 +295,17 @@ impl Walk<'_> {
     }
 }
 
+/// Where columns are not known before a run, as after a pivot, the renamed ones and those that the node names will do.
+fn with_some_columns(plan: &Plan, planned: &Planned, input: &Change) -> Change {
+    let mut names: Vec<String> = input.renames.keys().cloned().collect();
+    with_columns(plan, &planned.node, |_, name| {
+        names.push(name.to_owned());
+        None
+    });
+    let some = || names.into_iter().map(|name| Field::new(name, Type::Empty)).collect();
+    Change { old: Some(input.old.clone().unwrap_or_else(some)), renames: input.renames.clone() }
+}
+
 /// The node as it must be to read the new names.
 fn reading(plan: &Plan, planned: &Planned, inputs: &[Change]) -> Node {
     let at = |position: usize, name: &str| {
@@ -315,7 +336,11 @@ fn inherited(planned: &Planned, old: Option<&Schema>, inputs: &[Change], any: &R
 
 /// Whether a rule or a macro finds the column by only one of its names. The same columns may come out all the same.
 fn chooses_otherwise(planned: &Planned, old: &str, new: &str) -> bool {
-    planned.texts(|shape| matches!(shape, Shape::Text)).into_iter().any(|(path, text)| {
+    let mut texts = Vec::new();
+    planned.kind.iter().for_each(|kind| {
+        kind.shape.each_text(&planned.settings, "", &mut |path, _, text| texts.push((path.to_owned(), text)))
+    });
+    texts.into_iter().any(|(path, text)| {
         let finds = |name: &str| match path.rsplit_once("].") {
             Some((_, "prefix")) => name.starts_with(text),
             Some((_, "suffix")) => name.ends_with(text),

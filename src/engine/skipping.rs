@@ -25,6 +25,13 @@ impl Plan {
                 _ => None,
             };
             self.problems.extend(note.map(|note| planned.node.locate(Diagnostic::note(note))));
+            let is_working = skipped_for.is_none() && !planned.common.disabled;
+            for off in planned.after.iter().filter(|name| is_working && self.nodes[*name].common.disabled) {
+                let message = format!(
+                    "It waits for \"{off}\", which is switched off. So it gets a file as an earlier run left it, and a parameter as it starts."
+                );
+                self.problems.push(planned.node.locate(Diagnostic::warning(message)));
+            }
             let silent = dead.into_iter().cloned().collect();
             (self.nodes[at].skipped_for, self.nodes[at].silent) = (skipped_for, silent);
         }

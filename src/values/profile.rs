@@ -6,7 +6,9 @@ use polars::prelude::*;
 
 use super::format::Cells;
 use super::keys::compare_text;
-use super::parse::{self, DateOrder};
+use super::parse::DateOrder;
+use super::written::amount::{self, DecimalMark};
+use super::written::any_moment;
 use super::{Field, Scalar, Table, Type, Values, column, plain_column};
 
 const BINS: usize = 20;
@@ -155,9 +157,14 @@ impl Counted {
     }
 
     fn misfits(&self) -> Option<Misfits> {
-        let is_number: fn(&str) -> bool = |text| parse::number(text).is_some();
+        // As a Data Conversion reads them.
+        let is_number: fn(&str) -> bool = |text| {
+            [DecimalMark::Point, DecimalMark::Comma]
+                .into_iter()
+                .any(|mark| amount::read(text, Some(mark), false).is_ok())
+        };
         let is_date: fn(&str) -> bool =
-            |text| [DateOrder::Dmy, DateOrder::Mdy].into_iter().any(|order| parse::moment(text, Some(order)).is_some());
+            |text| [DateOrder::Dmy, DateOrder::Mdy].into_iter().any(|order| any_moment(text, Some(order)).is_ok());
         let filled = || self.all().filter(|at| !self.cells.scalar(*at).text().trim().is_empty());
         let allowed = self.rows(filled()) as f64 * (1.0 - MOSTLY);
         [("numbers", is_number), ("dates", is_date)].into_iter().find_map(|(most_are, fits)| {

@@ -92,7 +92,7 @@ impl Draft<'_> {
             (
                 &unsure,
                 format!(
-                    "Look at {}: it goes by the names of columns, and now takes other ones than before.",
+                    "Look at {}: it goes by the names of columns, and may not take the same ones now.",
                     listed(&unsure)
                 ),
             ),

@@ -110,6 +110,10 @@ impl Draft<'_> {
 
     /// Adds a node and selects it. Returns the name that it got.
     pub fn add(&mut self, name: &str, kind: &str, settings: &Json, spot: &Spot) -> Outcome<String> {
+        let mut named = spot.from.iter().map(|port| &port.node).chain(spot.takers.iter().map(|(taker, _)| taker));
+        if let Some(gone) = named.find(|name| !self.plan.nodes.contains_key(*name)) {
+            return Err(format!("There is no node \"{gone}\" any more."));
+        }
         let name = self.plan.package.free_name(name);
         let kind = nodes::kind(kind).ok_or_else(|| format!("There is no kind \"{kind}\"."))?;
         // The wire comes first in the file, as people write it.

@@ -38,7 +38,7 @@ impl Form<'_> {
         ScrollArea::horizontal().show(ui, |ui| {
             ui.spacing_mut().item_spacing = vec2(2.0, 2.0);
             for (at, row) in rows.iter_mut().enumerate() {
-                ui.horizontal(|ui| {
+                ui.horizontal_top(|ui| {
                     ui.style_mut().override_font_id = (at == 0).then(|| theme::bold(13.0));
                     for (column, text) in row.iter_mut().enumerate() {
                         let name = if at == 0 {
@@ -55,7 +55,7 @@ impl Form<'_> {
                         .or((at > 0 && icon_button(ui, icon::X, &format!("Remove row {at}")).clicked()).then_some(at));
                 });
             }
-            ui.horizontal(|ui| {
+            ui.horizontal_top(|ui| {
                 for column in (0..width).filter(|_| width > 1) {
                     let remove =
                         cell(ui, cell_width, |ui| icon_button(ui, icon::X, &format!("Remove column {}", column + 1)));

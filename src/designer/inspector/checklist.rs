@@ -35,11 +35,11 @@ impl Checklist {
         self.keep.retain(|other| other != name);
         self.rename.shift_remove(name);
         match is_kept {
+            // An empty `keep` would keep all.
+            false if lists_kept && self.keep.is_empty() => self.drop = input.names().map(str::to_owned).collect(),
             _ if input.get(name).is_none() => {}
             true if is_first => (self.keep, self.drop) = (vec![name.to_owned()], Vec::new()),
             true => self.keep.extend(lists_kept.then(|| name.to_owned())),
-            // An empty `keep` would keep all.
-            false if lists_kept && self.keep.is_empty() => self.drop = input.names().map(str::to_owned).collect(),
             false => self.drop.extend((!lists_kept).then(|| name.to_owned())),
         }
         if is_in_order {
@@ -93,7 +93,11 @@ impl Form<'_> {
                 continue;
             }
             let position = kept.iter().position(|other| other == name);
-            let row = |ui: &mut Ui| ui.horizontal(|ui| row(ui, id.with(name), name, position, input, &mut new));
+            let row = |ui: &mut Ui| {
+                ui.allocate_ui_with_layout(size, egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                    row(ui, id.with(name), name, position, input, &mut new)
+                })
+            };
             ui.scope_builder(egui::UiBuilder::new().id(id.with((name, "row"))), row);
         }
         for (property, old, new) in [
@@ -127,9 +131,11 @@ fn row(ui: &mut Ui, id: Id, name: &str, position: Option<usize>, input: &Schema,
     paint_line(ui, room.with_min_x(room.left() + 20.0), Align2::LEFT_CENTER, name, FontId::proportional(13.0), color);
     let Some(position) = position.filter(|_| is_kept) else { return };
     let current = list.rename.get(name).and_then(Json::as_str).unwrap_or_default().to_owned();
-    match cell(ui, width * 0.45, |ui| hinted_draft_field(ui, id, &format!("New name of {name}"), &current, "Rename"))
-        .as_deref()
-        .map(str::trim)
+    match widgets::area(ui, vec2(width * 0.45, ROW_HEIGHT), |ui| {
+        hinted_draft_field(ui, id, &format!("New name of {name}"), &current, "Rename")
+    })
+    .as_deref()
+    .map(str::trim)
     {
         Some(new) if new.is_empty() || new == name => drop(list.rename.shift_remove(name)),
         Some(new) => drop(list.rename.insert(name.to_owned(), new.into())),

@@ -114,7 +114,7 @@ impl<'a> Form<'a> {
         if self.planned.common.disabled {
             widgets::message(ui, &Diagnostic::warning("This node is switched off, so its settings do nothing."));
         }
-        self.loose_problems(ui);
+        self.loose_problems(ui, true);
         if self.planned.kind.is_none() {
             let field = drop_down(ui, "Kind", None, "Choose the kind that was meant…");
             if let Some(kind) =
@@ -143,6 +143,8 @@ impl<'a> Form<'a> {
         if self.advanced && self.planned.kind.is_some() {
             self.advanced_sections(ui);
         }
+        // These come and go with the rows, and must move no field.
+        self.loose_problems(ui, false);
     }
 
     /// Properties that share a heading are folded away until one of them matters.
@@ -182,11 +184,11 @@ impl<'a> Form<'a> {
     }
 
     /// Problems that no widget in view stands for. A property that the kind lacks can be removed here.
-    fn loose_problems(&mut self, ui: &mut Ui) {
+    fn loose_problems(&mut self, ui: &mut Ui, errors: bool) {
         let all = self.planned.kind.map(|kind| kind.whole_shape.properties()).unwrap_or_default();
         let own = self.planned.kind.map_or(0, |kind| kind.inputs.len() + kind.properties().len());
         let shown = if self.advanced { all } else { &all[..own] };
-        for problem in self.problems.clone() {
+        for problem in self.problems.clone().into_iter().filter(|problem| problem.is_error() == errors) {
             let path = problem.property.as_deref().unwrap_or_default();
             if shown.iter().all(|property| !is_within(path, &property.name)) {
                 widgets::message(ui, problem);
@@ -302,7 +304,11 @@ impl<'a> Form<'a> {
                 // A number goes into the file without quotes, unless that would change how it reads.
                 let number =
                     |typed: &str| typed.parse::<serde_json::Number>().ok().filter(|number| number.to_string() == typed);
-                let typed = widgets::hinted_draft_field(ui, id, place.name, &text, hint);
+                let field = |ui: &mut Ui| widgets::hinted_draft_field(ui, id, place.name, &text, hint);
+                let typed = match place.editor {
+                    Some(Editor::Date) => widgets::parameter::with_calendar(ui, place.name, &text, field),
+                    _ => field(ui),
+                };
                 typed.map(|typed| number(typed.trim()).map_or_else(|| typed.trim().into(), Json::from))
             }
             Shape::Parameter => self.parameter(ui, value.as_str(), place),
@@ -387,7 +393,10 @@ impl<'a> Form<'a> {
         let frozen = ui.data(|data| data.get_temp::<Option<Rules>>(id.with("rules"))).filter(|_| is_typing);
         let read = frozen.unwrap_or_else(|| Rules::read(text, dialect));
         ui.data_mut(|data| data.insert_temp(id.with("rules"), read.clone()));
-        let Some((mut rules, schema)) = read.zip(self.columns(of)) else { return false };
+        // A value is spelt for its column's type, so a rule on a missing column would be spoilt.
+        let is_whole =
+            |(rules, schema): &(Rules, &Schema)| rules.rules.iter().all(|rule| schema.get(&rule.column).is_some());
+        let Some((mut rules, schema)) = read.zip(self.columns(of)).filter(is_whole) else { return false };
         let name = place.name.rsplit_once(": ").map_or("Rule".to_owned(), |(outer, _)| format!("Rule of {outer}:"));
         let changed =
             ui.add_enabled_ui(!is_typing, |ui| widgets::rules::edit(ui, id, &name, &mut rules, schema, true)).inner;

@@ -1,14 +1,15 @@
 //! Tables of rules: lists, the records in them, and values per column.
 
-use egui::{Frame, RichText, Ui};
+use egui::{Frame, RichText, Ui, WidgetType};
 use serde_json::{Map, Value as Json, json};
 
 use super::form::{Form, Place, offer};
 use crate::designer::gestures;
 use crate::designer::theme::{Colors, RADIUS, ROW_HEIGHT, icon};
-use crate::designer::widgets::{self, cell, choose, icon_button, link_button};
+use crate::designer::widgets::{self, cell, choose, choose_many, icon_button, link_button, named};
 use crate::nodes::{ColumnsOf, Property, Record, Shape};
 use crate::package::Port;
+use crate::values::format::one_line;
 
 const BUTTON: f32 = ROW_HEIGHT - 2.0;
 const FLAG: f32 = 100.0;
@@ -75,7 +76,9 @@ impl Form<'_> {
             let (path, name) = (format!("{}[{at}]", place.path), format!("{} {}", place.name, at + 1));
             frame.show(ui, |ui| {
                 ui.horizontal_top(|ui| {
-                    changed |= cell(ui, width, |ui| self.value(ui, shape, entry, Place::required(&path, &name)));
+                    changed |= cell(ui, width, |ui| {
+                        self.value(ui, shape, entry, Place { editor: place.editor, ..Place::required(&path, &name) })
+                    });
                     ui.spacing_mut().item_spacing.x = 0.0;
                     ui.add_space(-2.0);
                     if has_more && icon_button(ui, icon::DOTS_THREE, &format!("More settings of {name}")).clicked() {
@@ -93,8 +96,8 @@ impl Form<'_> {
                 self.problems_in(&path).filter(is_own).for_each(|problem| widgets::message(ui, problem));
             });
         }
-        let added = self.new_entry(ui, shape, &entries, place);
-        changed |= raised.is_some() || removed.is_some() || added.is_some();
+        let added = self.new_entries(ui, shape, &entries, place);
+        changed |= raised.is_some() || removed.is_some() || !added.is_empty();
         raised.into_iter().for_each(|at| entries.swap(at - 1, at));
         if let Some(at) = removed {
             entries.remove(at);
@@ -109,7 +112,7 @@ impl Form<'_> {
             .properties()
             .first()
             .map_or((shape, String::new()), |first| (&first.shape, format!(".{}", first.name)));
-        if added.is_some() && matches!(first.0, Shape::Text | Shape::Literal) {
+        if !added.is_empty() && matches!(first.0, Shape::Text | Shape::Literal) {
             let path = format!("{}[{}]{}", place.path, entries.len(), first.1);
             widgets::focus_soon(ui.ctx(), egui::Id::new((self.planned.name(), &*path)));
         }
@@ -123,12 +126,14 @@ impl Form<'_> {
         egui::Id::new(("more", self.planned.name(), path))
     }
 
-    fn new_entry(&self, ui: &mut Ui, shape: &Shape, entries: &[Json], place: Place) -> Option<Json> {
+    fn new_entries(&self, ui: &mut Ui, shape: &Shape, entries: &[Json], place: Place) -> Vec<Json> {
         let name = format!("Add to {}", place.name);
         if let Shape::Choice(choices) = shape {
             let left = choices.iter().filter(|choice| !entries.contains(&json!(choice.value)));
             return choose(&link_button(ui, icon::PLUS, "Add", &name), false, || left.map(offer).collect())
-                .map(Json::from);
+                .map(Json::from)
+                .into_iter()
+                .collect();
         }
         let start = |property: &Property| match &property.shape {
             Shape::Choice(_) if property.required => Some((property.name.clone(), property.shape.blank())),
@@ -147,28 +152,45 @@ impl Form<'_> {
                     shape.properties().iter().filter_map(start).collect()
                 }
             };
-            return link_button(ui, icon::PLUS, "Add", &name).clicked().then(entry);
+            return link_button(ui, icon::PLUS, "Add", &name).clicked().then(entry).into_iter().collect();
         };
         let chosen: Vec<&str> = entries.iter().filter_map(Json::as_str).collect();
-        let column =
-            choose(&link_button(ui, icon::PLUS, "Add column", &name), true, || self.column_offers(of, &chosen))?;
         // A key that the other input lacks is left open on that side.
-        let exists = |property: &&Property| match property.shape {
+        let has = |property: &Property, column: &str| match property.shape {
             Shape::Column(other) if other != of => {
-                self.columns(other).is_none_or(|schema| schema.get(&column).is_some())
+                self.columns(other).is_none_or(|schema| schema.get(column).is_some())
             }
             _ => true,
         };
-        Some(match shape.spelt_out(&json!(column)) {
+        let is_first_key = entries.is_empty() && ["on", "key"].contains(&place.path);
+        let shared = self.columns(of).zip(self.columns(ColumnsOf::SecondInput)).filter(|_| is_first_key);
+        let shared =
+            shared.into_iter().flat_map(|(first, second)| first.names().filter(|name| second.get(name).is_some()));
+        let columns = ui.horizontal_wrapped(|ui| {
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            let mut columns =
+                choose_many(&link_button(ui, icon::PLUS, "Add column", &name), || self.column_offers(of, &chosen));
+            for column in shared.take(4) {
+                let button =
+                    named(ui.button(one_line(column, 20)), WidgetType::Button, &format!("{}: {column}", place.name));
+                columns
+                    .extend(button.on_hover_text("Both inputs have this column.").clicked().then(|| column.to_owned()));
+            }
+            columns
+        });
+        let entry = |column: String| match shape.spelt_out(&json!(column)) {
             Json::Object(mut record) => {
-                record.retain(|key, _| shape.properties().iter().filter(exists).any(|property| property.name == *key));
+                record.retain(|key, _| {
+                    shape.properties().iter().any(|property| property.name == *key && has(property, &column))
+                });
                 shape.shortened(record.into())
             }
             name => match shape.properties() {
                 [] => name,
                 [first, others @ ..] => others.iter().filter_map(start).chain([(first.name.clone(), name)]).collect(),
             },
-        })
+        };
+        columns.inner.into_iter().map(entry).collect()
     }
 
     pub fn record(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {

@@ -1,5 +1,7 @@
 //! A node's inputs and its `after` list, so that wiring needs no mouse.
 
+use std::collections::HashSet;
+
 use egui::Ui;
 
 use super::form::Form;
@@ -7,7 +9,9 @@ use crate::designer::gestures;
 use crate::designer::theme::icon;
 use crate::designer::widgets::{self, Offer, cell, choose, drop_down, icon_button, link_button};
 use crate::engine::Planned;
+use crate::nodes::ColumnsOf;
 use crate::package::{Edit, Port};
+use crate::values::format::one_line;
 
 impl Form<'_> {
     /// The nodes that this one may depend on without making a circle.
@@ -65,12 +69,28 @@ impl Form<'_> {
         self.problems_in("after").for_each(|problem| widgets::message(ui, problem));
     }
 
+    /// The columns of the result that one of several inputs does not have, in words.
+    fn lacking(&self, input: &str) -> Option<String> {
+        let (own, all) = (self.worker.columns(&Port::parse(input))?, self.columns(ColumnsOf::Output)?);
+        let own: HashSet<&str> =
+            own.names().map(|name| self.planned.settings["rename"][name].as_str().unwrap_or(name)).collect();
+        let lacking: Vec<&str> = all.names().filter(|name| !own.contains(name)).take(20).collect();
+        (!lacking.is_empty()).then(|| format!("Has no {}", one_line(&lacking.join(", "), 120)))
+    }
+
     /// Lists the names in a property, and returns the button that adds one.
     fn removable_names(&mut self, ui: &mut Ui, property: &str, title: &str) -> egui::Response {
         let names = self.planned.node.names_in(property);
         for (at, name) in names.iter().copied().enumerate() {
-            ui.horizontal(|ui| {
-                cell(ui, ui.available_width() - 62.0, |ui| ui.add(egui::Label::new(name).truncate()));
+            ui.horizontal_top(|ui| {
+                cell(ui, ui.available_width() - 62.0, |ui| {
+                    ui.add_space(4.0);
+                    ui.add(egui::Label::new(name).truncate());
+                    self.lacking(name)
+                        .filter(|_| property != "after")
+                        .into_iter()
+                        .for_each(|text| widgets::hint(ui, &text));
+                });
                 let can_rise = at > 0 && property != "after";
                 if ui
                     .add_enabled_ui(can_rise, |ui| icon_button(ui, icon::ARROW_UP, &format!("Move up {name}")))

@@ -14,7 +14,7 @@ use crate::designer::workspace::Workspace;
 use crate::expression::{Dialect, spell_column};
 use crate::nodes::support::settings::SEPARATORS;
 use crate::values::format::{Cells, one_line};
-use crate::values::{Field, Type};
+use crate::values::{Field, Schema, Type};
 
 /// How many rows to look at, to choose a separator or a number of places.
 const ROWS_READ: usize = 10_000;
@@ -24,12 +24,8 @@ pub enum Action {
     Step(Step),
     /// Asks for a text first.
     Ask(Question),
-    /// Gives a column this value where it has the other, or with none, where it is empty.
-    Replace {
-        column: String,
-        old: Option<String>,
-        new: String,
-    },
+    /// Gives the column of the rule this value, in the rows where the rule holds.
+    Replace(Rule, String),
     Sort {
         column: String,
         descending: bool,
@@ -54,7 +50,7 @@ impl Question {
     pub fn answered(self, text: String) -> Action {
         match *self.then {
             Action::Step(Step::Rename { from, .. }) => Action::Step(Step::Rename { from, to: text.trim().to_owned() }),
-            Action::Replace { column, old, .. } => Action::Replace { column, old, new: text },
+            Action::Replace(rule, _) => Action::Replace(rule, text),
             other => other,
         }
     }
@@ -72,17 +68,9 @@ impl Action {
         })
     }
 
-    fn replace(column: &str, old: Option<&str>) -> Self {
-        let heading =
-            old.map_or("Replace empty values with".to_owned(), |old| format!("Replace {} with", one_line(old, 30)));
-        let then =
-            Box::new(Self::Replace { column: column.to_owned(), old: old.map(str::to_owned), new: String::new() });
-        Self::Ask(Question {
-            heading,
-            hint: "Leave it empty for NULL.",
-            start: old.unwrap_or_default().to_owned(),
-            then,
-        })
+    fn replace(rule: Rule, what: &str) -> Self {
+        let (start, then) = (rule.value.clone(), Box::new(Self::Replace(rule, String::new())));
+        Self::Ask(Question { heading: format!("Replace {what} with"), hint: "Leave it empty for NULL.", start, then })
     }
 }
 
@@ -140,7 +128,7 @@ fn for_value(field: &Field, cells: &Cells, row: usize) -> Vec<(&'static str, Ite
     let mut steps = vec![
         (format!("Keep only {shown}"), Action::Step(Step::Keep(rule(is)))),
         (format!("Exclude {shown}"), Action::Step(Step::Keep(rule(is_not)))),
-        (format!("Replace {shown} with…"), Action::replace(&field.name, value.as_deref())),
+        (format!("Replace {shown} with…"), Action::replace(rule(is), &shown)),
         (format!("View only {shown}"), Action::Filter(rule(is))),
     ];
     steps.retain(|_| !matches!(field.kind, Type::Binary { .. }));
@@ -189,7 +177,7 @@ fn cleanings(field: &Field) -> Items {
         .filter(|_| field.kind.is_text())
         .map(|(label, call)| (label, Action::Step(in_place(name, call.replace('#', &spell_column(name))))));
     let others = [
-        ("replace empty values with…", Action::replace(name, None)),
+        ("replace empty values with…", Action::replace(Rule::new(name, Test::IsEmpty, ""), "empty values")),
         (
             "fill empty values from above",
             Action::Step(Step::Insert("fill_down", "fill_down", json!({ "columns": [name], "blanks": true }))),
@@ -275,19 +263,15 @@ pub fn menu(ui: &mut Ui, workspace: &Workspace, place: Place, commands: &mut Vec
     }
 }
 
-fn replacement(field: &Field, old: Option<&str>, new: &str, dialect: Dialect) -> Outcome<Step> {
-    let (column, value) = (spell_column(&field.name), |text| literal(text, field.kind, dialect));
-    let test =
-        old.map_or_else(|| Ok(format!("ISBLANK({column})")), |old| value(old).map(|old| format!("{column} == {old}")))?;
+fn replacement(rule: &Rule, new: &str, columns: &Schema, dialect: Dialect) -> Outcome<Step> {
+    let kind = columns.get(&rule.column).ok_or("That column is gone.")?.kind;
+    let new = match new {
+        "" if dialect == Dialect::Ssis => format!("NULL({})", kind.ssis_name()),
+        "" => "NULL".to_owned(),
+        _ => literal(new, kind, dialect)?,
+    };
     // IF takes a NULL condition as false in both dialects.
-    Ok(in_place(
-        &field.name,
-        match new {
-            "" if dialect == Dialect::Ssis => format!("IF({test}, NULL({}), {column})", field.kind.ssis_name()),
-            "" => format!("IF({test}, NULL, {column})"),
-            _ => format!("IF({test}, {}, {column})", value(new)?),
-        },
-    ))
+    Ok(in_place(&rule.column, format!("IF({}, {new}, {})", rule.text(columns, dialect)?, spell_column(&rule.column))))
 }
 
 impl Results {
@@ -298,9 +282,8 @@ impl Results {
         match action {
             Action::Step(Step::Rename { from, to }) if from == to => {}
             Action::Step(step) => drop(workspace.change(|draft| draft.step(step, &spot, &columns))),
-            Action::Replace { column, old, new } => drop(workspace.change(|draft| {
-                let field = columns.get(&column).ok_or("That column is gone.")?;
-                draft.step(replacement(field, old.as_deref(), &new, draft.plan.scope.dialect)?, &spot, &columns)
+            Action::Replace(rule, new) => drop(workspace.change(|draft| {
+                draft.step(replacement(&rule, &new, &columns, draft.plan.scope.dialect)?, &spot, &columns)
             })),
             Action::KeepView => drop(workspace.change(|draft| draft.keep_view(&view, &spot, &columns))),
             Action::Sort { column, descending } => {

@@ -25,7 +25,7 @@ impl Results {
         with_header: bool,
         context: &egui::Context,
     ) {
-        let Some(shown) = workspace.rows().map(|rows| rows.shown().clone()) else { return };
+        let Some(shown) = current(workspace) else { return };
         let schema = shown.table.schema.fields().take(columns.end() + 1).skip(*columns.start()).cloned().collect();
         let table =
             Table { schema, frame: shown.table.frame.slice(*rows.start() as i64, rows.end() + 1 - rows.start()) };
@@ -46,8 +46,8 @@ impl Results {
         });
     }
 
-    pub fn export(&mut self, workspace: &Workspace, path: PathBuf, context: &egui::Context) {
-        let Some(shown) = workspace.rows().map(|rows| rows.shown().clone()) else { return };
+    pub fn export(&mut self, workspace: &mut Workspace, path: PathBuf, context: &egui::Context) {
+        let Some(shown) = current(workspace) else { return };
         self.transfer = Job::start(context, move |say, _| {
             say(match write(&shown.table, &path) {
                 Ok(()) => account("Exported", &shown.table, Some(&shown), &format!(" to {}", paths::name(&path))),
@@ -55,6 +55,13 @@ impl Results {
             })
         });
     }
+}
+
+fn current(workspace: &mut Workspace) -> Option<Preview> {
+    if workspace.worker.is_behind {
+        workspace.refuse("The rows are still being computed. Try again once they are there.");
+    }
+    workspace.rows().filter(|_| !workspace.worker.is_behind).map(|rows| rows.shown().clone())
 }
 
 fn write(table: &Table, path: &Path) -> io::Result<()> {

@@ -104,7 +104,7 @@ impl Results {
             ui.multiply_opacity(0.55);
         }
         if profile_is_open(ui.ctx()) {
-            let frame = Frame::new().inner_margin(Margin::symmetric(12, 4));
+            let frame = Frame::new().inner_margin(Margin { left: 12, right: 2, top: 4, bottom: 4 });
             let panel = Panel::right("profile")
                 .default_size(270.0)
                 .size_range(200.0..=(ui.available_width() - 200.0).max(200.0))

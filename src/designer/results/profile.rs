@@ -19,6 +19,8 @@ pub fn show(ui: &mut Ui, rows: &Rows, profiles: &[Arc<Profile>], column: usize) 
         return widgets::empty_state(ui, icon::HOURGLASS_MEDIUM, "Counting…");
     };
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        // The scroll bar would cover the numbers.
+        ui.set_max_width(ui.available_width() - 12.0);
         ui.spacing_mut().item_spacing.y = 2.0;
         ui.spacing_mut().interact_size.y = 0.0;
         widgets::heading(ui, &format!("{} {}", theme::type_icon(field.kind), one_line(&field.name, 60)));

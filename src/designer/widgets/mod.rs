@@ -13,7 +13,7 @@ use egui::{
 use super::scripts::visual;
 use super::theme::{self, Colors, RADIUS, ROW_HEIGHT, icon};
 use crate::package::Diagnostic;
-pub use search::{Offer, Search, choose, narrowed};
+pub use search::{Offer, Search, choose, choose_many, narrowed};
 
 const WISH: &str = "the field that is to get the focus";
 
@@ -195,7 +195,10 @@ pub fn drop_down(ui: &mut Ui, name: &str, current: Option<&str>, placeholder: &s
     ui.painter().rect(rect, RADIUS - 1, colors.field, stroke, egui::StrokeKind::Inside);
     let (text_room, caret) = rect.shrink2(vec2(7.0, 0.0)).split_left_right_at_x(rect.right() - 20.0);
     let color = if current.is_some() { colors.text } else { colors.muted };
-    paint_line(ui, text_room, Align2::LEFT_CENTER, current.unwrap_or(placeholder), FontId::proportional(13.0), color);
+    let text = current.unwrap_or(placeholder);
+    let is_cut = paint_line(ui, text_room, Align2::LEFT_CENTER, text, FontId::proportional(13.0), color).width()
+        > text_room.width() - 12.0;
+    let response = if is_cut { response.on_hover_text(visual(text)) } else { response };
     ui.painter().text(
         caret.right_center(),
         Align2::RIGHT_CENTER,

@@ -29,20 +29,28 @@ pub fn field(ui: &mut Ui, id: Id, name: &str, parameter: &Parameter, text: &str,
         }
         false => draft_field(ui, id, name, text),
     };
+    let Some(pick) = parameter.asking.pick else {
+        return if has_date { with_calendar(ui, name, text, typed) } else { typed(ui) }.map(Asked::Value);
+    };
     let row = |ui: &mut Ui| {
-        let button = if has_date { 42.0 } else { parameter.asking.pick.map_or(0.0, |_| 32.0) };
-        let typed = cell(ui, ui.available_width() - button, typed);
-        let picked = has_date.then(|| calendar(ui, name, text)).flatten();
-        let pick = parameter
-            .asking
-            .pick
-            .filter(|_| icon_button(ui, icon::FOLDER_OPEN, &format!("Browse for {}", parameter.name)).clicked());
-        let wanted = pick.map(|pick| Wanted {
-            to_write: pick == Pick::NewFile,
-            package: false,
-            is_folder: pick == Pick::Folder,
-        });
-        picked.or(typed).map(Asked::Value).or(wanted.map(Asked::Browse))
+        let typed = cell(ui, ui.available_width() - 32.0, typed);
+        let wanted = Wanted { to_write: pick == Pick::NewFile, package: false, is_folder: pick == Pick::Folder };
+        let browses = icon_button(ui, icon::FOLDER_OPEN, &format!("Browse for {}", parameter.name)).clicked();
+        typed.map(Asked::Value).or(browses.then_some(Asked::Browse(wanted)))
+    };
+    ui.horizontal_top(row).inner
+}
+
+/// A text field with a calendar beside it.
+pub fn with_calendar(
+    ui: &mut Ui,
+    name: &str,
+    text: &str,
+    field: impl FnOnce(&mut Ui) -> Option<String>,
+) -> Option<String> {
+    let row = |ui: &mut Ui| {
+        let typed = cell(ui, ui.available_width() - 38.0, field);
+        calendar(ui, name, text).or(typed)
     };
     ui.horizontal_top(row).inner
 }

@@ -96,19 +96,45 @@ impl Search {
 
 /// The searchable list that `opener` opens. With `typed_too`, text that is not on the list can be taken as it is.
 pub fn choose(opener: &Response, typed_too: bool, offers: impl FnOnce() -> Vec<Offer>) -> Option<String> {
+    popup(opener, |text| with_typed(offers(), text, typed_too))
+}
+
+/// As `choose` with typed text, but it also offers all at once that the search finds.
+pub fn choose_many(opener: &Response, offers: impl FnOnce() -> Vec<Offer>) -> Vec<String> {
+    let chosen = popup(opener, |text| {
+        let offers = with_typed(offers(), text, true);
+        let found: Vec<String> =
+            offers.iter().filter(|offer| offer.glyph.is_some()).map(|offer| offer.value.clone()).collect();
+        let all = (found.len() > 1).then(|| Offer::of(found.clone(), format!("All {} of these", found.len()), ""));
+        let single = |Offer { value, text, aside, help, glyph, is_dim }| Offer {
+            value: vec![value],
+            text,
+            aside,
+            help,
+            glyph,
+            is_dim,
+        };
+        offers.into_iter().map(single).chain(all).collect()
+    });
+    chosen.unwrap_or_default()
+}
+
+fn with_typed(offers: Vec<Offer>, text: &str, typed_too: bool) -> Vec<Offer> {
+    let mut offers = narrowed(offers, text, |value| value == text && !text.is_empty());
+    if typed_too && !text.is_empty() && offers.iter().all(|offer| offer.value != text) {
+        offers.push(Offer::new(text, "as typed"));
+    }
+    offers
+}
+
+fn popup<T>(opener: &Response, offers: impl FnOnce(&str) -> Vec<Offer<T>>) -> Option<T> {
     let id = Popup::default_response_id(opener);
     let popup = Popup::from_toggle_button_response(opener).close_behavior(PopupCloseBehavior::CloseOnClickOutside);
     let width = opener.rect.width().max(240.0);
     let chosen = popup.width(width).show(|ui| {
         ui.set_width(width - 14.0);
         let mut search = ui.data(|data| data.get_temp::<Search>(id)).filter(|_| !opener.clicked()).unwrap_or_default();
-        let chosen = search.show(ui, id.with("field"), "Type to search", |text| {
-            let mut offers = narrowed(offers(), text, |value| value == text && !text.is_empty());
-            if typed_too && !text.is_empty() && offers.iter().all(|offer| offer.value != text) {
-                offers.push(Offer::new(text, "as typed"));
-            }
-            offers
-        });
+        let chosen = search.show(ui, id.with("field"), "Type to search", offers);
         ui.data_mut(|data| data.insert_temp(id, search));
         chosen
     });

@@ -25,8 +25,9 @@ impl Workspace {
         !self.worker.session.trusted && self.names_network_path
     }
 
-    pub fn trust(&mut self) {
-        self.worker.session = Arc::new(Session::trusted());
+    pub fn trust(&mut self, trusted: bool) {
+        let freezer = self.worker.session.freezer.clone();
+        self.worker.session = Arc::new(Session { trusted, freezer, ..Session::default() });
         self.refresh();
     }
 

@@ -1,12 +1,14 @@
 //! The open package and its file, which other programs may change too.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::{Snapshot, Workspace};
 use crate::designer::gestures::move_to_folder;
 use crate::designer::watcher::{News, watch};
+use crate::engine::Plan;
 use crate::formats::state;
-use crate::package::{Diagnostic, Document};
+use crate::package::{Diagnostic, Document, Edit};
 use crate::paths;
 
 impl Workspace {
@@ -49,19 +51,13 @@ impl Workspace {
 
     /// Takes another text for the package, as one undo step.
     pub fn replace(&mut self, document: Document) {
-        let on_network = |workspace: &Self| {
-            workspace.plan.paths().filter(|path| paths::is_network(path)).map(str::to_owned).collect::<Vec<_>>()
-        };
-        let trusted = on_network(self);
+        // Trust was given for the paths that the package had.
+        if self.worker.session.trusted && !network_paths(&document).is_subset(&network_paths(&self.document)) {
+            self.trust(false);
+        }
         self.undo.push(self.snapshot());
         (self.typing_in, self.redo) = (None, Vec::new());
-        // Trust was given for the paths that the package had, so the new text is looked at without it first.
-        let session = std::mem::take(&mut self.worker.session);
         self.load(document, &self.plan.file.clone(), &self.board.clone());
-        if on_network(self).iter().all(|path| trusted.contains(path)) {
-            self.worker.session = session;
-        }
-        self.refresh();
     }
 
     /// Answers a change on disk: takes the file's text, or else keeps this one to save over it.
@@ -92,4 +88,11 @@ impl Workspace {
             context.request_repaint();
         }
     }
+}
+
+/// Those that its settings would have with every node switched on.
+fn network_paths(document: &Document) -> HashSet<String> {
+    let on: Vec<Edit> = document.package().nodes.keys().map(|node| Edit::set(node, "disabled", None)).collect();
+    let package = document.edited(&on).unwrap_or_else(|_| document.clone()).package().clone();
+    Plan::new(package, PathBuf::new(), &[]).paths().filter(|path| paths::is_network(path)).map(str::to_owned).collect()
 }

@@ -39,6 +39,8 @@ pub enum Editor {
     Rules,
     /// One list of the input's columns stands for all properties that have this.
     Checklist,
+    /// A value with a calendar beside it.
+    Date,
 }
 
 #[derive(Clone, Debug, Default)]

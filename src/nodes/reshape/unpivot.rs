@@ -17,7 +17,7 @@ struct Unpivot {
     columns: Vec<Unpivoted>,
     /// In place of that, the columns to keep as they are. All others are turned into rows, new ones too.
     #[serde(default)]
-    #[schemars(title = "Or all but", extend("when" = ["columns", null]))]
+    #[schemars(title = "All columns but", extend("when" = ["columns", null]))]
     except: Vec<ColumnName>,
     /// The column that gets the names.
     #[serde(default = "name")]

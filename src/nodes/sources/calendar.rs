@@ -9,10 +9,10 @@ use crate::values::{Collector, Scalar};
 #[derive(Deserialize, JsonSchema)]
 struct Calendar {
     /// The first date, with or without a time.
-    #[schemars(extend("placeholder" = "2024-01-01"))]
+    #[schemars(extend("placeholder" = "2024-01-01", "editor" = "date"))]
     from: Literal,
     /// The last date, if a step lands on it. For steps of hours or minutes, a date without a time counts whole.
-    #[schemars(extend("placeholder" = "2024-12-31"))]
+    #[schemars(extend("placeholder" = "2024-12-31", "editor" = "date"))]
     to: Literal,
     /// The unit of a step. Where a month lacks the day of `from`, it gives its last.
     #[serde(default)]

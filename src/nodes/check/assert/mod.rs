@@ -29,7 +29,7 @@ struct Assert {
     ranges: Vec<Range>,
     /// What must be true of every row. NULL is not true.
     #[serde(default)]
-    #[schemars(title = "Always true")]
+    #[schemars(title = "Always true", extend("editor" = "rules"))]
     conditions: Vec<Expression>,
     #[serde(flatten)]
     on_error: OnError,
