@@ -33,14 +33,14 @@ fn a_package_is_drawn_previewed_run_saved_and_reopened() {
     window.key(Modifiers::NONE, Key::Enter);
     window.choose("Add to Group by", "cit");
     window.click("Add to Compute");
-    window.choose("Compute 1: Operation", "sum");
     window.choose("Compute 1: Of", "spent");
     assert!(window.shows("Column sum_spent") && window.shows("30.75"));
 
     window.drag(window.centre("Add Write CSV"), window.centre("Node aggregate") + vec2(200.0, 150.0));
     window.drag(window.centre("Output aggregate") + vec2(3.0, 0.0), window.centre("Input write_csv.input"));
     window.fill("File", "totals.csv");
-    window.save_as(&folder.path("drawn"));
+    window.key(Modifiers::COMMAND, Key::S);
+    window.pick(folder.path("drawn").to_str().unwrap());
     let saved = folder.read("drawn.flumen");
     assert_eq!(saved, window.text());
     assert_mentions(

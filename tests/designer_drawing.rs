@@ -244,3 +244,14 @@ fn a_click_in_the_palette_ends_a_renaming_first() {
     window.click("Add Sort");
     assert_eq!([window.setting("sort", "input"), window.setting("report", "input")], ["'large'", "'sort'"]);
 }
+
+#[test]
+fn a_new_node_reads_all_that_are_selected() {
+    let mut window = Window::at(&Folder::with(&[table("a", "n\n1"), table("b", "n\n1")]), "a");
+    window.key(Modifiers::SHIFT, Key::ArrowDown);
+    window.pick("join");
+    assert_eq!([window.setting("join", "left"), window.setting("join", "right")], ["'a'", "'b'"]);
+    window.key(CTRL, Key::A);
+    window.pick("union");
+    assert_eq!(window.setting("union_all", "inputs"), "['a','b','join']");
+}

@@ -226,3 +226,24 @@ fn a_frozen_count_still_reaches_its_readers() {
     window.click("Node it");
     window.expect(&["333", "Thaw count"]);
 }
+
+#[test]
+fn a_menu_that_the_pointer_opens_takes_the_arrow_keys() {
+    let mut window = Window::at(&sales(), "rows");
+    window.click_with(window.centre("Steps for amount"), PointerButton::Secondary);
+    (0..2).for_each(|_| window.key(NONE, Key::ArrowDown));
+    window.key(NONE, Key::Enter);
+    assert_eq!(window.setting("select", "drop"), "['amount']");
+}
+
+#[test]
+fn a_type_that_a_late_row_changes_is_shown_after_the_run() {
+    let folder = Folder::with(&[
+        node("rows", "read_csv", "path = 'in.csv'"),
+        node("it", "filter", "input = 'rows'; condition = 'code = 3'"),
+    ])
+    .file("in.csv", format!("code,pad\n{}x9,\n", format!("3,{}\n", "p".repeat(100)).repeat(15_000)));
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.key(NONE, Key::F5);
+    window.expect(&["code: 15,000 valid, 1 error, 0 empty"]);
+}

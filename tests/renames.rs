@@ -25,7 +25,7 @@ fn rename(folder: &Folder, source: &str, old: &str) -> Result<Followed, String> 
     Ok(followed)
 }
 
-/// The values, without the names that some kinds put among them.
+/// The values. Those that name a column, as in `errors`, are given its old name.
 fn values(rows: &str, old: &str) -> String {
     rows.split_once('\n').unwrap_or_default().1.replace(NEW, old)
 }
@@ -100,7 +100,7 @@ fn a_key_that_two_inputs_share_stays_one_column() {
 fn a_pattern_that_no_longer_finds_the_column_is_pointed_out() {
     let rules = "input = 'a'; rules = [{ action = 'include', prefix = 'q' }]";
     let folder = Folder::with(&[table("a", "q1,q2\n1,2"), node("quarters", "select", rules)]);
-    assert_eq!(rename(&folder, "a", "q1").unwrap().unsure, ["quarters"]);
+    assert_eq!(rename(&folder, "a", "q1").unwrap().unsure.as_slice(), &["quarters"]);
 }
 
 #[test]
@@ -134,5 +134,25 @@ fn a_union_with_an_input_that_cannot_be_seen_is_pointed_out() {
         table("b", "id\n2") + "disabled = true\n",
         node("all", "union_all", "inputs = ['a', 'b']"),
     ]);
-    assert_eq!(rename(&folder, "a", "id").unwrap().unsure, ["all"]);
+    assert_eq!(rename(&folder, "a", "id").unwrap().unsure.as_slice(), &["all"]);
+}
+
+#[test]
+fn a_name_that_becomes_a_value_stays_and_one_that_starts_others_is_followed() {
+    let folder = Folder::with(&[
+        table("a", "id,q,qty,cost\n1,Q1,2,3"),
+        node("long", "unpivot", "input = 'a'; except = ['id', 'q']"),
+        node("only", "filter", "input = 'long'; condition = 'name = \"qty\"'"),
+        node("wide", "pivot", "input = 'a'; set_key = ['id']; pivot_key = 'q'; value = ['qty', 'cost']"),
+        node(
+            "twice",
+            "derived_column",
+            "input = 'wide'; columns = [{ name = 'qty_twice', expression = 'qty_Q1 * 2' }]",
+        ),
+        node("last", "select", "input = 'twice'; keep = ['qty_twice']"),
+        node("checked", "assert", "input = 'a'; ranges = [{ column = 'qty', max = 1 }]; on_error = 'redirect'"),
+        node("why", "filter", "input = 'checked.errors'; condition = 'ErrorColumn = \"qty\"'"),
+    ]);
+    assert_eq!(rename(&folder, "a", "qty").unwrap().unsure.as_slice(), &["why"]);
+    assert_eq!([folder.rows("only"), folder.rows("last")], ["id,q,name,value\n1,Q1,qty,2", "qty_twice\n4"]);
 }

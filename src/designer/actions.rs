@@ -2,7 +2,7 @@
 
 use egui::{Vec2, ViewportCommand, vec2};
 
-use super::app::Designer;
+use super::app::{Designer, STORE_EVERY};
 use super::commands::Command;
 use super::dialogs::Dialog;
 use super::editor::{Editor, Zone};
@@ -51,7 +51,11 @@ impl Designer {
                 self.may_quit = true;
                 context.send_viewport_cmd(ViewportCommand::Close);
             }
-            (Command::Theme(theme), _) => context.set_theme(theme),
+            (Command::Theme(theme), _) => {
+                context.set_theme(theme);
+                // Only a frame stores it.
+                context.request_repaint_after(STORE_EVERY);
+            }
             (Command::Scale(step), _) => context.set_zoom_factor((context.zoom_factor() + step).clamp(0.6, 3.0)),
             (Command::Run, Some(editor)) => match RunForm::new(&editor.workspace) {
                 Some(form) => self.dialog = Some(Dialog::Parameters(form)),

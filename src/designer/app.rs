@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use egui::{Frame, Margin, Panel, Ui, ViewportCommand};
 
@@ -18,6 +19,8 @@ use super::{menu, widgets};
 use crate::package::Document;
 use crate::paths;
 
+/// How often the theme, the panels and the recent files are stored, while frames are drawn at all.
+pub(super) const STORE_EVERY: Duration = Duration::from_secs(3);
 const RECENT_KEY: &str = "recent";
 
 /// What the designer needs from the computer that it runs on.
@@ -169,6 +172,10 @@ impl eframe::App for Designer {
             workspace.refuse(trouble);
         }
         self.retitle(&context);
+    }
+
+    fn auto_save_interval(&self) -> Duration {
+        STORE_EVERY
     }
 
     fn save(&mut self, storage: &mut dyn eframe::Storage) {

@@ -16,6 +16,7 @@ use super::results::{Results, Tab, when};
 use super::theme::{Colors, icon};
 use super::widgets;
 use super::workspace::Workspace;
+use crate::package::Port;
 
 /// The part of the window that plain keys are meant for.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,12 +36,14 @@ pub struct Editor {
     pub zone: Zone,
     /// The same, unless a field, a menu or a dialog has the keys.
     keys_for: Option<Zone>,
+    /// The port that was selected in the last frame.
+    shown: Option<Port>,
 }
 
 impl Editor {
     pub fn new(workspace: Workspace) -> Self {
         let (canvas, palette, inspector, results) = Default::default();
-        Self { workspace, canvas, palette, inspector, results, zone: Zone::Canvas, keys_for: None }
+        Self { workspace, canvas, palette, inspector, results, zone: Zone::Canvas, keys_for: None, shown: None }
     }
 
     /// Settles whom this frame's plain keys are for. The Enter that leaves a field must not reach the grid too.
@@ -60,8 +63,18 @@ impl Editor {
         {
             self.workspace.refresh();
         }
+        let port = self.workspace.previewed_port();
+        if port.is_some() && port != self.shown {
+            self.results.show_tab(Tab::Preview);
+            context.request_repaint();
+        }
+        self.shown = port;
         if self.workspace.keep_up(host, context) {
-            let has_row = self.workspace.failure().is_some_and(|error| error.row.is_some());
+            let has_row = self
+                .workspace
+                .failure()
+                .is_some_and(|error| error.row.is_some() || (error.node.is_some() && self.workspace.preview_all_rows));
+            self.shown = self.workspace.previewed_port();
             self.results.show_tab(if has_row { Tab::Preview } else { Tab::Runs });
         }
     }
@@ -83,10 +96,15 @@ impl Editor {
         commands
     }
 
-    /// A new node reads the selected one, goes into the selected wire, or else stands in view.
+    /// A new node reads the selected ones, goes into the selected wire, or else stands in view.
     pub fn spot_to_add(&self) -> Spot {
         let workspace = &self.workspace;
+        let mut outputs =
+            workspace.selection.nodes.iter().filter_map(|name| workspace.board.cards[name].outputs.first().cloned());
         match Spot::of(&workspace.plan, &workspace.selection) {
+            _ if workspace.selection.nodes.len() > 1 && outputs.clone().next().is_some() => {
+                Spot { from: outputs.next(), more: outputs.collect(), ..Spot::default() }
+            }
             Spot { from: None, .. } if !workspace.plan.nodes.is_empty() => Spot::at(self.canvas.free_position()),
             spot if workspace.selected().is_some_and(|node| !node.outputs.is_empty()) => {
                 Spot { takers: Vec::new(), ..spot }
@@ -106,18 +124,23 @@ impl Editor {
     }
 
     pub fn show(&mut self, ui: &mut Ui, host: &Host, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
-        let (colors, before) = (Colors::of(ui), self.workspace.previewed_port());
+        let colors = Colors::of(ui);
         let panel = Frame::new().fill(colors.panel);
-        // In a small window the panels give way to the canvas.
+        // In a small window the panels give way to the canvas, where typing finds what the palette would show.
         let share = |part: f32, least: f32| least..=(ui.ctx().content_rect().width() * part).max(least);
         let (palette_widths, inspector_widths) = (share(0.17, 160.0), share(0.4, 320.0));
         let side = Panel::left("palette").default_size(200.0).size_range(palette_widths).frame(panel.inner_margin(10));
-        let clicked = side.show(ui, |ui| self.palette.show(ui)).inner;
+        let has_room = ui.available_width() >= 1040.0;
+        let clicked = has_room.then(|| side.show(ui, |ui| self.palette.show(ui)).inner).flatten();
         let Self { workspace, canvas, inspector, results, zone, keys_for, .. } = self;
         let side = Panel::right("inspector").default_size(380.0).size_range(inspector_widths).frame(panel);
         let settings = side.show(ui, |ui| inspector.show(ui, workspace, &host.picker, commands)).response.rect;
-        let most = (ui.available_height() - 160.0).max(130.0);
-        let bottom = Panel::bottom("results").resizable(true).default_size(380.0).size_range(130.0..=most).frame(panel);
+        let most = (ui.available_height() - 200.0).max(130.0);
+        let bottom = Panel::bottom("results")
+            .resizable(true)
+            .default_size((ui.available_height() * 0.46).min(480.0))
+            .size_range(130.0..=most)
+            .frame(panel);
         let rows =
             bottom.show(ui, |ui| results.show(ui, workspace, *keys_for == Some(Zone::Rows), commands)).response.rect;
         banners(ui, workspace, unsaved, commands);
@@ -139,9 +162,6 @@ impl Editor {
             .is_some_and(|field| field.layer_id == ui.layer_id() && settings.intersects(field.rect))
         {
             *zone = Zone::Settings;
-        }
-        if workspace.previewed_port().is_some_and(|port| Some(port) != before) {
-            results.show_tab(Tab::Preview);
         }
         // Only now, because the click may have ended the renaming of a node.
         commands.extend(clicked.map(|entry| Command::Add(entry, self.spot_to_add())));

@@ -121,7 +121,12 @@ impl Designer {
             Purpose::Export => folder.join("rows.csv"),
             Purpose::Open | Purpose::AddFile => folder.join(""),
         };
-        self.dialog = Some(Dialog::Path(PathQuestion::new(purpose, &suggestion, folder, &self.host.picker, context)));
+        let is_sample = matches!(purpose, Purpose::Export)
+            && self.workspace().and_then(Workspace::rows).is_some_and(|rows| rows.shown().sampled);
+        let mut question = PathQuestion::new(purpose, &suggestion, folder, &self.host.picker, context);
+        question.warning =
+            is_sample.then_some("They come from a sample. For all of them, first choose Compute on all rows.");
+        self.dialog = Some(Dialog::Path(question));
     }
 
     /// Acts on a path. With `may_replace`, the user has agreed that a file there is replaced.

@@ -8,7 +8,7 @@ use super::commands::{Command, MENUS, NAMED};
 use super::runner::duration;
 use super::scripts::visual;
 use super::theme::{self, Colors, icon};
-use super::widgets::{icon_button, primary_button};
+use super::widgets::{icon_button, primary_button, start_menu};
 use super::workspace::Workspace;
 use crate::engine::Status;
 
@@ -31,7 +31,7 @@ pub fn show(ui: &mut Ui, workspace: Option<&Workspace>, recent: &[PathBuf], comm
         ui.spacing_mut().button_padding = egui::vec2(8.0, 4.0);
         for menu in MENUS.into_iter().filter(|menu| workspace.is_some() || ["File", "View"].contains(menu)) {
             ui.menu_button(menu, |ui| {
-                ui.spacing_mut().item_spacing.y = 2.0;
+                start_menu(ui);
                 for (at, named) in NAMED.iter().filter(|named| named.menu == menu).enumerate() {
                     if named.starts_part && at > 0 {
                         ui.separator();

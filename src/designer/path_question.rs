@@ -9,6 +9,7 @@ use super::commands::Command;
 use super::dialogs::{Answer, buttons};
 use super::picker::{self, Picker, Picking, Wanted};
 use super::widgets::{self, named, text_field};
+use crate::package::Diagnostic;
 
 /// On Linux a system dialog may be missing without any sign, so there a path can always be typed first.
 const SYSTEM_DIALOG_IS_SURE: bool = cfg!(any(windows, target_os = "macos"));
@@ -27,6 +28,7 @@ pub struct PathQuestion {
     folder: PathBuf,
     picking: Picking,
     wants_focus: bool,
+    pub warning: Option<&'static str>,
 }
 
 impl PathQuestion {
@@ -38,7 +40,8 @@ impl PathQuestion {
         context: &egui::Context,
     ) -> Self {
         let text = suggestion.to_string_lossy().into_owned();
-        let mut question = Self { purpose, text, folder, picking: Picking::default(), wants_focus: true };
+        let mut question =
+            Self { purpose, text, folder, picking: Picking::default(), wants_focus: true, warning: None };
         if SYSTEM_DIALOG_IS_SURE {
             question.browse(picker, context);
         }
@@ -46,7 +49,12 @@ impl PathQuestion {
     }
 
     pub fn typed_path(&self) -> PathBuf {
-        self.folder.join(self.text.trim())
+        // Only the name is selected at first, so a whole path that is typed over it lands behind the folder.
+        let behind = self
+            .text
+            .strip_prefix(&*self.folder.join("").to_string_lossy())
+            .filter(|rest| Path::new(rest).is_absolute());
+        self.folder.join(behind.unwrap_or(&self.text).trim())
     }
 
     fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
@@ -81,6 +89,7 @@ impl PathQuestion {
             }
         });
         widgets::hint(ui, hint);
+        self.warning.into_iter().for_each(|text| widgets::message(ui, &Diagnostic::warning(text)));
         let names_file = !self.text.trim().is_empty() && !self.text.trim().ends_with(std::path::is_separator);
         let answer = buttons(ui, yes, None, true);
         self.wants_focus |= !names_file && matches!(answer, Some(Answer::Yes));

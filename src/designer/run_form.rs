@@ -21,6 +21,7 @@ pub struct RunForm {
     folder: PathBuf,
     /// The field that a file dialog is open for.
     browsing: (usize, Picking),
+    wants_focus: bool,
 }
 
 impl RunForm {
@@ -36,6 +37,7 @@ impl RunForm {
             fields,
             folder: workspace.plan.folder.clone(),
             browsing: Default::default(),
+            wants_focus: true,
         })
     }
 
@@ -55,17 +57,14 @@ impl RunForm {
         ScrollArea::vertical().min_scrolled_height(height).max_height(height).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 3.0;
             for (at, (parameter, text)) in self.fields.iter_mut().enumerate() {
+                let (id, is_typed) = (Id::new(("run with", at)), parameter::choices(parameter).is_empty());
+                if is_typed && widgets::can_focus(ui) && std::mem::take(&mut self.wants_focus) {
+                    widgets::focus_text(ui.ctx(), id, 0..text.chars().count());
+                }
                 ui.add_space(6.0);
                 widgets::heading(ui, &parameter.name);
                 parameter.asking.description.iter().for_each(|text| widgets::hint(ui, text));
-                match parameter::field(
-                    ui,
-                    Id::new(("run with", at)),
-                    &format!("Run with {}", parameter.name),
-                    parameter,
-                    text,
-                    true,
-                ) {
+                match parameter::field(ui, id, &format!("Run with {}", parameter.name), parameter, text, true) {
                     Some(Asked::Value(new)) => *text = new,
                     Some(Asked::Browse(wanted)) => {
                         self.browsing = (at, picker::ask(picker, wanted, &self.folder, ui.ctx()))
@@ -74,8 +73,11 @@ impl RunForm {
                 }
                 if !parameter.kind.accepts(text) {
                     all_fit = false;
-                    let example = parameter.kind.name_and_example().1;
-                    widgets::message(ui, &Diagnostic::error(format!("This takes a value like {example}.")));
+                    let (kind, example) = parameter.kind.name_and_example();
+                    widgets::message(
+                        ui,
+                        &Diagnostic::error(format!("Its type is {kind}, so it takes a value like {example}.")),
+                    );
                 }
             }
         });

@@ -58,9 +58,23 @@ pub trait Step: Send + Sync {
         None
     }
 
+    /// What becomes of the name of a column of its input. A rename must know, since no check can show it.
+    fn use_of_name(&self, _column: &str) -> NameUse {
+        NameUse::Plain
+    }
+
     /// Checks the settings against the inputs and adds the node to the plan. A check calls this on empty inputs.
     /// A node whose columns depend on the data gives no outputs then.
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NameUse {
+    Plain,
+    /// It is a value in the result.
+    AsValue,
+    /// With `_` after it, it starts the names of columns that come from the data.
+    AsPrefix,
 }
 
 /// A file that can stand in for one of a node's inputs.

@@ -14,8 +14,8 @@ pub use context::{
 };
 pub use data_file::{package_for_data, reader_of};
 pub use kind::{
-    CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, Output, Settings, Step,
-    Tracing, catalogue, kind,
+    CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Settings,
+    Step, Tracing, catalogue, kind,
 };
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
 pub use switched_off::SwitchedOff;
@@ -99,7 +99,9 @@ mod prelude {
 
     pub use super::support::rows::{Blame, RowFault, RowStep};
     pub use super::support::settings::*;
-    pub use super::{Context, Declaration, Example, Group, Input, MAIN, Output, Preset, Settings, Step, Stream};
+    pub use super::{
+        Context, Declaration, Example, Group, Input, MAIN, NameUse, Output, Preset, Settings, Step, Stream,
+    };
     pub use crate::package::Diagnostic;
     pub use crate::values::format::counted;
     pub use crate::values::{Fault, Field, Schema, Type, Values, code, column, physical_name, plain_column};

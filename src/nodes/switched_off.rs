@@ -1,7 +1,7 @@
 //! What stands in for a node that is switched off.
 
 use super::support::pairing::RIGHT_ONLY;
-use super::{Context, CounterUse, ERRORS, Input, MAIN, Output, Step, Stream};
+use super::{Context, CounterUse, ERRORS, Input, MAIN, NameUse, Output, Step, Stream};
 use crate::package::Diagnostic;
 
 pub struct SwitchedOff {
@@ -26,6 +26,10 @@ impl Step for SwitchedOff {
     /// Its counter is still spoken for.
     fn counter(&self) -> Option<CounterUse<'_>> {
         self.step.as_ref()?.counter()
+    }
+
+    fn use_of_name(&self, column: &str) -> NameUse {
+        self.step.as_ref().map_or(NameUse::Plain, |step| step.use_of_name(column))
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {

@@ -27,10 +27,28 @@ impl Scene<'_> {
         let workspace = self.workspace;
         let worst: HashMap<&str, &Diagnostic> =
             workspace.problems.iter().rev().filter_map(|problem| Some((problem.node.as_deref()?, problem))).collect();
-        for (at, (planned, card)) in workspace.plan.nodes.values().zip(workspace.board.cards.values()).enumerate() {
-            if self.view.intersects(self.rect(at).expand(40.0)) {
-                self.card(ui, planned, card, self.rect(at), worst.get(planned.name()).copied());
-            }
+        let nodes = workspace.plan.nodes.values().zip(workspace.board.cards.values()).enumerate();
+        let shown: Vec<_> = nodes
+            .map(|(at, node)| (node, self.rect(at)))
+            .filter(|(_, rect)| self.view.intersects(rect.expand(40.0)))
+            .collect();
+        for ((planned, card), rect) in &shown {
+            self.card(ui, planned, card, *rect, worst.get(planned.name()).copied());
+        }
+        // After all cards, so that none covers the name of the one above it.
+        for ((planned, _), rect) in shown.iter().filter(|_| (WORDS_BELOW..WORDS_INSIDE).contains(&self.zoom())) {
+            let below = Rect::from_center_size(
+                self.to_screen * rect.center_bottom() + vec2(0.0, 7.0),
+                vec2((COLUMN - 8.0) * self.zoom(), 14.0),
+            );
+            paint_line(
+                ui,
+                below,
+                Align2::CENTER_CENTER,
+                planned.name(),
+                FontId::proportional(11.0),
+                Colors::of(ui).text,
+            );
         }
     }
 
@@ -84,14 +102,31 @@ impl Scene<'_> {
                 outline,
                 StrokeKind::Inside,
             );
-            let size = FontId::proportional((self.zoom() * 34.0).round().max(11.0));
-            paint_line(ui, rect, Align2::CENTER_CENTER, badge.0, size.clone(), badge.1);
-            state.into_iter().for_each(|(glyph, color)| {
-                _ = paint_line(ui, rect.shrink(2.0), Align2::RIGHT_TOP, glyph, size.clone(), color)
-            });
-            let below =
-                Rect::from_center_size(rect.center_bottom() + vec2(0.0, 7.0), vec2((COLUMN - 8.0) * self.zoom(), 14.0));
-            paint_line(ui, below, Align2::CENTER_CENTER, name, FontId::proportional(11.0), colors.text);
+            let (size, mut room) =
+                (FontId::proportional((self.zoom() * 34.0).round().max(11.0)), rect.shrink2(vec2(4.0, 0.0)));
+            if let Some((glyph, color)) = state {
+                room.max.x = paint_line(ui, room, Align2::RIGHT_CENTER, glyph, size.clone(), color).left();
+            }
+            let has_summary = self.zoom() >= 0.45;
+            let icon = paint_line(
+                ui,
+                room,
+                if has_summary { Align2::LEFT_CENTER } else { Align2::CENTER_CENTER },
+                badge.0,
+                size,
+                badge.1,
+            );
+            if has_summary {
+                let summary = one_line(&card.summary, 30);
+                paint_line(
+                    ui,
+                    room.with_min_x(icon.right() + 3.0),
+                    Align2::LEFT_CENTER,
+                    &summary,
+                    FontId::proportional(10.5),
+                    colors.muted,
+                );
+            }
         } else {
             let outline = if is_selected || mark.is_some() { outline } else { Stroke::NONE };
             ui.painter().rect(rect, 0, colors.card.blend(badge.1.gamma_multiply(0.55)), outline, StrokeKind::Outside);

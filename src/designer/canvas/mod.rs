@@ -218,7 +218,9 @@ impl Canvas {
             Command::Palette.keys(ui.ctx())
         );
         let room = Rect::from_min_max(self.area.left_bottom() + vec2(140.0, -24.0), self.area.max - vec2(12.0, 4.0));
-        widgets::paint_line(ui, room, Align2::RIGHT_CENTER, &keys, FontId::proportional(11.0), colors.muted);
+        if self.area.height() > 300.0 {
+            widgets::paint_line(ui, room, Align2::RIGHT_CENTER, &keys, FontId::proportional(11.0), colors.muted);
+        }
     }
 
     fn zoom_buttons(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
@@ -314,7 +316,7 @@ impl Scene<'_> {
 
     fn menu(&mut self, response: &Response, commands: &[Command]) {
         response.context_menu(|ui| {
-            ui.spacing_mut().item_spacing.y = 2.0;
+            widgets::start_menu(ui);
             menu::items(ui, commands, Some(self.workspace), self.commands)
         });
     }

@@ -85,10 +85,11 @@ impl Draft<'_> {
     }
 
     fn take(&mut self, Followed { edits, changed, added, unsure }: Followed) -> Outcome {
+        let unsure: Vec<String> = unsure.into_iter().collect();
         let listed = |names: &[String]| names.iter().map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ");
         let sentences = [
             (&changed, format!("The new name is now used in {}.", counted(changed.len() as u64, "node"))),
-            (&added, format!("Another input needs it too, and gets it from {}.", listed(&added))),
+            (&added, format!("To keep the results the same, {} was added.", listed(&added))),
             (
                 &unsure,
                 format!(

@@ -23,6 +23,8 @@ pub enum Socket {
 pub struct Spot {
     /// The rows that it takes.
     pub from: Option<Port>,
+    /// Those for its further inputs, as far as it has any.
+    pub more: Vec<Port>,
     /// The nodes that it gives its rows to, each at an input. There it takes the place of `from`.
     pub takers: Vec<(String, &'static str)>,
     /// Its top left corner. With none, it finds a place by itself.
@@ -35,14 +37,14 @@ impl Spot {
     }
 
     pub fn on((wire, to): &(Wire, String)) -> Self {
-        Self { from: Some(wire.from.clone()), takers: vec![(to.clone(), wire.input)], at: None }
+        Self { from: Some(wire.from.clone()), takers: vec![(to.clone(), wire.input)], ..Self::default() }
     }
 
     /// Between a port and all that reads it.
     pub fn after(plan: &Plan, port: &Port) -> Self {
         let wires = plan.nodes.values().flat_map(|planned| planned.wires.iter().map(move |wire| (planned, wire)));
         let takers = wires.filter(|(_, wire)| wire.from == *port).map(|(to, wire)| (to.name().to_owned(), wire.input));
-        Self { from: Some(port.clone()), takers: takers.collect(), at: None }
+        Self { from: Some(port.clone()), takers: takers.collect(), ..Self::default() }
     }
 
     /// In the selected wire, after the selected node, or before it if it is a target.
@@ -119,10 +121,16 @@ impl Draft<'_> {
         // The wire comes first in the file, as people write it.
         let step = kind.step(kind.shape.accept(settings, "", &mut Vec::new())).ok();
         let needed = kind.inputs.iter().find(|input| step.as_ref().is_none_or(|step| !step.can_do_without(input.name)));
-        let wire = needed.zip(spot.from.as_ref()).map(|(input, from)| {
-            (input.name.to_owned(), if input.many { json!([from.to_string()]) } else { from.to_string().into() })
+        let mut ports = spot.from.iter().chain(&spot.more).map(Port::to_string);
+        let inputs = kind.inputs.iter().skip_while(|input| Some(input.name) != needed.map(|needed| needed.name));
+        let wires = inputs.map_while(|input| {
+            let first = ports.next()?;
+            Some((
+                input.name.to_owned(),
+                if input.many { [first].into_iter().chain(&mut ports).collect() } else { first.into() },
+            ))
         });
-        let properties = wire.into_iter().chain(settings.as_object().cloned().unwrap_or_default()).collect();
+        let properties = wires.chain(settings.as_object().cloned().unwrap_or_default()).collect();
         self.apply(&Edit::add(&name, kind.name, &properties))?;
         self.feed_takers(&name, spot)?;
         self.selection = Selection::of(&name);

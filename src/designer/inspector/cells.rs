@@ -13,7 +13,7 @@ const MOST_BYTES: usize = 20_000;
 const MOST_CELLS: usize = 600;
 const WIDTH: f32 = 96.0;
 
-/// The cells, the header first, if they are few enough for a field each.
+/// The cells, the header first, if they are few and short enough for a field each.
 pub fn of(text: &str) -> Option<Vec<Row>> {
     // The indent of the closing quotes is no row.
     let text = text
@@ -26,7 +26,8 @@ pub fn of(text: &str) -> Option<Vec<Row>> {
     }
     let width = rows.iter().map(Vec::len).max()?;
     rows.iter_mut().for_each(|row| row.resize(width, None));
-    (rows.len() * width <= MOST_CELLS).then_some(rows)
+    let has_breaks = rows.iter().flatten().flatten().any(|text| text.contains('\n'));
+    (rows.len() * width <= MOST_CELLS && !has_breaks).then_some(rows)
 }
 
 impl Form<'_> {

@@ -3,7 +3,8 @@
 use egui::{Frame, RichText, Ui, WidgetType};
 use serde_json::{Map, Value as Json, json};
 
-use super::form::{Form, Place, offer};
+use super::fields::offer;
+use super::form::{Form, Place};
 use crate::designer::gestures;
 use crate::designer::theme::{Colors, RADIUS, ROW_HEIGHT, icon};
 use crate::designer::widgets::{self, cell, choose, choose_many, icon_button, link_button, named};
@@ -250,6 +251,16 @@ impl Form<'_> {
                     changed |= cell(ui, ui.available_width(), |ui| self.field(ui, property, &mut record, place));
                 })),
             }
+        }
+        // Counting rows reads no column, so whoever picks one means to total it.
+        if let Some(column) = record.get("column").and_then(Json::as_str).filter(|column| stored["column"] != *column)
+            && stored["operation"] == "count_all"
+        {
+            let is_number = self
+                .columns(ColumnsOf::FirstInput)
+                .and_then(|schema| schema.get(column))
+                .is_some_and(|field| field.kind.is_number());
+            record.insert("operation".to_owned(), if is_number { "sum" } else { "count" }.into());
         }
         if changed {
             *value = shape.shortened(record.into());

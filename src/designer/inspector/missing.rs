@@ -5,7 +5,7 @@ use egui::Ui;
 use super::form::Form;
 use crate::designer::theme::icon;
 use crate::designer::widgets::{self, choose, link_button};
-use crate::engine::renames::with_columns;
+use crate::engine::renames::columns_named;
 use crate::nodes::{ColumnsOf, MAIN};
 use crate::package::Port;
 use crate::spelling::closest;
@@ -21,13 +21,9 @@ pub struct Missing {
 
 impl Form<'_> {
     pub fn missing_columns(&self) -> Vec<Missing> {
-        let (mut named, mut missing) = (Vec::new(), Vec::<Missing>::new());
-        if self.problems.iter().any(|problem| problem.is_error()) {
-            with_columns(self.plan, &self.planned.node, |of, name| {
-                named.push((of, name.to_owned()));
-                None
-            });
-        }
+        let has_errors = self.problems.iter().any(|problem| problem.is_error());
+        let named = if has_errors { columns_named(self.plan, &self.planned.node) } else { Vec::new() };
+        let mut missing = Vec::<Missing>::new();
         for (of, name) in &named {
             let is_flagged =
                 self.problems.iter().any(|problem| problem.message.contains(&format!("no column \"{name}\"")));
@@ -38,7 +34,8 @@ impl Form<'_> {
             let wire = self.planned.wires.iter().find(|wire| Some(wire.input) == input.map(|input| input.name));
             let port = wire.map_or(Port::new(self.planned.name(), MAIN), |wire| wire.from.clone());
             // The column that stands where this one stood is the likeliest, and then one that is spelt alike.
-            let unused = columns.names().filter(|other| named.iter().all(|(_, name)| name != other));
+            let unused =
+                columns.names().filter(|other| named.iter().all(|(_, name)| name != other) && is_alike(name, other));
             let likely = self.worker.successor(&port, name).or_else(|| closest(name, unused)).map(str::to_owned);
             if missing.iter().all(|known| (&known.port, &known.name) != (&port, name)) {
                 missing.push(Missing { port, of: *of, name: name.clone(), likely });
@@ -67,4 +64,10 @@ pub fn show(ui: &mut Ui, missing: &[Missing], form: &Form) -> Option<(Port, Stri
         widgets::hint(ui, "Your choice counts for every node that misses it.");
     }
     remap
+}
+
+/// One click takes the offer, so it must be surer than a "Did you mean…?".
+fn is_alike(a: &str, b: &str) -> bool {
+    let (a, b) = (a.to_lowercase(), b.to_lowercase());
+    a.starts_with(&b) || b.starts_with(&a) || strsim::normalized_damerau_levenshtein(&a, &b) >= 0.75
 }

@@ -4,6 +4,7 @@ mod advanced;
 mod cells;
 mod checklist;
 mod expression;
+mod fields;
 mod form;
 mod lists;
 mod missing;

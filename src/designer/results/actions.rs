@@ -137,17 +137,13 @@ fn for_value(field: &Field, cells: &Cells, row: usize) -> Vec<(&'static str, Ite
 }
 
 fn conversions(field: &Field, texts: &[String]) -> Items {
-    // Three digits after a mark are more likely thousands. If they are places, the node says that it rounds.
+    // Three digits after a comma are more likely thousands. If they are places, the node says that it rounds.
     let places = |text: &String| {
-        text.rsplit_once(['.', ',']).map(|(_, end)| end.chars().take_while(char::is_ascii_digit).count())
+        let (whole, rest) = text.split_at(text.rfind(['.', ','])?);
+        let places = rest[1..].chars().take_while(char::is_ascii_digit).count();
+        Some(places).filter(|places| *places != 3 || rest.starts_with('.') || whole.contains('.') || whole == "0")
     };
-    let places = texts
-        .iter()
-        .filter_map(places)
-        .filter(|places| *places != 3 || !field.kind.is_text())
-        .max()
-        .unwrap_or(0)
-        .clamp(2, 10);
+    let places = texts.iter().filter_map(places).max().unwrap_or(0).clamp(2, 10);
     let decimal = format!("decimal({},{places})", 16 + places);
     let is_possible = |kind: &&str| {
         Type::parse(kind).is_ok_and(|to| to != field.kind && crate::values::convert::allowed(field.kind, to))
@@ -249,7 +245,7 @@ pub fn menu(ui: &mut Ui, workspace: &Workspace, place: Place, commands: &mut Vec
                 .map(|(_, action)| Command::OnRows(action)),
         );
     };
-    ui.spacing_mut().item_spacing.y = 2.0;
+    widgets::start_menu(ui);
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
     for (at, (title, items)) in actions(workspace, place).into_iter().enumerate() {
         if title.is_empty() && at > 0 && items.len() > 1 {
@@ -287,6 +283,7 @@ impl Results {
             })),
             Action::KeepView => drop(workspace.change(|draft| draft.keep_view(&view, &spot, &columns))),
             Action::Sort { column, descending } => {
+                self.grid.rewind();
                 // The latest choice counts most, and earlier ones settle its ties.
                 workspace.view.order.retain(|(name, _)| *name != column);
                 workspace.view.order.insert(0, (column, descending));
@@ -296,6 +293,7 @@ impl Results {
                     let field = widgets::rules::value_id(preview::view_id(), view.filter.rules.len());
                     widgets::focus_soon(context, field);
                 }
+                self.grid.rewind();
                 workspace.view.filter.rules.push(rule);
             }
             Action::Profile(column) => {

@@ -124,7 +124,8 @@ fn details(ui: &mut Ui, workspace: &Workspace, entry: &Entry, commands: &mut Vec
         let response =
             named(ui.interact(rect, id, Sense::CLICK), WidgetType::Button, &format!("{rows} left {}", output.port));
         widgets::highlight(ui, &response, false);
-        let (left, time) = rect.shrink2(vec2(3.0, 0.0)).split_left_right_at_x(rect.right() - 140.0);
+        let (left, time) =
+            rect.shrink2(vec2(3.0, 0.0)).split_left_right_at_x(rect.right() - (rect.width() * 0.3).max(56.0));
         let count = paint_line(
             ui,
             left.with_max_x(left.right() - 14.0),
@@ -144,7 +145,7 @@ fn details(ui: &mut Ui, workspace: &Workspace, entry: &Entry, commands: &mut Vec
         if at == 0 {
             let share = (node.seconds / report.seconds.max(0.001)).min(1.0) as f32;
             ui.painter().rect_filled(
-                time.with_max_x(time.left() + share * time.width()).shrink2(vec2(0.0, 3.0)),
+                time.with_max_x(time.left() + share * (time.width() - 52.0).max(0.0)).shrink2(vec2(0.0, 3.0)),
                 2,
                 colors.accent.gamma_multiply(0.25),
             );

@@ -160,6 +160,14 @@ pub fn focus_next(ui: &Ui) {
     ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::Next));
 }
 
+/// Lets the arrow keys into a menu that the pointer has opened.
+pub fn start_menu(ui: &mut Ui) {
+    ui.spacing_mut().item_spacing.y = 2.0;
+    if ui.memory(|memory| memory.focused().is_none()) && take_key(ui, Key::ArrowDown) {
+        focus_next(ui);
+    }
+}
+
 /// Gives a draft field the focus once it is drawn.
 pub fn focus_soon(context: &egui::Context, id: Id) {
     context.data_mut(|data| data.insert_temp(Id::new(WISH), id));

@@ -12,12 +12,19 @@ pub enum Asked {
     Browse(Wanted),
 }
 
+/// If there are any, its value is chosen and not typed.
+pub fn choices(parameter: &Parameter) -> Vec<&str> {
+    match parameter.kind {
+        ParameterKind::Boolean => vec!["true", "false"],
+        _ => parameter.asking.choices.iter().map(String::as_str).collect(),
+    }
+}
+
 /// With `each_key`, what is typed counts at once. Otherwise it counts when the field is left.
 pub fn field(ui: &mut Ui, id: Id, name: &str, parameter: &Parameter, text: &str, each_key: bool) -> Option<Asked> {
-    let flags = ["true", "false"].map(str::to_owned);
-    let choices = if parameter.kind == ParameterKind::Boolean { &flags[..] } else { &parameter.asking.choices };
+    let choices = choices(parameter);
     if !choices.is_empty() {
-        let offers = || choices.iter().map(|choice| Offer::new(choice, "")).collect();
+        let offers = || choices.iter().map(|choice| Offer::new(*choice, "")).collect();
         return choose(&drop_down(ui, name, Some(text), ""), false, offers).map(Asked::Value);
     }
     let has_date =

@@ -1,6 +1,8 @@
 //! A list under a search field, worked by pointer or keys.
 
-use egui::{Align2, FontId, Id, Key, Popup, PopupCloseBehavior, Response, ScrollArea, Sense, Ui, WidgetType, vec2};
+use egui::{
+    Align2, Event, FontId, Id, Key, Popup, PopupCloseBehavior, Response, ScrollArea, Sense, Ui, WidgetType, vec2,
+};
 
 use super::{focus_text, highlight, hint, named, paint_line, take_key, text_field};
 use crate::designer::theme::{self, Colors, ROW_HEIGHT};
@@ -70,15 +72,18 @@ impl Search {
         // The key that opened the list is not meant for it.
         let [up, down, enter] =
             [Key::ArrowUp, Key::ArrowDown, Key::Enter].map(|key| self.is_shown && take_key(ui, key));
-        if !self.is_shown || !ui.memory(|memory| memory.has_focus(id)) {
+        if !super::can_focus(ui) {
+            // No field takes keys yet, and a fast typist's must not be lost.
+            let typed = ui.input_mut(|input| {
+                input.events.extract_if(.., |event| matches!(event, Event::Text(_))).collect::<Vec<_>>()
+            });
+            self.text.extend(
+                typed.into_iter().filter_map(|event| if let Event::Text(text) = event { Some(text) } else { None }),
+            );
+        }
+        if !self.is_shown || !super::can_focus(ui) || !ui.memory(|memory| memory.has_focus(id)) {
             let end = self.text.chars().count();
             focus_text(ui.ctx(), id, end..end);
-        }
-        if ui.is_sizing_pass() {
-            // No field takes keys yet, and a fast typist's must not be lost.
-            let typed =
-                |event: &egui::Event| if let egui::Event::Text(text) = event { Some(text.clone()) } else { None };
-            self.text.extend(ui.input(|input| input.events.iter().filter_map(typed).collect::<Vec<_>>()));
         }
         self.is_shown = true;
         let field = ui.add(text_field(&mut self.text).id(id).hint_text(prompt).event_filter(egui::EventFilter {

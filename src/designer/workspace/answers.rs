@@ -69,6 +69,7 @@ impl Workspace {
             self.asked = wanted;
         }
         if self.worker.receive() || asks {
+            self.note_remarks();
             self.problems = self.gather_problems().into();
             context.request_repaint();
         }
@@ -127,8 +128,25 @@ impl Workspace {
         let Some((node, row)) = self.failure().and_then(|error| Some((error.node.clone()?, error.row))) else { return };
         let went_past_sample =
             self.run.iter().flat_map(|run| run.rows.values()).any(|rows| *rows > Extent::SAMPLE_ROWS as u64);
-        self.preview_all_rows |= row.is_some() && went_past_sample;
+        // Or a row past the sample has given a column another type than was guessed.
+        let inputs = self.plan.nodes.get(&node).into_iter().flat_map(|planned| &planned.wires);
+        let was_guessed =
+            inputs.filter_map(|wire| self.worker.checked.columns.get(&wire.from)).any(|columns| columns.provisional);
+        let is_news = self.worker.checked.problems.iter().all(|problem| !problem.is_error());
+        self.preview_all_rows |= if row.is_some() { went_past_sample } else { was_guessed && is_news };
         self.go_to(Selection::of(&node));
+    }
+
+    /// A preview speaks for its node and those before it. What earlier ones said of others holds until an edit.
+    fn note_remarks(&mut self) {
+        if self.remarks.0 != self.revision {
+            self.remarks = (self.revision, Vec::new());
+        }
+        let Some(rows) = self.rows().filter(|_| !self.worker.is_behind) else { return };
+        let (earlier, own) = (self.plan.before(&rows.port.node), &rows.port.node);
+        let is_of_others =
+            |known: &&Diagnostic| known.node.as_deref().is_some_and(|node| node != own && !earlier.contains(node));
+        self.remarks.1 = self.remarks.1.iter().filter(is_of_others).chain(&rows.preview.messages).cloned().collect();
     }
 
     fn gather_problems(&self) -> Vec<Diagnostic> {
@@ -136,12 +154,9 @@ impl Workspace {
         let previewed = self.previewed().filter(|_| !self.worker.is_behind && !is_skipped);
         let errors = previewed.into_iter().flat_map(|previewed| &previewed.errors).filter(|error| error.is_error());
         // A run has counted all rows, and a preview perhaps only some.
-        let remarks = match self.current_run() {
-            Some(run) => Some(&run.report.messages),
-            None => previewed.and_then(|previewed| Some(&previewed.rows.as_ref()?.preview.messages)),
-        };
+        let remarks = self.current_run().map_or(&self.remarks.1, |run| &run.report.messages);
         let mut problems = self.worker.checked.problems.clone();
-        for problem in errors.chain(remarks.into_iter().flatten()) {
+        for problem in errors.chain(remarks) {
             if !problems.iter().any(|known| (&known.node, &known.message) == (&problem.node, &problem.message)) {
                 problems.push(problem.clone());
             }

@@ -43,6 +43,11 @@ impl Workspace {
         for Snapshot { document, .. } in self.undo.iter_mut().chain(&mut self.redo) {
             *document = moved(document)?;
         }
+        // The runs so far were those of another file, and wrote beside that.
+        if self.path().is_some_and(|own| own != path) || from != to {
+            self.past_runs.clear();
+            self.run.take_if(|run| !run.is_running());
+        }
         (self.path, self.saved, self.typing_in) = (Some(path.to_owned()), document.clone(), None);
         (self.on_disk, self.watcher) = (None, None);
         self.load(document, path, &self.board.clone());

@@ -49,6 +49,8 @@ pub struct Workspace {
     revision: u64,
     asked: Option<(u64, Option<PreviewRequest>, View)>,
     names_network_path: bool,
+    /// What the previews of one revision have said.
+    remarks: (u64, Vec<Diagnostic>),
     pub plan: Arc<Plan>,
     pub board: Arc<Board>,
     pub selection: Selection,
@@ -86,6 +88,7 @@ impl Workspace {
             values: Vec::new(),
             revision: 0,
             asked: None,
+            remarks: Default::default(),
             selection: Selection::default(),
             wants_to_show: false,
             view: View::default(),

@@ -96,7 +96,10 @@ struct Computation {
 
 impl Step for DerivedColumn {
     fn summary(&self) -> String {
-        listed(self.columns.iter().map(|derived| derived.name.as_str()))
+        match &self.columns[..] {
+            [only] if !only.expression.is_empty() => format!("{} = {}", only.name, &*only.expression),
+            columns => listed(columns.iter().map(|derived| derived.name.as_str())),
+        }
     }
 
     fn outputs(&self) -> Vec<Output> {

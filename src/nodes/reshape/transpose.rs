@@ -41,6 +41,10 @@ inventory::submit!(Declaration {
 });
 
 impl Step for Transpose {
+    fn use_of_name(&self, column: &str) -> NameUse {
+        if self.header.as_deref() == Some(column) { NameUse::Plain } else { NameUse::AsValue }
+    }
+
     fn summary(&self) -> String {
         self.header.as_deref().map(|name| format!("named by {name}")).unwrap_or_default()
     }

@@ -130,6 +130,14 @@ impl Unpivot {
 }
 
 impl Step for Unpivot {
+    fn use_of_name(&self, column: &str) -> NameUse {
+        let is_label = match self.columns.is_empty() {
+            true => self.except.iter().all(|kept| **kept != *column),
+            false => self.columns.iter().any(|each| *each.column == *column && each.label.is_none()),
+        };
+        if is_label { NameUse::AsValue } else { NameUse::Plain }
+    }
+
     fn summary(&self) -> String {
         match self.columns.is_empty() && !self.except.is_empty() {
             true => format!("all but {}", listed_columns(&self.except)),

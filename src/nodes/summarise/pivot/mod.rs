@@ -236,6 +236,12 @@ impl Pivot {
 }
 
 impl Step for Pivot {
+    fn use_of_name(&self, column: &str) -> NameUse {
+        let starts_names =
+            self.value.len() > 1 && self.values.is_empty() && self.value.iter().any(|value| **value == *column);
+        if starts_names { NameUse::AsPrefix } else { NameUse::Plain }
+    }
+
     fn summary(&self) -> String {
         if self.pivot_key.is_empty() {
             String::new()
