@@ -163,7 +163,7 @@ fn grid(rows: u64) -> Result<Window, Box<dyn Error>> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    for steps in [11, 7, 2] {
+    for steps in [11, 9, 8, 6, 4, 2] {
         let what = format!("20 and 500 nodes at {:.0}% zoom", 8.0 * 1.25_f32.powi(steps as i32));
         compare(&what, [canvas(4, 5, steps)?, canvas(25, 20, steps)?], ON_CANVAS, 2.0);
     }

@@ -28,7 +28,9 @@ fn unsaved_work_outlives_its_window() {
     drop(killed);
 
     let mut window = Window::open(&folder, Some(PACKAGE));
-    window.click("Recover them");
+    window.expect(&["Recover them"]);
+    window.key(CTRL, Key::Period);
+    window.key(NONE, Key::Enter);
     assert_eq!(window.text(), edited);
     drop(window);
     let mut window = Window::open(&folder, None);

@@ -156,3 +156,15 @@ fn a_name_that_becomes_a_value_stays_and_one_that_starts_others_is_followed() {
     assert_eq!(rename(&folder, "a", "qty").unwrap().unsure.as_slice(), &["why"]);
     assert_eq!([folder.rows("only"), folder.rows("last")], ["id,q,name,value\n1,Q1,qty,2", "qty_twice\n4"]);
 }
+
+#[test]
+fn a_name_that_a_join_has_freed_is_given_back_too() {
+    let folder = Folder::with(&[
+        table("a", "id,qty\n1,2"),
+        table("b", "id,qty\n1,3"),
+        node("both", "join", "left = 'a'; right = 'b'; on = ['id']"),
+        node("long", "unpivot", "input = 'both'; columns = ['qty']"),
+    ]);
+    rename(&folder, "a", "qty").unwrap();
+    assert_eq!(folder.rows("long"), "id,qty_right,name,value\n1,3,qty,2");
+}

@@ -117,6 +117,7 @@ impl Editor {
             AddNote if workspace.change(|draft| draft.add_note(here)) => self.inspector.focus_name(),
             Rename => self.inspector.focus_name(),
             Mend if self.results.choices.focus() => self.results.tab = Tab::Preview,
+            Mend if self.has_banner => self.wants_banner = true,
             EditSettings | Mend => self.inspector.focus_settings(),
             EditPackage => {
                 workspace.selection = Selection::default();

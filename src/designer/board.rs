@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use egui::{Pos2, Rect, Vec2, pos2, vec2};
 use indexmap::IndexMap;
 
+use super::rules::Rules;
 use crate::engine::{Plan, Planned, Wire};
 use crate::nodes::MAIN;
 use crate::package::{Mark, Port};
@@ -43,6 +44,10 @@ impl Card {
         let outputs = planned.outputs.iter().map(|output| (output, Port::new(planned.name(), &output.name)));
         let outputs = outputs.filter(|(output, port)| output.needs.is_none() || plan.is_wired(port));
         let summary = planned.step.as_ref().map(|step| step.summary()).filter(|summary| !summary.is_empty());
+        // A summary that is just a condition reads better as the rules that it was chosen as.
+        let is_condition = |summary: &&String| planned.settings["condition"] == **summary;
+        let rules = summary.as_ref().filter(is_condition).and_then(|text| Rules::read(text, plan.scope.dialect));
+        let summary = rules.map(|rules| rules.in_words()).or(summary);
         let mut card = Self {
             rect: Rect::NOTHING,
             outputs: outputs.map(|(_, port)| port).collect(),

@@ -187,7 +187,7 @@ pub static NAMED: LazyLock<Vec<Named>> = LazyLock::new(|| {
         "View",
         &[
             (NextProblem, "Next problem", &[(NONE, Key::F8)]),
-            (Mend, "Go to the remedies for a problem", &[(CTRL, Key::Period)]),
+            (Mend, "Go to what is offered for a problem", &[(CTRL, Key::Period)]),
             (Show(Tab::Problems), "All problems", &[(SHIFT, Key::F8)]),
             (Show(Tab::Runs), "Earlier runs", &[(NONE, Key::F9)]),
         ],
@@ -304,7 +304,7 @@ impl Command {
                 plan.package.marks.values().flat_map(|mark| mark.members()).any(|name| selection.nodes.contains(name))
             }
             LayOut | FindNode => !plan.nodes.is_empty(),
-            NextProblem | Mend => !workspace.problems.is_empty(),
+            NextProblem => !workspace.problems.is_empty(),
             KeepView => !workspace.view.is_plain(),
             CopyRows | ExportRows => workspace.rows().is_some(),
             Run => !workspace.is_running() && !plan.nodes.is_empty() && !workspace.waits_for_trust(),

@@ -38,12 +38,26 @@ pub struct Editor {
     keys_for: Option<Zone>,
     /// The port that was selected in the last frame.
     shown: Option<Port>,
+    pub has_banner: bool,
+    /// The first banner's button is to get the focus.
+    pub wants_banner: bool,
 }
 
 impl Editor {
     pub fn new(workspace: Workspace) -> Self {
         let (canvas, palette, inspector, results) = Default::default();
-        Self { workspace, canvas, palette, inspector, results, zone: Zone::Canvas, keys_for: None, shown: None }
+        Self {
+            workspace,
+            canvas,
+            palette,
+            inspector,
+            results,
+            zone: Zone::Canvas,
+            keys_for: None,
+            shown: None,
+            has_banner: false,
+            wants_banner: false,
+        }
     }
 
     /// Settles whom this frame's plain keys are for. The Enter that leaves a field must not reach the grid too.
@@ -143,7 +157,12 @@ impl Editor {
             .frame(panel);
         let rows =
             bottom.show(ui, |ui| results.show(ui, workspace, *keys_for == Some(Zone::Rows), commands)).response.rect;
+        let top = ui.cursor().top();
+        if widgets::can_focus(ui) && std::mem::take(&mut self.wants_banner) {
+            widgets::focus_next(ui);
+        }
         banners(ui, workspace, unsaved, commands);
+        self.has_banner = ui.cursor().top() > top;
         let centre = CentralPanel::no_frame().frame(Frame::new().fill(colors.canvas));
         let drawing = centre.show(ui, |ui| canvas.show(ui, workspace, commands)).response.rect;
         notice(ui, drawing, workspace);
@@ -190,7 +209,7 @@ fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands
     if let Some(unsaved) =
         unsaved.iter().find(|unsaved| unsaved.package.is_some() && unsaved.package.as_deref() == workspace.path())
     {
-        let text = format!("Changes from {} were never saved, because Flumen did not close.", when(unsaved.changed));
+        let text = format!("Flumen ended before your changes of {} were saved.", when(unsaved.changed));
         let answer = banner(ui, &text, &["Recover them", "Discard them"]);
         commands.extend(answer.map(|at| [Command::Recover, Command::Discard][at](unsaved.clone())));
     }
@@ -230,7 +249,9 @@ fn notice(ui: &Ui, canvas: Rect, workspace: &mut Workspace) {
                 (canvas.width() - 130.0).max(120.0),
             );
             ui.label(text);
+            let is_idle = ui.memory(|memory| memory.focused().is_none());
             widgets::icon_button(ui, icon::X, "Dismiss").clicked()
+                || (is_idle && ui.input(|input| input.key_pressed(egui::Key::Escape)))
         };
         let frame = Frame::popup(ui.style()).inner_margin(Margin::symmetric(10, 3));
         area.fade_in(false).show(ui.ctx(), |ui| frame.show(ui, |ui| ui.horizontal(row).inner).inner).inner

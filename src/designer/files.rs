@@ -27,7 +27,7 @@ impl Designer {
             let document = Document::load(&path).map_err(|problem| problem.in_file(&name).replacen("error: ", "", 1));
             document.map(|document| Workspace::new(document, Some(path.clone()), &folder))
         } else {
-            nodes::package_for_data(&path.to_string_lossy()).map(|(document, node)| {
+            nodes::package_for_data(&paths::name(&path)).map(|(document, node)| {
                 let mut workspace = Workspace::new(document, None, &folder);
                 workspace.selection = Selection::of(&node);
                 workspace

@@ -93,7 +93,7 @@ impl Palette {
 
 fn button(ui: &mut Ui, entry: Entry, is_first_match: bool) -> bool {
     let (colors, kind) = (Colors::of(ui), entry.kind);
-    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 28.0), Sense::click_and_drag());
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 28.0), Sense::CLICK | Sense::DRAG);
     widgets::highlight(ui, &response, is_first_match);
     paint_badge(ui, Rect::from_min_size(rect.min + vec2(4.0, 3.0), vec2(22.0, 22.0)), colors.badge(Some(kind)));
     paint_line(

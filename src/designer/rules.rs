@@ -171,6 +171,12 @@ impl Rules {
         Some(Self { any: any && rules.len() > 1, rules })
     }
 
+    pub fn in_words(&self) -> String {
+        let words =
+            |Rule { column, test, value }: &Rule| format!("{column} {} {value}", test.name()).trim_end().to_owned();
+        self.rules.iter().map(words).collect::<Vec<_>>().join(if self.any { " or " } else { " and " })
+    }
+
     pub fn text(&self, schema: &Schema, dialect: Dialect) -> Result<String, String> {
         let each = self.rules.iter().map(|rule| Ok(format!("({})", rule.text(schema, dialect)?)));
         let text = each.collect::<Result<Vec<_>, String>>()?.join(if self.any { " || " } else { " && " });

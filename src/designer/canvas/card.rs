@@ -18,9 +18,10 @@ use crate::nodes::MAIN;
 use crate::package::{Diagnostic, Port};
 use crate::values::format::{counted, grouped, one_line};
 
-/// The least zoom at which a card holds its text, and that at which it has sockets and its name below it.
+/// The least zoom at which a card holds all its text, its summary, and its icon with its name below.
 const WORDS_INSIDE: f32 = 0.6;
-pub const WORDS_BELOW: f32 = 0.28;
+const SUMMARY_INSIDE: f32 = 0.45;
+const WORDS_BELOW: f32 = 0.28;
 
 impl Scene<'_> {
     pub fn cards(&mut self, ui: &mut Ui) {
@@ -41,14 +42,13 @@ impl Scene<'_> {
                 self.to_screen * rect.center_bottom() + vec2(0.0, 7.0),
                 vec2((COLUMN - 8.0) * self.zoom(), 14.0),
             );
-            paint_line(
-                ui,
-                below,
-                Align2::CENTER_CENTER,
-                planned.name(),
-                FontId::proportional(11.0),
-                Colors::of(ui).text,
-            );
+            let time = workspace
+                .current_run()
+                .filter(|_| self.zoom() >= SUMMARY_INSIDE)
+                .and_then(|run| run.seconds.get(planned.name()));
+            let label = time
+                .map_or(planned.name().to_owned(), |seconds| format!("{} · {}", planned.name(), duration(*seconds)));
+            paint_line(ui, below, Align2::CENTER_CENTER, &label, FontId::proportional(11.0), Colors::of(ui).text);
         }
     }
 
@@ -107,7 +107,7 @@ impl Scene<'_> {
             if let Some((glyph, color)) = state {
                 room.max.x = paint_line(ui, room, Align2::RIGHT_CENTER, glyph, size.clone(), color).left();
             }
-            let has_summary = self.zoom() >= 0.45;
+            let has_summary = self.zoom() >= SUMMARY_INSIDE;
             let icon = paint_line(
                 ui,
                 room,
@@ -132,7 +132,9 @@ impl Scene<'_> {
             ui.painter().rect(rect, 0, colors.card.blend(badge.1.gamma_multiply(0.55)), outline, StrokeKind::Outside);
         }
         ui.set_opacity(opacity);
-        if self.zoom() >= WORDS_BELOW {
+        // Far out, with hundreds of cards in view, only the one that is pointed at has sockets.
+        let is_near = || ui.ctx().pointer_latest_pos().is_some_and(|pointer| rect.expand(14.0).contains(pointer));
+        if self.zoom() >= SUMMARY_INSIDE || (self.zoom() >= WORDS_BELOW && is_near()) {
             self.sockets(ui, planned, card, on_board);
         }
     }

@@ -40,7 +40,10 @@ impl Scene<'_> {
                 .map_or(at_rest, |card| card.rect);
             self.handle(&response, is_selected, lead, || Selection::of_mark(key, mark));
             self.menu(&response, &[Rename, Switch, Cut, Copy, Duplicate, Ungroup, Delete]);
-            if let Mark::Note { .. } = mark {
+            if let Mark::Note { text, .. } = mark {
+                if self.zoom() < 0.85 {
+                    response.on_hover_text(text);
+                }
                 let edge = ui.interact(handle.with_min_x(handle.right() - 6.0), ui.id().with((key, "edge")), POINTER);
                 self.begin(&edge.on_hover_cursor(egui::CursorIcon::ResizeHorizontal), |_| {
                     Drag::Width(key.clone(), at_rest)

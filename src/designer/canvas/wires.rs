@@ -5,13 +5,14 @@ use egui_graph::bezier::Path;
 use egui_graph::edge::EdgeShape;
 
 use super::Scene;
-use super::card::WORDS_BELOW;
 use crate::designer::board::Link;
 use crate::designer::theme::Colors;
 use crate::designer::widgets::named;
 use crate::engine::Wire;
 use crate::nodes::ERRORS;
 use crate::values::format::grouped;
+
+const LEAST_ZOOM_FOR_COUNTS: f32 = 0.35;
 
 /// A curve that runs backwards would pass under its own nodes, so such a wire takes corners.
 pub fn path(from: Pos2, to: Pos2) -> Path {
@@ -74,7 +75,7 @@ impl Scene<'_> {
                 _ => Stroke::new(width, if wire.from.output == ERRORS { colors.error } else { colors.wire }),
             };
             ui.painter().add(Shape::line(points.clone(), stroke));
-            let Some(run) = workspace.current_run().filter(|_| self.zoom() >= WORDS_BELOW) else { continue };
+            let Some(run) = workspace.current_run() else { continue };
             if run.last_flow.contains_key(&wire.from) {
                 let travelled = (ui.input(|input| input.time) * 60.0 % 18.0) as f32;
                 let dots = Shape::dashed_line_with_offset(
@@ -85,7 +86,7 @@ impl Scene<'_> {
                     travelled,
                 );
                 ui.painter().extend(dots);
-                ui.ctx().request_repaint_after_secs(0.04);
+                ui.ctx().request_repaint_after_secs(0.06);
             }
             counts.extend(
                 run.rows
@@ -94,7 +95,7 @@ impl Scene<'_> {
                     .map(|(rows, middle)| (at, wire, *rows, *middle)),
             );
         }
-        for (at, wire, rows, middle) in counts {
+        for (at, wire, rows, middle) in counts.into_iter().filter(|_| self.zoom() >= LEAST_ZOOM_FOR_COUNTS) {
             let galley =
                 ui.painter().layout_no_wrap(grouped(rows), FontId::proportional(self.text_size(11.0)), colors.text);
             // Above the wire, where it hides neither the sockets nor the rows that move.

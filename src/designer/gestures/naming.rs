@@ -3,11 +3,11 @@
 use serde_json::Value as Json;
 
 use super::wiring::rewire_all;
-use super::{Draft, Outcome, rewrite_texts};
+use super::{Draft, Outcome, Spot, rewrite_texts};
 use crate::designer::selection::Selection;
 use crate::engine::renames::{self, Change, Followed};
 use crate::expression;
-use crate::nodes::{ColumnsOf, Shape};
+use crate::nodes::{ColumnsOf, MAIN, Shape};
 use crate::package::{Diagnostic, Edit, Node, Port, Severity};
 use crate::values::format::counted;
 use crate::values::{Field, Schema};
@@ -89,7 +89,7 @@ impl Draft<'_> {
         let listed = |names: &[String]| names.iter().map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ");
         let sentences = [
             (&changed, format!("The new name is now used in {}.", counted(changed.len() as u64, "node"))),
-            (&added, format!("To keep the results the same, {} was added.", listed(&added))),
+            (&added, format!("To keep the results the same, Flumen has added {}.", listed(&added))),
             (
                 &unsure,
                 format!(
@@ -104,7 +104,11 @@ impl Draft<'_> {
             Diagnostic::new(if unsure.is_empty() { Severity::Note } else { Severity::Warning }, said.join(" "))
         });
         self.apply(&edits)?;
-        if added.is_empty() { Ok(()) } else { self.place(Default::default()) }
+        added.iter().try_for_each(|name| {
+            let from = self.plan.nodes[name].wires.first().map(|wire| wire.from.clone());
+            let spot = Spot { from, ..Spot::after(&self.plan, &Port::new(name, MAIN)) };
+            self.make_room(name, &spot, &spot.takers)
+        })
     }
 }
 

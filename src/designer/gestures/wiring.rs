@@ -166,7 +166,7 @@ impl Draft<'_> {
     }
 
     /// Places a node, and moves what follows it to the right as far as it needs.
-    fn make_room(&mut self, name: &str, spot: &Spot, takers: &[(String, &str)]) -> Outcome {
+    pub(super) fn make_room(&mut self, name: &str, spot: &Spot, takers: &[(String, &str)]) -> Outcome {
         let (plan, board) = (self.plan.clone(), self.board.clone());
         let (corner, own) = (|name: &str| board.cards[name].rect.min, board.cards[name].rect);
         let in_line = takers.first().zip(spot.from.as_ref()).map(|((taker, _), from)| {

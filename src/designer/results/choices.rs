@@ -10,6 +10,7 @@ use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named};
 use crate::designer::workspace::Workspace;
+use crate::engine::renames::columns_named;
 use crate::engine::{self, Plan, Planned, Preview, PreviewRequest};
 use crate::nodes::{ERRORS, Extent, Figure, MAIN, Property, Shape};
 use crate::package::{Diagnostic, Edit, Port};
@@ -178,6 +179,7 @@ fn try_all(
         planned.outputs.iter().any(|output| output.name == ERRORS) && !planned.node.properties.contains_key("on_error");
     let lenient =
         (has_handling && planned.node.kind != "join").then(|| Edit::set(&node, "on_error", Some("ignore".into())));
+    let named = columns_named(&workspace.plan, &planned.node);
     let sample = (!workspace.preview_all_rows).then_some(Extent::SAMPLE_ROWS);
     Job::start(context, move |answer, control| {
         std::thread::sleep(PAUSE);
@@ -197,22 +199,33 @@ fn try_all(
             (!rows.messages.iter().any(complains)).then_some(rows)
         };
         let mut results: Vec<Option<Preview>> = values.into_iter().map(tried).collect();
-        if results.iter().flatten().any(|rows| rows.total_rows > 0) && !property.starts_with("on_") {
-            results.iter_mut().for_each(|result| _ = result.take_if(|rows| rows.total_rows == 0));
+        // A value that leaves no rows, or fails on more of them than another, is not the one that was meant.
+        let badness = |rows: &Preview| (rows.total_rows == 0, ignored(rows));
+        if let Some(least) = results.iter().flatten().map(badness).min().filter(|_| !property.starts_with("on_")) {
+            results.iter_mut().for_each(|result| _ = result.take_if(|rows| badness(rows) > least));
         }
-        answer(described(&results, property.starts_with("on_")));
+        answer(described(
+            &results,
+            &named.iter().map(|(_, name)| &**name).collect::<Vec<_>>(),
+            property.starts_with("on_"),
+        ));
     })
 }
 
 /// What tells each result from the others: its rows, its columns, or the first values in which they differ.
-fn described(results: &[Option<Preview>], is_about_rows: bool) -> Vec<Option<String>> {
+fn described(results: &[Option<Preview>], named: &[&str], is_about_rows: bool) -> Vec<Option<String>> {
     let all: Vec<(&Preview, Vec<_>)> =
         results.iter().flatten().map(|rows| (rows, rows.table.cells().unwrap_or_default())).collect();
     let names = |rows: &Preview| rows.table.schema.names().collect::<Vec<_>>().join(" | ");
     let height = all.iter().map(|(rows, _)| rows.table.height()).min().unwrap_or(0);
     let width = all.iter().map(|(_, cells)| cells.len()).min().unwrap_or(0);
+    // With one result there is nothing to compare, so the columns that the node works on are shown.
+    let subject: Vec<bool> =
+        all.iter().take(1).flat_map(|(rows, _)| rows.table.schema.names().map(|name| named.contains(&name))).collect();
     let differs = |(row, column): &(usize, usize)| match &all[..] {
-        [(_, only)] => only[*column].text(*row).is_some_and(|text| !text.is_ascii()),
+        [(_, only)] => {
+            only[*column].text(*row).is_some_and(|text| !text.is_ascii() || subject.get(*column) == Some(&true))
+        }
         _ => all.windows(2).any(|pair| pair[0].1[*column].text(*row) != pair[1].1[*column].text(*row)),
     };
     let telling: Vec<_> =
@@ -223,15 +236,9 @@ fn described(results: &[Option<Preview>], is_about_rows: bool) -> Vec<Option<Str
     let mut texts = all.iter().map(|(rows, cells)| match () {
         _ if by_names => one_line(&names(rows), 120),
         _ if by_rows => {
-            let ignored: u64 = rows
-                .figures
-                .iter()
-                .filter(|(figure, _)| matches!(figure, Figure::Ignored(_)))
-                .map(|(_, count)| count)
-                .sum();
             let redirected = rows.figure(&Figure::Output(ERRORS.to_owned())).unwrap_or(0);
             let losses =
-                [(redirected, "to errors"), (ignored, "with NULL")].into_iter().filter(|(count, _)| *count > 0);
+                [(redirected, "to errors"), (ignored(rows), "with NULL")].into_iter().filter(|(count, _)| *count > 0);
             losses.fold(counted(rows.total_rows, "row"), |text, (count, fate)| format!("{text}, {count} {fate}"))
         }
         _ => telling
@@ -241,4 +248,8 @@ fn described(results: &[Option<Preview>], is_about_rows: bool) -> Vec<Option<Str
             .join("  ·  "),
     });
     results.iter().map(|result| result.as_ref().and_then(|_| texts.next())).collect()
+}
+
+fn ignored(rows: &Preview) -> u64 {
+    rows.figures.iter().filter(|(figure, _)| matches!(figure, Figure::Ignored(_))).map(|(_, count)| count).sum()
 }

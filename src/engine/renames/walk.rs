@@ -66,8 +66,12 @@ impl Walk<'_> {
 
     fn node(&mut self, planned: &Planned, mut given: Vec<Change>) -> Result<(), String> {
         // A name that becomes a value is given back first, because a rename changes no value.
-        let kept: Renames =
+        let mut kept: Renames =
             given[0].renames.extract_if(|old, _| use_of_name(planned, old) == NameUse::AsValue).collect();
+        // So is one that has taken such a name meanwhile, as `name_right` does once `name` is free.
+        while let Some(also) = given[0].renames.extract_if(|_, new| kept.contains_key(new)).next() {
+            kept.extend([also]);
+        }
         let (plan, any) = (self.plan, given.iter().rev().flat_map(|input| input.renames.clone()).collect::<Renames>());
         let mut inputs: Vec<Change> = given.iter().map(|input| with_some_columns(plan, planned, input)).collect();
         let old = Outline::of(plan, planned, &planned.node, inputs.iter().map(|input| input.old.clone()).collect());
