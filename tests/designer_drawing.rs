@@ -99,7 +99,12 @@ fn a_node_is_spliced_into_a_wire_and_its_removal_heals_it() {
 fn a_file_becomes_its_reader_and_cells_a_table() {
     let folder = chain().file("data/My list.tsv", "a\tb\n1\tx\n");
     let mut window = Window::open(&folder, Some(PACKAGE));
-    window.drop_file(folder.path("data/My list.tsv"));
+    let (before, file) = (window.text(), folder.path("data/My list.tsv"));
+    window.drop_files(&[file.clone(), file.clone()]);
+    assert_eq!(window.package().nodes.len(), 5);
+    window.key(CTRL, Key::Z);
+    assert_eq!(window.text(), before);
+    window.drop_files(&[file]);
     assert_eq!(window.setting("My_list", "path"), "'data/My list.tsv'");
     window.expect(&["Column b"]);
 

@@ -100,14 +100,12 @@ fn an_idle_window_asks_for_no_frame() {
     let mut window = Window::at(&small(), "large");
     window.key(NONE, Key::F5);
     window.click("Node name");
-    // The watcher may yet tell of the run, and the pointer's tooltip fade in.
-    window.0.event(Event::PointerGone);
-    window.wait_until("quiet", |window| !window.0.ctx.has_requested_repaint());
-    let asked = (0..50).filter(|_| {
-        window.0.step();
-        window.0.ctx.has_requested_repaint()
+    // The watcher may yet tell of the run. A cursor that blinks, or a wire that flows on, would never give this many.
+    let quiet = std::cell::Cell::new(0);
+    window.wait_until("forty frames that nothing asked for", |window| {
+        quiet.set(if window.0.ctx.has_requested_repaint() { 0 } else { quiet.get() + 1 });
+        quiet.get() == 40
     });
-    assert!(asked.count() < 10);
 }
 
 /// One gesture, picked by a number. The engine is not waited for, as a quick user does not.

@@ -26,6 +26,7 @@ mod kinds;
 mod large_files;
 mod later_nodes;
 mod other_rows;
+mod profiles;
 mod properties;
 mod reading;
 mod relational;

@@ -213,8 +213,8 @@ impl Window {
         }
     }
 
-    pub fn drop_file(&mut self, file: PathBuf) {
-        self.0.input_mut().dropped_files.push(Arc::new(Dropped(file)));
+    pub fn drop_files(&mut self, files: &[PathBuf]) {
+        files.iter().for_each(|file| self.0.input_mut().dropped_files.push(Arc::new(Dropped(file.clone()))));
         self.settle();
     }
 

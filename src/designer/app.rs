@@ -101,13 +101,16 @@ impl Designer {
         }
         let mut commands: Vec<Command> = Command::pressed(context, on_canvas).into_iter().collect();
         commands.extend(self.editor.iter().filter(|_| on_canvas).flat_map(|editor| editor.typed(context)));
-        for file in
-            context.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect::<Vec<_>>())
-        {
-            match self.editor.as_mut().filter(|_| !paths::is_package(&file)) {
-                Some(editor) => editor.add_file(&file, context),
-                None => commands.push(Command::OpenFile(file)),
+        let dropped: Vec<PathBuf> =
+            context.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
+        match (dropped.iter().find(|file| paths::is_package(file)), &mut self.editor) {
+            _ if dropped.is_empty() => {}
+            (None, Some(editor)) => editor.add_files(&dropped, context),
+            (None, None) => {
+                self.open_file(&dropped[0]);
+                self.editor.iter_mut().for_each(|editor| editor.add_files(&dropped[1..], context));
             }
+            (Some(package), _) => commands.push(Command::OpenFile(package.clone())),
         }
         commands
     }

@@ -1,6 +1,6 @@
 //! The panels around an open package.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use egui::{Align2, CentralPanel, Event, Frame, Margin, Panel, Rect, RichText, Ui, vec2};
 
@@ -127,13 +127,13 @@ impl Editor {
         }
     }
 
-    pub fn add_file(&mut self, file: &Path, context: &egui::Context) {
+    pub fn add_files(&mut self, files: &[PathBuf], context: &egui::Context) {
         let spot = if self.workspace.plan.nodes.is_empty() {
             Spot::default()
         } else {
             Spot::at(self.canvas.position(context))
         };
-        self.workspace.change(|draft| draft.add_reader(file, &spot));
+        self.workspace.change(|draft| files.iter().try_for_each(|file| draft.add_reader(file, &spot)));
         self.zone = Zone::Canvas;
     }
 

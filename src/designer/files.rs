@@ -143,7 +143,7 @@ impl Designer {
         }
         let is_own = self.workspace().and_then(Workspace::path) == Some(&path);
         match (purpose, &mut self.editor) {
-            (Purpose::AddFile, Some(editor)) if !is_package(&path) => editor.add_file(&path, context),
+            (Purpose::AddFile, Some(editor)) if !is_package(&path) => editor.add_files(&[path], context),
             (Purpose::Open | Purpose::AddFile, _) => self.request(Command::OpenFile(path), context),
             (Purpose::Export, Some(editor)) if is_package(&path) => {
                 editor.workspace.refuse("That is a package's name. Choose another for the rows.")

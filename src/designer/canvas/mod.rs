@@ -105,7 +105,10 @@ impl Canvas {
 
     pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, commands: &mut Vec<Command>) {
         self.area = ui.available_rect_before_wrap();
-        let ground = widgets::named(ui.allocate_rect(self.area, POINTER), WidgetType::Other, "Canvas");
+        ui.take_available_space();
+        // Its rim belongs to the edges by which the panels are resized.
+        let inner = self.area.shrink(ui.style().interaction.resize_grab_radius_side);
+        let ground = widgets::named(ui.interact(inner, ui.id().with("ground"), POINTER), WidgetType::Other, "Canvas");
         ui.set_clip_rect(self.area);
         self.aim(ui, &ground, workspace);
         let (to_screen, view) = (self.to_screen(), self.view());
