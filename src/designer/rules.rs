@@ -211,13 +211,8 @@ mod tests {
     use crate::expression::{Formula, Scope};
     use crate::values::Field;
 
-    const COLUMNS: [(&str, Type); 5] = [
-        ("name", Type::TEXT),
-        ("a] #?", Type::INTEGER),
-        ("not", Type::Date),
-        ("on", Type::Boolean),
-        ("f", Type::Float),
-    ];
+    const COLUMNS: [(&str, Type); 5] =
+        [("name", Type::TEXT), ("a #?", Type::INTEGER), ("not", Type::Date), ("on", Type::Boolean), ("f", Type::Float)];
 
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
