@@ -254,7 +254,7 @@ impl Command {
             .unwrap_or_default()
     }
 
-    /// The command whose shortcut was pressed in this frame. `on_canvas` is whether plain keys are meant for the canvas.
+    /// The command whose shortcut was pressed in this frame. Plain keys count only `on_canvas`.
     pub fn pressed(context: &egui::Context, on_canvas: bool) -> Option<Self> {
         context.input_mut(|input| {
             let (at, named) = input.events.iter().enumerate().find_map(|(at, event)| {

@@ -1,4 +1,4 @@
-//! The canvas. It is drawn at the screen's own scale, so text is sharp at any zoom, and only what is in view costs time.
+//! The canvas. It draws only what is in view, at the screen's own scale, so text is sharp at any zoom.
 
 mod card;
 mod dragging;

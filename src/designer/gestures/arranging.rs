@@ -17,7 +17,7 @@ pub enum Line {
 }
 
 impl Draft<'_> {
-    /// Moves these nodes. All others are stored where they are drawn, so that none shifts when the package is opened again.
+    /// Moves these nodes. All others are stored where they are drawn, so that none shifts on reopening.
     pub(super) fn place(&mut self, positions: HashMap<String, Pos2>) -> Outcome {
         let each = self
             .board

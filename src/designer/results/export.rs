@@ -77,7 +77,8 @@ fn write(table: &Table, path: &Path) -> io::Result<()> {
     })
 }
 
-/// Says what was done, with all that makes it less than the rows themselves. `whole` is given if it was meant to be all of them.
+/// Says what was done, with all that makes it less than the rows themselves.
+/// `whole` is given if it was meant to be all of them.
 fn account(verb: &str, table: &Table, whole: Option<&Preview>, place: &str) -> Diagnostic {
     let texts = table.schema.fields().filter(|field| field.kind.is_text()).filter_map(|field| table.values(field).ok());
     let formulas: usize = texts
