@@ -205,3 +205,27 @@ fn keys_and_runs_of_columns_take_one_click() {
     window.click("Move up b");
     assert_eq!(window.setting("all", "inputs"), "['b','a']");
 }
+
+#[test]
+fn a_doubtful_column_is_pinned_in_one_click() {
+    let folder = Folder::with(&[node("rows", "read_csv", "path = 'in.csv'; delimiter = ';'")])
+        .file("in.csv", "a;b\n1.250;2.500\n");
+    let mut window = Window::at(&folder, "rows");
+    window.click("a as decimal(18,3): 1.250");
+    window.click("b as float: 2.5");
+    assert_eq!(window.setting("rows", "types"), "{'a':'decimal(18,3)','b':'float'}");
+}
+
+#[test]
+fn the_run_form_starts_from_what_the_last_run_kept() {
+    let mark = node(
+        "it",
+        "derived_column",
+        "input = 'rows'; columns = [{ name = 'm', expression = 'SETMAXVARIABLE(@last, n)' }]",
+    );
+    let folder = Folder::with(&["[parameters]\nlast = 0\n".to_owned(), table("rows", "n\n4711"), mark]);
+    folder.run();
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.key(NONE, Key::F5);
+    assert!(window.0.query_all_by_value("4711").next().is_some(), "{:?}", window.labels());
+}

@@ -202,3 +202,17 @@ proptest! {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_window_answers_while_a_package_is_slow_to_come() {
+    let folder = small();
+    assert!(std::process::Command::new("mkfifo").arg(folder.path("slow.flumen")).status().unwrap().success());
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.0.input_mut().dropped_files.push(crate::window::dropped(folder.path("slow.flumen")));
+    window.wait_until("the dialog", |window| window.mentions("Opening the package"));
+    window.key(NONE, Key::Escape);
+    folder.write("slow.flumen", "format = 1\n");
+    window.settle();
+    assert_eq!(window.text(), folder.read(PACKAGE));
+}

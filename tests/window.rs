@@ -34,6 +34,10 @@ impl egui::DroppedFile for Dropped {
     }
 }
 
+pub fn dropped(file: PathBuf) -> Arc<dyn egui::DroppedFile + Send + Sync> {
+    Arc::new(Dropped(file))
+}
+
 pub struct Window(pub Harness<'static, Designer>);
 
 impl Window {
@@ -214,7 +218,7 @@ impl Window {
     }
 
     pub fn drop_files(&mut self, files: &[PathBuf]) {
-        files.iter().for_each(|file| self.0.input_mut().dropped_files.push(Arc::new(Dropped(file.clone()))));
+        files.iter().for_each(|file| self.0.input_mut().dropped_files.push(dropped(file.clone())));
         self.settle();
     }
 

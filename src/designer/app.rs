@@ -63,7 +63,7 @@ impl Designer {
             start,
             title: String::new(),
         };
-        file.into_iter().for_each(|file| designer.open_file(&file));
+        file.into_iter().for_each(|file| designer.open_file(&file, &creation.egui_ctx));
         designer
     }
 
@@ -72,9 +72,9 @@ impl Designer {
         self.workspace().map(Workspace::document)
     }
 
-    /// Whether a check, a preview or a run is under way.
+    /// Whether a package is being read, or a check, a preview or a run is under way.
     pub fn is_busy(&self) -> bool {
-        self.editor.as_ref().is_some_and(Editor::is_busy)
+        matches!(self.dialog, Some(Dialog::Opening(_))) || self.editor.as_ref().is_some_and(Editor::is_busy)
     }
 
     pub(super) fn workspace(&self) -> Option<&Workspace> {
@@ -107,7 +107,7 @@ impl Designer {
             _ if dropped.is_empty() => {}
             (None, Some(editor)) => editor.add_files(&dropped, context),
             (None, None) => {
-                self.open_file(&dropped[0]);
+                self.open_file(&dropped[0], context);
                 self.editor.iter_mut().for_each(|editor| editor.add_files(&dropped[1..], context));
             }
             (Some(package), _) => commands.push(Command::OpenFile(package.clone())),
@@ -144,6 +144,7 @@ impl eframe::App for Designer {
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let context = ui.ctx().clone();
+        self.go_on_opening();
         let mut commands = self.commands_in_input(&context);
         commands.extend(self.deferred.take());
         let keeps_typing =

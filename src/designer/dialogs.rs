@@ -1,11 +1,13 @@
 //! The questions that hold up everything else.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use egui::{Align, Id, Key, Layout, Modal, Ui, WidgetType};
 
 use super::app::Designer;
 use super::commands::Command;
+use super::files::Opening;
 use super::path_question::{PathQuestion, Purpose};
 use super::results::Question;
 use super::run_form::RunForm;
@@ -17,6 +19,7 @@ pub enum Dialog {
     Running(Command),
     /// The file, and why it is in the way.
     Replace(PathBuf, &'static str, Purpose),
+    Opening(Opening),
     Path(PathQuestion),
     Parameters(RunForm),
     /// What is typed so far, and whether the field has yet to get the focus.
@@ -59,6 +62,12 @@ pub fn buttons(ui: &mut Ui, yes: &str, no: Option<&str>, can_cancel: bool) -> Op
 
 impl Designer {
     pub(super) fn show_dialog(&mut self, context: &egui::Context) {
+        // Most packages are there before a dialog could be read.
+        if let Some(Dialog::Opening(opening)) = &self.dialog
+            && let Some(left) = Duration::from_millis(300).checked_sub(opening.started.elapsed())
+        {
+            return context.request_repaint_after(left);
+        }
         let Some(mut dialog) = self.dialog.take() else { return };
         let title = self.workspace().map(|workspace| workspace.title()).unwrap_or_default();
         let frame = egui::Frame::popup(&context.global_style()).inner_margin(20).corner_radius(10);
@@ -80,11 +89,14 @@ impl Designer {
                 Dialog::Replace(path, why, _) => {
                     ("Replace the file?", format!("{} {why}.", path.display()), "Replace", None)
                 }
+                Dialog::Opening(opening) => {
+                    ("Opening the package…", opening.path.display().to_string(), "Cancel", None)
+                }
                 Dialog::Trouble(heading, text) => (*heading, text.clone(), "OK", None),
             };
             ui.heading(heading);
             ui.label(text);
-            buttons(ui, yes, no, !matches!(dialog, Dialog::Trouble(..)))
+            buttons(ui, yes, no, !matches!(dialog, Dialog::Trouble(..) | Dialog::Opening(_)))
         });
         let Some(answer) = shown.should_close().then_some(Answer::Cancel).or(shown.inner) else {
             self.dialog = Some(dialog);

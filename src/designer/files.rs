@@ -1,53 +1,77 @@
 //! Opening and saving packages.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::app::Designer;
 use super::commands::Command;
 use super::dialogs::Dialog;
 use super::editor::Editor;
 use super::examples;
+use super::job::Job;
 use super::path_question::{PathQuestion, Purpose};
 use super::recovery::Unsaved;
 use super::selection::Selection;
 use super::workspace::Workspace;
 use crate::nodes;
-use crate::package::Document;
+use crate::package::{Diagnostic, Document};
 use crate::paths::{self, EXTENSION, is_package};
 
 const MOST_RECENT: usize = 8;
 
+/// A package that is being read, perhaps from a slow drive.
+pub struct Opening {
+    pub path: PathBuf,
+    pub started: Instant,
+    /// It fails with a message, and whether the file is there at all.
+    job: Job<Result<Document, (String, bool)>>,
+}
+
 impl Designer {
     /// Opens a package, or starts one that reads a data file.
-    pub(super) fn open_file(&mut self, path: &Path) {
+    pub(super) fn open_file(&mut self, path: &Path, context: &egui::Context) {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let folder = paths::folder_of(&path);
-        let opened = if is_package(&path) {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let document = Document::load(&path).map_err(|problem| problem.in_file(&name).replacen("error: ", "", 1));
-            document.map(|document| Workspace::new(document, Some(path.clone()), &folder))
-        } else {
-            nodes::package_for_data(&paths::name(&path)).map(|(document, node)| {
-                let mut workspace = Workspace::new(document, None, &folder);
+        if is_package(&path) {
+            let file = path.clone();
+            let job = Job::start(context, move |answer, _| {
+                let explain = |problem: Diagnostic| {
+                    (problem.in_file(&paths::name(&file)).replacen("error: ", "", 1), file.exists())
+                };
+                answer(Document::load(&file).map_err(explain))
+            });
+            self.dialog = Some(Dialog::Opening(Opening { path, job, started: Instant::now() }));
+            return;
+        }
+        match nodes::package_for_data(&paths::name(&path)) {
+            Ok((document, node)) => {
+                let mut workspace = Workspace::new(document, None, &paths::folder_of(&path));
                 workspace.selection = Selection::of(&node);
-                workspace
-            })
-        };
-        match opened {
-            Ok(workspace) => {
-                workspace.path().into_iter().for_each(|path| self.remember(path));
                 self.editor = Some(Editor::new(workspace));
             }
-            Err(message) => {
-                self.recent.retain(|recent| *recent != path || path.exists());
-                self.dialog = Some(Dialog::Trouble("The package cannot be opened", message));
-            }
+            Err(message) => self.dialog = Some(Dialog::Trouble("The file cannot be opened", message)),
         }
     }
 
-    pub(super) fn open_example(&mut self, name: &str) {
+    /// Takes in the package once it is read.
+    pub(super) fn go_on_opening(&mut self) {
+        let Some(Dialog::Opening(Opening { path, job, .. })) = &mut self.dialog else { return };
+        let (path, Some(read)) = (path.clone(), job.answers().pop()) else { return };
+        self.dialog = match read {
+            Ok(document) => {
+                self.remember(&path);
+                self.editor = Some(Editor::new(Workspace::new(document, Some(path.clone()), &paths::folder_of(&path))));
+                None
+            }
+            Err((message, exists)) => {
+                self.recent.retain(|recent| *recent != path || exists);
+                Some(Dialog::Trouble("The package cannot be opened", message))
+            }
+        };
+    }
+
+    pub(super) fn open_example(&mut self, name: &str, context: &egui::Context) {
         match examples::install(&self.host.home, name) {
-            Ok(path) => self.open_file(&path),
+            Ok(path) => self.open_file(&path, context),
             Err(error) => {
                 let message =
                     format!("Cannot copy the examples to {}: {}.", self.host.home.display(), paths::explain(&error));

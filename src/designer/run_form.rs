@@ -32,7 +32,7 @@ impl RunForm {
             let text = given.map_or(&parameter.text, |(_, text)| text).clone();
             (parameter, text)
         };
-        let fields: Vec<_> = workspace.plan.asked_parameters().map(field).collect();
+        let fields: Vec<_> = workspace.plan.asked_parameters(&workspace.worker.checked).map(field).collect();
         (!fields.is_empty()).then(|| Self {
             fields,
             folder: workspace.plan.folder.clone(),

@@ -44,7 +44,13 @@ impl Trials {
                 Job::start(context, move |answer, control| {
                     std::thread::sleep(PAUSE);
                     if !control.is_stopped() {
-                        answer(engine::try_expression(&plan, &node, &property, &session, control));
+                        answer(engine::try_expression(
+                            plan.informed(session.trusted),
+                            &node,
+                            &property,
+                            &session,
+                            control,
+                        ));
                     }
                 })
             });

@@ -50,7 +50,7 @@ impl Question {
     fn preview(&self, request: &PreviewRequest, checked: &Checked, session: &Session, control: &Control) -> Previewed {
         let of = |port: &Port| {
             engine::preview(
-                &self.plan,
+                self.plan.informed(session.trusted),
                 checked,
                 &PreviewRequest { port: port.clone(), ..request.clone() },
                 session,
@@ -62,6 +62,7 @@ impl Question {
                 let viewed = self.view.as_ref().map(|(plan, port)| {
                     let sample = request.sample.filter(|_| preview.sampled || preview.frozen.is_empty());
                     let request = PreviewRequest { port: port.clone(), sample, ..request.clone() };
+                    let plan = plan.informed(session.trusted);
                     engine::preview(plan, &engine::check(plan, session), &request, session, control)
                 });
                 let (viewed, errors) =
@@ -84,7 +85,8 @@ impl Question {
     }
 
     fn work(&self, session: &Session, answer: &dyn Fn(Answer), control: &Control) {
-        let (plan, checked) = (&self.plan, engine::check(&self.plan, session));
+        let plan = self.plan.informed(session.trusted);
+        let checked = engine::check(plan, session);
         answer(Answer::Checked(checked.clone()));
         std::thread::sleep(PAUSE);
         let Some(request) = self.request.as_ref().filter(|_| !control.is_stopped()) else { return };

@@ -22,6 +22,8 @@ pub struct Checked {
     pub second_columns: HashMap<String, Schema>,
     /// The lookups that expressions can call, each with its arguments in brackets.
     pub lookups: Vec<(String, String)>,
+    /// The values that the last run left in parameters.
+    pub kept: HashMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,8 @@ pub fn check(plan: &Plan, session: &Session) -> Checked {
     let (checked, written, open, guessed) = Default::default();
     let mut checker = Checker { plan, session, scope: plan.scope.clone(), checked, written, open, guessed };
     checker.checked.problems.clone_from(&plan.problems);
+    let names = plan.package.parameters.iter().map(|parameter| &parameter.name);
+    checker.checked.kept = names.filter_map(|name| Some((name.clone(), plan.state.kept(name)?.to_owned()))).collect();
     plan.working().for_each(|planned| checker.target(planned));
     plan.working().for_each(|planned| checker.node(planned));
     checker.checked.problems.sort_by_key(|problem| problem.line);

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value as Json;
 
 use super::state::{self, State};
-use super::{Plan, Planned};
+use super::{Checked, Plan, Planned};
 use crate::expression::{Dialect, Formula, Scope, read_parameters};
 use crate::nodes::{Shape, Usage};
 use crate::package::{Diagnostic, Package, Parameter, ParameterKind, Pick, Severity, parse_value};
@@ -19,6 +19,7 @@ pub fn scope(
     package: &Package,
     file: &Path,
     overrides: &[(String, String)],
+    reads_state: bool,
     problems: &mut Vec<Diagnostic>,
 ) -> (Scope, State) {
     let mut scope = Scope::new(if package.ssis_dialect { Dialect::Ssis } else { Dialect::Default });
@@ -27,7 +28,7 @@ pub fn scope(
     let parameters = package.parameters.iter().map(|parameter| serde_json::json!([parameter.name, parameter.text]));
     let nodes = package.nodes.values().map(|node| serde_json::json!([node.name, node.kind, node.properties]));
     scope.version = Scope::digest(&Json::from_iter(parameters.chain(nodes)).to_string());
-    let state = State::load(package, file, scope.dialect, problems);
+    let state = State::load(package, file, scope.dialect, reads_state, problems);
     let names = || package.parameters.iter().map(|parameter| parameter.name.as_str());
     for (name, _) in overrides.iter().filter(|(name, _)| names().all(|known| known != name)) {
         problems.push(Diagnostic::error(format!(
@@ -108,11 +109,11 @@ pub fn set_property(
 impl Plan {
     /// The parameters that no node gives its value, each with the value that a run would start with as its text.
     /// One that is all of a path gets the picker for it.
-    pub fn asked_parameters(&self) -> impl Iterator<Item = Parameter> {
+    pub fn asked_parameters(&self, checked: &Checked) -> impl Iterator<Item = Parameter> {
         let givers = super::links::givers(&self.package, &mut Vec::new());
         self.package.parameters.iter().filter(move |parameter| !givers.contains_key(&parameter.name)).map(|parameter| {
             let mut asked = parameter.clone();
-            asked.text = self.state.kept(&parameter.name).map_or(asked.text, str::to_owned);
+            asked.text = checked.kept.get(&parameter.name).cloned().unwrap_or(asked.text);
             asked.asking.pick = asked
                 .asking
                 .pick

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
@@ -28,12 +28,34 @@ pub struct Plan {
     pub(super) order: Vec<usize>,
     wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
+    overrides: Vec<(String, String)>,
+    informed: OnceLock<Box<Plan>>,
 }
 
 impl Plan {
     pub fn new(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)]) -> Self {
+        let mut plan = Self::build(package, file, overrides, true);
+        plan.find_caches(false);
+        plan
+    }
+
+    /// One to draw and edit by. It reads no state and no cache, and so never waits for a disk.
+    pub fn sketch(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)]) -> Self {
+        Self::build(package, file, overrides, false)
+    }
+
+    /// The plan of a sketch that checks and previews need. It is made once.
+    pub fn informed(&self, trusted: bool) -> &Self {
+        self.informed.get_or_init(|| {
+            let mut plan = Self::build(self.package.clone(), self.file.clone(), &self.overrides, true);
+            plan.find_caches(trusted);
+            Box::new(plan)
+        })
+    }
+
+    fn build(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)], reads_state: bool) -> Self {
         let mut problems = package.problems.clone();
-        let (scope, state) = parameters::scope(&package, &file, overrides, &mut problems);
+        let (scope, state) = parameters::scope(&package, &file, overrides, reads_state, &mut problems);
         let folder = crate::paths::folder_of(&file);
         let givers = links::givers(&package, &mut problems);
         let nodes = package
@@ -41,14 +63,24 @@ impl Plan {
             .values()
             .map(|node| (node.name.clone(), Planned::new(node, &scope, &givers, &mut problems)))
             .collect();
-        let mut plan =
-            Self { package, file, folder, scope, state, nodes, order: Vec::new(), wired: HashSet::new(), problems };
+        let mut plan = Self {
+            package,
+            file,
+            folder,
+            scope,
+            state,
+            nodes,
+            order: Vec::new(),
+            wired: HashSet::new(),
+            problems,
+            overrides: overrides.to_vec(),
+            informed: OnceLock::new(),
+        };
         (0..plan.nodes.len()).for_each(|at| plan.connect(at));
         plan.link(&givers);
         plan.sort();
         plan.find_skipped();
-        plan.check_counters();
-        plan.find_caches(false);
+        plan.check_counters(reads_state);
         plan
     }
 

@@ -31,9 +31,10 @@ pub fn name_of(package: &Path) -> String {
 
 impl State {
     /// Reads no file unless the package sets a parameter.
-    pub fn load(package: &Package, file: &Path, dialect: Dialect, problems: &mut Vec<Diagnostic>) -> Self {
+    pub fn load(package: &Package, file: &Path, dialect: Dialect, reads: bool, problems: &mut Vec<Diagnostic>) -> Self {
         let setters = setters(package, dialect, problems);
-        let read = if setters.is_empty() { Ok(StateFile::default()) } else { StateFile::read(&file_of(file)) };
+        let read =
+            if setters.is_empty() || !reads { Ok(StateFile::default()) } else { StateFile::read(&file_of(file)) };
         let stored = read.map_err(|message| problems.push(Diagnostic::error(message))).unwrap_or_default();
         for name in stored.names(PARAMETERS).filter(|name| !setters.contains_key(*name)) {
             let message = format!(
@@ -81,7 +82,7 @@ impl Plan {
     }
 
     /// Refuses what would give a number twice: two nodes on one counter, or a node whose new name has lost its own.
-    pub(super) fn check_counters(&mut self) {
+    pub(super) fn check_counters(&mut self, reads_state: bool) {
         let counters = self.nodes.values().filter_map(|planned| Some((planned, planned.step.as_ref()?.counter()?)));
         let (counters, mut users): (Vec<_>, _) = (counters.collect(), HashMap::new());
         for (planned, counter) in &counters {
@@ -93,8 +94,10 @@ impl Plan {
             }
         }
         self.state.has_counters = counters.iter().any(|(_, counter)| counter.file.is_none());
-        let stored =
-            self.state.has_counters.then(|| StateFile::read(&file_of(&self.file)).ok()).flatten().unwrap_or_default();
+        let stored = (self.state.has_counters && reads_state)
+            .then(|| StateFile::read(&file_of(&self.file)).ok())
+            .flatten()
+            .unwrap_or_default();
         let Some(orphan) = stored.names(SEQUENCES).find(|name| !users.contains_key(&(None, name))) else { return };
         for (planned, counter) in counters {
             if counter.file.is_none() && counter.name.is_none() && stored.get(SEQUENCES, planned.name()).is_none() {

@@ -4,6 +4,7 @@ use polars::prelude::{Expr, PlSmallStr};
 
 use super::Type;
 use super::parse::DateOrder;
+use crate::package::free_name;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
@@ -63,9 +64,7 @@ impl Schema {
 
     /// As `add`, for a column that only changes its name.
     pub fn add_like(&mut self, name: &str, field: &Field) -> String {
-        let numbered = (2..).map(|number| format!("{name}_{number}"));
-        let free = std::iter::once(name.to_owned()).chain(numbered).find(|name| self.get(name).is_none());
-        let name = free.unwrap_or_default();
+        let name = free_name(name, |name| self.get(name).is_some());
         self.set(Field { name: name.clone(), ..field.clone() });
         name
     }

@@ -3,10 +3,11 @@
 mod card;
 mod dragging;
 mod marks;
+mod scene;
 mod wires;
 
 use egui::emath::TSTransform;
-use egui::{Align2, FontId, Pos2, Rect, Response, Sense, Ui, UiBuilder, Vec2, WidgetType, pos2, vec2};
+use egui::{Align2, FontId, Pos2, Rect, Response, Sense, Ui, UiBuilder, Vec2, WidgetType, vec2};
 
 use super::board::{COLUMN, HEADER, WIDTH};
 use super::commands::Command;
@@ -14,10 +15,11 @@ use super::finder::Sought;
 use super::gestures::Spot;
 use super::selection::Selection;
 use super::theme::{Colors, icon};
+use super::widgets;
 use super::workspace::Workspace;
-use super::{menu, widgets};
 use crate::engine::Wire;
 use dragging::Drag;
+use scene::Scene;
 
 const ZOOM: std::ops::RangeInclusive<f32> = 0.08..=2.5;
 const MARGIN: f32 = 30.0;
@@ -32,20 +34,6 @@ pub struct Canvas {
     /// Where on the board the canvas itself was last clicked.
     clicked_at: Option<Pos2>,
     wants_fit: bool,
-}
-
-/// One frame of the canvas: what it is drawn from, and what was done in it.
-struct Scene<'a> {
-    workspace: &'a Workspace,
-    to_screen: TSTransform,
-    /// The part of the board that is in view.
-    view: Rect,
-    /// How far the selection has been dragged.
-    shift: Vec2,
-    commands: &'a mut Vec<Command>,
-    /// What was clicked, and whether that is to add to the selection or take from it.
-    clicked: Option<(Selection, bool)>,
-    begun: Option<Drag>,
 }
 
 impl Default for Canvas {
@@ -258,69 +246,4 @@ fn toggled(selection: &Selection, clicked: Selection) -> Selection {
         new.add(clicked);
     }
     new
-}
-
-impl Scene<'_> {
-    fn zoom(&self) -> f32 {
-        self.to_screen.scaling
-    }
-
-    /// Text grows with the zoom, in steps that keep the font atlas small, but never gets too small to read.
-    fn text_size(&self, size: f32) -> f32 {
-        (size * self.zoom().max(0.85) * 2.0).round() / 2.0
-    }
-
-    /// Where a card is drawn on the board, by its position in the plan.
-    fn rect(&self, at: usize) -> Rect {
-        let (name, card) =
-            self.workspace.board.cards.get_index(at).map_or(("", Rect::NOTHING), |(name, card)| (name, card.rect));
-        if self.shift != Vec2::ZERO && self.workspace.selection.nodes.contains(name) {
-            card.translate(self.shift)
-        } else {
-            card
-        }
-    }
-
-    fn dots(&self, ui: &Ui) {
-        let step = 40.0 * (1.0 / self.zoom()).log2().ceil().max(0.0).exp2();
-        let along = |range: egui::Rangef| {
-            ((range.min / step).ceil() as i32..=(range.max / step) as i32).map(move |at| at as f32 * step)
-        };
-        let mut mesh = egui::Mesh::default();
-        for (x, y) in along(self.view.x_range()).flat_map(|x| along(self.view.y_range()).map(move |y| (x, y))) {
-            mesh.add_colored_rect(
-                Rect::from_min_size((self.to_screen * pos2(x, y)).round(), Vec2::splat(2.0)),
-                Colors::of(ui).border.gamma_multiply(0.7),
-            );
-        }
-        ui.painter().add(mesh);
-    }
-
-    /// Starts a drag from where the button went down. Any button but the first moves the view.
-    fn begin(&mut self, response: &Response, drag: impl FnOnce(Pos2) -> Drag) {
-        if let Some(from) = response.ctx.input(|input| input.pointer.press_origin()).filter(|_| response.drag_started())
-        {
-            let pans = !response.dragged_by(egui::PointerButton::Primary)
-                || response.ctx.input(|input| input.key_down(egui::Key::Space));
-            self.begun = Some(if pans { Drag::View } else { drag(self.to_screen.inverse() * from) });
-        }
-    }
-
-    /// What a click, a drag or a menu does to a node, a note or a group.
-    fn handle(&mut self, response: &Response, is_selected: bool, lead: Rect, own: impl Fn() -> Selection) {
-        let toggles = response.ctx.input(|input| input.modifiers.command || input.modifiers.shift);
-        let acts_on_it = response.secondary_clicked() || response.drag_started_by(egui::PointerButton::Primary);
-        if response.clicked() || (acts_on_it && !is_selected) {
-            self.clicked = Some((own(), toggles));
-        }
-        self.begin(response, |from| Drag::Things { from, lead });
-        self.commands.extend(response.double_clicked().then_some(Command::EditSettings));
-    }
-
-    fn menu(&mut self, response: &Response, commands: &[Command]) {
-        response.context_menu(|ui| {
-            widgets::start_menu(ui);
-            menu::items(ui, commands, Some(self.workspace), self.commands)
-        });
-    }
 }

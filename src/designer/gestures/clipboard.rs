@@ -118,7 +118,7 @@ impl Draft<'_> {
         };
         let copy = copy.edited(&rewrite_expressions(copy.package().nodes.values(), calls))?;
         let pasted: &Package = copy.package();
-        let plan = Plan::new(copy.package().clone(), self.plan.file.clone(), &[]);
+        let plan = Plan::sketch(copy.package().clone(), self.plan.file.clone(), &[]);
         let board = Board::new(&plan, &Board::default());
         let all =
             board.rects().chain(pasted.marks.values().map(|mark| board.rect_of(mark))).fold(Rect::NOTHING, Rect::union);

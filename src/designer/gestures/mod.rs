@@ -43,7 +43,7 @@ impl Draft<'_> {
     pub fn apply(&mut self, edits: &[Edit]) -> Outcome {
         if !edits.is_empty() {
             self.document = self.document.edited(edits)?;
-            self.plan = plan_of(&self.document, &self.plan.file, self.values, self.worker);
+            self.plan = plan_of(&self.document, &self.plan.file, self.values);
             self.board = Arc::new(Board::new(&self.plan, &self.board));
         }
         Ok(())
@@ -55,11 +55,10 @@ impl Draft<'_> {
     }
 }
 
-pub fn plan_of(document: &Document, file: &Path, values: &[(String, String)], worker: &Worker) -> Arc<Plan> {
+pub fn plan_of(document: &Document, file: &Path, values: &[(String, String)]) -> Arc<Plan> {
     let package = document.package();
     let values: Vec<_> = values.iter().filter(|(name, _)| package.parameter(name).is_some()).cloned().collect();
-    let plan = Plan::new(package.clone(), file.to_owned(), &values);
-    Arc::new(if worker.session.trusted { plan.trusted() } else { plan })
+    Arc::new(Plan::sketch(package.clone(), file.to_owned(), &values))
 }
 
 /// Offers every stored text in the nodes' settings to `rewrite`.

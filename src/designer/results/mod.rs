@@ -5,6 +5,7 @@ mod charts;
 mod choices;
 mod export;
 mod grid;
+mod offers;
 mod preview;
 mod profile;
 mod runs;
@@ -18,8 +19,9 @@ use super::theme::{self, Colors, icon};
 use super::widgets;
 use super::workspace::Workspace;
 use crate::package::Diagnostic;
-pub use actions::{Action, Question, actions};
+pub use actions::{Action, Question};
 pub use grid::Place;
+pub use offers::actions;
 pub use runs::when;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -99,5 +99,9 @@ impl Workspace {
 fn network_paths(document: &Document) -> HashSet<String> {
     let on: Vec<Edit> = document.package().nodes.keys().map(|node| Edit::set(node, "disabled", None)).collect();
     let package = document.edited(&on).unwrap_or_else(|_| document.clone()).package().clone();
-    Plan::new(package, PathBuf::new(), &[]).paths().filter(|path| paths::is_network(path)).map(str::to_owned).collect()
+    Plan::sketch(package, PathBuf::new(), &[])
+        .paths()
+        .filter(|path| paths::is_network(path))
+        .map(str::to_owned)
+        .collect()
 }

@@ -71,8 +71,7 @@ pub struct Workspace {
 impl Workspace {
     /// Without a `path`, relative paths start from `folder`.
     pub fn new(document: Document, path: Option<PathBuf>, folder: &Path) -> Self {
-        let worker = Worker::default();
-        let plan = plan_of(&document, path.as_ref().unwrap_or(&folder.join("Untitled")), &[], &worker);
+        let plan = plan_of(&document, path.as_ref().unwrap_or(&folder.join("Untitled")), &[]);
         Self {
             board: Arc::new(Board::new(&plan, &Board::default())),
             names_network_path: plan.names_network_path(),
@@ -93,7 +92,7 @@ impl Workspace {
             wants_to_show: false,
             view: View::default(),
             preview_all_rows: false,
-            worker,
+            worker: Worker::default(),
             trials: Trials::default(),
             run: None,
             past_runs: Vec::new(),
@@ -182,7 +181,7 @@ impl Workspace {
 
     /// Plans a document afresh, as the file of this path.
     fn load(&mut self, document: Document, file: &Path, before: &Board) {
-        let plan = plan_of(&document, file, &self.values, &self.worker);
+        let plan = plan_of(&document, file, &self.values);
         let board = Arc::new(Board::new(&plan, before));
         self.show(document, plan, board);
     }

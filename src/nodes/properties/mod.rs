@@ -26,7 +26,7 @@ pub struct Property {
     /// What leaving it empty means.
     pub placeholder: Option<String>,
     pub when: Option<When>,
-    /// The usual values of a text, each with its name. Any other can be typed.
+    /// The usual values of a text or a count, each with its name. Any other can be typed.
     pub offers: Vec<[String; 2]>,
     pub editor: Option<Editor>,
 }

@@ -35,7 +35,7 @@ struct ReadCsv {
     quote: String,
     /// How many lines above the header to pass over.
     #[serde(default)]
-    #[schemars(extend("vendor" = ["HeaderRowsToSkip"], "advanced" = true))]
+    #[schemars(extend("vendor" = ["HeaderRowsToSkip"], "advanced" = true, "offers" = TITLE_LINES))]
     skip_lines: u32,
     /// How the text was saved, such as `windows-1252` or `utf-16le`. A byte-order mark outranks this.
     #[serde(default = "utf_8")]
@@ -52,6 +52,9 @@ struct ReadCsv {
     #[schemars(title = "Errors per column", extend("of" = "output", "advanced" = true))]
     column_errors: IndexMap<String, OwnHandling>,
 }
+
+const TITLE_LINES: [[&str; 2]; 5] =
+    [["1", "1 line"], ["2", "2 lines"], ["3", "3 lines"], ["4", "4 lines"], ["5", "5 lines"]];
 
 fn double_quote() -> String {
     "\"".to_owned()

@@ -6,8 +6,9 @@ use egui_table::{CellInfo, HeaderCellInfo, TableDelegate};
 
 use super::{Grid, PADDING, Place, ROW};
 use crate::designer::commands::Command;
-use crate::designer::results::actions::{Action, menu};
+use crate::designer::results::actions::Action;
 use crate::designer::results::charts::{self, Quality};
+use crate::designer::results::offers::menu;
 use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{named, paint_line};

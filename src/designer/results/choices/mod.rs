@@ -1,20 +1,20 @@
 //! For a message that names a property: its choices, each tried on the rows, to be taken with one click.
 
-use std::sync::Arc;
+mod trying;
 
 use egui::{Button, Frame, RichText, Ui, WidgetType};
 use serde_json::Value as Json;
 
-use crate::designer::job::{Job, PAUSE};
+use crate::designer::job::Job;
 use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named};
 use crate::designer::workspace::Workspace;
-use crate::engine::renames::columns_named;
-use crate::engine::{self, Plan, Planned, Preview, PreviewRequest};
-use crate::nodes::{ERRORS, Extent, Figure, MAIN, Property, Shape};
-use crate::package::{Diagnostic, Edit, Port};
-use crate::values::format::{counted, one_line};
+use crate::engine::Planned;
+use crate::nodes::{Property, Shape};
+use crate::package::{Diagnostic, Edit};
+use crate::values::format::one_line;
+use trying::try_all;
 
 #[derive(Default)]
 pub struct Choices {
@@ -35,6 +35,7 @@ fn advised(problem: &Diagnostic) -> Vec<&str> {
     let words: Vec<&str> = problem.message.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
     let is_advice = |pair: &&[&str]| {
         ["set", "check"].iter().any(|verb| verb.eq_ignore_ascii_case(pair[0]))
+            || *pair == ["in", "types"]
             || (pair[1].contains('_') && !pair[1].starts_with("on_"))
     };
     let own = problem.property.as_deref().filter(|_| problem.message.contains("is not a choice"));
@@ -43,7 +44,7 @@ fn advised(problem: &Diagnostic) -> Vec<&str> {
 
 fn named_in(problems: &[&Diagnostic], planned: &Planned) -> Vec<&'static Property> {
     let is_open = |property: &&Property| {
-        !values_of(property, planned).is_empty() && !planned.common.expressions.contains_key(&property.name)
+        !values_of(property, planned, problems).is_empty() && !planned.common.expressions.contains_key(&property.name)
     };
     let words: Vec<&str> = problems.iter().flat_map(|problem| advised(problem)).collect();
     let properties = planned.kind.into_iter().flat_map(|kind| kind.properties());
@@ -55,20 +56,35 @@ fn named_in(problems: &[&Diagnostic], planned: &Planned) -> Vec<&'static Propert
 }
 
 /// The values that the property does not have now.
-fn values_of(property: &Property, planned: &Planned) -> Vec<(Json, String)> {
+fn values_of(property: &Property, planned: &Planned, problems: &[&Diagnostic]) -> Vec<(Json, String)> {
     let mut values: Vec<(Json, String)> = match &property.shape {
         Shape::Choice(choices) => {
             choices.iter().map(|choice| (choice.value.as_str().into(), choice.title.clone())).collect()
         }
         Shape::Flag => vec![(true.into(), "Yes".to_owned())],
-        Shape::Count if property.name == "skip_lines" => {
-            (1..=5).map(|lines| (lines.into(), counted(lines, "line"))).collect()
+        Shape::Count => {
+            property.offers.iter().filter_map(|[value, name]| Some((value.parse().ok()?, name.clone()))).collect()
         }
+        Shape::PerColumn(_, inner) if matches!(**inner, Shape::Type) => pins(property, planned, problems),
         _ => property.offers.iter().map(|[value, name]| (value.as_str().into(), name.clone())).collect(),
     };
     values
         .retain(|(value, _)| Some(value) != planned.node.properties.get(&property.name).or(property.default.as_ref()));
     values
+}
+
+/// The pinned types as they would be with one more, for the first column that a message advises to pin.
+fn pins(property: &Property, planned: &Planned, problems: &[&Diagnostic]) -> Vec<(Json, String)> {
+    let mut doubts = problems.iter().filter(|problem| advised(problem).contains(&&*property.name));
+    let column =
+        doubts.find_map(|problem| Some(problem.message.strip_prefix("The column \"")?.split_once("\" stays text")?.0));
+    let pinned = planned.node.properties.get(&property.name).and_then(Json::as_object).cloned().unwrap_or_default();
+    // A mark is doubtful only before three digits.
+    let kinds = column.into_iter().flat_map(|column| ["decimal(18,3)", "float", "text"].map(|kind| (column, kind)));
+    let with = |(column, kind): (&str, &str)| {
+        (pinned.clone().into_iter().chain([(column.to_owned(), kind.into())]).collect(), format!("{column} as {kind}"))
+    };
+    kinds.map(with).collect()
 }
 
 impl Choices {
@@ -85,7 +101,8 @@ impl Choices {
     pub fn keep_up(&mut self, workspace: &Workspace, context: &egui::Context) {
         let Some(planned) = workspace.selected() else { return *self = Self::default() };
         let own = workspace.problems.iter().filter(|problem| problem.node.as_deref() == Some(planned.name()));
-        self.named = named_in(&own.collect::<Vec<_>>(), planned);
+        let problems = &own.collect::<Vec<_>>();
+        self.named = named_in(problems, planned);
         let property =
             self.named.iter().find(|property| Some(&*property.name) == self.turned_to).or(self.named.first()).copied();
         let subject =
@@ -96,7 +113,7 @@ impl Choices {
             (self.subject, self.offered, self.job) = Default::default();
             // Until the preview is in, the messages may be about what the last edit has put right.
             if let Some(property) = property.filter(|_| !workspace.worker.is_behind) {
-                let values = values_of(property, planned);
+                let values = values_of(property, planned, problems);
                 self.job = try_all(
                     workspace,
                     planned,
@@ -160,96 +177,4 @@ impl Choices {
         );
         chosen.into_iter().for_each(|value| _ = workspace.apply(&[Edit::set(node, property, Some(value.clone()))]));
     }
-}
-
-fn try_all(
-    workspace: &Workspace,
-    planned: &Planned,
-    property: &Property,
-    values: Vec<Json>,
-    context: &egui::Context,
-) -> Job<Vec<Option<String>>> {
-    let (document, file, given) =
-        (workspace.document().clone(), workspace.plan.file.clone(), workspace.values().to_vec());
-    let (node, property, session) =
-        (planned.name().to_owned(), property.name.clone(), Arc::clone(&workspace.worker.session));
-    let port = Port::new(&node, planned.outputs.first().map_or(MAIN, |output| &output.name));
-    // A bad row that has nothing to do with this choice must not hide what it does.
-    let has_handling =
-        planned.outputs.iter().any(|output| output.name == ERRORS) && !planned.node.properties.contains_key("on_error");
-    let lenient =
-        (has_handling && planned.node.kind != "join").then(|| Edit::set(&node, "on_error", Some("ignore".into())));
-    let named = columns_named(&workspace.plan, &planned.node);
-    let sample = (!workspace.preview_all_rows).then_some(Extent::SAMPLE_ROWS);
-    Job::start(context, move |answer, control| {
-        std::thread::sleep(PAUSE);
-        let tried = |value: Json| {
-            let edits: Vec<Edit> = lenient.iter().cloned().chain([Edit::set(&node, &property, Some(value))]).collect();
-            let plan = Plan::new(
-                document.edited(&edits).ok().filter(|_| !control.is_stopped())?.package().clone(),
-                file.clone(),
-                &given,
-            );
-            let request =
-                PreviewRequest { port: port.clone(), sample, most_rows: Extent::SAMPLE_ROWS, remember: false };
-            let rows = engine::preview(&plan, &engine::check(&plan, &session), &request, &session, control).ok()?;
-            // A value that draws the same complaint is no remedy.
-            let complains =
-                |message: &Diagnostic| message.node.as_ref() == Some(&node) && advised(message).contains(&&*property);
-            (!rows.messages.iter().any(complains)).then_some(rows)
-        };
-        let mut results: Vec<Option<Preview>> = values.into_iter().map(tried).collect();
-        // A value that leaves no rows, or fails on more of them than another, is not the one that was meant.
-        let badness = |rows: &Preview| (rows.total_rows == 0, ignored(rows));
-        if let Some(least) = results.iter().flatten().map(badness).min().filter(|_| !property.starts_with("on_")) {
-            results.iter_mut().for_each(|result| _ = result.take_if(|rows| badness(rows) > least));
-        }
-        answer(described(
-            &results,
-            &named.iter().map(|(_, name)| &**name).collect::<Vec<_>>(),
-            property.starts_with("on_"),
-        ));
-    })
-}
-
-/// What tells each result from the others: its rows, its columns, or the first values in which they differ.
-fn described(results: &[Option<Preview>], named: &[&str], is_about_rows: bool) -> Vec<Option<String>> {
-    let all: Vec<(&Preview, Vec<_>)> =
-        results.iter().flatten().map(|rows| (rows, rows.table.cells().unwrap_or_default())).collect();
-    let names = |rows: &Preview| rows.table.schema.names().collect::<Vec<_>>().join(" | ");
-    let height = all.iter().map(|(rows, _)| rows.table.height()).min().unwrap_or(0);
-    let width = all.iter().map(|(_, cells)| cells.len()).min().unwrap_or(0);
-    // With one result there is nothing to compare, so the columns that the node works on are shown.
-    let subject: Vec<bool> =
-        all.iter().take(1).flat_map(|(rows, _)| rows.table.schema.names().map(|name| named.contains(&name))).collect();
-    let differs = |(row, column): &(usize, usize)| match &all[..] {
-        [(_, only)] => {
-            only[*column].text(*row).is_some_and(|text| !text.is_ascii() || subject.get(*column) == Some(&true))
-        }
-        _ => all.windows(2).any(|pair| pair[0].1[*column].text(*row) != pair[1].1[*column].text(*row)),
-    };
-    let telling: Vec<_> =
-        (0..height).flat_map(|row| (0..width).map(move |column| (row, column))).filter(differs).take(3).collect();
-    let differ_in = |what: &dyn Fn(&Preview) -> String| all.windows(2).any(|pair| what(pair[0].0) != what(pair[1].0));
-    let by_rows = is_about_rows || differ_in(&|rows| rows.total_rows.to_string());
-    let by_names = differ_in(&names) || (telling.is_empty() && !by_rows);
-    let mut texts = all.iter().map(|(rows, cells)| match () {
-        _ if by_names => one_line(&names(rows), 120),
-        _ if by_rows => {
-            let redirected = rows.figure(&Figure::Output(ERRORS.to_owned())).unwrap_or(0);
-            let losses =
-                [(redirected, "to errors"), (ignored(rows), "with NULL")].into_iter().filter(|(count, _)| *count > 0);
-            losses.fold(counted(rows.total_rows, "row"), |text, (count, fate)| format!("{text}, {count} {fate}"))
-        }
-        _ => telling
-            .iter()
-            .map(|(row, column)| one_line(&cells[*column].text(*row).unwrap_or("NULL".to_owned()), 40))
-            .collect::<Vec<_>>()
-            .join("  ·  "),
-    });
-    results.iter().map(|result| result.as_ref().and_then(|_| texts.next())).collect()
-}
-
-fn ignored(rows: &Preview) -> u64 {
-    rows.figures.iter().filter(|(figure, _)| matches!(figure, Figure::Ignored(_))).map(|(_, count)| count).sum()
 }
