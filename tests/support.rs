@@ -53,11 +53,12 @@ pub struct Outcome {
     pub err: String,
 }
 
-pub struct Folder(tempfile::TempDir);
+#[derive(Clone)]
+pub struct Folder(std::sync::Arc<tempfile::TempDir>);
 
 impl Folder {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap().into())
     }
 
     /// A folder with a package of these parts.

@@ -13,11 +13,12 @@ use flumen::package::Package;
 
 use crate::support::*;
 
-struct Always(PathBuf);
+/// Keeps the folder as long as the window: were the package deleted, a banner would move the canvas under the pointer.
+struct Always(Folder);
 
 impl Picker for Always {
     fn pick(&self, _: Wanted, _: &Path) -> Option<PathBuf> {
-        Some(self.0.clone())
+        Some(self.0.path("in.csv"))
     }
 }
 
@@ -43,11 +44,8 @@ pub struct Window(pub Harness<'static, Designer>);
 impl Window {
     /// Its file dialogs always choose `in.csv`.
     pub fn open(folder: &Folder, file: Option<&str>) -> Self {
-        let host = Host {
-            program: PROGRAM.into(),
-            home: folder.path("home"),
-            picker: Arc::new(Always(folder.path("in.csv"))),
-        };
+        let host =
+            Host { program: PROGRAM.into(), home: folder.path("home"), picker: Arc::new(Always(folder.clone())) };
         let file = file.map(|file| folder.path(file));
         let harness = Harness::builder()
             .with_size(vec2(1600.0, 1400.0))
