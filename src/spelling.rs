@@ -1,5 +1,7 @@
 //! "Did you mean…?" for any name that was not found.
 
+use std::collections::{HashMap, HashSet};
+
 /// The known name that `typed` most likely stands for.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST: usize = 200;
@@ -32,4 +34,34 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
         }
         None => format!(" Choose from {}.", known.join(", ")),
     }
+}
+
+/// What two names have in common that differ only in letter case or in the spaces around them.
+pub fn loose(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
+/// For each wanted name, the position of the known one that is the same. Failing that, it is the only one that
+/// differs just in letter case or outer spaces, unless another of the wanted names could be it too.
+pub fn same_names<'a>(wanted: impl IntoIterator<Item = &'a str>, known: &[&str]) -> Vec<Option<usize>> {
+    let wanted: Vec<&str> = wanted.into_iter().collect();
+    let exact: HashMap<&str, usize> = known.iter().copied().zip(0..).collect();
+    let mut places: Vec<Option<usize>> = wanted.iter().map(|name| exact.get(name).copied()).collect();
+    if places.iter().all(Option::is_some) {
+        return places;
+    }
+    let taken: HashSet<usize> = places.iter().flatten().copied().collect();
+    let mut groups = HashMap::<String, [Vec<usize>; 2]>::new();
+    for (at, name) in wanted.iter().enumerate().filter(|(at, _)| places[*at].is_none()) {
+        groups.entry(loose(name)).or_default()[0].push(at);
+    }
+    for (at, name) in known.iter().enumerate().filter(|(at, _)| !taken.contains(at)) {
+        groups.entry(loose(name)).or_default()[1].push(at);
+    }
+    for [wanted, known] in groups.values() {
+        if let ([wanted], [known]) = (&wanted[..], &known[..]) {
+            places[*wanted] = Some(*known);
+        }
+    }
+    places
 }

@@ -13,7 +13,7 @@ fn every_kind_has_an_example_that_gives_its_rows() {
         assert!(!kind.examples.is_empty(), "{}", kind.name);
         for example in kind.examples {
             let given = format!("{}\n", example.given.first().unwrap_or(&""));
-            let folder = Folder::new().file(PACKAGE, kind.example_package(example)).file("in.csv", given);
+            let folder = Folder::new().file(PACKAGE, kind.example_package(example)).file(example.file(), given);
             assert!(!folder.problems().contains("no effect"), "{}", folder.problems());
             let ports = example.gives.iter().map(|(output, rows)| (manual::example_port(output), *rows));
             // First, because a run moves counters on and leaves files.

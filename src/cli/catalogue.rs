@@ -61,7 +61,7 @@ fn describe(kind: &Kind) -> Json {
         });
     let not_needed = kind.all_not_needed().map(|(name, reason)| json!({ "vendor_name": name, "reason": reason }));
     let examples = kind.examples.iter().map(|example| {
-        let files = example.given.first().filter(|_| kind.inputs.is_empty()).map(|rows| ("in.csv", *rows));
+        let files = example.given.first().filter(|_| kind.inputs.is_empty()).map(|rows| (example.file(), *rows));
         json!({
             "about": example.about,
             "package": kind.example_package(example),

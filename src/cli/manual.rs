@@ -59,7 +59,8 @@ pub fn kind(kind: &Kind) -> String {
     }
     for example in kind.examples {
         text += &format!("\nExample. {}\n\n```toml\n{}```\n", example.about, kind.example_package(example));
-        let file = example.given.iter().filter(|_| kind.inputs.is_empty()).map(|rows| ("in.csv".to_owned(), *rows));
+        let file =
+            example.given.iter().filter(|_| kind.inputs.is_empty()).map(|rows| (example.file().to_owned(), *rows));
         let outputs = example.gives.iter().map(|(output, rows)| (example_port(output), *rows));
         text.extend(file.chain(outputs).map(|(name, rows)| format!("\n`{name}`:\n\n```\n{rows}\n```\n")));
     }

@@ -3,8 +3,9 @@
 use polars::prelude::PolarsResult;
 use unicode_width::UnicodeWidthStr;
 
+use crate::formats::json;
+use crate::values::Table;
 use crate::values::format::one_line;
-use crate::values::{Table, Type};
 
 const WIDEST_CELL: usize = 60;
 
@@ -39,23 +40,7 @@ pub fn grid(table: &Table) -> PolarsResult<String> {
     Ok(aligned(&rows, &fields.map(|field| field.kind.is_number()).collect::<Vec<_>>()))
 }
 
-/// An array of objects. Decimals are written with all their digits, as plain numbers.
 pub fn json(table: &Table) -> PolarsResult<String> {
-    let string = |text: &str| serde_json::Value::from(text).to_string();
-    let (columns, names): (_, Vec<String>) = (table.cells()?, table.schema.names().map(string).collect());
-    let mut out = "[".to_owned();
-    for row in 0..table.height() {
-        out += if row == 0 { "\n  {" } else { ",\n  {" };
-        for (at, (name, cells)) in names.iter().zip(&columns).enumerate() {
-            let value = match (cells.text(row), cells.kind()) {
-                (None, _) => "null".to_owned(),
-                (Some(text), kind) if kind.is_number() || kind == Type::Boolean => text,
-                (Some(text), kind) if kind.has_date() => string(&text.replacen(' ', "T", 1)),
-                (Some(text), _) => string(&text),
-            };
-            out.extend([if at == 0 { "" } else { ", " }, name, ": ", &value]);
-        }
-        out.push('}');
-    }
-    Ok(out + if table.height() == 0 { "]\n" } else { "\n]\n" })
+    let objects = json::objects(table, json::Layout::Document)?;
+    Ok(format!("[{objects}{}]\n", if objects.is_empty() { "" } else { "\n" }))
 }

@@ -153,6 +153,7 @@ pub fn type_icon(kind: Type) -> &'static str {
         Type::Boolean => icon::TOGGLE_LEFT,
         Type::Binary { .. } => icon::BINARY,
         Type::Empty => icon::EMPTY,
+        Type::Nested(_) => icon::BRACKETS_CURLY,
         _ => icon::TEXT_AA,
     }
 }

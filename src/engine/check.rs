@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::drafter::writes_too;
+use super::drafts::are_apart;
 use super::{Plan, Planned, Session, guarded};
 use crate::expression::{self, Gift, Scope};
-use crate::nodes::{Context, Extent, Flow, Lowered, Outcome, Shape, Stream, Surroundings, Usage};
+use crate::nodes::{Context, Extent, Flow, Inspection, Lowered, Outcome, Shape, Stream, Surroundings, Usage};
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths;
 use crate::values::Schema;
@@ -20,6 +23,8 @@ pub struct Checked {
     pub in_doubt: HashSet<String>,
     /// For the nodes whose second input is a file, its columns.
     pub second_columns: HashMap<String, Schema>,
+    /// What each source has found in its files.
+    pub inspections: HashMap<String, Arc<Inspection>>,
     /// The lookups that expressions can call, each with its arguments in brackets.
     pub lookups: Vec<(String, String)>,
     /// The values that the last run left in parameters.
@@ -84,6 +89,8 @@ pub(super) fn idle<'a>(
         locate,
         pending: &HashMap::new,
         home: &plan.file,
+        neighbours: plan,
+        is_trusted: session.trusted,
         writes: false,
         cache: planned.cache.as_ref(),
         is_read: &|_| false,
@@ -137,12 +144,15 @@ impl<'a> Checker<'a> {
         let fills_cache = planned.cache.as_ref().is_some_and(|cache| cache.stands_in_for.is_none());
         let cache = planned.texts(|shape| fills_cache && matches!(shape, Shape::Path(Usage::Keep)));
         for (property, path) in planned.files(true).into_iter().chain(cache) {
-            let Some(file) = self.locate(path) else { continue };
-            let others = self.written.get(&file).cloned().unwrap_or_default();
-            let problem = match others.iter().find(|other| !self.plan.before(planned.name()).contains(*other)) {
-                Some(other) => {
-                    Some(format!("\"{other}\" writes {path} too. Choose another file, or put one after the other."))
-                }
+            let each = planned.target().around_value.map(|around| around.join("{}"));
+            let Some(file) = self.locate(each.as_deref().unwrap_or(path)) else { continue };
+            let (others, sheet) = (self.written.get(&file).cloned().unwrap_or_default(), planned.target().sheet);
+            let is_rival = |other: &&&str| {
+                !self.plan.before(planned.name()).contains(*other)
+                    && !are_apart(sheet.as_slice(), self.plan.nodes[**other].target().sheet.as_slice())
+            };
+            let problem = match others.iter().find(is_rival) {
+                Some(other) => Some(writes_too(other, path, sheet.is_some())),
                 None if paths::is_package(&file) => {
                     Some(format!("{path} is a package's name. Choose another for the rows."))
                 }
@@ -196,7 +206,9 @@ impl<'a> Checker<'a> {
         };
         let locate = |path: &str| self.plan.folder.join(path);
         let around = idle(self.plan, planned, &self.scope, self.session, &locate);
-        let lowered = lower(planned, around, inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect());
+        let streams = inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect();
+        let lowered = super::respelling::lower(self.plan, planned, around, streams);
+        self.checked.inspections.extend(lowered.inspection.map(|found| (planned.name().to_owned(), Arc::new(found))));
         let provisional =
             lowered.provisional || calls_any(&self.guessed) || inputs.iter().any(|input| input.provisional);
         let unsure = provisional && !lowered.type_problems.is_empty();

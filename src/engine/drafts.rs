@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::formats::Stamp;
 use crate::paths::{self, cannot_write};
 
 pub struct Draft {
@@ -15,14 +16,32 @@ pub struct Draft {
     pub path: String,
     target: PathBuf,
     file: TempPath,
+    rows: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Drafts {
     drafts: Vec<Draft>,
-    writers: HashMap<PathBuf, String>,
+    /// The nodes that write each file, with their sheets if they write no more than those.
+    writers: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
+    /// The files whose content goes on in a draft, each as it was found.
+    pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
     abandoned: bool,
     committed: bool,
+}
+
+pub struct Written {
+    pub node: String,
+    pub path: String,
+    /// Those in this file, if its node has counted them.
+    pub rows: Option<u64>,
+}
+
+/// Whether two nodes write different sheets of one workbook.
+pub fn are_apart(own: &[String], others: &[String]) -> bool {
+    let is_shared =
+        |sheet: &String| !sheet.is_empty() && others.iter().any(|other| other.to_lowercase() == sheet.to_lowercase());
+    !own.is_empty() && !others.is_empty() && !own.iter().any(is_shared)
 }
 
 /// Which node's file could not be put in place, and why.
@@ -40,14 +59,34 @@ impl Drafts {
         }
         let (handle, file) = if for_real { paths::draft_for(&target) } else { NamedTempFile::new() }?.into_parts();
         let place = file.to_path_buf();
-        self.writers.insert(target.clone(), node.to_owned());
-        self.drafts.push(Draft { node: node.to_owned(), path: path.to_owned(), target, file });
+        self.drafts.push(Draft { node: node.to_owned(), path: path.to_owned(), target, file, rows: None });
         Ok((handle, place))
     }
 
-    /// The node that last started this file.
-    pub fn writer(&self, target: &Path) -> Option<&String> {
-        self.writers.get(target)
+    pub fn claim(&mut self, target: PathBuf, node: &str, sheets: &[String]) {
+        self.writers.entry(target).or_default().push((node.to_owned(), sheets.to_vec()));
+    }
+
+    pub fn writers(&self, target: &Path) -> &[(String, Vec<String>)] {
+        self.writers.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where a file's content is by now, if it has any. No other run may change it from here on.
+    pub fn build_on(&mut self, target: PathBuf) -> Option<PathBuf> {
+        let drafted =
+            self.writers.contains_key(&target).then(|| self.drafts.iter().rfind(|draft| draft.target == target));
+        drafted.flatten().map(|draft| draft.file.to_path_buf()).or_else(|| {
+            let stamp = Stamp::of(&target).ok();
+            self.builds_on.push((target.clone(), stamp));
+            stamp.map(|_| target)
+        })
+    }
+
+    /// Notes the rows of a node's last draft for a path, and gives where that lies.
+    pub fn count(&mut self, node: &str, path: &str, rows: u64) -> Option<PathBuf> {
+        let draft = self.drafts.iter_mut().rfind(|draft| draft.path == path && draft.node == node)?;
+        draft.rows = Some(rows);
+        Some(draft.file.to_path_buf())
     }
 
     /// Each file that nodes which are `earlier` have written, and where to read it as the last of them left it.
@@ -59,6 +98,7 @@ impl Drafts {
     pub fn discard(&mut self) {
         self.drafts.clear();
         self.writers.clear();
+        self.builds_on.clear();
     }
 
     /// Removes the drafts and refuses any more. Returns false if they were committed already.
@@ -68,18 +108,18 @@ impl Drafts {
         !self.committed
     }
 
-    /// Returns the node and path of each file, or `None` if the run was stopped first.
-    pub fn commit(&mut self) -> Result<Option<Vec<(String, String)>>, Refusal> {
+    /// Returns the files, or `None` if the run was stopped first.
+    pub fn commit(&mut self) -> Result<Option<Vec<Written>>, Refusal> {
         if self.abandoned {
             return Ok(None);
         }
         let (mut written, mut undo) = (Vec::new(), Undo::default());
         let mut drafts = std::mem::take(&mut self.drafts).into_iter().peekable();
-        while let Some(Draft { node, path, target, file }) = drafts.next() {
+        while let Some(Draft { node, path, target, file, rows }) = drafts.next() {
             if let Err(error) = undo.replace(file, target, drafts.peek().is_some()) {
                 return Err(Refusal { node, message: cannot_write(&path, &error) + &undo.roll_back() });
             }
-            written.push((node, path));
+            written.push(Written { node, path, rows });
         }
         self.committed = true;
         Ok(Some(written))

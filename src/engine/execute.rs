@@ -6,7 +6,8 @@ use std::sync::{Arc, PoisonError};
 
 use polars::prelude::*;
 
-use super::check::lower;
+use super::drafter::Drafter;
+use super::respelling::lower;
 use super::stage::Stage;
 use super::stages::stages;
 use super::{Control, Plan, Planned, Session, guarded};
@@ -142,13 +143,15 @@ impl<'a> Execution<'a> {
             },
             pending: &pending,
             home: &plan.file,
+            neighbours: plan,
+            is_trusted: self.session.trusted,
             writes: self.writes(planned),
             cache: planned.cache.as_ref(),
             is_read,
             is_stopped: &|| self.control.is_stopped(),
         };
         let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
-        let mut lowered = self.control.clock().time(name, || lower(planned, around, streams));
+        let mut lowered = self.control.clock().time(name, || lower(plan, planned, around, streams));
         let problems = lowered.problems.drain(..).chain(lowered.type_problems.drain(..));
         let (errors, others): (Vec<_>, Vec<_>) =
             problems.filter_map(|problem| planned.say(problem)).partition(Diagnostic::is_error);
@@ -161,22 +164,10 @@ impl<'a> Execution<'a> {
         self.for_real || self.nodes.iter().any(|other| other.after.iter().any(|earlier| earlier == planned.name()))
     }
 
-    /// Some files are named by the data, so only now is it known that no two nodes write the same.
-    fn drafting(&self, planned: &Planned) -> Arc<Drafting> {
-        let (control, folder, for_real) = (self.control.clone(), self.plan.folder.clone(), self.for_real);
-        let name = planned.name().to_owned();
-        let earlier: HashSet<String> = self.plan.before(&name).into_iter().map(str::to_owned).collect();
-        Arc::new(move |path| {
-            let (target, mut drafts) = (paths::real(&folder.join(path)), control.drafts());
-            if let Some(other) = drafts.writer(&target).filter(|other| **other != name && !earlier.contains(*other)) {
-                let message =
-                    format!("\"{other}\" writes {path} too. Choose another file, or put one after the other.");
-                return Err(Diagnostic::error(message));
-            }
-            drafts
-                .start(&name, path, target, for_real)
-                .map_err(|error| Diagnostic::error(paths::cannot_write(path, &error)))
-        })
+    fn drafting(&self, planned: &Planned) -> Arc<dyn Drafting> {
+        let (control, folder, node) = (self.control.clone(), self.plan.folder.clone(), planned.name().to_owned());
+        let earlier = self.plan.before(&node).into_iter().map(str::to_owned).collect();
+        Arc::new(Drafter { control, folder, for_real: self.for_real, node, earlier })
     }
 
     fn add(
@@ -225,11 +216,7 @@ impl<'a> Execution<'a> {
                 stage.sink(stream.frame.clone(), |_| Ok(()))?;
             }
             room.map_or(Ok(()), |room| stage.hold(&port, &stream, room))?;
-            if let Some(file) = file {
-                let draft =
-                    self.drafting(planned)(&file.path).map_err(|problem| planned.node.locate(problem.at("path")))?;
-                stage.write(planned, draft.0, file, &stream, self.for_real)?;
-            }
+            file.map_or(Ok(()), |file| stage.write(planned, file, &stream, self.drafting(planned)))?;
             stage.streams.insert(port, stream);
         }
         Ok(())

@@ -125,14 +125,15 @@ impl Plan {
 
 fn picked_by(planned: &Planned, parameter: &str) -> Option<Pick> {
     planned.kind?.properties().iter().find_map(|property| {
-        let (Shape::Path(usage), text) = (&property.shape, planned.common.expressions.get(&property.name)?.trim())
+        let (Shape::Path(usage), text) =
+            (property.shape.fitting(&Json::Null), planned.common.expressions.get(&property.name)?.trim())
         else {
             return None;
         };
         let is_all =
             matches!(&read_parameters(text)[..], [(name, span)] if name == parameter && span.len() == text.len());
         is_all.then_some(match usage {
-            Usage::Read => Pick::File,
+            Usage::Read | Usage::ReadMany => Pick::File,
             Usage::Write | Usage::Keep => Pick::NewFile,
             Usage::ReadFolder | Usage::WriteFolder => Pick::Folder,
         })

@@ -8,7 +8,8 @@ use serde_json::Value as Json;
 use super::parameters;
 use crate::expression::{self, Scope};
 use crate::nodes::{
-    self, CacheState, Common, Input, Kind, MAIN, Output, Preset, Record, Shape, Step, SwitchedOff, Tracing, Usage,
+    self, CacheState, Common, Input, Kind, MAIN, Output, Preset, Record, Shape, Step, SwitchedOff, TargetUse, Tracing,
+    Usage,
 };
 use crate::package::{Diagnostic, Node, Port, Severity, name_problem};
 use crate::spelling::suggest;
@@ -170,6 +171,10 @@ impl Planned {
     pub(super) fn can_do_without(&self, input: &str) -> bool {
         self.inputs.iter().any(|known| known.name == input)
             && self.step.as_ref().is_some_and(|step| step.can_do_without(input))
+    }
+
+    pub(super) fn target(&self) -> TargetUse {
+        self.step.as_ref().map(|step| step.target()).unwrap_or_default()
     }
 
     pub(super) fn writes(&self) -> bool {

@@ -279,6 +279,7 @@ fn fingerprints<'a>(
         let folders = planned.texts(|shape| matches!(shape, Shape::Path(usage) if usage.is_folder()));
         let stamps = (
             stamps,
+            checked.inspections.get(planned.name()).map(|found| found.print),
             (!folders.is_empty()).then_some(plan.scope.run),
             planned.cache.as_ref().map(|cache| &cache.definition),
         );

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::drafts::Written;
 use super::execute::Execution;
 use super::{Control, Plan, Session, check, state};
 use crate::nodes::{MAIN, Shape};
@@ -140,8 +141,12 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
         }
     };
     let report = Report::so_far(plan, control, started, status);
-    let file = |(node, path): (String, String)| FileReport { rows: report.rows(&node).unwrap_or(0), node, path };
-    let is_target = |(node, _): &(String, String)| !plan.nodes[node].files(true).is_empty();
+    let file = |Written { node, path, rows }| FileReport {
+        rows: rows.or_else(|| report.rows(&node)).unwrap_or(0),
+        node,
+        path,
+    };
+    let is_target = |written: &Written| !plan.nodes[&written.node].files(true).is_empty();
     let files = committed.ok().flatten().into_iter().flatten().filter(is_target).map(file).collect();
     Report { files, messages, ..report }
 }

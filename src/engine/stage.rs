@@ -1,8 +1,6 @@
 //! One Polars query in the making, and the ends that its rows run into.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use polars::prelude::*;
@@ -10,9 +8,8 @@ use polars::prelude::*;
 use super::Planned;
 use super::execute::Room;
 use crate::nodes::support::watch::Watch;
-use crate::nodes::{Counter, Drafting, FileWrite, Outcome, Sink, Stream, Tally};
+use crate::nodes::{Counter, Drafting, Outcome, Sink, Stream, Tally, Writing};
 use crate::package::{Diagnostic, Port};
-use crate::paths::cannot_write;
 use crate::values::Table;
 
 type Ending = Box<dyn FnOnce() -> Result<(), Diagnostic>>;
@@ -29,10 +26,6 @@ pub struct Stage<'a> {
     sinks: Vec<LazyFrame>,
     /// What to do once all rows are through.
     endings: Vec<(&'a Planned, Ending)>,
-}
-
-fn unwritable(path: &str, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(cannot_write(path, error)).at("path")
 }
 
 impl<'a> Stage<'a> {
@@ -68,7 +61,7 @@ impl<'a> Stage<'a> {
         })
     }
 
-    pub fn feed(&mut self, planned: &'a Planned, sink: Sink, drafting: Arc<Drafting>) -> Result<(), Diagnostic> {
+    pub fn feed(&mut self, planned: &'a Planned, sink: Sink, drafting: Arc<dyn Drafting>) -> Result<(), Diagnostic> {
         let Sink { mut frame, is_whole, mut take } = sink;
         if !is_whole {
             let (watch, take) = (self.watch(planned), Mutex::new(take));
@@ -89,31 +82,17 @@ impl<'a> Stage<'a> {
     pub fn write(
         &mut self,
         planned: &'a Planned,
-        handle: File,
-        file: FileWrite,
+        mut file: Box<dyn Writing>,
         stream: &Stream,
-        for_real: bool,
+        drafting: Arc<dyn Drafting>,
     ) -> Result<(), Diagnostic> {
-        const BYTES: &str = "#bytes";
-        let (FileWrite { path, start, encode }, handle) = (file, Arc::new(handle));
-        (&*handle).write_all(&start).map_err(|error| planned.node.locate(unwritable(&path, &error)))?;
-        let (watch, schema) = (self.watch(planned), stream.schema.clone());
-        if for_real {
-            let (path, handle) = (path.clone(), handle.clone());
-            self.endings
-                .push((planned, Box::new(move || handle.sync_all().map_err(|error| unwritable(&path, &error)))));
-        }
-        let encode = move |frame: DataFrame| {
-            let bytes = encode(&Table { schema: schema.clone(), frame })?;
-            Ok(BinaryChunked::from_slice(BYTES.into(), &[bytes]).into_column().into_frame())
-        };
-        let layout =
-            Arc::new(|_: &Schema| Ok(Arc::new(Schema::from_iter([Field::new(BYTES.into(), DataType::Binary)]))));
-        self.sink(stream.frame.clone().map(encode, OptFlags::STREAMING, Some(layout), Some("encode")), move |blocks| {
-            let mut blocks = blocks.column(BYTES)?.binary()?.iter().flatten();
-            blocks
-                .try_for_each(|block| (&*handle).write_all(block))
-                .map_err(|error| watch.fail(unwritable(&path, &error)))
+        file.begin(drafting).map_err(|failure| planned.node.locate(failure))?;
+        let (watch, schema, file) = (self.watch(planned), stream.schema.clone(), Arc::new(Mutex::new(file)));
+        let ending = file.clone();
+        self.endings.push((planned, Box::new(move || ending.lock().unwrap_or_else(PoisonError::into_inner).finish())));
+        self.sink(stream.frame.clone(), move |frame| {
+            let rows = Table { schema: schema.clone(), frame };
+            file.lock().unwrap_or_else(PoisonError::into_inner).take(&rows).map_err(|failure| watch.fail(failure))
         })
     }
 

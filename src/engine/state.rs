@@ -134,6 +134,7 @@ pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
     }
     let mut files = BTreeMap::<PathBuf, Vec<_>>::new();
     changes.into_iter().for_each(|change| files.entry(paths::real(&change.1.file)).or_default().push(change));
+    execution.builds_on.append(&mut control.drafts().builds_on);
     let built_on: Vec<PathBuf> = execution.builds_on.iter().map(|(file, _)| paths::real(file)).collect();
     let _locks = lock_folders(files.keys().chain(&built_on));
     if let Some((file, _)) = execution.builds_on.iter().find(|(file, found)| Stamp::of(file).ok() != *found) {

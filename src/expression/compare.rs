@@ -62,7 +62,7 @@ pub fn comparable(comparison: Comparison, first: &Term, other: Term, scope: &Sco
         }
         None if kind.is_text() && other.constant.is_none() => Err(error("").casting(first, other.kind, scope)),
         None => Err(error("").casting(&other, kind, scope)),
-        Some(Type::Boolean | Type::Binary { .. } | Type::Guid) if comparison.needs_order() => {
+        Some(Type::Boolean | Type::Binary { .. } | Type::Guid | Type::Nested(_)) if comparison.needs_order() => {
             Err(error(" These have no order."))
         }
         Some(Type::Decimal(_)) if scope.is_ssis() && integers => Err(error("").casting(&other, kind, scope)),

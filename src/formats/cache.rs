@@ -6,10 +6,10 @@ use std::path::Path;
 use polars::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::formats::Stamp;
+use super::Stamp;
+use super::stored_type::StoredColumn;
 use crate::paths::explain;
-use crate::values::parse::DateOrder;
-use crate::values::{Decimal, Field, Places, Schema, Table, Type, physical_name};
+use crate::values::{Field, Schema, Table, physical_name};
 
 const FORMAT: u32 = 1;
 const KEY: &str = "flumen.cache";
@@ -21,36 +21,6 @@ pub struct Footer {
     pub definition: Option<String>,
     pub written: String,
     columns: Vec<StoredColumn>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredColumn {
-    name: String,
-    #[serde(rename = "type")]
-    kind: String,
-    /// `trimmed` or `quotient`, for a decimal that shows no trailing zeros.
-    places: Option<String>,
-    read_in: Vec<DateOrder>,
-}
-
-const PLACES: [(&str, Places); 2] = [("trimmed", Places::Trimmed), ("quotient", Places::Quotient)];
-
-impl StoredColumn {
-    fn of(field: &Field) -> Self {
-        let places = PLACES.iter().find(|(_, places)| field.kind.exact().is_some_and(|exact| exact.places == *places));
-        let (name, read_in) = (field.name.clone(), field.read_in.clone());
-        Self { name, kind: field.kind.to_string(), places: places.map(|(name, _)| (*name).to_owned()), read_in }
-    }
-
-    fn field(&self) -> Result<Field, String> {
-        let places = PLACES.iter().find(|(name, _)| Some(*name) == self.places.as_deref());
-        let kind = match (Type::parse(&self.kind), places) {
-            _ if self.kind == Type::Empty.to_string() => Type::Empty,
-            (Ok(Type::Decimal(decimal)), Some((_, places))) => Type::Decimal(Decimal { places: *places, ..decimal }),
-            (kind, _) => kind?,
-        };
-        Ok(Field { read_in: self.read_in.clone(), ..Field::new(&self.name, kind) })
-    }
 }
 
 pub fn write(table: &Table, definition: Option<String>, file: &File) -> std::io::Result<()> {

@@ -1,8 +1,38 @@
-//! File formats, one module each.
+//! File formats, one module each, and what their readers and writers share.
 
 pub mod cache;
+pub mod columnar;
 pub mod csv;
+pub mod documents;
+pub mod excel;
+pub mod json;
+pub mod limits;
+pub mod listing;
+mod meter;
+mod outlet;
+pub mod packed;
+mod part;
+pub mod records;
 mod source;
 pub mod state;
+mod stored_type;
+pub mod text;
+pub mod xml;
 
-pub use source::{Source, Stamp, rows_per_batch};
+pub use outlet::{Encoder, Outlet, TextFile, Trouble};
+pub use part::{Batch, Column, Content, Findings, Part, Remark};
+pub use source::{Source, Spool, Stamp, rows_per_batch};
+
+/// Why a file cannot be read, in words that complete "Cannot read X: ".
+pub type Reason = String;
+
+fn io_problem(error: std::io::Error) -> Reason {
+    crate::paths::explain(&error)
+}
+
+/// Runs another library's reader, which may panic on a damaged file.
+fn shielded<T>(read: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reason> {
+    // Some follow a file's nesting by recursion.
+    let read = || stacker::grow(256 << 20, read);
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)).unwrap_or_else(|_| Err("it is damaged".to_owned()))
+}

@@ -87,17 +87,53 @@ pub enum Figure {
     Output(String),
 }
 
-/// A file made of a node's main output. Batches are encoded in parallel and written in order.
-pub struct FileWrite {
-    pub path: String,
-    pub start: Vec<u8>,
-    pub encode: Box<Encode>,
+/// Makes files of a node's main output, which it is given in order.
+pub trait Writing: Send {
+    fn begin(&mut self, drafting: Arc<dyn Drafting>) -> Result<(), Diagnostic>;
+
+    fn take(&mut self, rows: &Table) -> Result<(), Diagnostic>;
+
+    fn finish(&mut self) -> Result<(), Diagnostic>;
 }
 
-type Encode = dyn Fn(&Table) -> PolarsResult<Vec<u8>> + Send + Sync;
+/// Starts the files that take their places when the run commits.
+pub trait Drafting: Send + Sync {
+    /// Gives the file, and where it lies until then.
+    fn start(&self, path: &str) -> Result<(File, PathBuf), Diagnostic>;
 
-/// Starts a file that takes its place when the run commits. Gives it, and where it lies until then.
-pub type Drafting = dyn Fn(&str) -> Result<(File, PathBuf), Diagnostic> + Send + Sync;
+    /// As `start`, for a file that keeps some of what it holds by now. Gives where it lies, and where that content does.
+    /// Nodes that name different `sheets` can share it.
+    fn extend(&self, path: &str, sheets: &[String]) -> Result<(PathBuf, Option<PathBuf>), Diagnostic>;
+
+    /// Ends the file that it last started for this path.
+    fn seal(&self, path: &str, rows: u64) -> Result<(), Diagnostic>;
+}
+
+/// What a node may need to know of the others.
+pub trait Neighbours {
+    /// Whether a node after this one names the column.
+    fn name_column(&self, node: &str, column: &str) -> bool;
+
+    /// Whether the package has this file among its targets.
+    fn write(&self, file: &Path) -> bool;
+
+    /// Whether a node before this one writes any file.
+    fn write_before(&self, node: &str) -> bool;
+}
+
+/// What a source has found in its files, for its editor.
+#[derive(Clone, Debug, Default)]
+pub struct Inspection {
+    /// Settings, each with the value that the files show.
+    pub detected: Vec<(&'static str, serde_json::Value)>,
+    /// Settings, each with the values that the first file has for it, such as its sheets, and what to call them.
+    pub offers: Vec<(&'static str, Vec<[String; 2]>)>,
+    /// The first lines of a text.
+    pub lines: Vec<String>,
+    pub files: Vec<String>,
+    /// It changes when one of the files does.
+    pub print: u64,
+}
 
 /// Rows that leave by no output, but end in the node's own code.
 pub struct Sink {
@@ -107,7 +143,7 @@ pub struct Sink {
     pub take: Box<Take>,
 }
 
-type Take = dyn FnMut(DataFrame, &Drafting) -> Result<(), Diagnostic> + Send;
+type Take = dyn FnMut(DataFrame, &dyn Drafting) -> Result<(), Diagnostic> + Send;
 
 /// What a node has to give once all its rows are through.
 pub enum Outcome {
@@ -143,6 +179,7 @@ impl Extent {
 }
 
 /// What the engine lends to a node.
+#[derive(Clone)]
 pub struct Surroundings<'a> {
     /// The node's own name.
     pub name: &'a str,
@@ -155,6 +192,9 @@ pub struct Surroundings<'a> {
     pub pending: &'a dyn Fn() -> HashMap<PathBuf, PathBuf>,
     /// The package's file.
     pub home: &'a Path,
+    pub neighbours: &'a dyn Neighbours,
+    /// It may reach a network path.
+    pub is_trusted: bool,
     /// It is to write its files: in a run, or for a later node of a preview.
     pub writes: bool,
     pub cache: Option<&'a CacheState>,
@@ -174,7 +214,8 @@ pub struct Lowered {
     pub tallies: Vec<Tally>,
     pub figures: Vec<(Figure, Counter)>,
     pub watches: Vec<Arc<Watch>>,
-    pub file: Option<FileWrite>,
+    pub file: Option<Box<dyn Writing>>,
+    pub inspection: Option<Inspection>,
     pub sinks: Vec<Sink>,
     pub outcomes: Vec<Outcome>,
     /// The columns of a second input that comes from a file, not a wire.
@@ -241,7 +282,7 @@ impl Context<'_> {
     pub fn for_each_batch(
         &mut self,
         frame: LazyFrame,
-        take: impl FnMut(DataFrame, &Drafting) -> Result<(), Diagnostic> + Send + 'static,
+        take: impl FnMut(DataFrame, &dyn Drafting) -> Result<(), Diagnostic> + Send + 'static,
     ) {
         self.lowered.sinks.push(Sink { frame, is_whole: false, take: Box::new(take) });
     }
@@ -249,7 +290,7 @@ impl Context<'_> {
     pub fn with_all_rows(
         &mut self,
         frame: LazyFrame,
-        take: impl FnMut(DataFrame, &Drafting) -> Result<(), Diagnostic> + Send + 'static,
+        take: impl FnMut(DataFrame, &dyn Drafting) -> Result<(), Diagnostic> + Send + 'static,
     ) {
         self.lowered.sinks.push(Sink { frame, is_whole: true, take: Box::new(take) });
     }

@@ -2,16 +2,22 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::formats::listing::extension_of;
+use crate::formats::{columnar, excel, json};
 use crate::package::{Document, Edit};
 
 /// The kind that reads a file, its settings, and a name for the node. `path` is as the package should spell it.
 pub fn reader_of(path: &str) -> (&'static str, Json, String) {
-    let mut settings = json!({ "path": path });
-    if path.to_lowercase().ends_with(".tsv") {
-        settings["delimiter"] = "\\t".into();
-    }
+    let kind = match &*extension_of(path.strip_suffix(".zip").unwrap_or(path)) {
+        own if excel::EXTENSIONS.contains(&own) => "read_excel",
+        own if json::EXTENSIONS.contains(&own) => "read_json",
+        own if columnar::EXTENSIONS.contains(&own) => "read_parquet",
+        "xml" => "read_xml",
+        "pdf" | "docx" | "odt" | "md" | "doc" => "read_documents",
+        _ => "read_csv",
+    };
     let stem = std::path::Path::new(path).file_stem().unwrap_or_default().to_string_lossy().replace(['.', ' '], "_");
-    ("read_csv", settings, if stem.is_empty() { "data".to_owned() } else { stem })
+    (kind, json!({ "path": path }), if stem.is_empty() { "data".to_owned() } else { stem })
 }
 
 /// A package that reads one data file, and the name of its node.

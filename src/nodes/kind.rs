@@ -58,6 +58,10 @@ pub trait Step: Send + Sync {
         None
     }
 
+    fn target(&self) -> TargetUse {
+        TargetUse::default()
+    }
+
     /// What becomes of the name of a column of its input. A rename must know, since no check can show it.
     fn use_of_name(&self, _column: &str) -> NameUse {
         NameUse::Plain
@@ -85,6 +89,15 @@ pub struct CacheUse<'a> {
     pub refresh: bool,
     /// The rows that pass change the file.
     pub is_dynamic: bool,
+}
+
+/// How a target uses its path, if not for one whole file.
+#[derive(Default)]
+pub struct TargetUse {
+    /// It writes only this sheet. An empty name stands for sheets that the data names.
+    pub sheet: Option<String>,
+    /// The data names its files. Their paths have these texts before and after the value.
+    pub around_value: Option<[String; 2]>,
 }
 
 /// A number that goes on from run to run.
@@ -166,12 +179,19 @@ impl Input {
 #[derive(Clone, Copy, Debug)]
 pub struct Example {
     pub about: &'static str,
-    /// The rows of each input as CSV, in the order of the inputs; none leaves it unwired. A source's are the file `in.csv`.
+    /// The rows of each input as CSV, in the order of the inputs; none leaves it unwired. A source's are its file.
     pub given: &'static [&'static str],
     /// It can go on with further tables, such as other nodes.
     pub settings: &'static str,
     /// The rows that leave each output, as CSV. Another node's port starts with `/`.
     pub gives: &'static [(&'static str, &'static str)],
+}
+
+impl Example {
+    /// What the given text of a source is saved as.
+    pub fn file(&self) -> &'static str {
+        self.settings.split('"').nth(1).filter(|path| path.starts_with("in.")).unwrap_or("in.csv")
+    }
 }
 
 /// Everything about a kind that needs no settings. Its file hands one to `inventory::submit!`.

@@ -9,13 +9,13 @@ mod switched_off;
 mod vendors;
 
 pub use context::{
-    CacheState, Context, Counter, Drafting, Extent, Figure, FileWrite, Flow, Lowered, Outcome, Sink, Stream,
-    Surroundings, Tally,
+    CacheState, Context, Counter, Drafting, Extent, Figure, Flow, Inspection, Lowered, Neighbours, Outcome, Sink,
+    Stream, Surroundings, Tally, Writing,
 };
 pub use data_file::{package_for_data, reader_of};
 pub use kind::{
     CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Settings,
-    Step, Tracing, catalogue, kind,
+    Step, TargetUse, Tracing, catalogue, kind,
 };
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
 pub use switched_off::SwitchedOff;
@@ -27,6 +27,11 @@ mod sources {
     mod calendar;
     mod number_range;
     mod read_csv;
+    mod read_documents;
+    mod read_excel;
+    mod read_json;
+    mod read_parquet;
+    mod read_xml;
     mod table;
 }
 
@@ -88,6 +93,10 @@ mod targets {
     mod cache_transform;
     mod export_column;
     mod write_csv;
+    mod write_excel;
+    mod write_json;
+    mod write_parquet;
+    mod write_xml;
 }
 
 /// What nearly every kind's file needs.
@@ -100,7 +109,7 @@ mod prelude {
     pub use super::support::rows::{Blame, RowFault, RowStep};
     pub use super::support::settings::*;
     pub use super::{
-        Context, Declaration, Example, Group, Input, MAIN, NameUse, Output, Preset, Settings, Step, Stream,
+        Context, Declaration, Example, Group, Input, MAIN, NameUse, Output, Preset, Settings, Step, Stream, TargetUse,
     };
     pub use crate::package::Diagnostic;
     pub use crate::values::format::counted;

@@ -51,7 +51,7 @@ impl Scalar<'_> {
     pub fn zero(kind: Type) -> Scalar<'static> {
         let first_day = |year| calendar::midnight(year, 1, 1).unwrap_or_default();
         match kind {
-            Type::Empty => Scalar::Null,
+            Type::Empty | Type::Nested(_) => Scalar::Null,
             Type::Boolean => false.into(),
             Type::Float | Type::Single => 0.0.into(),
             Type::Text { .. } => "".into(),

@@ -12,17 +12,20 @@ pub struct Field {
     pub kind: Type,
     /// The orders in which its sources took day and month, where some dates could be read the other way.
     pub read_in: Vec<DateOrder>,
+    /// Its source took the comma for the decimal mark.
+    pub read_with_comma: bool,
 }
 
 impl Field {
     pub fn new(name: impl Into<String>, kind: Type) -> Self {
-        Self { name: name.into(), kind, read_in: Vec::new() }
+        Self { name: name.into(), kind, read_in: Vec::new(), read_with_comma: false }
     }
 
     /// The column that holds the values of both.
     pub fn merged_with(&self, other: &Self, kind: Type) -> Self {
         let further = other.read_in.iter().filter(|order| !self.read_in.contains(order));
-        Self { name: self.name.clone(), kind, read_in: self.read_in.iter().chain(further).copied().collect() }
+        let read_in = self.read_in.iter().chain(further).copied().collect();
+        Self { name: self.name.clone(), kind, read_in, read_with_comma: self.read_with_comma && other.read_with_comma }
     }
 
     pub fn polars(&self) -> polars::prelude::Field {

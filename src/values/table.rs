@@ -31,6 +31,10 @@ impl Table {
         Ok(Self { frame: DataFrame::new_infer_height(named.collect())?, schema })
     }
 
+    pub fn slice(&self, start: usize, rows: usize) -> Self {
+        Self { schema: self.schema.clone(), frame: self.frame.slice(start as i64, rows) }
+    }
+
     pub fn head(&self, rows: usize) -> Self {
         Self { schema: self.schema.clone(), frame: self.frame.head(Some(rows)) }
     }

@@ -6,6 +6,7 @@ use encoding_rs::Encoding;
 use polars::prelude::{DataType, TimeUnit};
 
 use super::decimal::{MAX_DIGITS, power_of_ten};
+use super::nested::Nesting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -31,6 +32,7 @@ pub enum Type {
     Time(Option<u8>),
     Datetime(Stamp),
     DatetimeOffset(Option<u8>),
+    Nested(&'static Nesting),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -144,6 +146,7 @@ impl Type {
     pub const NTEXT: Self = Self::Text { length: None, code_page: Some(1200) };
     pub const INTEGER: Self = Self::Integer(Width::I8);
     pub const DATETIME: Self = Self::Datetime(Stamp::Plain);
+    pub const JSON: Self = Self::Nested(&Nesting::Any);
     /// The types that a picker offers.
     pub const EVERYDAY: [&str; 10] = [
         "text",
@@ -216,6 +219,7 @@ impl Type {
             ("FLOAT" | "DT_R8" | "DOUBLE", []) => Self::Float,
             ("DT_R4", []) => Self::Single,
             ("BOOLEAN" | "DT_BOOL", []) => Self::Boolean,
+            ("JSON", []) => Self::JSON,
             ("DT_GUID", []) => Self::Guid,
             ("BINARY" | "DT_IMAGE", []) => Self::Binary { length: None },
             ("DT_BYTES", &[most]) => Self::Binary { length: length(most, 8000)? },
@@ -287,7 +291,7 @@ impl Type {
 
     pub fn polars(self) -> DataType {
         match self {
-            Self::Empty | Self::Text { .. } | Self::Guid => DataType::String,
+            Self::Empty | Self::Text { .. } | Self::Guid | Self::Nested(_) => DataType::String,
             Self::Boolean => DataType::Boolean,
             Self::Integer(Width::UI8) => DataType::Decimal(MAX_DIGITS.into(), 0),
             Self::Integer(_) => DataType::Int64,
@@ -336,6 +340,10 @@ impl Type {
         matches!(self, Self::Text { .. })
     }
 
+    pub fn is_nested(self) -> bool {
+        matches!(self, Self::Nested(_))
+    }
+
     pub fn has_date(self) -> bool {
         matches!(self, Self::Date | Self::Datetime(_) | Self::DatetimeOffset(_))
     }
@@ -364,6 +372,7 @@ impl Type {
             (Time(a), Time(b)) => Time(longer(a, b)),
             (DatetimeOffset(_), moment) | (moment, DatetimeOffset(_)) if moment.has_date() => DatetimeOffset(None),
             (Date | Datetime(_), Date | Datetime(_)) => Self::DATETIME,
+            (Nested(a), Nested(b)) => a.common(b),
             _ => return None,
         })
     }
@@ -394,7 +403,7 @@ fn misnamed(name: &str, upper: &str) -> String {
 }
 
 /// The encoding that a Windows code page stands for.
-pub(super) fn encoding_of(code_page: u16) -> Option<&'static Encoding> {
+pub fn encoding_of(code_page: u16) -> Option<&'static Encoding> {
     let label = match code_page {
         866 => "ibm866".to_owned(),
         874 | 1250..=1258 => format!("windows-{code_page}"),
@@ -426,6 +435,7 @@ impl fmt::Display for Type {
             Self::Text { length: Some(length), code_page: None } => write!(f, "text({length})"),
             Self::Text { length: None, code_page: Some(page) } => write!(f, "DT_TEXT,{page}"),
             Self::Text { length: Some(length), code_page: Some(page) } => write!(f, "DT_STR,{length},{page}"),
+            Self::Nested(nesting) => write!(f, "{}", nesting.name()),
             Self::Guid => write!(f, "DT_GUID"),
             Self::Binary { length: None } => write!(f, "binary"),
             Self::Binary { length: Some(length) } => write!(f, "DT_BYTES,{length}"),

@@ -14,6 +14,7 @@ use super::selection::Selection;
 use super::worker::Worker;
 use crate::engine::Plan;
 use crate::engine::renames::{edits_between, rewritten};
+use crate::formats::listing::has_wildcards;
 use crate::nodes::{Shape, Usage};
 use crate::package::{Diagnostic, Document, Edit, Node};
 use crate::paths;
@@ -85,8 +86,9 @@ pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: b
         Shape::Path { .. } if Path::new(path).is_absolute() => {
             first_save.then(|| paths::relative(Path::new(path), to, 0))
         }
-        Shape::Path(Usage::Read | Usage::Keep | Usage::ReadFolder)
-            if !made.iter().any(|made| made == path) && from.join(path).exists() =>
+        Shape::Path(usage @ (Usage::Read | Usage::ReadMany | Usage::Keep | Usage::ReadFolder))
+            if !made.iter().any(|made| made == path)
+                && (from.join(path).exists() || *usage == Usage::ReadMany && has_wildcards(path)) =>
         {
             Some(paths::relative(&from.join(path), to, MOST_FOLDERS_UP))
         }

@@ -37,6 +37,11 @@ impl Form<'_> {
             .as_str()
             .map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned);
         let new = match shape {
+            Shape::Several(_) => return self.several(ui, shape, value, place),
+            Shape::List(_) if place.editor == Some(Editor::Breaks) => return self.breaks(ui, id, value, place),
+            Shape::Text | Shape::Literal if !place.offers.is_empty() => {
+                usual_or_typed(ui, &text.replace('\t', "\\t"), place)
+            }
             Shape::List(inner) => {
                 *value = shape.spelt_out(value);
                 return self.list(ui, inner, value, place);
@@ -123,7 +128,6 @@ impl Form<'_> {
                 });
                 row.inner.then(|| text.into())
             }
-            Shape::Text if !place.offers.is_empty() => usual_or_typed(ui, &text.replace('\t', "\\t"), place),
             // Later nodes follow a name, so it counts only once it is whole.
             Shape::Text | Shape::Wire => {
                 widgets::hinted_draft_field(ui, id, place.name, &text.replace('\t', "\\t"), place.hint())
@@ -131,6 +135,20 @@ impl Form<'_> {
             }
         };
         new.map(|new| *value = new).is_some()
+    }
+
+    /// One value, with a way to make it a list.
+    fn several(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
+        let (is_one, mut changed) = (!value.is_array(), self.value(ui, shape.fitting(value), value, place));
+        let label = format!("Add another: {}", place.name);
+        if is_one
+            && self.advanced
+            && !value.is_null()
+            && widgets::link_button(ui, icon::PLUS, "Another", &label).clicked()
+        {
+            (*value, changed) = (serde_json::json!([value, ""]), true);
+        }
+        changed
     }
 
     fn line(&mut self, ui: &mut Ui, id: Id, text: &mut String, place: Place) -> bool {
@@ -199,7 +217,12 @@ fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Optio
 
 fn usual_or_typed(ui: &mut Ui, current: &str, place: Place) -> Option<Json> {
     let name = place.offers.iter().find(|[value, _]| value == current).map(|[_, name]| name.clone());
-    let field = drop_down(ui, place.name, Some(&name.unwrap_or_else(|| format!("\"{current}\""))), "");
-    let offer = |[value, name]: &[String; 2]| Offer { value: value.clone(), ..Offer::new(name, value) };
-    choose(&field, true, || place.offers.iter().map(offer).collect()).map(Json::from)
+    let shown = (!current.is_empty() || !place.optional).then(|| name.unwrap_or_else(|| format!("\"{current}\"")));
+    let (field, unset) = (drop_down(ui, place.name, shown.as_deref(), place.hint()), place.hint().split(':').next());
+    let offer = |[value, name]: &[String; 2]| Offer {
+        value: value.clone(),
+        ..Offer::new(name, if value == name { "" } else { value })
+    };
+    let offers = || none(place, unset.unwrap_or_default()).into_iter().chain(place.offers.iter().map(offer)).collect();
+    choose(&field, true, offers).map(Json::from)
 }

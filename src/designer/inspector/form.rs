@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use egui::{CollapsingHeader, Id, RichText, Ui};
 use serde_json::Value as Json;
 
-use super::advanced;
+use super::{advanced, found};
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down};
@@ -37,6 +37,8 @@ pub struct Form<'a> {
     pub renamed_column: Option<[String; 2]>,
     /// The first setting is to get the focus.
     pub wants_focus: bool,
+    /// The node's settings, and for those that it leaves open, what its files show.
+    settings: Json,
 }
 
 /// Where a value stands in the node, and what to call it.
@@ -88,7 +90,15 @@ impl<'a> Form<'a> {
         advanced: bool,
     ) -> Self {
         let problems = problems.iter().filter(|problem| problem.node.as_deref() == Some(planned.name())).collect();
+        let mut settings = planned.settings.clone();
+        let detected = worker.checked.inspections.get(planned.name()).into_iter().flat_map(|found| &found.detected);
+        for (name, value) in
+            detected.filter(|(name, _)| planned.settings.is_object() && planned.settings.get(name).is_none())
+        {
+            settings[name] = value.clone();
+        }
         Self {
+            settings,
             plan,
             planned,
             worker,
@@ -166,8 +176,8 @@ impl<'a> Form<'a> {
             .show_unindented(ui, |ui| shown.into_iter().for_each(|property| self.property(ui, property)));
     }
 
-    pub fn root(&self) -> Record<'a> {
-        Record(self.planned.kind.map(|kind| kind.properties()).unwrap_or_default(), &self.planned.settings)
+    pub fn root(&self) -> Record<'_> {
+        Record(self.planned.kind.map(|kind| kind.properties()).unwrap_or_default(), &self.settings)
     }
 
     pub fn set(&mut self, property: &str, value: Option<Json>) {
@@ -208,6 +218,20 @@ impl<'a> Form<'a> {
         if self.advanced { widgets::hint(ui, help) } else { drop(label.on_hover_text(help.replace('`', ""))) }
     }
 
+    fn title_with_pin(&mut self, ui: &mut Ui, property: &Property, detected: Option<Json>) {
+        ui.add_space(6.0);
+        ui.horizontal(|ui| {
+            let label = ui.label(RichText::new(&property.title).font(theme::bold(12.5)));
+            (!self.advanced).then(|| label.on_hover_text(property.help.replace('`', "")));
+            let pin = |ui: &mut Ui| {
+                widgets::small_button(ui, icon::PUSH_PIN, &format!("Pin what was found: {}", property.title))
+            };
+            if let Some(value) = detected.filter(|_| pin(ui).clicked()) {
+                self.set(&property.name, Some(value));
+            }
+        });
+    }
+
     pub fn property(&mut self, ui: &mut Ui, property: &Property) {
         let Property { name, title, shape, .. } = property;
         let stored = self.planned.node.properties.get(name).or(property.default.as_ref());
@@ -219,12 +243,21 @@ impl<'a> Form<'a> {
         let is_flag = matches!(shape, Shape::Flag);
         ui.scope(|ui| {
             ui.spacing_mut().item_spacing.y = 3.0;
+            let (detected, has_hint) = (self.detected(property), self.advanced && !is_flag);
             if is_flag {
-                ui.add_space(4.0)
+                ui.add_space(4.0);
+                value = detected.clone().unwrap_or(value.clone());
             } else {
-                self.title(ui, title, &property.help)
+                self.title_with_pin(ui, property, detected.clone());
             }
-            let place = Place::of(property, name, title);
+            has_hint.then(|| widgets::hint(ui, &property.help));
+            let found = detected.map(|value| format!("Automatic: {}", found::described(property, &value)));
+            let names =
+                self.inspection().into_iter().flat_map(|found| &found.offers).filter(|(setting, _)| setting == name);
+            let offers: Vec<[String; 2]> = names.flat_map(|(_, names)| names).cloned().collect();
+            let mut place = Place::of(property, name, title);
+            place.placeholder = found.as_deref().or(place.placeholder);
+            place.offers = if offers.is_empty() { place.offers } else { &offers };
             let is_idle = stored_nothing && !property.counts(self.root(), self.root());
             if ui.add_enabled_ui(!computed && !is_idle, |ui| self.value(ui, shape, &mut value, place)).inner {
                 self.set(name, (!property.is_default(&value)).then_some(value));
@@ -232,6 +265,7 @@ impl<'a> Form<'a> {
             // An optional list can mean something while it is empty.
             if (is_flag && self.advanced)
                 || (matches!(shape, Shape::List(_))
+                    && property.editor.is_none()
                     && (stored_nothing || property.section.is_some())
                     && !property.required
                     && !self.advanced)
@@ -252,11 +286,16 @@ impl<'a> Form<'a> {
                 advanced::names(ui, property);
             }
             // Each row of a list shows its own.
-            let is_list = matches!(shape, Shape::List(_));
+            let is_list =
+                matches!(shape.fitting(&self.planned.settings[name]), Shape::List(_)) && property.editor.is_none();
             self.problems_in(name)
                 .filter(|problem| !is_list || problem.property.as_ref() == Some(name))
                 .for_each(|problem| widgets::message(ui, problem));
         });
+        if matches!(shape.fitting(&Json::Null), Shape::Path(Usage::ReadMany)) {
+            // In a scope, so that the fields below keep their ids whether it is there or not.
+            ui.scope(|ui| self.found(ui));
+        }
     }
 
     /// The columns of each wire that a picker of this kind offers.

@@ -1,11 +1,13 @@
 //! The panel on the right: the selected node's Basic and Advanced editors, or else the package's own settings.
 
 mod advanced;
+mod breaks;
 mod cells;
 mod checklist;
 mod expression;
 mod fields;
 mod form;
+mod found;
 mod lists;
 mod missing;
 mod others;

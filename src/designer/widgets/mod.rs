@@ -41,6 +41,12 @@ pub fn icon_switch(ui: &mut Ui, glyph: &str, name: &str, is_on: bool) -> Respons
     named(response, WidgetType::Button, name).on_hover_text(name)
 }
 
+/// One that is no higher than a line of text.
+pub fn small_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
+    let button = Button::new(RichText::new(glyph).color(Colors::of(ui).accent)).small().frame_when_inactive(false);
+    named(ui.add(button), WidgetType::Button, name).on_hover_text(name)
+}
+
 pub fn primary_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
     let colors = Colors::of(ui);
     let text = RichText::new(format!("{glyph}  {name}").trim()).font(theme::bold(13.0)).color(colors.on_accent);

@@ -2,21 +2,51 @@
 
 use polars::prelude::PolarsResult;
 
-use crate::values::{Schema, Table};
+use crate::values::format::Cells;
+use crate::values::{Schema, Table, Type};
 
 #[derive(Clone, Debug)]
 pub struct Writer {
     pub delimiter: String,
-    pub line_end: &'static str,
+    pub line_end: String,
+    /// These two are empty for none.
+    pub quote: String,
+    pub escape: String,
     /// Quotes all text, not just the text that needs it.
     pub quote_text: bool,
     /// Puts an apostrophe before text that a spreadsheet would take as a formula.
     pub escape_formulas: bool,
+    pub null: String,
+    pub decimal_comma: bool,
+    /// The words for true and false.
+    pub booleans: [String; 2],
+    /// For the first columns.
+    pub columns: Vec<ColumnStyle>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ColumnStyle {
+    /// What follows it, in place of the delimiter.
+    pub delimiter: Option<String>,
+    pub is_quoted: bool,
+    pub width: Option<usize>,
+    pub is_right_aligned: bool,
+}
+
+/// Counts of the values that a reader could take for something else.
+#[derive(Default)]
+pub struct Doubts {
+    pub formulas: usize,
+    /// They needed a quote, and there is none.
+    pub unquoted: usize,
 }
 
 impl Default for Writer {
     fn default() -> Self {
-        Self { delimiter: ",".to_owned(), line_end: "\n", quote_text: false, escape_formulas: false }
+        let (escape, quote_text, escape_formulas, null, decimal_comma, columns) = Default::default();
+        let [delimiter, line_end, quote] = [",", "\n", "\""].map(str::to_owned);
+        let booleans = ["true", "false"].map(str::to_owned);
+        Self { delimiter, line_end, quote, escape, quote_text, escape_formulas, null, decimal_comma, booleans, columns }
     }
 }
 
@@ -27,49 +57,110 @@ impl Writer {
 
     /// One row of texts, or NULLs.
     pub fn line<'a>(&self, texts: impl Iterator<Item = Option<&'a str>>) -> String {
-        let (mut out, special) = (String::new(), self.special_bytes());
+        let (mut out, special, mut doubts) = (String::new(), self.special_bytes(), Doubts::default());
         for (at, text) in texts.enumerate() {
-            out.push_str(if at > 0 { &self.delimiter } else { "" });
+            out.push_str(self.before(at));
             if let Some(text) = text {
                 let start = out.len();
                 out.push_str(text);
-                self.finish_field(start, true, &special, &mut out);
+                self.guard_formula(start, &mut out, &mut doubts);
+                self.enclose(start, self.quote_text || self.is_quoted(at), &special, &mut out, &mut doubts);
             }
         }
-        out + self.line_end
+        out + &self.line_end
     }
 
     pub fn rows(&self, table: &Table) -> PolarsResult<String> {
+        self.rows_with(table, &mut Doubts::default())
+    }
+
+    pub fn rows_with(&self, table: &Table, doubts: &mut Doubts) -> PolarsResult<String> {
         let (columns, mut out, special) = (table.cells()?, String::new(), self.special_bytes());
         for row in 0..table.height() {
             for (at, cells) in columns.iter().enumerate() {
-                out.push_str(if at > 0 { &self.delimiter } else { "" });
+                out.push_str(self.before(at));
                 let start = out.len();
-                if cells.write(row, &mut out).is_some() {
-                    self.finish_field(start, cells.kind().is_text(), &special, &mut out);
+                match self.value(cells, row, &mut out, doubts) {
+                    Some(()) => {
+                        let is_wanted = self.quote_text && cells.kind().is_text() || self.is_quoted(at);
+                        self.enclose(start, is_wanted, &special, &mut out, doubts);
+                    }
+                    None => out.push_str(&self.null),
                 }
             }
-            out.push_str(self.line_end);
+            out.push_str(&self.line_end);
         }
         Ok(out)
     }
 
+    fn before(&self, column: usize) -> &str {
+        let own = |left: usize| self.columns.get(left).and_then(|style| style.delimiter.as_ref());
+        column.checked_sub(1).map_or("", |left| own(left).unwrap_or(&self.delimiter))
+    }
+
+    fn is_quoted(&self, column: usize) -> bool {
+        self.columns.get(column).is_some_and(|style| style.is_quoted)
+    }
+
+    /// Appends a cell as this file spells it; `None` for NULL.
+    pub(super) fn value(&self, cells: &Cells, row: usize, out: &mut String, doubts: &mut Doubts) -> Option<()> {
+        let start = out.len();
+        cells.write(row, out)?;
+        match cells.kind() {
+            Type::Text { .. } => self.guard_formula(start, out, doubts),
+            Type::Boolean => out.replace_range(start.., &self.booleans[usize::from(&out[start..] == "false")]),
+            kind if self.decimal_comma && kind.is_number() => {
+                let point = out[start..].find('.').map(|at| start + at);
+                point.into_iter().for_each(|point| out.replace_range(point..=point, ","));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn guard_formula(&self, start: usize, out: &mut String, doubts: &mut Doubts) {
+        if is_like_formula(&out[start..]) {
+            doubts.formulas += 1;
+            out.insert_str(start, if self.escape_formulas { "'" } else { "" });
+        }
+    }
+
+    /// What a reader would take for more than data.
+    fn marks(&self) -> impl Iterator<Item = &str> + Clone {
+        let own = self.columns.iter().filter_map(|style| style.delimiter.as_ref());
+        let marks = [&self.quote, &self.escape, &self.delimiter, &self.line_end].into_iter().chain(own);
+        marks.map(String::as_str).chain(["\r", "\n"]).filter(|mark| !mark.is_empty())
+    }
+
     fn special_bytes(&self) -> [bool; 256] {
         let mut special = [false; 256];
-        b"\"\r\n".iter().chain(self.delimiter.as_bytes()).for_each(|byte| special[usize::from(*byte)] = true);
+        self.marks().flat_map(str::bytes).for_each(|byte| special[usize::from(byte)] = true);
         special
     }
 
-    /// Escapes and quotes the field that ends `out`, as it needs. Empty text needs quotes, to tell it from NULL.
-    fn finish_field(&self, start: usize, is_text: bool, special: &[bool; 256], out: &mut String) {
-        if is_text && self.escape_formulas && is_like_formula(&out[start..]) {
-            out.insert(start, '\'');
+    /// Escapes and quotes the field that ends `out`, as it needs. Quotes tell text from what stands for NULL.
+    fn enclose(&self, start: usize, is_wanted: bool, special: &[bool; 256], out: &mut String, doubts: &mut Doubts) {
+        let is_like_null = out.len() == start || out[start..] == self.null;
+        if !is_wanted && !is_like_null && !out.as_bytes()[start..].iter().any(|byte| special[usize::from(*byte)]) {
+            return;
         }
-        let needs_quotes = out.len() == start || out.as_bytes()[start..].iter().any(|byte| special[usize::from(*byte)]);
-        if needs_quotes || (is_text && self.quote_text) {
-            let field = out.split_off(start);
-            out.extend(["\"", &field.replace('"', "\"\""), "\""]);
+        let (field, Self { quote, escape, .. }) = (out.split_off(start), self);
+        let needs_escape = |mark: &&str| quote.is_empty() || mark == quote || mark == escape;
+        let (mut marks, mut rest) = (self.marks(), &*field);
+        if quote.is_empty() && escape.is_empty() {
+            doubts.unquoted += usize::from(marks.any(|mark| field.contains(mark)));
+            return out.push_str(&field);
         }
+        out.push_str(quote);
+        while let Some(first) = rest.chars().next() {
+            let is_special = special[usize::from(rest.as_bytes()[0])];
+            let mark =
+                is_special.then(|| marks.clone().filter(needs_escape).find(|mark| rest.starts_with(mark))).flatten();
+            let (next, after) = rest.split_at(mark.map_or(first.len_utf8(), str::len));
+            out.extend(mark.map(|_| if escape.is_empty() { &**quote } else { escape }).into_iter().chain([next]));
+            rest = after;
+        }
+        out.push_str(quote);
     }
 }
 

@@ -12,6 +12,7 @@ impl Shape {
     pub fn accept(&self, value: &Json, path: &str, problems: &mut Vec<Diagnostic>) -> Json {
         let value = self.spelt_out(value);
         let problem = match (self, &value) {
+            (Self::Several(_), _) => return self.fitting(&value).accept(&value, path, problems),
             (Self::Record { properties, .. }, Json::Object(given)) => {
                 return accept_record(properties, given, path, problems);
             }
@@ -91,6 +92,9 @@ impl Shape {
 
     /// The shape and the place that a path such as `by[0].descending` leads to, made if it can be.
     pub fn place<'a>(&'a self, value: &'a mut Json, path: &str) -> Result<(&'a Self, &'a mut Json), String> {
+        if let Self::Several(_) = self {
+            return self.fitting(if path.is_empty() { &Json::Null } else { value }).place(value, path);
+        }
         if path.is_empty() {
             return Ok((self, value));
         }

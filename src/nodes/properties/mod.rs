@@ -39,6 +39,8 @@ pub enum Editor {
     Rules,
     /// One list of the input's columns stands for all properties that have this.
     Checklist,
+    /// Widths, as breaks to click into the first lines of a file.
+    Breaks,
     /// A value with a calendar beside it.
     Date,
 }
@@ -67,6 +69,8 @@ pub enum Shape {
     Type,
     Path(Usage),
     List(Box<Shape>),
+    /// A list, or one entry by itself.
+    Several(Box<Shape>),
     /// A plain name may stand for the record that has it in each `shorthand` property.
     Record {
         properties: Vec<Property>,
@@ -87,6 +91,8 @@ pub struct Choice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
     Read,
+    /// A file, a folder or a pattern.
+    ReadMany,
     Write,
     /// A file that is read if it is there, and may be replaced.
     Keep,
@@ -125,6 +131,9 @@ impl Shape {
         // An Option is "this, or null".
         if let Some(present) = schema["anyOf"].get(0) {
             return Self::within(present, columns);
+        }
+        if schema["several"].is_object() {
+            return Self::Several(Self::List(Self::within(&schema["several"], columns).into()).into());
         }
         if let Some(variants) = schema["oneOf"].as_array() {
             let choice = |variant: &Json| {
@@ -171,11 +180,26 @@ impl Shape {
             (_, Some("literal")) => Self::Literal,
             (_, Some("parameter")) => Self::Parameter,
             (_, Some("file-to-read")) => Self::Path(Usage::Read),
+            (_, Some("files-to-read")) => Self::Path(Usage::ReadMany),
             (_, Some("file-to-write")) => Self::Path(Usage::Write),
             (_, Some("file-to-keep")) => Self::Path(Usage::Keep),
             (_, Some("folder-to-read")) => Self::Path(Usage::ReadFolder),
             (_, Some("folder-to-write")) => Self::Path(Usage::WriteFolder),
             _ => Self::Text,
+        }
+    }
+
+    /// Of several, the list or its entry, whichever this value is. Any other shape is itself.
+    pub fn fitting(&self, value: &Json) -> &Self {
+        match self {
+            Self::Several(list)
+                if !value.is_array()
+                    && let Self::List(entry) = &**list =>
+            {
+                entry
+            }
+            Self::Several(list) => list,
+            other => other,
         }
     }
 
@@ -211,6 +235,7 @@ impl Shape {
             Self::Parameter => "a parameter's name".to_owned(),
             Self::Type => "a type".to_owned(),
             Self::Path { .. } => "a path".to_owned(),
+            Self::Several(_) => format!("{}, or a list of them", self.fitting(&Json::Null).describe()),
             Self::List(inner) => format!("a list, each {}", inner.describe()),
             Self::Record { properties, shorthand } => {
                 let all = properties.iter().all(|property| property.advanced);
@@ -229,6 +254,7 @@ impl Shape {
     /// Calls `visit` with the path, shape and text of every piece of text in a value.
     pub fn each_text<'a>(&'a self, value: &'a Json, path: &str, visit: &mut dyn FnMut(&str, &'a Self, &'a str)) {
         match (self, value) {
+            (Self::Several(_), _) => self.fitting(value).each_text(value, path, visit),
             (Self::List(inner), Json::Array(entries)) => {
                 entries
                     .iter()

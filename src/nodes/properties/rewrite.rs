@@ -12,6 +12,7 @@ impl Shape {
     pub fn rewritten(&self, value: &Json, rewrite: Rewrite) -> Json {
         let spelt_out = self.spelt_out(value);
         let new: Json = match (self, &spelt_out) {
+            (Self::Several(_), _) => self.fitting(value).rewritten(value, rewrite),
             (Self::List(inner), Json::Array(entries)) => {
                 entries.iter().map(|entry| inner.rewritten(entry, rewrite)).collect()
             }

@@ -1,8 +1,7 @@
 use crate::nodes::prelude::*;
 use crate::nodes::support::headings::name_or_position;
 use crate::values::Table;
-use crate::values::convert::{Rules, from_text};
-use crate::values::guess::{Evidence, is_null_word};
+use crate::values::guess::{Class, Evidence, Habits};
 use crate::values::parse::DateOrder;
 
 /// Names the columns by the values of one row. That row and those above it leave by `above`.
@@ -50,19 +49,18 @@ impl PromoteHeader {
             return Ok((like.clone(), values));
         }
         let mut evidence = Evidence::default();
-        values.texts()?.iter().flatten().for_each(|text| evidence.observe(text, false));
-        let guess = evidence.verdict(self.date_order, false);
-        if let Some(doubt) = guess.doubt {
-            let doubt = doubt.replace("pin the column as float in types", "convert it in a Data Conversion");
-            context.report(Diagnostic::warning(format!("\"{name}\" stays text: {doubt}.")).at("guess_types"));
+        values.texts()?.iter().flatten().for_each(|text| evidence.observe(text, Class::Bare));
+        let guess = evidence.verdict(Habits { date_order: self.date_order, ..Habits::default() });
+        if let Some(doubt) = guess.doubt.as_ref().filter(|doubt| doubt.is_ambiguous) {
+            let advice = if doubt.setting == "date_order" { doubt.advice } else { "Convert it in a Data Conversion" };
+            let message = format!("\"{name}\" stays text: {}. {advice}.", doubt.reason);
+            context.report(Diagnostic::warning(message).at("guess_types"));
         }
         if guess.kind.is_text() {
             return Ok((like.clone(), values));
         }
-        let cells = values.texts()?.iter().map(|text| text.filter(|text| !is_null_word(text.trim())));
-        let typed = from_text(cells, guess.kind, Rules { date_order: guess.date_order, ..Rules::LOSSLESS })?;
-        let read_in = guess.date_order.filter(|_| guess.kind.has_date() && evidence.has_dates_with_two_readings());
-        let field = Field { read_in: read_in.into_iter().collect(), ..Field::new(name, guess.kind) };
+        let cells: Vec<_> = values.texts()?.iter().map(|text| Some((text?, Class::Bare))).collect();
+        let (typed, field) = (guess.read(cells.iter().copied())?, guess.field(name));
         Ok(if typed.faults.is_empty() { (field, typed.values) } else { (like.clone(), values) })
     }
 }

@@ -1,67 +1,105 @@
-use std::sync::Arc;
-
-use crate::formats::Source;
-use crate::formats::csv::{self, Options, Survey};
-use crate::nodes::Extent;
+use crate::formats::csv::{self, Format, Layout};
+use crate::formats::records::Options;
+use crate::formats::text::{Text, unescaped};
 use crate::nodes::prelude::*;
-use crate::nodes::support::delimited::{Reading, pinned};
-use crate::nodes::support::memory::fingerprint;
-use crate::paths::explain;
-use crate::values::parse::DateOrder;
+use crate::nodes::support::reading::{self, Added, Errors, Framing, ManyFiles, Reader, Spelling, Types};
 
-/// Reads a file of delimited text. Each column gets the type that holds all its values and loses nothing.
+/// Reads delimited text or fixed widths. It finds the layout by itself, and gives each column the type that holds all
+/// its values and loses nothing.
 #[derive(Deserialize, JsonSchema)]
 struct ReadCsv {
-    /// The file to read, relative to the package.
+    /// A file, a folder or a pattern such as `in/*.csv`, relative to the package. It can be packed with gzip or zip.
     #[schemars(title = "File", extend("vendor" = ["ConnectionString"]))]
-    path: FileToRead,
-    /// The first row holds the names of the columns.
-    #[serde(default = "yes")]
-    #[schemars(title = "First row has column names", extend("vendor" = ["ColumnNamesInFirstDataRow"]))]
-    header: bool,
+    path: Several<FilesToRead>,
+    /// How a row is cut into fields.
+    #[schemars(extend("vendor" = ["Format"]))]
+    format: Option<Format>,
     /// What stands between fields: one or more characters, or `\t` for a tab.
-    #[serde(default = "comma")]
-    #[schemars(extend("vendor" = ["ColumnDelimiter"], "offers" = SEPARATORS))]
-    delimiter: String,
-    /// Types for some columns, in place of the guessed ones. A value that does not fit is a row error.
+    #[schemars(extend("vendor" = ["ColumnDelimiter"], "offers" = SEPARATORS, "when" = ["format", null, "delimited"]))]
+    delimiter: Option<String>,
+    /// The width of each column, in characters.
     #[serde(default)]
-    #[schemars(title = "Pinned types", extend("of" = "output", "vendor" = ["DataType", "DataPrecision", "DataScale", "MaximumWidth"]))]
-    types: IndexMap<String, TypeName>,
-    /// Whether the day or the month comes first in dates such as 03/04/2024.
-    date_order: Option<DateOrder>,
-    /// The character that encloses a field. Empty for none.
-    #[serde(default = "double_quote")]
-    #[schemars(extend("vendor" = ["TextQualifier"], "advanced" = true))]
-    quote: String,
-    /// How many lines above the header to pass over.
-    #[serde(default)]
-    #[schemars(extend("vendor" = ["HeaderRowsToSkip"], "advanced" = true, "offers" = TITLE_LINES))]
-    skip_lines: u32,
+    #[schemars(title = "Column breaks", extend("vendor" = ["ColumnWidth"], "editor" = "breaks", "when" = ["format", null, "fixed_width", "ragged_right"]))]
+    widths: Vec<u32>,
+    /// The first row holds the names of the columns.
+    #[schemars(title = "First row has column names", extend("vendor" = ["ColumnNamesInFirstDataRow"]))]
+    header: Option<bool>,
+    #[serde(flatten)]
+    types: Types,
+    #[serde(flatten)]
+    framing: Framing,
+    #[serde(flatten)]
+    spelling: Spelling,
     /// How the text was saved, such as `windows-1252` or `utf-16le`. A byte-order mark outranks this.
     #[serde(default = "utf_8")]
-    #[schemars(extend("vendor" = ["CodePage", "Unicode"], "advanced" = true, "offers" = ENCODINGS))]
+    #[schemars(extend("section" = "Text", "vendor" = ["CodePage", "Unicode"], "offers" = ENCODINGS))]
     encoding: String,
-    /// Keeps rows whose fields are all empty, in place of setting them aside.
+    /// What encloses a field, or `none`.
+    #[schemars(extend("section" = "Text", "vendor" = ["TextQualifier"], "offers" = QUOTES))]
+    quote: Option<String>,
+    /// What makes data of the quote, delimiter or line end after it, or `none`.
+    #[schemars(extend("section" = "Text", "vendor" = ["Escape Character"], "offers" = ESCAPES))]
+    escape: Option<String>,
+    /// Spaces around a field are no part of it. That holds for fixed widths, and where every delimiter has one after it.
+    #[schemars(title = "Drop spaces around fields", extend("section" = "Text"))]
+    trim: Option<bool>,
+    /// What ends a row, if it is not LF, CR LF or CR.
+    #[schemars(extend("section" = "Text", "vendor" = ["RowDelimiter"], "advanced" = true))]
+    row_delimiter: Option<String>,
+    /// What ends the header and the lines above it, if that differs. Write `\n` for a line break.
+    #[schemars(extend("section" = "Text", "vendor" = ["HeaderRowDelimiter"], "advanced" = true))]
+    header_row_delimiter: Option<String>,
+    /// Each character of `delimiter` is a delimiter by itself.
     #[serde(default)]
-    #[schemars(extend("advanced" = true))]
-    keep_empty_rows: bool,
+    #[schemars(title = "Each character is a delimiter", extend("section" = "Text", "vendor" = ["Treat Multiple Characters as a Single Delimiter"], "advanced" = true))]
+    delimiter_is_set: bool,
+    /// Delimiters that follow each other count as one.
+    #[serde(default)]
+    #[schemars(extend("section" = "Text", "vendor" = ["Treat Consecutive Delimiters as One"], "advanced" = true))]
+    collapse_delimiters: bool,
+    /// A row with too few fields goes on in the next line.
+    #[serde(default)]
+    #[schemars(extend("section" = "Text", "vendor" = ["AlwaysCheckForRowDelimiters"], "advanced" = true))]
+    short_rows_run_on: bool,
+    /// Surplus fields stay in the last column, with their delimiters.
+    #[serde(default)]
+    #[schemars(extend("section" = "Text", "advanced" = true))]
+    last_column_takes_rest: bool,
+    /// The widths count the bytes of the file's encoding.
+    #[serde(default)]
+    #[schemars(extend("section" = "Text", "advanced" = true))]
+    widths_in_bytes: bool,
+    /// An empty field is NULL. Otherwise it is empty text, 0, false or the earliest date, as in SSIS.
+    #[serde(default = "yes")]
+    #[schemars(title = "Empty fields are NULL", extend("section" = "Text", "vendor" = ["RetainNulls"], "advanced" = true))]
+    retain_nulls: bool,
+    /// The columns from left to right, whatever the header calls them.
+    #[serde(default)]
+    #[schemars(title = "Declared columns", extend("section" = "Text", "advanced" = true))]
+    columns: Vec<Declared>,
     #[serde(flatten)]
-    handling: Handling,
-    /// Error handling for single columns.
+    files: ManyFiles,
+    #[serde(flatten)]
+    errors: Errors,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("shorthand" = ["name"]))]
+struct Declared {
+    /// Its name.
+    #[schemars(extend("vendor" = ["Name"]))]
+    name: String,
+    /// What ends it, in place of the node's `delimiter`.
+    #[schemars(extend("vendor" = ["ColumnDelimiter"], "advanced" = true))]
+    delimiter: Option<String>,
+    /// A quote at its start is data.
     #[serde(default)]
-    #[schemars(title = "Errors per column", extend("of" = "output", "advanced" = true))]
-    column_errors: IndexMap<String, OwnHandling>,
-}
-
-const TITLE_LINES: [[&str; 2]; 5] =
-    [["1", "1 line"], ["2", "2 lines"], ["3", "3 lines"], ["4", "4 lines"], ["5", "5 lines"]];
-
-fn double_quote() -> String {
-    "\"".to_owned()
-}
-
-fn utf_8() -> String {
-    "utf-8".to_owned()
+    #[schemars(extend("vendor" = ["TextQualified"], "advanced" = true))]
+    unquoted: bool,
+    /// It gives the bytes that the file has there.
+    #[serde(default)]
+    #[schemars(extend("vendor" = ["UseBinaryFormat"], "advanced" = true))]
+    raw_bytes: bool,
 }
 
 inventory::submit!(Declaration {
@@ -70,99 +108,120 @@ inventory::submit!(Declaration {
     group: Group::Sources,
     icon: "FILE_CSV",
     aliases: &["Flat File Source", "Source"],
-    search_words: "input import load open text tsv delimited",
+    search_words: "input import load open text tsv delimited fixed width ragged folder gzip zip",
     inputs: &[],
     settings: Settings::of::<ReadCsv>(),
     not_needed: &[
-        (&["RetainNulls"], "An empty field is always NULL, and \"\" is the empty text."),
-        (&["FastParse"], "There is one parser, and it does not depend on a locale."),
-        (&["RowDelimiter", "HeaderRowDelimiter"], "Lines may end in LF, CR LF or CR."),
+        (&["FastParse"], "Each column is read in the one spelling that was found or set for it."),
+        (&["ColumnType"], "The format holds for all columns."),
     ],
-    examples: &[Example {
-        about: "A code keeps its zeros, NA among numbers is NULL, and a row that does not fit is set apart.",
-        given: &["code,count\n007,4\n012,NA\n031,many"],
-        settings: "path = \"in.csv\"\ntypes = { count = \"integer\" }\non_error = \"redirect\"",
-        gives: &[
-            (MAIN, "code,count\n007,4\n012,"),
-            (
-                "errors",
-                "ErrorFile,ErrorLine,ErrorRow,ErrorCode,ErrorColumn,ErrorMessage\n\
-                 in.csv,4,\"031,many\",-1071607681,count,\"\"\"many\"\" is not a whole number\"",
-            ),
-        ],
-    }],
+    examples: &[
+        Example {
+            about: "A code keeps its zeros, NA among numbers is NULL, and a row that does not fit is set apart.",
+            given: &["code,count\n007,4\n012,NA\n031,many"],
+            settings: "path = \"in.csv\"\ntypes = { count = \"integer\" }\non_error = \"redirect\"",
+            gives: &[
+                (MAIN, "code,count\n007,4\n012,"),
+                (
+                    "errors",
+                    "ErrorFile,ErrorLine,ErrorRow,ErrorCode,ErrorColumn,ErrorMessage\n\
+                     in.csv,4,\"031,many\",-1071607681,count,\"\"\"many\"\" is not a whole number\"",
+                ),
+            ],
+        },
+        Example {
+            about: "A title, semicolons, local dates and numbers, and a row of totals need no settings.",
+            given: &["Sales in March\n\nday;amount\n14.03.2024;1.200,50\n15.03.2024;99,50\nTotal;1.300,00"],
+            settings: "path = \"in.csv\"",
+            gives: &[(MAIN, "day,amount\n2024-03-14,1200.50\n2024-03-15,99.50")],
+        },
+    ],
 });
 
+const EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "tab", "psv", "dat", "prn"];
+const SHOWN_LINES: usize = 14;
+
 impl ReadCsv {
-    fn options(&self) -> Result<Options, Diagnostic> {
-        let quote = match self.quote.as_bytes() {
-            [] => None,
-            [quote] if quote.is_ascii_punctuation() => Some(*quote),
-            _ => {
-                return Err(Diagnostic::error("The quote is one mark, such as \" or ', or empty for none.").at("quote"));
-            }
+    fn layout(&self) -> Result<Layout, Diagnostic> {
+        let quote = self.quote.as_deref().map(|quote| mark(quote, "quote")).transpose()?;
+        let between = |setting: &str, property: &str| delimiter(setting, quote.as_deref().unwrap_or("\""), property);
+        let delimiters = match self.delimiter.as_deref().map(|setting| between(setting, "delimiter")).transpose()? {
+            Some(set) if self.delimiter_is_set => set.chars().map(String::from).collect(),
+            whole => whole.into_iter().collect(),
         };
-        let encoding = encoding(&self.encoding, "encoding")?;
-        Ok(Options {
-            delimiter: csv::delimiter(&self.delimiter, quote).map_err(|why| Diagnostic::error(why).at("delimiter"))?,
+        let columns = self.columns.iter().enumerate().map(|(at, column)| {
+            let own = column.delimiter.as_deref().map(|own| between(own, &format!("columns[{at}].delimiter")));
+            Ok((own.transpose()?, column.unquoted))
+        });
+        let ending = |setting: &Option<String>| Some(unescaped(setting.as_ref()?)).filter(|text| !text.is_empty());
+        let escape = self.escape.as_deref().map(|escape| mark(escape, "escape")).transpose()?;
+        Ok(Layout {
+            format: self.format,
+            delimiters,
+            columns: columns.collect::<Result<_, Diagnostic>>()?,
+            collapse: self.collapse_delimiters,
+            // A quote before a quote is how one is written anyway.
+            escape: escape
+                .map(|escape| if escape == quote.as_deref().unwrap_or("\"") { String::new() } else { escape }),
             quote,
-            header: self.header,
-            skip_lines: self.skip_lines as usize,
-            encoding,
-            date_order: self.date_order,
-            keep_empty_rows: self.keep_empty_rows,
-            keep_flawed_rows: self.handling.on_error == Disposition::Ignore,
-            types: pinned(&self.types),
+            row_delimiter: ending(&self.row_delimiter),
+            header_row_delimiter: ending(&self.header_row_delimiter),
+            trim: self.trim,
+            runs_on: self.short_rows_run_on,
+            last_takes_rest: self.last_column_takes_rest,
+            widths: self.widths.iter().map(|width| *width as usize).collect(),
+            widths_in_bytes: self.widths_in_bytes,
         })
     }
 
-    /// A survey of the whole file serves every later sample too, which then has the settled types.
-    fn survey(&self, context: &Context, options: &Options) -> Result<Arc<Survey>, String> {
-        let around = &context.around;
-        let source = Source::open(&(around.locate)(&self.path)).map_err(|error| explain(&error))?;
-        let rows = match around.extent {
-            Extent::ColumnsOnly => Some(Extent::SAMPLE_ROWS),
-            Extent::FirstRows { rows, settle_types: false } => Some(rows),
-            Extent::FirstRows { .. } | Extent::All => None,
-        };
-        let key = |rows: Option<usize>| fingerprint((format!("{source:?} {options:?}"), rows));
-        let survey = match around.memory.get(key(None)).or_else(|| around.memory.get(key(rows))) {
-            Some(known) => known,
-            None => {
-                let survey = Arc::new(Survey::new(source.clone(), options, rows, around.is_stopped)?);
-                around.memory.put(key(rows.filter(|_| !survey.complete)), survey.clone(), survey.bytes_held());
-                survey
-            }
-        };
-        Ok(if let Extent::FirstRows { rows, .. } = around.extent { Arc::new(survey.head(rows)?) } else { survey })
+    fn options(&self) -> Options {
+        Options {
+            names: self.columns.iter().map(|column| column.name.clone()).collect(),
+            raw: (0..self.columns.len()).filter(|at| self.columns[*at].raw_bytes).collect(),
+            zero_for_null: !self.retain_nulls,
+            ..self.framing.options(self.header, self.spelling.options(&self.types, Some(&self.errors)))
+        }
     }
 }
 
 impl Step for ReadCsv {
     fn summary(&self) -> String {
-        file_name(&self.path)
+        reading::summary(&self.path)
     }
 
     fn outputs(&self) -> Vec<Output> {
-        let own = self.column_errors.values().any(|own| self.handling.with(*own).redirects());
-        vec![Output::new(MAIN), Output::errors(own || self.handling.redirects())]
+        self.errors.outputs()
+    }
+
+    fn gap(&self) -> Option<Diagnostic> {
+        let sized = &self.widths[..self.widths.len().saturating_sub((self.format == Some(Format::RaggedRight)).into())];
+        first_gap([(sized.contains(&0), "widths", "A column is at least 1 wide.")])
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let survey = self.survey(context, &self.options()?);
-        let survey =
-            survey.map_err(|why| Diagnostic::error(format!("Cannot read {}: {why}.", &*self.path)).at("path"))?;
-        for name in self.column_errors.keys() {
-            context.column(&survey.schema, &ColumnName(name.clone()), &format!("column_errors.{name}"));
+        let (layout, options, encoding) = (self.layout()?, self.options(), encoding(&self.encoding, "encoding")?);
+        self.gap().map_or(Ok(()), Err)?;
+        Reader {
+            paths: &self.path,
+            files: &self.files,
+            extensions: &EXTENSIONS,
+            settings: format!("{layout:?} {options:?} {encoding:?}"),
+            open: &|file, opened| {
+                let text = file.text(encoding)?;
+                let opening = text.opening(16 << 10)?;
+                let lines = String::from_utf8_lossy(&opening).replace("\r\n", "\n");
+                opened.inspection.lines = lines.split(['\n', '\r']).take(SHOWN_LINES).map(str::to_owned).collect();
+                opened.add(
+                    None,
+                    csv::survey(Text::clone(&text), &layout, &options, file.rows, file.stopped)?,
+                    &text.source,
+                );
+                Ok(())
+            },
+            types: &self.types,
+            added: Added { title: self.framing.title_column.as_deref(), ..self.files.added() },
+            errors: &self.errors,
         }
-        for remark in &survey.remarks {
-            context.report(Diagnostic::warning(&remark.message).at(remark.setting));
-        }
-        let own =
-            |column: Option<&str>| column.and_then(|name| self.column_errors.get(name)).copied().unwrap_or_default();
-        let handling = |column: Option<&str>| Some(self.handling.with(own(column)));
-        Reading { survey, name: self.path.0.clone(), property: "path", types: &self.types, handling: &handling }
-            .lower(context);
-        Ok(())
+        .lower(context)
     }
 }

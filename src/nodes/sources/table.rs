@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
-use crate::formats::Source;
-use crate::formats::csv::{Options, Survey};
+use crate::formats::csv::{self, Format, Layout};
+use crate::formats::text::Text;
 use crate::nodes::prelude::*;
-use crate::nodes::support::delimited::{Reading, pinned};
+use crate::nodes::support::reading::{Added, Piece, Reading, Spelling, Types};
 use crate::values::parse::DateOrder;
+use crate::values::written::amount::DecimalMark;
 
 /// A small table that is typed into the package itself.
 #[derive(Deserialize, JsonSchema)]
@@ -19,6 +20,9 @@ struct Table {
     /// Whether the day or the month comes first in dates such as 03/04/2024.
     #[schemars(extend("advanced" = true))]
     date_order: Option<DateOrder>,
+    /// The mark before the decimals, for numbers such as "1,234" that could be read in two ways.
+    #[schemars(extend("advanced" = true))]
+    decimal_mark: Option<DecimalMark>,
 }
 
 inventory::submit!(Declaration {
@@ -45,23 +49,33 @@ impl Step for Table {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let options = Options {
-            types: pinned(&self.types),
-            date_order: self.date_order,
-            keep_empty_rows: true,
-            ..Options::default()
+        let types = Types { types: self.types.clone() };
+        let spelling =
+            Spelling { date_order: self.date_order, decimal_mark: self.decimal_mark, null_values: Vec::new() };
+        let options = spelling.options(&types, None).nothing_aside(true);
+        let layout = Layout {
+            format: Some(Format::Delimited),
+            delimiters: vec![",".to_owned()],
+            quote: Some("\"".to_owned()),
+            escape: Some(String::new()),
+            trim: Some(false),
+            ..Layout::default()
         };
         // Typed text is never a cut-off file, and the indent of its closing quotes is no row.
         let (rows, last) = self.data.rsplit_once('\n').unwrap_or(("", &self.data));
         let text = format!("{}\n", if last.trim().is_empty() { rows } else { &self.data });
-        let survey = Survey::new(Source::Memory(text.as_bytes().into()), &options, None, context.around.is_stopped);
+        let survey = csv::survey(Text::of(&text), &layout, &options, None, context.around.is_stopped);
         let survey = survey.map_err(|why| Diagnostic::error(format!("Cannot read the table: {why}.")).at("data"))?;
-        for remark in survey.remarks.iter().filter(|remark| remark.setting == "types") {
-            context.report(Diagnostic::warning(&remark.message).at("data"));
+        let pieces =
+            vec![Piece { path: "The table".to_owned(), name: String::new(), sheet: None, part: Arc::new(survey) }];
+        Reading {
+            pieces,
+            property: "data",
+            types: &types,
+            added: Added::default(),
+            errors: None,
+            allows_mismatch: false,
         }
-        let name = "The table".to_owned();
-        Reading { survey: Arc::new(survey), name, property: "data", types: &self.types, handling: &|_| None }
-            .lower(context);
-        Ok(())
+        .lower(context)
     }
 }

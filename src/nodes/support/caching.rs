@@ -9,7 +9,7 @@ use crate::values::Table;
 pub fn store(context: &mut Context, rows: Stream, path: &str, definition: Option<String>, property: &'static str) {
     let (Stream { frame, schema }, path) = (rows, path.to_owned());
     context.with_all_rows(frame, move |frame, draft| {
-        let (file, _) = draft(&path).map_err(|problem| problem.at(property))?;
+        let (file, _) = draft.start(&path).map_err(|problem| problem.at(property))?;
         cache::write(&Table { schema: schema.clone(), frame }, definition.clone(), &file)
             .map_err(|error| Diagnostic::error(cannot_write(&path, &error)).at(property))
     });

@@ -7,8 +7,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use crate::package::Diagnostic;
-use crate::values::guess::Evidence;
-use crate::values::{Type, Values, convert};
+use crate::values::guess::{Class, Evidence, Habits};
+use crate::values::{Type, Values, convert, encoding_of};
 
 macro_rules! text_with_format {
     ($($(#[$doc:meta])* $name:ident = $format:literal;)*) => {$(
@@ -44,12 +44,42 @@ text_with_format! {
     TypeName = "type";
     Lines = "lines";
     FileToRead = "file-to-read";
+    FilesToRead = "files-to-read";
     FileToWrite = "file-to-write";
     FileToKeep = "file-to-keep";
     FolderToRead = "folder-to-read";
     FolderToWrite = "folder-to-write";
     Literal = "literal";
     ParameterName = "parameter";
+}
+
+/// One value, or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Several<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T> std::ops::Deref for Several<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Many(many) => many,
+        }
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Several<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("Several{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "several": T::json_schema(generator) })
+    }
 }
 
 impl TypeName {
@@ -70,8 +100,9 @@ impl Literal {
     /// As one value of the type that a column of it would be guessed to have.
     pub fn guessed(&self, property: &str) -> Result<Values, Diagnostic> {
         let mut evidence = Evidence::default();
-        evidence.observe(self, false);
-        self.read(evidence.verdict(None, false).kind, property)
+        evidence.observe(self, Class::Bare);
+        let guess = evidence.verdict(Habits::default());
+        self.read(if guess.is_respelt { Type::TEXT } else { guess.kind }, property)
     }
 
     /// As a value that can be compared with a column, or stand in one whose type widens to hold it.
@@ -188,8 +219,12 @@ impl From<KeyFlags> for crate::values::keys::Comparison {
     }
 }
 
+/// By its name, or by its number as a Windows code page.
 pub fn encoding(label: &str, property: &str) -> Result<&'static Encoding, Diagnostic> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+    let by_number = || {
+        label.parse().ok().and_then(|page| if page == 1200 { Some(encoding_rs::UTF_16LE) } else { encoding_of(page) })
+    };
+    Encoding::for_label_no_replacement(label.as_bytes()).or_else(by_number).ok_or_else(|| {
         let message = format!("The encoding \"{label}\" is not supported. Try utf-8, windows-1252 or utf-16le.");
         Diagnostic::error(message).at(property)
     })
@@ -228,6 +263,36 @@ pub const ENCODINGS: [[&str; 2]; 8] = [
     ["euc-kr", "Korean"],
     ["utf-16le", "Unicode (UTF-16)"],
 ];
+
+pub const QUOTES: [[&str; 2]; 3] = [["\"", "Double quote"], ["'", "Single quote"], ["none", "None"]];
+pub const ESCAPES: [[&str; 2]; 2] = [["\\", "Backslash"], ["none", "None"]];
+
+/// The text of a quote or an escape, for which `none` is the same as nothing.
+pub fn mark(setting: &str, property: &str) -> Result<String, Diagnostic> {
+    match setting {
+        "none" => Ok(String::new()),
+        _ if setting.contains(|sign: char| sign.is_ascii_alphanumeric() || sign.is_whitespace()) => {
+            Err(Diagnostic::error("This is a mark such as \" or \\, or else \"none\".").at(property))
+        }
+        _ => Ok(setting.to_owned()),
+    }
+}
+
+/// The text of a delimiter between fields.
+pub fn delimiter(setting: &str, quote: &str, property: &str) -> Result<String, Diagnostic> {
+    match crate::formats::text::unescaped(setting) {
+        text if text.is_empty() => Err("The delimiter cannot be empty. For a tab, write \\t."),
+        text if text.contains(['\r', '\n']) || !quote.is_empty() && text.contains(quote) => {
+            Err("The delimiter cannot hold a line break or the quote.")
+        }
+        text => Ok(text),
+    }
+    .map_err(|why| Diagnostic::error(why).at(property))
+}
+
+pub fn utf_8() -> String {
+    "utf-8".to_owned()
+}
 
 pub fn comma() -> String {
     ",".to_owned()

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
+use crate::formats::text::encoded;
 use crate::nodes::prelude::*;
 use crate::nodes::support::folder::Folder;
 use crate::nodes::{Counter, Drafting};
@@ -91,18 +92,6 @@ struct Export {
     working: [PlSmallStr; 3],
 }
 
-fn encoded(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
-    if encoding == UTF_16LE || encoding == UTF_16BE {
-        return Some(
-            text.encode_utf16()
-                .flat_map(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes })
-                .collect(),
-        );
-    }
-    let (bytes, _, is_lossy) = encoding.encode(text);
-    (!is_lossy).then(|| bytes.into_owned())
-}
-
 /// What is equal for two spellings of one file.
 fn identity(file: &Path) -> String {
     let name = file.to_string_lossy();
@@ -186,7 +175,7 @@ struct Writer {
 }
 
 impl Writer {
-    fn write(&mut self, export: &Export, file: &Path, bytes: &[u8], draft: &Drafting) -> Result<(), Diagnostic> {
+    fn write(&mut self, export: &Export, file: &Path, bytes: &[u8], draft: &dyn Drafting) -> Result<(), Diagnostic> {
         let (spelt, appends) = (self.folder.spelt(file), export.if_exists == IfExists::Append);
         let handle = match self.drafts.get(&identity(file)) {
             Some(_) if export.if_exists == IfExists::Error => {
@@ -199,7 +188,7 @@ impl Writer {
                 OpenOptions::new().write(true).append(appends).truncate(!appends).open(place)
             }
             None => {
-                let ((mut handle, place), earlier) = (draft(&spelt)?, self.folder.content_of(file));
+                let ((mut handle, place), earlier) = (draft.start(&spelt)?, self.folder.content_of(file));
                 self.drafts.insert(identity(file), place);
                 self.files.add(1);
                 let copied = (appends && earlier.exists()).then(|| io::copy(&mut File::open(earlier)?, &mut handle));

@@ -8,7 +8,7 @@ use polars::prelude::PolarsResult;
 
 use super::format::{Cells, quoted};
 use super::parse::DateOrder;
-use super::{Computed, Fault, Miss, Outcome, Scalar, Type, Values, code, compute, parse};
+use super::{Computed, Fault, Miss, Outcome, Scalar, Type, Values, code, compute, nested, parse};
 pub use moments::stored as from_moment;
 
 /// What happens to decimal places that the new type has no room for.
@@ -39,6 +39,7 @@ pub fn allowed(from: Type, to: Type) -> bool {
     match (from, to) {
         _ if from == to => true,
         (Empty | Text { .. }, _) | (_, Text { .. }) => true,
+        (Nested(_), _) => from.common(to) == Some(to),
         (Boolean, _) => to.is_number(),
         (Integer(_), Binary { .. }) | (Binary { .. }, Integer(_) | Guid | Binary { .. }) | (Guid, Binary { .. }) => {
             true
@@ -55,7 +56,9 @@ pub fn convert(values: &Values, to: Type, rules: Rules) -> PolarsResult<Computed
     match (values.kind, to) {
         (from, _) if from == to => Ok(values.clone().into()),
         (Empty, _) => Ok(Values::nulls(to, values.len()).into()),
-        (Text { .. }, Type::TEXT) => Ok(Values { series: values.series.clone(), kind: to }.into()),
+        (Text { .. }, Type::TEXT) | (Nested(_), Nested(_)) => {
+            Ok(Values { series: values.series.clone(), kind: to }.into())
+        }
         // SSIS's text is UTF-16, and a cast shows that.
         (Text { .. }, Binary { .. }) => compute(to, values.texts()?.iter(), |text| {
             texts::fit_bytes(text.encode_utf16().flat_map(u16::to_le_bytes).collect(), to)
@@ -99,6 +102,7 @@ pub fn from_text<'a>(cells: impl Iterator<Item = Option<&'a str>>, to: Type, rul
         Type::Empty => compute(to, cells, |text| Err::<&str, _>(misfit(text).into())),
         Type::TEXT => Ok(Values::from_cells(to, cells)?.into()),
         Type::Text { .. } => compute(to, cells, |text| texts::fit_text(text, to)),
+        Type::Nested(_) => compute(to, cells, |text| Ok(nested::parse(text).ok_or_else(|| misfit(text))?)),
         Type::Guid => compute(to, cells, |text| Ok(texts::guid(text).ok_or_else(|| misfit(text))?)),
         Type::Binary { .. } => {
             compute(to, cells, |text| texts::fit_bytes(parse::hexadecimal(text).ok_or_else(|| misfit(text))?, to))
@@ -132,6 +136,7 @@ fn not_a(shown: &str, to: Type) -> Fault {
         Type::Date => "a valid date",
         Type::Time(_) => "a valid time",
         Type::Guid => "a GUID",
+        Type::Nested(_) => "JSON",
         Type::Binary { .. } => "hexadecimal bytes",
         _ if to.is_number() => "a number",
         _ if to.has_date() => "a valid date and time",

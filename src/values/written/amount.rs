@@ -13,7 +13,7 @@ use crate::values::{Fault, code, parse};
 /// A number in plain spelling, as `parse::number` reads it.
 pub type Amount<'a> = Cow<'a, str>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum DecimalMark {
     /// As in 1,234.56.
     #[serde(rename = ".")]
@@ -71,6 +71,16 @@ pub fn read(text: &str, mark: Option<DecimalMark>, whole: bool) -> Result<Amount
     }
     let sign = if dressed.negative { "-" } else { "" };
     Ok(format!("{sign}{digits}{}", if dressed.percent { "e-2" } else { "" }).into())
+}
+
+pub fn is_gap_or_minus(sign: char) -> bool {
+    GAPS.contains(&sign) || MINUS.contains(&sign)
+}
+
+/// Whether it is a number with a currency or a percent sign.
+pub fn has_unit(text: &str) -> bool {
+    let is_number = |digits| [DecimalMark::Point, DecimalMark::Comma].iter().any(|mark| plain(digits, *mark).is_some());
+    undress(text).is_some_and(|dressed| (dressed.currency || dressed.percent) && is_number(dressed.digits))
 }
 
 struct Dressed<'a> {

@@ -39,7 +39,11 @@ impl Spelling {
             [] => order.is_some_and(|wanted| from.read_in.iter().any(|read| *read != wanted)),
             formats => formats.iter().all(|format| format.contradicts(&from.read_in)),
         };
-        if self.decimal_mark == Some(DecimalMark::Comma) && from.kind.scale() == 3 && to.is_number() {
+        if self.decimal_mark == Some(DecimalMark::Comma)
+            && from.kind.scale() == 3
+            && !from.read_with_comma
+            && to.is_number()
+        {
             Some(
                 "was read with a decimal point already, so 1.200 is no longer 1200. Make it text in its source's types, or if that was right, give it the decimal mark \".\".",
             )

@@ -178,7 +178,8 @@ pub fn any_moment(text: &str, order: Option<DateOrder>) -> Result<Moment, Fault>
     })
 }
 
-fn loosely(text: &str, order: Option<DateOrder>) -> Option<Moment> {
+/// A date with the name of its month, or with a year of two digits.
+pub fn loosely(text: &str, order: Option<DateOrder>) -> Option<Moment> {
     static ORDINAL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("([0-9])(?:st|nd|rd|th)").expect("the pattern is valid"));
     let text = ORDINAL.replace(text, "$1");

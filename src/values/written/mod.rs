@@ -9,5 +9,5 @@ mod number_format;
 
 pub use conversion::Spelling;
 pub use date_format::DateFormat;
-pub use date_reader::any_moment;
+pub use date_reader::{any_moment, loosely};
 pub use number_format::NumberFormat;

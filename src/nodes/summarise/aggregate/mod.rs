@@ -158,7 +158,7 @@ impl Computation {
         self.tuning.apply(context, &mut total.aggregation, &format!("{property}.percent"));
         total.aggregation.comparison = self.compare.into();
         let read_in = if self.operation.picks() { field.read_in } else { Vec::new() };
-        (Field { name: self.name(), kind: total.aggregation.kind, read_in }, total.formula())
+        (Field { name: self.name(), kind: total.aggregation.kind, read_in, ..field }, total.formula())
     }
 }
 

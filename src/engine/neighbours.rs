@@ -1,0 +1,34 @@
+//! What a source asks about the other nodes of its package.
+
+use std::path::Path;
+
+use super::renames::columns_named;
+use super::{Plan, Planned};
+use crate::nodes::Neighbours;
+use crate::paths;
+
+impl Neighbours for Plan {
+    fn name_column(&self, node: &str, column: &str) -> bool {
+        let names_it =
+            |later: &str| columns_named(self, &self.nodes[later].node).iter().any(|(_, name)| name == column);
+        self.after(node).into_iter().any(names_it)
+    }
+
+    fn write(&self, file: &Path) -> bool {
+        // No name holds it, so it can stand for the value.
+        const VALUE: &str = "\u{1}";
+        let writes = |planned: &Planned| {
+            let each = planned.target().around_value.map(|around| around.join(VALUE));
+            let own = planned.files(true).into_iter().map(|(_, path)| each.as_deref().unwrap_or(path));
+            own.filter(|path| !paths::is_network(path)).map(|path| paths::real(&self.folder.join(path))).any(|own| {
+                let (own, file) = (own.to_string_lossy(), file.to_string_lossy());
+                own.split_once(VALUE).map_or(own == file, |(start, end)| file.starts_with(start) && file.ends_with(end))
+            })
+        };
+        self.nodes.values().any(writes)
+    }
+
+    fn write_before(&self, node: &str) -> bool {
+        self.before(node).into_iter().any(|earlier| self.nodes[earlier].writes())
+    }
+}

@@ -1,0 +1,311 @@
+//! Puts sheets into a workbook. Every part that need not change is copied byte for byte.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{self, BufWriter, Cursor, Write};
+use std::ops::Range;
+
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use super::parts::{Link, Part, links, links_path, resolved};
+use super::sheet::{Kept, Look, NAMESPACE, Sheet};
+use super::styles::Styles;
+use crate::formats::packed::{self, Archive, ZIP_MARK, text_in, zip_problem};
+use crate::formats::xml::{Element, escaped};
+use crate::formats::{Outlet, Reason, Source, Trouble};
+use crate::values::Table;
+use crate::values::format::quoted;
+
+const TYPES: &str = "[Content_Types].xml";
+const LINK_TYPES: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+const CONTENT_TYPES: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
+const ELSEWHERE: &str = "Write to another sheet or file";
+
+#[derive(Default)]
+pub struct Edits(Vec<(Range<usize>, String)>);
+
+impl Edits {
+    pub fn replace(&mut self, span: Range<usize>, text: String) {
+        self.0.push((span, text));
+    }
+
+    fn append(&mut self, parent: &Element, child: String) {
+        self.replace(parent.closing.start..parent.closing.start, child);
+    }
+
+    pub fn applied(mut self, text: &str) -> String {
+        self.0.sort_by_key(|(span, _)| (span.start, span.end));
+        let (mut out, mut at) = (String::new(), 0);
+        for (span, new) in self.0 {
+            out.extend([&text[at..span.start], &new]);
+            at = span.end;
+        }
+        out + &text[at..]
+    }
+}
+
+impl Part {
+    /// Elements of ours, with the prefix that this part gives to its own.
+    pub fn prefixed(&self, xml: &str) -> String {
+        let prefix = &self.root.name[..self.root.name.len() - self.root.local().len()];
+        xml.split("</")
+            .map(|part| part.replace('<', &format!("<{prefix}")))
+            .collect::<Vec<_>>()
+            .join(&format!("</{prefix}"))
+    }
+}
+
+/// A workbook without sheets.
+fn blank() -> io::Result<Source> {
+    let package = "http://schemas.openxmlformats.org/package/2006";
+    let linking = |kind, target| {
+        format!(
+            r#"<Relationships xmlns="{package}/relationships"><Relationship Id="rId1" Type="{LINK_TYPES}/{kind}" Target="{target}"/></Relationships>"#
+        )
+    };
+    let plain = r#"<xf numFmtId="0" fontId="0" fillId="0" borderId="0""#;
+    let parts = [
+        (TYPES, [
+            &format!(r#"<Types xmlns="{package}/content-types"><Default Extension="xml" ContentType="application/xml"/>"#),
+            r#"<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>"#,
+            &format!(r#"<Override PartName="/xl/workbook.xml" ContentType="{CONTENT_TYPES}.sheet.main+xml"/>"#),
+            &format!(r#"<Override PartName="/xl/styles.xml" ContentType="{CONTENT_TYPES}.styles+xml"/></Types>"#),
+        ].concat()),
+        ("_rels/.rels", linking("officeDocument", "xl/workbook.xml")),
+        ("xl/workbook.xml", format!(r#"<workbook xmlns="{NAMESPACE}"><bookViews><workbookView/></bookViews><sheets></sheets></workbook>"#)),
+        ("xl/_rels/workbook.xml.rels", linking("styles", "styles.xml")),
+        ("xl/styles.xml", [
+            &format!(r#"<styleSheet xmlns="{NAMESPACE}"><fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>"#),
+            r#"<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>"#,
+            "<borders><border><left/><right/><top/><bottom/><diagonal/></border></borders>",
+            &format!(r#"<cellStyleXfs count="1">{plain}/></cellStyleXfs><cellXfs>{plain} xfId="0"/></cellXfs>"#),
+            r#"<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>"#,
+        ].concat()),
+    ];
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (path, xml) in parts {
+        zip.start_file(path, SimpleFileOptions::default())?;
+        write!(zip, "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n{xml}")?;
+    }
+    Ok(Source::Memory(zip.finish()?.into_inner().into()))
+}
+
+#[derive(Default)]
+pub struct Grafted {
+    pub kept: Kept,
+    /// Other sheets have formulas on the new ones, whose stored results are now out of date.
+    pub leaves_stale_results: bool,
+}
+
+struct Book {
+    archive: Archive,
+    workbook: Part,
+    sheets: Vec<(String, Link)>,
+    /// Changes to the workbook's part, to its links and to the list of content types.
+    edits: [Edits; 3],
+    links: Part,
+    types: Part,
+    dropped: HashSet<String>,
+}
+
+/// Each sheet takes the place of the one with its name, or else comes last. A trouble has the position of its sheet.
+pub fn graft(
+    earlier: Option<Source>,
+    sheets: &[(String, Table)],
+    look: &Look,
+    outlet: Outlet,
+) -> Result<Grafted, (usize, Trouble)> {
+    let mut at = 0;
+    write(earlier, sheets, look, outlet, &mut at).map_err(|trouble| (at, trouble))
+}
+
+fn write(
+    earlier: Option<Source>,
+    sheets: &[(String, Table)],
+    look: &Look,
+    outlet: Outlet,
+    at: &mut usize,
+) -> Result<Grafted, Trouble> {
+    let kept_intact = |reason: Reason| {
+        format!("the file that is there cannot be kept intact, since {reason}. Remove it, or choose another")
+    };
+    let earlier = earlier.filter(|earlier| earlier.length() > 0).map_or_else(blank, Ok)?;
+    let (mut book, mut styles) = Book::open(&earlier).map_err(kept_intact)?;
+    let is_1904 = book
+        .workbook
+        .root
+        .child("workbookPr")
+        .and_then(|own| own.get("date1904"))
+        .is_some_and(|flag| matches!(flag, "1" | "true"));
+    let (mut zip, mut grafted) = (ZipWriter::new(BufWriter::with_capacity(1 << 18, outlet)), Grafted::default());
+    for (number, (name, table)) in sheets.iter().enumerate() {
+        *at = number;
+        let (path, properties) = book.make_room(name, number)?;
+        let cells = table.height() * look.columns.len();
+        let is_large = 100 * cells + 7 * table.frame.estimated_size() > u32::MAX as usize;
+        zip.start_file(path, SimpleFileOptions::default().large_file(is_large)).map_err(io::Error::from)?;
+        Sheet { table, look, is_1904, kept: &mut grafted.kept }.write(&properties, &mut styles, &mut zip)?;
+    }
+    grafted.leaves_stale_results = book.refers_to(sheets)?;
+    let (mut changed, Book { mut archive, dropped, .. }) = (book.changed()?, book);
+    changed.extend([styles.finish()]);
+    for (path, text) in &changed {
+        zip.start_file(path, SimpleFileOptions::default()).map_err(io::Error::from)?;
+        zip.write_all(text.as_bytes())?;
+    }
+    for at in 0..archive.len() {
+        let part = archive.by_index_raw(at).map_err(zip_problem)?;
+        let name = part.name().map_err(zip_problem)?.into_owned();
+        if !dropped.contains(&name) && !changed.contains_key(&name) {
+            zip.raw_copy_file(part).map_err(io::Error::from)?;
+        }
+    }
+    zip.finish().map_err(io::Error::from)?.flush()?;
+    Ok(grafted)
+}
+
+impl Book {
+    fn open(source: &Source) -> Result<(Self, Styles), Reason> {
+        if !source.starts_with(ZIP_MARK).map_err(crate::formats::io_problem)? {
+            return Err("it is no xlsx file, or is protected by a password".to_owned());
+        }
+        let mut archive = packed::open_checked(source)?;
+        if archive.file_names().flatten().any(|name| name.starts_with("_xmlsignatures/")) {
+            return Err("it has a digital signature".to_owned());
+        }
+        let workbook = Part::workbook(&mut archive)?;
+        let has_sheets = workbook.root.child("sheets").is_some_and(|sheets| !sheets.closing.is_empty());
+        if !has_sheets || workbook.root.attributes.iter().all(|(_, value)| value != NAMESPACE) {
+            return Err("it is not in the usual form of xlsx".to_owned());
+        }
+        let styles = links(&mut archive, &workbook.path)?.into_iter().find(|link| link.kind == "styles");
+        let styles = Styles::new(Part::read(&mut archive, &styles.ok_or("it has no styles")?.path)?)
+            .ok_or("it has no styles")?;
+        let (links, types) = (Part::read(&mut archive, &links_path(&workbook.path))?, Part::read(&mut archive, TYPES)?);
+        let (sheets, edits, dropped) = (workbook.sheets(&mut archive)?, Default::default(), HashSet::new());
+        Ok((Self { archive, workbook, sheets, edits, links, types, dropped }, styles))
+    }
+
+    /// The path for a sheet, and the properties that it keeps.
+    fn make_room(&mut self, name: &str, number: usize) -> Result<(String, String), Reason> {
+        let Some((name, old)) = self.sheets.iter().find(|(own, _)| own.to_lowercase() == name.to_lowercase()) else {
+            return Ok((self.add(name, number), String::new()));
+        };
+        let is_its_own = |link: &Link| matches!(&*link.kind, "printerSettings" | "hyperlink");
+        let attached =
+            links(&mut self.archive, &old.path)?.into_iter().find(|link| !is_its_own(link)).map(|link| link.kind);
+        if let Some(kind) = attached.or((old.kind != "worksheet").then(|| "drawing".to_owned())) {
+            let what = match &*kind {
+                "table" => "a table",
+                "pivotTable" => "a pivot table",
+                "drawing" => "a chart or a picture",
+                _ => "comments or objects",
+            };
+            return Err(format!("its sheet {} has {what}, which would be lost. {ELSEWHERE}", quoted(name)));
+        }
+        self.dropped.extend([old.path.clone(), links_path(&old.path)]);
+        // Macros know a sheet by its code name.
+        let text = text_in(&mut self.archive, &old.path)?;
+        let own = text.split_once("sheetData").map_or("", |(start, _)| start);
+        let attribute = |name: &str| {
+            own.split_once(name).and_then(|(_, rest)| rest.split_once('"')).map(|(value, _)| format!("{name}{value}\""))
+        };
+        let colour = own
+            .split_once("<tabColor ")
+            .and_then(|(_, rest)| rest.split_once('>'))
+            .map(|(colour, _)| format!("<tabColor {}/>", colour.trim_end_matches('/')));
+        Ok((
+            old.path.clone(),
+            format!(
+                "<sheetPr{}>{}</sheetPr>",
+                attribute(" codeName=\"").unwrap_or_default(),
+                colour.unwrap_or_default()
+            ),
+        ))
+    }
+
+    fn add(&mut self, name: &str, number: usize) -> String {
+        let (workbook, links, types) = (&self.workbook, &self.links, &self.types);
+        let sheets = workbook.root.child("sheets").unwrap_or(&workbook.root);
+        let highest =
+            sheets.children.iter().filter_map(|sheet| sheet.get("sheetId")?.parse::<usize>().ok()).max().unwrap_or(0);
+        let target = |free: usize| format!("worksheets/sheet{free}.xml");
+        let is_free = |free: &usize| {
+            let path = resolved(&workbook.path, &target(*free));
+            self.archive.index_for_name(&path).is_none()
+                && !self.dropped.contains(&path)
+                && !links.text.contains(&format!("\"sheet{free}\""))
+        };
+        let free = (highest + 1 + number..).find(is_free).unwrap_or_default();
+        let (path, name) = (resolved(&workbook.path, &target(free)), escaped(name).unwrap_or_default());
+        let entries = [
+            (
+                sheets,
+                workbook.prefixed(&format!(
+                    r#"<sheet xmlns:r="{LINK_TYPES}" name="{name}" sheetId="{free}" r:id="sheet{free}"/>"#
+                )),
+            ),
+            (
+                &links.root,
+                links.prefixed(&format!(
+                    r#"<Relationship Id="sheet{free}" Type="{LINK_TYPES}/worksheet" Target="{}"/>"#,
+                    target(free)
+                )),
+            ),
+            (
+                &types.root,
+                types.prefixed(&format!(
+                    r#"<Override PartName="/{path}" ContentType="{CONTENT_TYPES}.worksheet+xml"/>"#
+                )),
+            ),
+        ];
+        self.edits.iter_mut().zip(entries).for_each(|(edits, (parent, entry))| edits.append(parent, entry));
+        self.dropped.insert(path.clone());
+        path
+    }
+
+    fn refers_to(&mut self, sheets: &[(String, Table)]) -> Result<bool, Reason> {
+        let names: Vec<String> = sheets.iter().filter_map(|(name, _)| escaped(name).ok()).collect();
+        for (_, link) in self.sheets.iter().filter(|(_, link)| !self.dropped.contains(&link.path)) {
+            let text = text_in(&mut self.archive, &link.path)?;
+            let is_own = |before: &str| {
+                names.iter().any(|name| before.trim_end_matches('\'').trim_end_matches("&apos;").ends_with(&**name))
+            };
+            if text.match_indices('!').any(|(at, _)| is_own(&text[..at])) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The path and the new text of each part that has changed.
+    fn changed(&mut self) -> Result<BTreeMap<String, String>, Reason> {
+        // The order of calculation names cells that may be gone. A spreadsheet makes it anew.
+        for chain in links(&mut self.archive, &self.workbook.path)?.into_iter().filter(|link| link.kind == "calcChain")
+        {
+            let link = self.links.root.children.iter().find(|link| link.get("Id") == Some(&chain.id));
+            let own =
+                self.types.root.children.iter().find(|own| own.get("PartName") == Some(&format!("/{}", chain.path)));
+            for (edits, entry) in self.edits[1..].iter_mut().zip([link, own]) {
+                entry.into_iter().for_each(|entry| edits.replace(entry.extent(), String::new()));
+            }
+            self.dropped.insert(chain.path);
+        }
+        let root = &self.workbook.root;
+        let own = root
+            .child("calcPr")
+            .into_iter()
+            .flat_map(|own| &own.attributes)
+            .filter(|(name, _)| name != "fullCalcOnLoad");
+        let own: String =
+            own.map(|(name, value)| format!(" {name}=\"{}\"", escaped(value).unwrap_or_default())).collect();
+        let before = ["sheets", "functionGroups", "externalReferences", "definedNames"]
+            .iter()
+            .filter_map(|name| root.child(name));
+        let place = before.map(|element| element.closing.end).max().unwrap_or_default();
+        let span = root.child("calcPr").map_or(place..place, Element::extent);
+        self.edits[0].replace(span, self.workbook.prefixed(&format!("<calcPr{own} fullCalcOnLoad=\"1\"/>")));
+        let parts = [&self.workbook, &self.links, &self.types].into_iter().zip(std::mem::take(&mut self.edits));
+        Ok(parts.map(|(part, edits)| (part.path.clone(), edits.applied(&part.text))).collect())
+    }
+}

@@ -1,0 +1,19 @@
+//! Workbooks. Calamine reads their cells. Sheets are written by our own code, since no library can put one into an
+//! existing workbook and leave the rest as it is.
+
+mod area;
+mod cells;
+mod graft;
+mod ods;
+mod parts;
+mod sheet;
+mod styles;
+mod taping;
+mod workbook;
+
+pub use area::{Area, Named};
+pub use graft::{Grafted, graft};
+pub use sheet::{Kept, Look, MOST_ROWS, sheet_name_problem};
+pub use workbook::Workbook;
+
+pub const EXTENSIONS: [&str; 5] = ["xlsx", "xlsm", "xlsb", "xls", "ods"];

@@ -1,0 +1,196 @@
+//! What every writer of a file has in common.
+
+use std::fs::OpenOptions;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use polars::prelude::PolarsError;
+use rayon::prelude::*;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use crate::package::Diagnostic;
+use crate::values::Table;
+
+pub enum Trouble {
+    /// In words that complete "Cannot write X: ".
+    File(String),
+    /// The row counts from the start of the batch.
+    Value {
+        row: usize,
+        column: String,
+        reason: String,
+    },
+    Refused(Box<Diagnostic>),
+}
+
+impl From<Diagnostic> for Trouble {
+    fn from(refusal: Diagnostic) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
+impl From<io::Error> for Trouble {
+    fn from(error: io::Error) -> Self {
+        Self::File(crate::paths::explain(&error))
+    }
+}
+
+impl From<PolarsError> for Trouble {
+    fn from(error: PolarsError) -> Self {
+        match error {
+            PolarsError::IO { error, .. } => Self::File(crate::paths::explain(&error)),
+            other => Self::File(format!("this is a fault in Flumen. Please report it: {other}")),
+        }
+    }
+}
+
+impl From<String> for Trouble {
+    fn from(reason: String) -> Self {
+        Self::File(reason)
+    }
+}
+
+impl Trouble {
+    pub fn value(row: usize, column: &str, reason: impl Into<String>) -> Self {
+        Self::Value { row, column: column.to_owned(), reason: reason.into() }
+    }
+
+    /// With its row counted in another way.
+    pub fn renumbered(self, number: impl FnOnce(usize) -> usize) -> Self {
+        match self {
+            Self::Value { row, column, reason } => Self::Value { row: number(row), column, reason },
+            other => other,
+        }
+    }
+}
+
+/// Makes one file of batches of rows.
+pub trait Encoder: Send {
+    fn write(&mut self, rows: &Table) -> Result<(), Trouble>;
+
+    fn finish(self: Box<Self>) -> Result<(), Trouble>;
+}
+
+/// A file that is opened for each write, since a run can have more under way than a process may hold open.
+pub struct Outlet {
+    place: PathBuf,
+    at: u64,
+}
+
+impl Outlet {
+    pub fn new(place: PathBuf) -> Self {
+        Self { place, at: 0 }
+    }
+}
+
+impl Write for Outlet {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut file = OpenOptions::new().write(true).open(&self.place)?;
+        file.seek(SeekFrom::Start(self.at)).and_then(|_| file.write_all(bytes))?;
+        self.at += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for Outlet {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let at = match to {
+            SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(step) => self.place.metadata()?.len().checked_add_signed(step),
+            SeekFrom::Current(step) => self.at.checked_add_signed(step),
+        };
+        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.at)
+    }
+}
+
+enum Packer {
+    Plain(Outlet),
+    Gzip(Box<GzEncoder<Outlet>>),
+    Zip(Box<ZipWriter<Outlet>>),
+}
+
+impl Packer {
+    fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Plain(out) => out.write_all(bytes),
+            Self::Gzip(out) => out.write_all(bytes),
+            Self::Zip(out) => out.write_all(bytes),
+        }
+    }
+}
+
+type Encode = dyn Fn(&Table) -> Result<Vec<u8>, Trouble> + Send + Sync;
+
+/// A file whose rows can be encoded apart from each other. If its name ends in `.gz` or `.zip`, it is packed.
+#[derive(Clone)]
+pub struct TextFile {
+    pub start: Vec<u8>,
+    /// What stands between two runs of rows.
+    pub between: &'static [u8],
+    pub end: Vec<u8>,
+    pub encode: Arc<Encode>,
+    /// That of the file inside a zip file.
+    pub extension: &'static str,
+}
+
+impl TextFile {
+    pub fn is_packed(path: &str) -> bool {
+        [".gz", ".zip"].iter().any(|end| path.to_lowercase().ends_with(end))
+    }
+
+    pub fn begin(self, outlet: Outlet, path: &str) -> Result<Box<dyn Encoder>, Trouble> {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        let mut packer = match name.rsplit_once('.').map(|(stem, end)| (stem, end.to_lowercase())) {
+            Some((_, end)) if end == "gz" => Packer::Gzip(GzEncoder::new(outlet, Compression::default()).into()),
+            Some((stem, end)) if end == "zip" => {
+                let inner = if stem.contains('.') { stem.to_owned() } else { format!("{stem}.{}", self.extension) };
+                let mut zip = ZipWriter::new(outlet);
+                zip.start_file(inner, SimpleFileOptions::default().large_file(true)).map_err(io::Error::from)?;
+                Packer::Zip(zip.into())
+            }
+            _ => Packer::Plain(outlet),
+        };
+        packer.put(&self.start)?;
+        Ok(Box::new(OpenText { file: self, packer, has_rows: false }))
+    }
+}
+
+struct OpenText {
+    file: TextFile,
+    packer: Packer,
+    has_rows: bool,
+}
+
+impl Encoder for OpenText {
+    fn write(&mut self, rows: &Table) -> Result<(), Trouble> {
+        const SLICE: usize = 10_000;
+        let starts: Vec<usize> = (0..rows.height()).step_by(SLICE).collect();
+        let encode = |start: &usize| {
+            (self.file.encode)(&rows.slice(*start, SLICE)).map_err(|trouble| trouble.renumbered(|row| start + row))
+        };
+        for bytes in starts.par_iter().map(encode).collect::<Vec<_>>() {
+            self.packer.put(if std::mem::replace(&mut self.has_rows, true) { self.file.between } else { &[] })?;
+            self.packer.put(&bytes?)?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<(), Trouble> {
+        self.packer.put(&self.file.end)?;
+        match self.packer {
+            Packer::Plain(_) => {}
+            Packer::Gzip(out) => drop(out.finish()?),
+            Packer::Zip(out) => drop(out.finish().map_err(io::Error::from)?),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+//! A table that has been turned into a tape, with what its own format says of it.
+
+use super::{Options, Stopped, Survey, Syntax, Tape};
+use crate::formats::text::Text;
+use crate::formats::{Findings, Reason, Source};
+use crate::values::Type;
+
+#[derive(Clone, Debug)]
+pub struct Taped {
+    pub source: Source,
+    pub tape: Tape,
+    /// The names of its columns, if they are not in a header. Each has its type if that is nested, and whether it is spare.
+    pub columns: Option<Vec<(String, Option<Type>, bool)>>,
+    /// Only its remarks and what was detected.
+    pub findings: Findings,
+}
+
+impl Taped {
+    pub fn survey(&self, options: &Options, stopped: Stopped) -> Result<Survey, Reason> {
+        let mut options = options.clone();
+        if let Some(columns) = &self.columns {
+            options = options.nothing_aside(false);
+            (options.names, options.stated) = columns.iter().map(|(name, kind, _)| (name.clone(), *kind)).unzip();
+        }
+        let text = Text { source: self.source.clone(), start: 0, encoding: encoding_rs::UTF_8 };
+        let syntax = (Syntax::Tape(self.tape.clone()), None);
+        let mut survey = Survey::new(text, syntax, self.tape.rows_above + 1, &options, None, stopped)?;
+        let findings = &mut survey.findings;
+        findings
+            .columns
+            .iter_mut()
+            .zip(self.columns.iter().flatten())
+            .for_each(|(column, own)| column.is_spare = own.2);
+        findings.remarks.splice(0..0, self.findings.remarks.iter().cloned());
+        findings.detected.splice(0..0, self.findings.detected.iter().cloned());
+        Ok(survey)
+    }
+}

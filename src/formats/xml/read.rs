@@ -1,0 +1,176 @@
+//! The rows of a document, with what is nested in them as JSON.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use encoding_rs::Encoding;
+use indexmap::IndexMap;
+use regex::{Captures, Regex};
+
+use super::outline::{Outline, Place};
+use super::{ATTRIBUTE, Element, Event, TEXT, walk};
+use crate::formats::json::Objects;
+use crate::formats::records::{Stopped, Taped, check_stop};
+use crate::formats::text::Text;
+use crate::formats::{Findings, Reason, Remark, Source, Spool, io_problem, limits};
+use crate::spelling::suggest;
+use crate::values::format::quoted;
+use crate::values::guess::Class;
+use crate::values::nested::{compact, json_text};
+
+pub fn declared_encoding(source: &Source) -> Result<&'static Encoding, Reason> {
+    let opening = source.read(0, 200).map_err(io_problem)?;
+    match quick_xml::Reader::from_str(&String::from_utf8_lossy(&opening)).read_event() {
+        // What could be read this far is no UTF-16, whatever it says.
+        Ok(quick_xml::events::Event::Decl(declared)) => {
+            Ok(declared.encoder().map_or(encoding_rs::UTF_8, Encoding::output_encoding))
+        }
+        _ => Ok(encoding_rs::UTF_8),
+    }
+}
+
+/// `rows` is the name of their element, or the end of its path.
+pub fn tape(text: &Text, rows: Option<&str>, flatten: bool, spool: &Spool, stopped: Stopped) -> Result<Taped, Reason> {
+    let (outline, mut findings) = (Outline::of(text, stopped)?, Findings::default());
+    let end = match rows {
+        Some(rows) => format!("/{}", rows.trim_matches('/')),
+        None => likeliest(&outline, &mut findings).unwrap_or_default(),
+    };
+    let are_rows: Vec<bool> = outline.0.iter().map(|place| !end.is_empty() && place.path.ends_with(&end)).collect();
+    // A root with nothing in it is a file without rows.
+    if !are_rows.contains(&true) && outline.0.len() > 2 {
+        let advice = suggest(&end[1..], outline.0[1..].iter().map(Place::name));
+        return Err(format!("it has no element {}. Check rows.{advice}", quoted(&end[1..]))
+            .trim_end_matches('.')
+            .to_owned());
+    }
+    let (source, taped) = spool.add(|out| {
+        let (mut objects, mut around, mut open) = (Objects::new(out, flatten), vec![0], Vec::new());
+        walk(text.source.reader(text.start), |event| {
+            let inner = around[around.len() - 1];
+            match &event {
+                Event::Open(tag) if open.is_empty() => {
+                    around.push(*outline.0[inner].children.get(&tag.name).ok_or("it changed while it was being read")?)
+                }
+                Event::Close(_) if open.is_empty() => drop(around.pop()),
+                _ => {}
+            }
+            let is_taken = !open.is_empty() || matches!(event, Event::Open(_)) && are_rows[around[around.len() - 1]];
+            if let Some(row) = is_taken.then(|| Element::build(&mut open, event)).flatten() {
+                check_stop(stopped)?;
+                add(&row, &outline.0[around.pop().unwrap_or(0)], &outline, &mut objects)?;
+            }
+            Ok(!open.is_empty())
+        })?;
+        Ok(objects.finish(findings))
+    })?;
+    let mut taped = taped(source);
+    taped.columns.iter_mut().for_each(|columns| simplify(columns.iter_mut().map(|(name, ..)| name).collect()));
+    Ok(taped)
+}
+
+fn likeliest(outline: &Outline, findings: &mut Findings) -> Option<String> {
+    let (rows, rivals) = outline.likeliest()?;
+    let is_unique = outline.0.iter().filter(|place| place.name() == rows.name()).count() == 1;
+    findings.detected.push(("rows", if is_unique { rows.name() } else { &rows.path[1..] }.into()));
+    let (beside, root) = (outline.beside(rows), quoted(outline.0[1].name()));
+    let listed = beside.iter().take(5).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+    let message = format!(
+        "The rows are the elements {}. Set aside what stands beside them: {listed}{}. To keep it all, set rows to {root}.",
+        quoted(rows.name()),
+        if beside.len() > 5 { " and more" } else { "" }
+    );
+    let remark = if rivals.is_empty() { Remark::note } else { Remark::warning };
+    findings.remarks.extend((!beside.is_empty()).then(|| remark(message).at("rows")));
+    Some(rows.path.clone())
+}
+
+/// A column needs no mark for an attribute or for text, unless another would then have its name.
+fn simplify(names: Vec<&mut String>) {
+    let mut taken: HashSet<String> = names.iter().map(|name| (*name).clone()).collect();
+    for name in names {
+        let plain = name.strip_suffix(&format!(".{TEXT}")).unwrap_or(name).replace(&format!(".{ATTRIBUTE}"), ".");
+        let plain = if plain == TEXT { "value" } else { plain.strip_prefix(ATTRIBUTE).unwrap_or(&plain) };
+        if taken.insert(plain.to_owned()) {
+            *name = plain.to_owned();
+        }
+    }
+}
+
+/// A character that a name cannot hold is written as in `unit_x0020_price`.
+fn unescaped(name: &str) -> String {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_").expect("the pattern is valid"));
+    let character = |found: &Captures| {
+        u32::from_str_radix(&found[1], 16).ok().and_then(char::from_u32).map_or(found[0].to_owned(), String::from)
+    };
+    ESCAPE.replace_all(name, character).into_owned()
+}
+
+enum Member<'a> {
+    /// With whether all such values are numbers or flags.
+    Text(Option<&'a str>, bool),
+    Json(String),
+}
+
+impl Member<'_> {
+    fn json(self) -> String {
+        match self {
+            Self::Text(None, _) => "null".to_owned(),
+            Self::Text(Some(text), true) => text.to_owned(),
+            Self::Text(Some(text), false) => json_text(text),
+            Self::Json(json) => json,
+        }
+    }
+}
+
+fn members<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Vec<(String, Member<'a>)> {
+    let text = |name: &str, text| Member::Text(text, place.are_literals.get(name) == Some(&true));
+    let attributes =
+        element.data().map(|(name, value)| (format!("{ATTRIBUTE}{}", unescaped(name)), text(name, Some(&**value))));
+    let mut members: Vec<_> = attributes.collect();
+    let mut children = IndexMap::<&str, Vec<&Element>>::new();
+    element.children.iter().for_each(|child| children.entry(&child.name).or_default().push(child));
+    for (name, children, inner) in
+        children.into_iter().filter_map(|(name, all)| Some((name, all, &outline.0[*place.children.get(name)?])))
+    {
+        let member = match inner.repeats {
+            true => Member::Json(format!(
+                "[{}]",
+                children.iter().map(|child| value(child, inner, outline).json()).collect::<Vec<_>>().join(",")
+            )),
+            false => value(children[0], inner, outline),
+        };
+        members.push((unescaped(name), member));
+    }
+    let own = element.value().filter(|text| !text.trim().is_empty());
+    members.extend(own.map(|own| {
+        (
+            TEXT.to_owned(),
+            if element.children.is_empty() { text(TEXT, Some(own)) } else { Member::Text(Some(own), false) },
+        )
+    }));
+    members
+}
+
+fn value<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Member<'a> {
+    if !place.has_parts() || element.value().is_none() && element.data().next().is_none() {
+        return Member::Text(element.value(), place.are_literals.get(TEXT) == Some(&true));
+    }
+    let members = members(element, place, outline)
+        .into_iter()
+        .map(|(name, member)| format!("{}:{}", json_text(&name), member.json()));
+    Member::Json(format!("{{{}}}", members.collect::<Vec<_>>().join(",")))
+}
+
+fn add(row: &Element, place: &Place, outline: &Outline, objects: &mut Objects) -> Result<(), Reason> {
+    for (name, member) in members(row, place, outline) {
+        match member {
+            Member::Text(text, _) => objects.put(&name, text.map(|text| (Class::Quoted, text.into())))?,
+            Member::Json(json) => {
+                objects.put_json(&name, &compact(&json).ok_or_else(|| limits::too_deep(row.line))?)?
+            }
+        }
+    }
+    objects.end_row(row.line, &row.name)
+}

@@ -1,0 +1,133 @@
+//! Rows as elements. NULL is `xsi:nil`, and a list repeats its element.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
+use super::{ATTRIBUTE, TEXT};
+use crate::formats::json::{Members, push_value};
+use crate::formats::{TextFile, Trouble};
+use crate::values::Table;
+
+pub struct Writer {
+    pub root: String,
+    pub row: String,
+    /// For each column, whether it is an attribute.
+    pub are_attributes: Vec<bool>,
+}
+
+/// Text for an element or an attribute. The error is a character that XML has no way to hold.
+pub fn escaped(text: &str) -> Result<String, char> {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '<' => out += "&lt;",
+            '>' => out += "&gt;",
+            '&' => out += "&amp;",
+            '"' => out += "&quot;",
+            '\t' | '\n' | '\r' => _ = write!(out, "&#{};", u32::from(character)),
+            ..' ' | '\u{fffe}' | '\u{ffff}' => return Err(character),
+            _ => out.push(character),
+        }
+    }
+    Ok(out)
+}
+
+/// With what a name cannot hold as in `unit_x0020_price`, which is how SQL Server and .NET write it.
+fn name(text: &str) -> String {
+    let mut out = String::new();
+    for (at, character) in text.char_indices() {
+        let is_letter =
+            character.is_ascii_alphabetic() || character.is_alphabetic() && ('\u{c0}'..'\u{d7ff}').contains(&character);
+        let is_allowed = match character {
+            '_' => !text[at..].starts_with("_x"),
+            'x' if at == 0 => !text.starts_with("xmlns"),
+            _ => is_letter || at > 0 && matches!(character, '0'..='9' | '-' | '.'),
+        };
+        let _ = match u32::from(character) {
+            _ if is_allowed => write!(out, "{character}"),
+            code @ ..=0xFFFF => write!(out, "_x{code:04X}_"),
+            code => write!(out, "_x{code:08X}_"),
+        };
+    }
+    if out.is_empty() { "_".to_owned() } else { out }
+}
+
+/// A JSON value that is not nested, or one that has to be text all the same.
+fn text_of(json: &str) -> Result<String, char> {
+    escaped(&serde_json::from_str::<String>(json).unwrap_or_else(|_| json.to_owned()))
+}
+
+fn attribute(own: &str, json: &str, out: &mut String) -> Result<(), char> {
+    if json != "null" {
+        out.extend([" ", own, "=\"", &text_of(json)?, "\""]);
+    }
+    Ok(())
+}
+
+fn element(own: &str, json: &str, is_entry: bool, out: &mut String) -> Result<(), char> {
+    let entries = || serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default();
+    if json.starts_with('[') && !is_entry {
+        return entries().iter().try_for_each(|entry| element(own, entry.get(), true, out));
+    }
+    out.extend(["<", own]);
+    if json == "null" {
+        out.push_str(" xsi:nil=\"true\"/>");
+        return Ok(());
+    }
+    match json.starts_with('{').then(|| serde_json::from_str(json).ok()).flatten() {
+        Some(Members(members)) => {
+            let attributes = members.iter().filter_map(|(key, value)| Some((key.strip_prefix(ATTRIBUTE)?, value)));
+            attributes.into_iter().try_for_each(|(key, value)| attribute(&name(key), value.get(), out))?;
+            out.push('>');
+            for (key, value) in members.iter().filter(|(key, _)| !key.starts_with(ATTRIBUTE)) {
+                match value.get() {
+                    "null" if key == TEXT => {}
+                    json if key == TEXT => out.push_str(&text_of(json)?),
+                    json => element(&name(key), json, false, out)?,
+                }
+            }
+        }
+        None if json.starts_with('[') => {
+            out.push('>');
+            element("item", json, false, out)?;
+        }
+        None => out.extend([">", &text_of(json)?]),
+    }
+    out.extend(["</", own, ">"]);
+    Ok(())
+}
+
+impl Writer {
+    pub fn file(self) -> TextFile {
+        let (root, instance) = (name(&self.root), "http://www.w3.org/2001/XMLSchema-instance");
+        let start = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{root} xmlns:xsi=\"{instance}\">\n");
+        let (end, encode) = (format!("</{root}>\n"), Arc::new(move |rows: &Table| Ok(self.rows(rows)?.into_bytes())));
+        TextFile { start: start.into(), between: b"", end: end.into(), encode, extension: "xml" }
+    }
+
+    fn rows(&self, table: &Table) -> Result<String, Trouble> {
+        let (columns, own) = (table.cells()?, name(&self.row));
+        let names: Vec<(&str, String)> = table.schema.names().map(|column| (column, name(column))).collect();
+        let (mut out, mut children, mut json) = (String::new(), String::new(), String::new());
+        for row in 0..table.height() {
+            out.extend(["  <", &own]);
+            children.clear();
+            for ((cells, (column, name)), is_attribute) in columns.iter().zip(&names).zip(&self.are_attributes) {
+                json.clear();
+                push_value(cells, row, &mut json);
+                let written = if *is_attribute {
+                    attribute(name, &json, &mut out)
+                } else {
+                    element(name, &json, false, &mut children)
+                };
+                written.map_err(|character| {
+                    Trouble::value(row, column, format!("XML cannot hold the character U+{:04X}", u32::from(character)))
+                })?;
+            }
+            if children.is_empty() { out.push_str("/>\n") } else { out.extend([">", &children, "</", &own, ">\n"]) }
+        }
+        Ok(out)
+    }
+}

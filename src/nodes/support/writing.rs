@@ -1,0 +1,230 @@
+//! What the kinds that write files share: one file for all rows, or one for each value of a column.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use polars::prelude::{IdxCa, IdxSize, PolarsResult};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::folder::Folder;
+use super::headings::heading;
+use super::settings::{ColumnName, file_name};
+use crate::formats::{Encoder, Outlet, TextFile, Trouble};
+use crate::nodes::{Context, Drafting, MAIN, TargetUse, Writing};
+use crate::package::{Diagnostic, free_name};
+use crate::paths;
+use crate::values::format::grouped;
+use crate::values::{Field, Table};
+
+const MOST_FILES: usize = 10_000;
+const LONGEST_VALUE: usize = 120;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Split {
+    /// Writes one file for each value of this column. The value takes the place of `{}` in the path, or else ends the
+    /// file's name.
+    #[schemars(title = "One file for each", extend("vendor" = ["Dynamic File Name"], "placeholder" = "One file for all rows"))]
+    split_by: Option<ColumnName>,
+}
+
+/// Starts the file at a path.
+pub type Begin = Box<dyn Fn(&str, &Arc<dyn Drafting>) -> Result<Box<dyn Encoder>, Trouble> + Send>;
+
+pub fn outlet(path: &str, drafting: &Arc<dyn Drafting>) -> Result<Outlet, Trouble> {
+    Ok(Outlet::new(drafting.start(path)?.1))
+}
+
+pub fn as_text(file: TextFile) -> Begin {
+    Box::new(move |path, drafting| file.clone().begin(outlet(path, drafting)?, path))
+}
+
+impl Split {
+    /// What stands before and after the value in the path of each file.
+    fn around_value(&self, path: &str) -> Option<[String; 2]> {
+        let column = self.split_by.as_ref()?;
+        let (start, end) = match path.split_once("{}").or_else(|| path.split_once(&format!("{{{}}}", &**column))) {
+            Some((start, end)) => (start.to_owned(), end),
+            None => {
+                let (name, is_packed) = (file_name(path), TextFile::is_packed(path));
+                let dots = name.rmatch_indices('.').take(1 + usize::from(is_packed)).last();
+                let (start, end) = path.split_at(path.len() - dots.map_or(0, |(dot, _)| name.len() - dot));
+                (format!("{start}_"), end)
+            }
+        };
+        Some([start, end.to_owned()])
+    }
+
+    pub fn target(&self, path: &str) -> TargetUse {
+        TargetUse { sheet: None, around_value: self.around_value(path) }
+    }
+
+    pub fn summary(&self, path: &str) -> String {
+        let each = self.around_value(path).zip(self.split_by.as_ref());
+        file_name(&each.map_or(path.to_owned(), |([start, end], column)| format!("{start}{{{}}}{end}", &**column)))
+    }
+
+    /// Makes the node a target for its input.
+    pub fn lower(&self, context: &mut Context, path: &str, begin: Begin) {
+        let input = context.input("input");
+        let split = self.split_by.as_ref().zip(self.around_value(path)).map(|(column, around)| {
+            let folder = &around[0][..around[0].len() - file_name(&around[0]).len()];
+            let folder = context.around.writes.then(|| Folder::new(context, folder));
+            (context.column(&input.schema, column, "split_by"), around, folder)
+        });
+        let (drafting, files, names, rows) = Default::default();
+        context.lowered.file =
+            Some(Box::new(Files { path: path.to_owned(), split, begin, drafting, files, names, rows }));
+        context.output(MAIN, input);
+    }
+}
+
+/// A value, its rows, and their positions.
+type Group = (Option<String>, Table, Vec<IdxSize>);
+
+/// As first seen.
+pub fn parted(rows: &Table, by: &Field) -> PolarsResult<Vec<Group>> {
+    let (values, mut groups) = (rows.values(by)?.shown()?, IndexMap::<Option<&str>, Vec<IdxSize>>::new());
+    values.texts()?.iter().zip(0..).for_each(|(value, row)| groups.entry(value).or_default().push(row));
+    let group = |(value, positions): (Option<&str>, Vec<IdxSize>)| {
+        let frame = rows.frame.take(&IdxCa::from_vec("".into(), positions.clone()))?;
+        Ok((value.map(str::to_owned), Table { schema: rows.schema.clone(), frame }, positions))
+    };
+    groups.into_iter().map(group).collect()
+}
+
+/// Some systems tell names apart by their letter case, and others do not.
+pub fn unique(name: &str, taken: &mut HashSet<String>) -> String {
+    let name = free_name(name, |name| taken.contains(&name.to_lowercase()));
+    taken.insert(name.to_lowercase());
+    name
+}
+
+/// A value as part of a file's name. What any system would refuse, or take for a folder, is written as in `%2F`.
+fn as_name(value: &str) -> String {
+    let value = &value[..value.floor_char_boundary(LONGEST_VALUE)];
+    let stem = value.split('.').next().unwrap_or_default().trim_end().to_lowercase();
+    let is_device = ["con", "prn", "aux", "nul"].contains(&&*stem)
+        || stem.len() == 4
+            && (stem.starts_with("com") || stem.starts_with("lpt"))
+            && stem.ends_with(|last: char| last.is_ascii_digit());
+    let (mut name, is_own) = (String::new(), paths::is_flumens_own(Path::new(value)));
+    for (at, character) in value.char_indices().take_while(|(at, _)| *at < LONGEST_VALUE) {
+        let is_at_edge = at == 0 || at + 1 == value.len();
+        let is_barred = character.is_ascii_control()
+            || "/\\:*?\"<>|%".contains(character)
+            || at == 0 && (is_device || character == '~');
+        match is_barred || character == '.' && (is_at_edge || is_own) || character == ' ' && is_at_edge {
+            _ if name.len() >= LONGEST_VALUE => break,
+            true => _ = write!(name, "%{:02X}", u32::from(character)),
+            false => name.push(character),
+        }
+    }
+    name
+}
+
+struct File {
+    path: String,
+    encoder: Box<dyn Encoder>,
+    rows: u64,
+}
+
+struct Files {
+    path: String,
+    /// The column, the texts around its value, and the folder that holds all the files.
+    split: Option<(Field, [String; 2], Option<Folder>)>,
+    begin: Begin,
+    drafting: Option<Arc<dyn Drafting>>,
+    files: IndexMap<Option<String>, File>,
+    names: HashSet<String>,
+    /// Those of the batches so far.
+    rows: usize,
+}
+
+fn explained(trouble: Trouble, path: &str) -> Diagnostic {
+    match trouble {
+        Trouble::Refused(refusal) => refusal.at("path"),
+        Trouble::File(reason) => Diagnostic::error(format!("Cannot write {path}: {reason}.")).at("path"),
+        Trouble::Value { row, column, reason } => {
+            let message =
+                format!("Row {}, column \"{column}\" cannot be written to {path}: {reason}.", grouped(row as u64 + 1));
+            Diagnostic {
+                row: u32::try_from(row + 1).ok().and_then(std::num::NonZeroU32::new),
+                ..Diagnostic::error(message).at("path")
+            }
+        }
+    }
+}
+
+impl Files {
+    fn file(&mut self, value: Option<String>) -> Result<&mut File, Diagnostic> {
+        if !self.files.contains_key(&value) {
+            let path = self.path_for(value.clone())?;
+            let drafting = self.drafting.as_ref().ok_or_else(|| Diagnostic::internal("the file was not begun"))?;
+            let encoder = (self.begin)(&path, drafting).map_err(|trouble| explained(trouble, &path))?;
+            self.files.insert(value.clone(), File { path, encoder, rows: 0 });
+        }
+        Ok(&mut self.files[&value])
+    }
+
+    fn path_for(&mut self, value: Option<String>) -> Result<String, Diagnostic> {
+        let Some((by, [start, end], Some(folder))) = &self.split else { return Ok(self.path.clone()) };
+        if self.files.len() == MOST_FILES {
+            let message = format!(
+                "\"{}\" has more than {} values, which is the limit for files.",
+                by.name,
+                grouped(MOST_FILES as u64)
+            );
+            return Err(Diagnostic::error(message).at("split_by"));
+        }
+        let path = format!("{start}{}{end}", unique(&as_name(&heading(value)), &mut self.names));
+        // The name is harmless by now, but a link of that name could still lead elsewhere.
+        folder.file(&path[folder.name.len()..]).map_err(|why| explained(why.into(), &path))?;
+        Ok(path)
+    }
+
+    fn write(
+        &mut self,
+        value: Option<String>,
+        rows: &Table,
+        position: impl FnOnce(usize) -> usize,
+    ) -> Result<(), Diagnostic> {
+        let (before, file) = (self.rows, self.file(value)?);
+        file.rows += rows.height() as u64;
+        file.encoder
+            .write(rows)
+            .map_err(|trouble| explained(trouble.renumbered(|row| before + position(row)), &file.path))
+    }
+}
+
+impl Writing for Files {
+    fn begin(&mut self, drafting: Arc<dyn Drafting>) -> Result<(), Diagnostic> {
+        self.drafting = Some(drafting);
+        if self.split.is_none() { self.file(None).map(drop) } else { Ok(()) }
+    }
+
+    fn take(&mut self, rows: &Table) -> Result<(), Diagnostic> {
+        match self.split.as_ref().map(|(by, ..)| parted(rows, by)).transpose()? {
+            Some(groups) => groups
+                .into_iter()
+                .try_for_each(|(value, rows, positions)| self.write(value, &rows, |row| positions[row] as usize))?,
+            None => self.write(None, rows, |row| row)?,
+        }
+        self.rows += rows.height();
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<(), Diagnostic> {
+        for File { path, encoder, rows } in std::mem::take(&mut self.files).into_values() {
+            encoder.finish().map_err(|trouble| explained(trouble, &path))?;
+            self.drafting
+                .iter()
+                .try_for_each(|drafting| drafting.seal(&path, rows))
+                .map_err(|problem| problem.at("path"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! A column's type and spelling, and reading its values by them.
+
+use std::borrow::Cow;
+
+use polars::prelude::PolarsResult;
+
+use super::{Class, Doubt, Habits, is_null_word};
+use crate::values::convert::{Rules, from_text};
+use crate::values::nested::json_text;
+use crate::values::parse::{self, DateOrder};
+use crate::values::written::amount::{self, DecimalMark};
+use crate::values::written::any_moment;
+use crate::values::{Computed, Fault, Field, Type, calendar, code, compute, format};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Guess {
+    pub kind: Type,
+    pub date_order: Option<DateOrder>,
+    pub mark: Option<DecimalMark>,
+    /// Its values are not spelt as Flumen writes them.
+    pub is_respelt: bool,
+    /// Some date could be read in the other order too.
+    pub is_swappable: bool,
+    /// Some date is in one order or the other, as an ISO date is not.
+    pub needs_order: bool,
+    pub doubt: Option<Doubt>,
+}
+
+impl Guess {
+    pub fn plain(kind: Type, habits: Habits) -> Self {
+        let (is_respelt, is_swappable, needs_order) = Default::default();
+        Self { kind, date_order: habits.date_order, mark: None, is_respelt, is_swappable, needs_order, doubt: None }
+    }
+
+    /// A type that the user has chosen, in the spelling that was set, or else that of the first value which shows one.
+    pub fn pinned(kind: Type, habits: Habits, values: impl Iterator<Item = Self> + Clone) -> Self {
+        let shown_mark = || values.clone().find_map(|value| value.mark);
+        let mark = kind.is_number().then(|| habits.decimal_mark.or_else(shown_mark)).flatten();
+        let shown_order = || values.clone().find(|value| value.needs_order)?.date_order;
+        let date_order = kind.has_date().then(|| habits.date_order.or_else(shown_order)).flatten();
+        Self { mark, date_order, is_respelt: mark == Some(DecimalMark::Comma), ..Self::plain(kind, habits) }
+    }
+
+    pub fn field(&self, name: &str) -> Field {
+        Field {
+            read_in: self.date_order.filter(|_| self.is_swappable).into_iter().collect(),
+            read_with_comma: self.mark == Some(DecimalMark::Comma),
+            ..Field::new(name, self.kind)
+        }
+    }
+
+    pub fn read<'a>(&self, cells: impl Iterator<Item = Option<(&'a str, Class)>> + Clone) -> PolarsResult<Computed> {
+        let (kind, rules) = (self.kind, Rules { date_order: self.date_order, ..Rules::LOSSLESS });
+        let has_null_words = kind.is_number() || kind.is_temporal();
+        let is_missing = |text: &str| match kind {
+            Type::Boolean | Type::Guid => text.is_empty(),
+            _ => has_null_words && is_null_word(text),
+        };
+        let cells = cells.map(|cell| cell.filter(|(text, class)| *class == Class::Error || !is_missing(text)));
+        if !self.is_respelt && !kind.is_nested() {
+            let mut has_errors = false;
+            let texts = cells.clone().map(|cell| {
+                has_errors |= matches!(cell, Some((_, Class::Error)));
+                Some(cell?.0)
+            });
+            let plain = from_text(texts, kind, rules)?;
+            // A pinned column may turn out to have another spelling.
+            let is_respelt = |(text, class): (&str, Class)| self.respelt(text, class).as_deref() != Ok(text);
+            let mut faulty = plain
+                .faults
+                .iter()
+                .scan((cells.clone(), 0), |(cells, next), (row, _)| cells.nth(row - std::mem::replace(next, row + 1)));
+            if !has_errors && !faulty.any(|cell| cell.is_some_and(is_respelt)) {
+                return Ok(plain);
+            }
+        }
+        let texts = compute(Type::TEXT, cells, |(text, class)| Ok(self.respelt(text, class)?))?;
+        texts.then(|texts| from_text(texts.texts()?.iter(), kind, rules))
+    }
+
+    /// The value as Flumen would write it, or as it is if it has no other reading.
+    fn respelt<'a>(&self, text: &'a str, class: Class) -> Result<Cow<'a, str>, Fault> {
+        let has_digit = || text.bytes().any(|byte| byte.is_ascii_digit());
+        match class {
+            Class::Error => Err(Fault::new(code::CANNOT_CONVERT, text)),
+            Class::Text | Class::JsonText if self.kind.is_nested() => Ok(json_text(text).into()),
+            Class::Number | Class::Moment | Class::Flag | Class::Nested => Ok(text.into()),
+            _ if self.kind.is_number() && has_digit() => match amount::read(text, self.mark, false) {
+                Err(fault) if text.contains(',') || parse::number(text).is_some() => Err(fault),
+                read => Ok(read.unwrap_or(text.into())),
+            },
+            _ if self.kind.has_date() && has_digit() && parse::moment(text, self.date_order).is_none() => {
+                let moment = any_moment(text, self.date_order).ok().filter(|moment| !moment.finer);
+                let Some((moment, date)) = moment.and_then(|moment| Some((moment, moment.date?))) else {
+                    return Ok(text.into());
+                };
+                let mut iso = String::new();
+                format::datetime(date + moment.time.unwrap_or(0), None, &mut iso);
+                moment
+                    .offset
+                    .into_iter()
+                    .for_each(|minutes| format::offset(calendar::pack_offset(0, minutes), &mut iso));
+                Ok(iso.into())
+            }
+            _ => Ok(text.into()),
+        }
+    }
+}
