@@ -101,7 +101,7 @@ pub fn example_files() -> Vec<String> {
             .filter(|entry| entry.path().is_file())
             .map(move |entry| format!("{folder}{}", entry.file_name().display()))
     };
-    let mut files: Vec<String> = names("").chain(names("data/")).collect();
+    let mut files: Vec<String> = names("").chain(names("data/")).chain(names("data/budgets/")).collect();
     files.sort();
     files
 }
@@ -136,4 +136,14 @@ fn every_example_package_runs() {
     );
     assert_mentions(&folder.read("out/reconciliation.csv"), &["2024-03-07,,City Rail,-50.00,2024-03-08,,Rail ticket"]);
     assert_eq!(folder.read("out/orders-1.csv").lines().count(), 6);
+    // Ten items in twelve months, less the eight months without events.
+    assert_eq!(folder.read("out/budget.csv").lines().count(), 1 + 10 * 12 - 8);
+    assert_mentions(
+        &folder.read("out/budget.csv"),
+        &["Account,Item,Department,Month,Amount", "0610,Salaries,Sales,Dec,18000.00"],
+    );
+    let summary = fs::read(folder.path("out/budget.xlsx")).unwrap();
+    let sheet = |name: &str| source_of("in.xlsx", &format!("sheet = '{name}'"), &summary).rows("in");
+    assert_mentions(&sheet("Accounts"), &["0610,Salaries,612000.00", "5100,Rent,74400.00"]);
+    assert_eq!(sheet("Departments").lines().count(), 4);
 }

@@ -156,7 +156,7 @@ fn the_advanced_editor_sets_order_expressions_and_errors_per_column() {
     assert!(window.mentions("in.csv, line 3"));
     window.click("Advanced");
     assert!(window.mentions("ColumnNamesInFirstDataRow"));
-    window.0.set_size(vec2(1600.0, 2400.0));
+    window.0.set_size(vec2(1600.0, 6400.0));
     window.settle();
     window.choose("Add to Errors per column", "n");
     window.choose("Errors per column: n: If it fails", "send");

@@ -55,15 +55,15 @@ fn a_name_that_is_changed_in_an_editor_is_followed() {
 
 #[test]
 fn a_vanished_column_is_remapped_everywhere_in_one_click() {
-    let folder = orders().file("in.csv", "town,Amount\nOslo,10\nLima,4\n");
+    let folder = orders().file("in.csv", "town,amounts\nOslo,10\nLima,4\n");
     let mut window = Window::at(&folder, "rows");
-    window.click("Use Amount");
+    window.click("Use amounts");
     window.click("Node large");
     window.choose("Choose a column for city", "town");
     window.save();
-    assert_eq!(folder.rows("ranked"), "town,sum_Amount\nLima,4.00\nOslo,10.00");
+    assert_eq!(folder.rows("ranked"), "town,sum_amounts\nLima,4.00\nOslo,10.00");
 
-    folder.write("in.csv", "place,Amount\nOslo,10\n");
+    folder.write("in.csv", "place,amounts\nOslo,10\n");
     window.event(egui::Event::WindowFocused(true));
     window.expect(&["Use place"]);
     window.key(CTRL, Key::Period);
@@ -209,11 +209,11 @@ fn keys_and_runs_of_columns_take_one_click() {
 #[test]
 fn a_doubtful_column_is_pinned_in_one_click() {
     let folder = Folder::with(&[node("rows", "read_csv", "path = 'in.csv'; delimiter = ';'")])
-        .file("in.csv", "a;b\n1.250;2.500\n");
+        .file("in.csv", "a;b\n1.250;25E2\n");
     let mut window = Window::at(&folder, "rows");
-    window.click("a as decimal(18,3): 1.250");
-    window.click("b as float: 2.5");
-    assert_eq!(window.setting("rows", "types"), "{'a':'decimal(18,3)','b':'float'}");
+    window.click("b as float: 2500");
+    window.click("Comma: 1.234,56: 1250");
+    assert_eq!(["types", "decimal_mark"].map(|name| window.setting("rows", name)), ["{'b':'float'}", "','"]);
 }
 
 #[test]

@@ -111,7 +111,6 @@ fn a_messy_file_is_cleaned_and_summed_without_a_formula() {
     let messy = "day;city;product;amount\n01/03/2024; porto;Tea/Green;1,50\n02/03/2024;PORTO ;Tea/Black;2,25\n03/03/2024;Test;x/y;9,00\n04/03/2024;Faro;Tea/Green;tbd\n";
     let folder = Folder::new().file("in.csv", messy);
     let mut window = Window::open(&folder, Some("in.csv"));
-    window.click("Semicolon: day | city | product | amount");
     window.click("Day first: 2024-03-01  ·  2024-03-02  ·  2024-03-04");
     window.step("city", "capital");
     window.click_with(window.cell("Test"), PointerButton::Secondary);
@@ -242,8 +241,8 @@ fn a_type_that_a_late_row_changes_is_shown_after_the_run() {
         node("rows", "read_csv", "path = 'in.csv'"),
         node("it", "filter", "input = 'rows'; condition = 'code = 3'"),
     ])
-    .file("in.csv", format!("code,pad\n{}x9,\n", format!("3,{}\n", "p".repeat(100)).repeat(15_000)));
+    .file("in.csv", format!("code,pad\n{}x9,\n", format!("3,{}\n", "p".repeat(100)).repeat(25_000)));
     let mut window = Window::open(&folder, Some(PACKAGE));
     window.key(NONE, Key::F5);
-    window.expect(&["code: 15,000 valid, 1 error, 0 empty"]);
+    window.expect(&["code: 25,000 valid, 1 error, 0 empty"]);
 }

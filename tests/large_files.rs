@@ -22,7 +22,7 @@ fn source(settings: &str) -> String {
 
 #[test]
 fn the_last_row_widens_a_type_and_the_file_comes_back_unchanged() {
-    for last in ["0.5", "007"] {
+    for last in ["0.5", "007", "word"] {
         let folder = Folder::with(&[source(""), node("out", "write_csv", "input = 'in'; path = 'out.csv'")])
             .file("in.csv", ending_in(last));
         assert_eq!(folder.run().rows("out"), Some(ROWS as u64));
@@ -31,12 +31,28 @@ fn the_last_row_widens_a_type_and_the_file_comes_back_unchanged() {
 }
 
 #[test]
+fn the_last_row_of_a_sheet_widens_a_type_too() {
+    let rows: String = (1..20_000).map(|row| format!("{row},1,1,1\n")).collect();
+    let folder = source_of("in.xlsx", "", workbook(&[("Rows", &format!("id,a,b,c\n{rows}20000,word,0.5,'007"))]));
+    assert_eq!(folder.types("in"), "integer text decimal(18,1) text");
+    assert!(folder.rows("in") == format!("id,a,b,c\n{rows}20000,word,0.5,007"));
+}
+
+#[test]
+fn the_totals_of_a_large_file_are_checked_against_all_its_rows() {
+    let folder = Folder::with(&[source("")]).file("in.csv", ending_in("1") + "Total,60000,\n\nSource: the ledger\n");
+    assert_eq!((folder.run().rows("in"), &*folder.types("in")), (Some(ROWS as u64), "integer integer text"));
+    folder.write("in.csv", ending_in("2") + "Total,60000,\n");
+    assert_eq!(folder.run().rows("in"), Some(ROWS as u64 + 1));
+}
+
+#[test]
 fn a_provisional_type_gives_a_warning_and_the_run_decides() {
     let upper =
         node("upper", "derived_column", "input = 'in'; columns = [{ name = 'value', expression = 'UPPER(value)' }]");
     let folder = Folder::with(&[source(""), upper]).file("in.csv", ending_in("word"));
     assert_mentions(&folder.problems(), &["warning", "guessed from the first rows"]);
-    assert!(folder.run().messages.is_empty());
+    assert_mentions(&shown(&folder.run().messages), &["note", "\"word\" is unlike the values above it"]);
     assert_eq!(folder.flumen(&["preview", PACKAGE, "upper"]).code, 0);
     folder.write("in.csv", ending_in("2"));
     assert_mentions(&folder.failure(), &["error", "needs text here"]);

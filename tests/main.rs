@@ -14,6 +14,8 @@ mod designer_drawing;
 #[cfg(feature = "gui")]
 mod designer_editing;
 #[cfg(feature = "gui")]
+mod designer_files;
+#[cfg(feature = "gui")]
 mod designer_safety;
 #[cfg(feature = "gui")]
 mod designer_seeing;
@@ -21,21 +23,29 @@ mod editing;
 mod engine;
 mod expression_laws;
 mod expressions;
+mod file_limits;
 mod functions;
 mod kinds;
 mod large_files;
 mod later_nodes;
+mod layouts;
+mod many_files;
+mod nested_files;
+mod office;
 mod other_rows;
 mod profiles;
 mod properties;
 mod reading;
 mod relational;
 mod renames;
+mod round_trips;
 #[cfg(feature = "gui")]
 mod row_set_editors;
+mod samples;
 mod stored;
 mod support;
 mod switching_off;
 mod vendors;
 #[cfg(feature = "gui")]
 mod window;
+mod workbooks;

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::support::*;
 
 fn reader(settings: &str, content: impl AsRef<[u8]>) -> Folder {
-    Folder::with(&[node("in", "read_csv", &format!("path = 'in.csv'; {settings}"))]).file("in.csv", content)
+    source_of("in.csv", settings, content)
 }
 
 #[test]
@@ -42,6 +42,15 @@ fn a_guessed_type_loses_nothing() {
         ("23:59:59.500", "time", None),
         ("12:30", "text", None),
         ("|", "empty", None),
+        ("\"1,234.50\"|(7.25)|3.5-", "decimal(18,2)", Some("1234.50|-7.25|-3.50")),
+        ("\"1,234\"|\"1,234,567\"", "integer", Some("1234|1234567")),
+        ("\"0,125\"|1.000|\"-1.234,5\"", "decimal(18,3)", Some("0.125|1000|-1234.5")),
+        ("\"1 234,5\"|1'000", "decimal(18,1)", Some("1234.5|1000")),
+        ("\"1,5E-09\"|2", "float", Some("1.5e-9|2")),
+        ("1.5|\"2,5\"", "text", None),
+        ("\"007,5\"|\"1,2,3\"", "text", None),
+        ("31 Jan 2024|\"February 1, 2024\"|02-MAR-2024", "date", Some("2024-01-31|2024-02-01|2024-03-02")),
+        ("1.2.10|1.3.11", "text", None),
     ] {
         let folder = reader("", format!("x\n{}\n", values.replace('|', "\n")));
         assert_eq!(folder.types("in"), kind, "{values}");
@@ -56,7 +65,11 @@ fn a_doubtful_column_stays_text_and_says_why() {
         ("", "n\n5\n\"1,234\"\n", ["\"n\"", "1,234", "thousands"]),
         ("delimiter = ';'", "n\n5\n1.234\n", ["\"n\"", "1.234", "thousands"]),
         ("", "part\n12E3\n", ["\"part\"", "12E3", "code"]),
-        ("", "a;b\n1;2\n", ["one column", "\";\"", "delimiter"]),
+        ("", "a:b\n1:x\n2:y\n", ["one column", "\":\"", "delimiter"]),
+        ("", "due\n31.01.24\n", ["31.01.24", "two digits", "date_order"]),
+        ("", "phone\n123 456 789\n", ["123 456 789", "code", "types"]),
+        ("", "host\n192.168.100.200\n", ["192.168.100.200", "code", "types"]),
+        ("", "price\n$5.00\n", ["$5.00", "unit", "pin"]),
     ] {
         let folder = reader(settings, content);
         assert_eq!(folder.types("in"), "text");
@@ -89,16 +102,6 @@ fn files_as_people_save_them_give_the_same_rows() {
             "{content:?}"
         );
     }
-}
-
-#[test]
-fn a_doubtful_row_stays_with_a_warning() {
-    let total = reader("", "item,n\nnut,2\nTotal:,2\n\n");
-    assert_eq!(total.rows("in"), "item,n\nnut,2\nTotal:,2");
-    assert_mentions(&total.problems(), &["Line 3", "totals"]);
-    assert_eq!(reader("", "item,note\nnut,\"see the\ntotal\"\n").problems(), "");
-    assert_mentions(&reader("", "Stock,,\na,b,c\n").problems(), &["Line 1", "skip_lines"]);
-    assert_mentions(&reader("", "a;b\n1,5;2\n").preview("in").unwrap_err(), &["line 2", "set delimiter to \";\""]);
 }
 
 #[test]
@@ -203,7 +206,7 @@ proptest! {
 
     #[test]
     fn every_line_of_a_mangled_file_is_accounted_for(body in "[1a,\"\n.é]{0,120}") {
-        let folder = reader("on_error = 'redirect'; keep_empty_rows = true; types.a = 'text'; types.b = 'text'", format!("a,b\n{body}\n"));
+        let folder = reader("on_error = 'redirect'; keep_all_rows = true; skip_lines = 0; header_rows = 1; types.a = 'text'; types.b = 'text'", format!("a,b\n{body}\n"));
         let lines = |port| folder.rows(port).matches('\n').count();
         prop_assert_eq!(lines("in") + lines("in.errors"), body.matches('\n').count() + 1);
     }

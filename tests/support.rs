@@ -10,6 +10,8 @@ use flumen::package::{Diagnostic, Document, Port};
 use flumen::values::Table;
 use proptest::test_runner::{Config, RngSeed};
 
+pub use crate::samples::*;
+
 pub const PACKAGE: &str = "test.flumen";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_flumen");
 
@@ -124,6 +126,11 @@ impl Folder {
         csv(&self.preview(port).unwrap().table)
     }
 
+    /// All that a preview of the port says, whether or not it fails.
+    pub fn said(&self, port: &str) -> String {
+        self.preview(port).map_or_else(|errors| errors, |preview| shown(&preview.messages))
+    }
+
     #[track_caller]
     pub fn types(&self, port: &str) -> String {
         self.preview(port)
@@ -168,4 +175,10 @@ impl Folder {
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Outcome { code: output.status.code().unwrap(), out, err }
     }
+}
+
+/// A package with one source, `in`, of the kind that the file's name calls for.
+pub fn source_of(name: &str, settings: &str, content: impl AsRef<[u8]>) -> Folder {
+    Folder::with(&[node("in", flumen::nodes::reader_of(name).0, &format!("path = '{name}'; {settings}"))])
+        .file(name, content)
 }

@@ -85,11 +85,16 @@ impl Window {
         self.0.query_all_by_label_contains(text).next().is_some()
     }
 
-    /// The middle of the widget of this name that was drawn last, and so lies on top.
     #[track_caller]
     pub fn centre(&self, label: &str) -> Pos2 {
+        self.rect(label).center()
+    }
+
+    /// That of the widget of this name that was drawn last, and so lies on top.
+    #[track_caller]
+    pub fn rect(&self, label: &str) -> egui::Rect {
         let widget = self.0.query_all_by_label(label).rfind(|node| node.accesskit_node().role() != Role::Label);
-        widget.unwrap_or_else(|| panic!("no {label:?} among {:?}", self.labels())).rect().center()
+        widget.unwrap_or_else(|| panic!("no {label:?} among {:?}", self.labels())).rect()
     }
 
     pub fn labels(&self) -> Vec<String> {

@@ -4,17 +4,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 macro_rules! built_in {
-    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../../examples/", $path)))),*] };
+    ($($path:literal),*) => { &[$(($path, include_bytes!(concat!("../../examples/", $path)))),*] };
 }
 
 /// The path under `examples`, and the content, of every file there.
-pub const FILES: &[(&str, &str)] = built_in![
+pub const FILES: &[(&str, &[u8])] = built_in![
     "revenue.flumen",
     "stock.flumen",
     "month.flumen",
     "statement.flumen",
     "reconcile.flumen",
+    "budgets.flumen",
     "data/bank.csv",
+    "data/budgets/Marketing.xlsx",
+    "data/budgets/Operations.xlsx",
+    "data/budgets/Sales.xlsx",
     "data/books.csv",
     "data/customers.csv",
     "data/messy-sales.csv",
@@ -28,7 +32,7 @@ pub const FILES: &[(&str, &str)] = built_in![
 pub(super) fn install(home: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = home.join("examples");
     for (path, content) in FILES.iter().filter(|(path, _)| !folder.join(path).exists()) {
-        crate::paths::replace(&folder.join(path), content.as_bytes())?;
+        crate::paths::replace(&folder.join(path), content)?;
     }
     Ok(folder.join(name))
 }

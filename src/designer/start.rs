@@ -24,7 +24,9 @@ pub struct StartPage {
 impl StartPage {
     pub fn new(context: &egui::Context) -> Self {
         let logo = egui::ColorImage::from(&eframe::icon_data::from_png_bytes(ICON).unwrap_or_default());
-        let examples = examples::FILES.iter().filter_map(|(name, text)| Some((*name, Document::parse(text).ok()?)));
+        let examples = examples::FILES
+            .iter()
+            .filter_map(|(name, bytes)| Some((*name, Document::parse(str::from_utf8(bytes).ok()?).ok()?)));
         Self { logo: context.load_texture("logo", logo, Default::default()), examples: examples.collect() }
     }
 

@@ -1,4 +1,4 @@
-//! What a source asks about the other nodes of its package.
+//! What a node asks about the other nodes of its package.
 
 use std::path::Path;
 
@@ -26,6 +26,10 @@ impl Neighbours for Plan {
             })
         };
         self.nodes.values().any(writes)
+    }
+
+    fn read_before(&self, node: &str) -> bool {
+        self.before(node).into_iter().any(|earlier| !self.nodes[earlier].files(false).is_empty())
     }
 
     fn write_before(&self, node: &str) -> bool {

@@ -65,6 +65,16 @@ impl Diagnostic {
         Self { severity, node: None, property: None, line: None, message: message.into(), row: None, excerpt: None }
     }
 
+    /// That a column goes on in another spelling.
+    pub fn taken_for(old: &str, new: &str) -> Self {
+        Self::note(format!("The column \"{old}\" is taken for \"{new}\"."))
+    }
+
+    /// The name of the column that it says there is not.
+    pub fn missing_column(&self) -> Option<&str> {
+        Some(self.message.strip_prefix("There is no column \"")?.split_once("\".")?.0)
+    }
+
     pub fn error(message: impl Into<String>) -> Self {
         Self::new(Severity::Error, message)
     }

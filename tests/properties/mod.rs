@@ -1,8 +1,9 @@
-//! Every property of the row-set kinds, shown to change a result. The cases are in the text files beside this one.
+//! Every property of the row-set and file kinds, shown to change a result. The cases are in the text files beside this one.
 //!
 //! A case is a paragraph. `|` parts rows, and `; ` settings. Its lines are:
 //! - `kind: NAME`, `in: ROWS` for each input (empty for none), `set: SETTINGS`, and `also: TOML` for further tables
 //! - `file NAME: TEXT` for a file that is there before, and `runs: N` for earlier runs
+//! - `sheet NAME: ROWS` for each sheet of `in.xlsx`
 //! - `out: ROWS`, `out.OUTPUT: ROWS`, `out/NODE: ROWS`, `wrote NAME: TEXT`, `says: TEXT` or `fails: TEXT`
 //!
 //! A case with `FLAG` or `ORDER` stands for one with each such setting of a key. `‹1›` and `‹2›` are then two values
@@ -83,6 +84,10 @@ impl Case {
                 .collect::<Vec<u8>>()
         };
         self.lines("file").for_each(|(name, text)| folder.write(name, bytes(&text)));
+        let sheets: Vec<_> = self.lines("sheet").collect();
+        if !sheets.is_empty() {
+            folder.write("in.xlsx", workbook(&sheets.iter().map(|(name, rows)| (*name, &**rows)).collect::<Vec<_>>()));
+        }
         let run = || engine::run(&folder.plan(), &Control::default());
         self.lines("runs").flat_map(|(_, count)| 0..count.parse().unwrap()).for_each(|_: u32| drop(run()));
         let rows = |(port, rows): (&str, String)| {
@@ -148,13 +153,15 @@ fn assert_cover(text: &str, shared: &[&str]) {
     assert!(open.is_empty(), "No case shows these changing a result: {open:?}");
 }
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 8] = [
     include_str!("rows.txt"),
     include_str!("columns.txt"),
     include_str!("joins.txt"),
     include_str!("lookup.txt"),
     include_str!("totals.txt"),
     include_str!("checks.txt"),
+    include_str!("text_files.txt"),
+    include_str!("other_files.txt"),
 ];
 
 #[test]
@@ -189,11 +196,21 @@ fn of_the_checks_and_sources() {
 }
 
 #[test]
+fn of_text_files() {
+    assert_cover(FILES[6], &["column_errors."]);
+}
+
+#[test]
+fn of_the_other_files() {
+    // These are declared once for all readers or writers, and have their cases with text files.
+    let shared = "types header_rows skip_ keep_ title_column date_order decimal_mark null_values newest_only path_is_list \
+                  on_ file_name_column line_column column_errors split_by";
+    assert_cover(FILES[7], &shared.split_whitespace().collect::<Vec<_>>());
+}
+
+#[test]
 fn no_row_set_kind_lacks_cases() {
     let covered: BTreeSet<&str> = FILES.iter().flat_map(|text| Case::all(text)).map(|case| case.kind().name).collect();
     let others = catalogue().iter().filter(|kind| !covered.contains(kind.name)).map(|kind| kind.name);
-    assert_eq!(
-        BTreeSet::from_iter(others),
-        ["data_conversion", "derived_column", "multicast", "read_csv", "table", "write_csv"].into()
-    );
+    assert_eq!(BTreeSet::from_iter(others), ["data_conversion", "derived_column", "multicast", "table"].into());
 }

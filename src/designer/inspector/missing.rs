@@ -25,8 +25,7 @@ impl Form<'_> {
         let named = if has_errors { columns_named(self.plan, &self.planned.node) } else { Vec::new() };
         let mut missing = Vec::<Missing>::new();
         for (of, name) in &named {
-            let is_flagged =
-                self.problems.iter().any(|problem| problem.message.contains(&format!("no column \"{name}\"")));
+            let is_flagged = self.problems.iter().any(|problem| problem.missing_column() == Some(name));
             let Some(columns) = self.columns(*of).filter(|columns| is_flagged && columns.get(name).is_none()) else {
                 continue;
             };

@@ -2,6 +2,7 @@
 
 mod from_arrow;
 mod read;
+mod store;
 mod to_arrow;
 mod write;
 

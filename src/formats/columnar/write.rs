@@ -93,8 +93,10 @@ impl Encoder for Columns {
         match self.writer {
             Writer::Parquet(writer) => {
                 let mut writer = writer.get_writer().lock().unwrap_or_else(PoisonError::into_inner);
-                let entries =
-                    vec![schema_to_metadata_key(writer.schema()), KeyValue { key: KEY.to_owned(), value: Some(entry) }];
+                let entries = vec![
+                    schema_to_metadata_key(&self.waiting.schema().to_arrow(CompatLevel::oldest())),
+                    KeyValue { key: KEY.to_owned(), value: Some(entry) },
+                ];
                 // This flushes, too.
                 writer.end(Some(entries))?;
             }

@@ -83,6 +83,10 @@ impl Sniffer<'_> {
         self.findings.detected.push((setting, value.into()));
     }
 
+    fn mention(&mut self, setting: &str, what: &str) {
+        self.findings.remarks.push(Remark::note(format!("{what}. To change that, set {setting}.")).at(setting));
+    }
+
     fn syntax(&mut self, stated: Option<String>, unit: Unit) -> Result<Syntax, Reason> {
         let layout = self.layout;
         if let Some(format) = layout.format.or((!layout.widths.is_empty()).then_some(Format::FixedWidth))
@@ -101,6 +105,7 @@ impl Sniffer<'_> {
             && let Some(fixed) = self.fixed(Format::RaggedRight, unit)
         {
             self.detect("format", "ragged_right");
+            self.mention("format", "The columns are lined up with spaces, so they are read by their widths");
             return Ok(fixed);
         }
         // Alone in its file, a column of decimal commas has no delimiter to show for it.
@@ -113,8 +118,26 @@ impl Sniffer<'_> {
         self.detect("quote", if delimited.quote.is_empty() { "none" } else { &delimited.quote });
         self.detect("escape", if delimited.escape.is_empty() { "none" } else { &delimited.escape });
         self.detect("trim", delimited.trim);
-        let hint = found.is_none().then(|| self.other_delimiter(&delimited)).flatten();
+        let hint = (found.is_none() && !has_only_numbers).then(|| self.other_delimiter(&delimited)).flatten();
         self.findings.remarks.extend(self.other_format().or(hint));
+        let unusual = [
+            (
+                delimited.trim && layout.trim.is_none(),
+                "trim",
+                "Every delimiter has a space after it, so the spaces around fields are dropped",
+            ),
+            (
+                delimited.quote != "\"" && layout.quote.is_none(),
+                "quote",
+                &*format!("Fields are enclosed in {}", delimited.quote),
+            ),
+            (
+                !delimited.escape.is_empty() && layout.escape.is_none(),
+                "escape",
+                "A backslash makes data of a quote or delimiter",
+            ),
+        ];
+        unusual.into_iter().filter(|(applies, ..)| *applies).for_each(|(_, setting, what)| self.mention(setting, what));
         Ok(Syntax::Delimited(delimited.into()))
     }
 
@@ -267,5 +290,7 @@ fn has_decimal_commas(row: &Row, first: &Row) -> bool {
         row.text[..at].ends_with(|digit: char| digit.is_ascii_digit())
             && row.text[at + 1..].starts_with(|digit: char| digit.is_ascii_digit())
     };
-    row.line != first.line && row.text.contains([';', '\t', '|']) && row.text.match_indices(',').all(is_between_digits)
+    row.line != first.line
+        && DELIMITERS.iter().any(|other| *other != "," && row.text.contains(other))
+        && row.text.match_indices(',').all(is_between_digits)
 }

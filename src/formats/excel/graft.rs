@@ -265,9 +265,10 @@ impl Book {
     }
 
     fn refers_to(&mut self, sheets: &[(String, Table)]) -> Result<bool, Reason> {
-        let names: Vec<String> = sheets.iter().filter_map(|(name, _)| escaped(name).ok()).collect();
+        let names: Vec<String> =
+            sheets.iter().filter_map(|(name, _)| escaped(&name.replace('\'', "''").to_lowercase()).ok()).collect();
         for (_, link) in self.sheets.iter().filter(|(_, link)| !self.dropped.contains(&link.path)) {
-            let text = text_in(&mut self.archive, &link.path)?;
+            let text = text_in(&mut self.archive, &link.path)?.to_lowercase();
             let is_own = |before: &str| {
                 names.iter().any(|name| before.trim_end_matches('\'').trim_end_matches("&apos;").ends_with(&**name))
             };

@@ -24,15 +24,25 @@ pub struct Taping<'a> {
     cells: BTreeMap<u32, Value>,
     /// The next row of the tape.
     taped: u32,
-    /// How many cells took the value of a merged cell above them.
-    pub filled: u64,
+    /// The rows that took a value from a merged cell above them.
+    pub filled: Vec<u64>,
 }
 
 impl<'a> Taping<'a> {
     pub fn new(out: &'a mut dyn Write, area: &'a Area, mut waiting: Vec<Area>, fills_down: bool) -> Self {
         waiting.sort_by_key(|merge| std::cmp::Reverse(*merge.rows.start()));
         let (tape, taped) = (TapeWriter::new(out), *area.rows.start());
-        Self { tape, area, fills_down, waiting, merges: Vec::new(), row: 0, cells: BTreeMap::new(), taped, filled: 0 }
+        Self {
+            tape,
+            area,
+            fills_down,
+            waiting,
+            merges: Vec::new(),
+            row: 0,
+            cells: BTreeMap::new(),
+            taped,
+            filled: Vec::new(),
+        }
     }
 
     pub fn put(&mut self, (row, column): (u32, u32), value: Value) -> Result<(), Reason> {
@@ -61,12 +71,13 @@ impl<'a> Taping<'a> {
         if cells.is_empty() || !area.rows.contains(&row) {
             return Ok(());
         }
+        let mut is_filled = false;
         for (merge, value) in self.merges.iter().filter(|(merge, _)| self.fills_down || *merge.rows.start() == row) {
             let first = *merge.columns.start().max(area.columns.start());
             let reach = if row - area.rows.start() < HEADER_ROWS { first + 1000 } else { first };
             for column in first..=reach.min(*merge.columns.end()).min(*area.columns.end()) {
                 cells.entry(column).or_insert_with(|| {
-                    self.filled += u64::from(column == first);
+                    is_filled |= column == first;
                     (value.clone(), column > first)
                 });
             }
@@ -76,6 +87,7 @@ impl<'a> Taping<'a> {
             self.tape.cell((column - area.columns.start()) as usize, class, &text, is_beside);
         }
         self.taped = row + 1;
+        self.filled.extend(is_filled.then_some(u64::from(self.taped)));
         self.tape.end_row(self.taped.into())
     }
 

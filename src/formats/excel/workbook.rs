@@ -11,8 +11,7 @@ use super::{Area, Named, ods, parts};
 use crate::formats::packed::{self, ZIP_MARK};
 use crate::formats::records::{Stopped, Taped, check_stop};
 use crate::formats::source::Reader;
-use crate::formats::{Findings, Reason, Remark, Source, Spool, io_problem, limits, shielded};
-use crate::values::format::counted;
+use crate::formats::{Findings, Reason, Source, Spool, io_problem, limits, shielded};
 use crate::values::guess::Class;
 
 const UNCALCULATED: &str = "the cell has a formula but no result. Open the workbook in a spreadsheet and save it";
@@ -115,17 +114,7 @@ impl Workbook {
                         continue;
                     }
                 }
-                let message = format!(
-                    "{} took the value of a merged cell above. To leave them NULL, set fill_merged to false.",
-                    counted(filled, "cell")
-                );
-                let remarks = (filled > 0).then(|| Remark::note(message).at("fill_merged")).into_iter().collect();
-                return Ok(Taped {
-                    source,
-                    tape,
-                    columns: None,
-                    findings: Findings { remarks, ..Findings::default() },
-                });
+                return Ok(Taped { source, tape, filled, columns: None, findings: Findings::default() });
             }
         })
     }
@@ -181,8 +170,19 @@ impl Workbook {
             book => {
                 let cells = book.worksheet_range(sheet).map_err(problem)?;
                 let (top, left) = cells.start().unwrap_or_default();
+                let formulas = matches!(book, Sheets::Ods(_))
+                    .then(|| book.worksheet_formula(sheet))
+                    .transpose()
+                    .map_err(problem)?;
                 for (row, column, value) in cells.used_cells() {
-                    visit((top + row as u32, left + column as u32), &borrowed(value), Display::default())?;
+                    let place = (top + row as u32, left + column as u32);
+                    // LibreOffice saves true and false from other formats as these formulas, with a number as the result.
+                    let value =
+                        match formulas.as_ref().and_then(|formulas| formulas.get_value(place)).map(String::as_str) {
+                            Some(formula @ ("of:=TRUE()" | "of:=FALSE()")) => DataRef::Bool(formula.contains("TRUE")),
+                            _ => borrowed(value),
+                        };
+                    visit(place, &value, Display::default())?;
                 }
             }
         }

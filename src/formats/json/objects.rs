@@ -151,6 +151,6 @@ impl<'a> Objects<'a> {
             (name.clone(), kind.map(|kind| if column.has_plain_value { Type::JSON } else { kind }), is_spare)
         });
         let (tape, columns) = (Tape { columns: 0..self.columns.len(), ..Tape::default() }, Some(columns.collect()));
-        move |source| Taped { source, tape, columns, findings }
+        move |source| Taped { source, tape, columns, filled: Vec::new(), findings }
     }
 }

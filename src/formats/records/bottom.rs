@@ -24,12 +24,12 @@ static TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^({TOTAL_WORD
 static WITH_TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^({TOTAL_WORDS})\b|\b({TOTAL_WORDS}):?$")));
 static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^\W*(trailer|trl|footer|ftr|eof|end( of \w+)?|(total |number of )?(records?|rows?|lines?)([ _]?count)?)([\W\d]*$)|^\(?\d+ (rows?|records?|lines?)\b",
+        r"^\W*(trailer|trl|footer|ftr|eof|end( of \w+)?|(total |number of )?(records|rows|lines)|((record|row|line)[ _]?)?count)([\W\d]*$)|^\(?\d+ (rows?|records?|lines?)\b",
     )
 });
 static NOTE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(sources?|notes?|quelle|hinweis|stand|remarks?|footnotes?) ?:|^(report )?(generated|exported|printed|created|erstellt|copyright|page|end of) |^[*#©].* |^(\W*(eof|confidential)\W*)$",
+        r"^(sources?|notes?|quelle|hinweis|stand|remarks?|footnotes?) ?:|^(report )?(generated|exported|printed|created|erstellt)(:| (by|on|at|from|with|am|von|\d))|^(copyright |page \d|end of )|^[*#©].* |^(\W*(eof|confidential)\W*)$",
     )
 });
 
@@ -96,6 +96,10 @@ fn label(row: &Row) -> &str {
     row.filled().find(|(_, cell)| cell.sort == Sort::Text).map_or("", |(_, cell)| cell.text.trim())
 }
 
+fn opening(row: &Row) -> &str {
+    row.filled().next().map_or("", |(_, cell)| cell.text.trim())
+}
+
 impl Bottom<'_> {
     fn is_misfit(&self, row: &Row) -> bool {
         row.filled()
@@ -103,20 +107,22 @@ impl Bottom<'_> {
             .is_some_and(|(column, cell)| cell.sort == Sort::Text && usual_sort(self.first, column).is_typed())
     }
 
-    /// `T` or `Z`, after records that all start with another letter or have more fields.
-    fn has_trailer_code(&self, row: &Row) -> bool {
-        let code = |row: &Row| row.cells.first().map(|cell| cell.text.to_uppercase());
-        let usual = self.first.first().and_then(code).filter(|usual| {
-            self.first.iter().all(|other| other.line >= row.line || code(other).as_ref() == Some(usual))
-        });
-        let is_apart = row.width < self.width
-            || self.is_misfit(row)
-            || usual.is_some_and(|usual| Some(usual) != code(row) && self.first.len() > 2);
-        is_apart && code(row).is_some_and(|code| ["T", "TR", "Z", "COUNT"].contains(&&*code))
+    /// It starts with a word for one, or with `T` or `Z` after records that all start with another letter.
+    fn is_like_trailer(&self, row: &Row) -> bool {
+        let above = || self.first.iter().filter(|other| other.line < row.line).map(opening);
+        let follows_one_code =
+            above().count() > 1 && above().all(|code| code.len() == 1 && Some(code) == above().next());
+        let is_code = ["T", "TR", "Z"].contains(&opening(row)) && (follows_one_code || self.is_misfit(row));
+        (is_code || TRAILER.is_match(opening(row))) && above().all(|other| other != opening(row))
     }
 
+    /// A trailer is a vehicle too, so the row must have another shape than the data.
     fn is_trailer(&self, row: &Row) -> bool {
-        row.filled().next().is_some_and(|(_, cell)| TRAILER.is_match(cell.text.trim())) || self.has_trailer_code(row)
+        let is_shouted = |text: &str| text.len() > 2 && text.bytes().all(|byte| !byte.is_ascii_lowercase());
+        let stands_out = is_shouted(opening(row)) && self.first.iter().any(|other| !is_shouted(opening(other)));
+        let is_shorter = row.width < self.width
+            || self.first.iter().all(|other| other.line >= row.line || other.count() > row.count());
+        self.is_like_trailer(row) && (is_shorter || stands_out || self.is_misfit(row))
     }
 
     fn is_sentence(row: &Row) -> bool {
@@ -130,7 +136,7 @@ impl Bottom<'_> {
     }
 
     fn is_sparse(&self, row: &Row) -> bool {
-        Self::is_sentence(row) || 2 * row.count() <= self.width
+        Self::is_sentence(row) || 2 * row.count() <= self.width || row.count() < self.width && self.is_misfit(row)
     }
 
     fn is_note(&self, row: &Row) -> bool {
@@ -138,19 +144,26 @@ impl Bottom<'_> {
         let words = text.split_whitespace().count();
         let gap_tells =
             row.has_gap_above && self.first.iter().skip(1).all(|other| !other.has_gap_above || other.line >= row.line);
+        // A name has a few words too, but no full stop and no figures.
+        let is_prose = words > 4
+            || words > 1 && (row.width < self.width || text.contains(|sign| matches!(sign, '.' | ':' | '0'..='9')));
         match Self::is_sentence(row) && self.first.iter().any(|other| other.count() > 1) {
             true => {
                 NOTE.is_match(&text)
-                    || words > 2 && (is_misfit || row.has_gap_above)
-                    || words > 1 && is_misfit && row.has_gap_above
+                    || is_misfit && (words > 2 || words > 1 && row.has_gap_above)
+                    || is_prose && gap_tells
             }
-            false => self.is_sparse(row) && gap_tells && (is_misfit || NOTE.is_match(&text)),
+            false => {
+                self.is_sparse(row)
+                    && gap_tells
+                    && (is_misfit && label(row).contains([' ', ':']) || NOTE.is_match(&text))
+            }
         }
     }
 
     /// How many of the last rows are not data, and what to say of those that are in doubt.
     pub fn find(&self) -> Result<(usize, Vec<Remark>), Reason> {
-        let is_summary = |row: &Row| WITH_TOTAL.is_match(label(row)) || self.is_trailer(row);
+        let is_summary = |row: &Row| WITH_TOTAL.is_match(label(row)) || self.is_like_trailer(row);
         let lacks_label = |row: &Row| {
             !row.has(0) && label(row).is_empty() && self.last.iter().all(|other| other.has(0) || other.line >= row.line)
         };
@@ -184,14 +197,13 @@ impl Bottom<'_> {
             }
             // What has data below it is no footer.
             odd[at - std::mem::take(&mut aside)..at].iter().for_each(|row| count(&mut tally, row));
-            if self.is_trailer(row)
-                && row.text.contains(|sign: char| sign.is_ascii_digit())
-                && (self.is_sparse(row) || self.is_misfit(row))
-            {
+            if self.is_trailer(row) && row.text.contains(|sign: char| sign.is_ascii_digit()) {
                 doubts.push((row, format!("a trailer, though the table has {}", counted(tally.rows, "row"))));
+            } else if self.is_like_trailer(row) && at + 1 == odd.len() && tally.is_counted_by(row) {
+                doubts.push((row, "a trailer".to_owned()));
             } else if lacks_label(row) && tally.rows > 1 && tally.is_summed_by(row) {
                 doubts.push((row, "a row of totals".to_owned()));
-            } else if at + 1 == odd.len() && Self::is_sentence(row) && self.is_unusual(row) {
+            } else if at + 1 == odd.len() && self.is_unusual(row) {
                 doubts.push((row, "a note".to_owned()));
             }
             count(&mut tally, row);
@@ -206,7 +218,8 @@ impl Bottom<'_> {
 
     fn is_unusual(&self, row: &Row) -> bool {
         let is_alone = self.first.iter().chain(self.last).all(|other| other.line == row.line || other.count() > 1);
-        is_alone && (row.has_gap_above || row.wording().contains(' ') || self.is_misfit(row))
+        let is_odd = row.has_gap_above || row.wording().contains(' ') || self.is_misfit(row);
+        Self::is_sentence(row) && is_alone && is_odd || row.has_gap_above && self.is_misfit(row)
     }
 
     fn doubt(&self, row: &Row, what: &str, kept: &[Row]) -> Remark {

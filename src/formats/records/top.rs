@@ -1,10 +1,12 @@
 //! Where a table starts among a file's first rows: below any titles, with a header of no rows, one or several.
 
+use std::collections::HashSet;
+
 use super::Options;
 use super::rows::{Cell, Row, usual_sort};
 use crate::formats::Remark;
 use crate::values::format::quoted;
-use crate::values::guess::Sort;
+use crate::values::guess::{Class, Sort};
 
 const MOST_TITLE_ROWS: usize = 60;
 
@@ -69,6 +71,9 @@ fn starts_table(rows: &[Row], at: usize, has_header: Option<bool>) -> bool {
         return first.has_gap_above && above.iter().all(|row| is_line(row) && is_worded(row));
     }
     let has_contrast = matches!(look, Look::Header(1..));
+    // One word above rows that are all cut alike could still be the header of a single column of lists.
+    let is_regular = below.iter().all(|row| row.width == first.width)
+        && below.len() > if first.text.contains([',', '\t']) { 0 } else { 2 };
     let is_title = |(number, row): (usize, &Row)| {
         let has_gap = rows[number + 1..=at].iter().any(|row| row.has_gap_above);
         let is_sparse = 2 * row.count() <= first.count() || row.width < first.width;
@@ -77,7 +82,13 @@ fn starts_table(rows: &[Row], at: usize, has_header: Option<bool>) -> bool {
         match is_line(row) {
             _ if look == Look::Doubtful && !has_gap => is_line(row) && is_worded(row),
             true if first.count() == 2 && !row.has(0) => has_contrast,
-            true => has_contrast || has_gap || is_worded(row) || (row.width >= first.width && first.count() > 2),
+            true => {
+                has_contrast
+                    || has_gap
+                    || is_worded(row)
+                    || is_regular && row.width == 1
+                    || (row.width >= first.width && first.count() > 2)
+            }
             false if has_contrast && has_gap && is_label(row) => true,
             false => body_is_wider && (has_contrast && (is_sparse || has_gap) || has_gap && is_sparse),
         }
@@ -93,11 +104,14 @@ fn is_upper_header(rows: &[Row], at: usize) -> bool {
     if upper.count() == 1 && lower.filled().next().is_some_and(|(own, _)| first <= own) || lower.count() < 2 {
         return false;
     }
+    // In a text file, the upper row has a field for every column too.
+    if upper.width < lower.reach() && upper.cells.iter().all(|cell| matches!(cell.class, Class::Bare | Class::Quoted)) {
+        return false;
+    }
     let is_plain = lower.filled().all(|(_, cell)| !cell.sort.is_typed()) || unlike > 0;
     let is_unit = |(_, cell): (usize, &Cell)| cell.text.starts_with(['(', '[']) && cell.text.ends_with([')', ']']);
     let spans = lower.filled().any(|(column, _)| column > first && !upper.has(column));
-    let repeats =
-        lower.filled().any(|(at, cell)| lower.filled().any(|(other, same)| other < at && same.text == cell.text));
+    let repeats = lower.filled().map(|(_, cell)| &cell.text).collect::<HashSet<_>>().len() < lower.count();
     let stands_alone = upper.filled().any(|(column, _)| !lower.has(column));
     upper.cells.iter().any(|cell| cell.is_beside) && is_plain
         || unlike > 0
@@ -150,7 +164,10 @@ impl Top {
             );
         }
         let is_second = |second: &&Row| {
-            below.len() > 2 && matches!(self::look(rows, titles + 1), Look::Header(2..)) && second.raw != first.raw
+            below.len() > 2
+                && matches!(self::look(rows, titles + 1), Look::Header(2..))
+                && second.raw != first.raw
+                && !second.is_rule()
         };
         let second = below.first().filter(|_| header_rows == 1 && options.header_rows.is_none()).filter(is_second);
         if options.skip_lines.is_none() && header_rows == 1 && may_be_title(rows, titles) {

@@ -25,7 +25,7 @@ fn local(name: &str) -> &str {
 }
 
 fn is_hint(name: &str) -> bool {
-    name.ends_with(":nil") || name.ends_with("chemaLocation") || name == "xml:space"
+    name.ends_with(":nil") || name.ends_with("chemaLocation") || name == "xml:space" || name == super::HINT
 }
 
 impl Tag {
@@ -37,6 +37,10 @@ impl Tag {
     /// By its name without a prefix.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.attributes.iter().find(|(own, _)| local(own) == name).map(|(_, value)| &**value)
+    }
+
+    pub fn hints(&self, word: &str) -> bool {
+        self.attributes.iter().any(|(name, words)| name == super::HINT && words.split(' ').any(|own| own == word))
     }
 
     pub fn is_nil(&self) -> bool {

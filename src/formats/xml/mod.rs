@@ -14,3 +14,16 @@ pub use write::{Writer, escaped};
 /// In nested values, these mark an attribute, and the text of an element that has more than text.
 const ATTRIBUTE: char = '@';
 const TEXT: &str = "#text";
+
+/// An attribute of Flumen's own, for what elements alone cannot say of a nested value. It holds some of these words:
+/// `entry` for the only entry of a list, `empty` for a list with none, `list` for an entry that is a list itself,
+/// `struct` for one with no fields, and `text` for what looks like a number.
+const HINT: &str = "flumen:is";
+
+/// Whether JSON would take the text for a number, true or false.
+fn is_literal(text: &str) -> bool {
+    let is_number = text.starts_with(|first: char| first.is_ascii_digit() || first == '-')
+        && !text.contains(['e', 'E', ' ', '\n', '\r', '\t']);
+    matches!(text, "true" | "false")
+        || is_number && text.len() < 60 && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}

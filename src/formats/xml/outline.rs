@@ -1,9 +1,8 @@
 //! Which elements a document has within which, and so which are its rows.
 
 use indexmap::IndexMap;
-use serde::de::IgnoredAny;
 
-use super::{Event, walk};
+use super::{Event, is_literal, walk};
 use crate::formats::records::{Stopped, check_stop};
 use crate::formats::text::Text;
 use crate::formats::{Reason, limits};
@@ -34,18 +33,9 @@ impl Place {
     }
 
     fn note_value(&mut self, name: &str, text: &str) {
-        let is_literal = || {
-            let is_number =
-                text.starts_with(|first: char| first.is_ascii_digit() || first == '-') && !text.contains(['e', 'E']);
-            matches!(text, "true" | "false")
-                || is_number
-                    && text.len() < 40
-                    && text.trim() == text
-                    && serde_json::from_str::<IgnoredAny>(text).is_ok()
-        };
         match self.are_literals.get_mut(name) {
-            Some(known) => *known = *known && is_literal(),
-            None => drop(self.are_literals.insert(name.to_owned(), is_literal())),
+            Some(known) => *known = *known && is_literal(text),
+            None => drop(self.are_literals.insert(name.to_owned(), is_literal(text))),
         }
     }
 }
@@ -77,7 +67,7 @@ impl Outline {
                         place.note_value(name, value);
                     }
                     names += place.are_literals.len() - known;
-                    own_text = (!tag.is_nil()).then(String::new);
+                    own_text = (!tag.is_nil() && !tag.hints("empty") && !tag.hints("list")).then(String::new);
                     open.push(at);
                 }
                 Event::Text(text, _) => {

@@ -134,12 +134,11 @@ fn members<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Vec<(S
     for (name, children, inner) in
         children.into_iter().filter_map(|(name, all)| Some((name, all, &outline.0[*place.children.get(name)?])))
     {
-        let member = match inner.repeats {
-            true => Member::Json(format!(
-                "[{}]",
-                children.iter().map(|child| value(child, inner, outline).json()).collect::<Vec<_>>().join(",")
-            )),
-            false => value(children[0], inner, outline),
+        let member = match children[..] {
+            [only] if !only.hints("entry") && (!inner.repeats || only.is_nil() || only.hints("empty")) => {
+                value(only, inner, outline)
+            }
+            _ => list(children.into_iter(), inner, outline),
         };
         members.push((unescaped(name), member));
     }
@@ -153,9 +152,23 @@ fn members<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Vec<(S
     members
 }
 
+fn list<'a>(entries: impl Iterator<Item = &'a Element>, place: &Place, outline: &Outline) -> Member<'a> {
+    Member::Json(format!(
+        "[{}]",
+        entries.map(|entry| value(entry, place, outline).json()).collect::<Vec<_>>().join(",")
+    ))
+}
+
 fn value<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Member<'a> {
-    if !place.has_parts() || element.value().is_none() && element.data().next().is_none() {
-        return Member::Text(element.value(), place.are_literals.get(TEXT) == Some(&true));
+    if element.hints("list") || element.hints("empty") {
+        let inner = element.children.first().and_then(|first| place.children.get(&first.name));
+        let entries = element.children.iter().filter(|entry| entry.name == element.children[0].name);
+        return list(entries, inner.map_or(place, |at| &outline.0[*at]), outline);
+    }
+    let is_bare = element.children.is_empty() && element.data().next().is_none() && !element.hints("struct");
+    // Beside others of its name that have attributes, it is the same kind of thing with none.
+    if is_bare && (!place.has_attributes || element.is_nil()) && (!place.has_parts() || element.value() != Some("")) {
+        return Member::Text(element.value(), place.are_literals.get(TEXT) == Some(&true) && !element.hints("text"));
     }
     let members = members(element, place, outline)
         .into_iter()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::{ATTRIBUTE, TEXT};
+use super::{ATTRIBUTE, HINT, TEXT, is_literal};
 use crate::formats::json::{Members, push_value};
 use crate::formats::{TextFile, Trouble};
 use crate::values::Table;
@@ -15,6 +15,8 @@ pub struct Writer {
     pub row: String,
     /// For each column, whether it is an attribute.
     pub are_attributes: Vec<bool>,
+    /// Some column has lists or structs.
+    pub is_nested: bool,
 }
 
 /// Text for an element or an attribute. The error is a character that XML has no way to hold.
@@ -66,14 +68,36 @@ fn attribute(own: &str, json: &str, out: &mut String) -> Result<(), char> {
     Ok(())
 }
 
-fn element(own: &str, json: &str, is_entry: bool, out: &mut String) -> Result<(), char> {
-    let entries = || serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default();
-    if json.starts_with('[') && !is_entry {
-        return entries().iter().try_for_each(|entry| element(own, entry.get(), true, out));
+/// Where a value stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Column,
+    Field,
+    Entry,
+    OnlyEntry,
+}
+
+fn element(own: &str, json: &str, role: Role, out: &mut String) -> Result<(), char> {
+    let (entries, is_entry) = (
+        serde_json::from_str::<Vec<&RawValue>>(if json.starts_with('[') { json } else { "[]" }).unwrap_or_default(),
+        matches!(role, Role::Entry | Role::OnlyEntry),
+    );
+    if !entries.is_empty() && !is_entry {
+        let role = if entries.len() == 1 { Role::OnlyEntry } else { Role::Entry };
+        return entries.iter().try_for_each(|entry| element(own, entry.get(), role, out));
     }
+    let hints = [
+        ("entry", role == Role::OnlyEntry),
+        ("empty", json == "[]"),
+        ("list", !entries.is_empty()),
+        ("struct", json == "{}"),
+        ("text", role != Role::Column && json.starts_with('"') && is_literal(&json[1..json.len() - 1])),
+    ];
+    let hints: Vec<&str> = hints.into_iter().filter(|(_, applies)| *applies).map(|(word, _)| word).collect();
     out.extend(["<", own]);
-    if json == "null" {
-        out.push_str(" xsi:nil=\"true\"/>");
+    out.extend((!hints.is_empty()).then(|| format!(" {HINT}=\"{}\"", hints.join(" "))));
+    if json == "null" || json == "[]" {
+        out.push_str(if json == "null" { " xsi:nil=\"true\"/>" } else { "/>" });
         return Ok(());
     }
     match json.starts_with('{').then(|| serde_json::from_str(json).ok()).flatten() {
@@ -85,13 +109,13 @@ fn element(own: &str, json: &str, is_entry: bool, out: &mut String) -> Result<()
                 match value.get() {
                     "null" if key == TEXT => {}
                     json if key == TEXT => out.push_str(&text_of(json)?),
-                    json => element(&name(key), json, false, out)?,
+                    json => element(&name(key), json, Role::Field, out)?,
                 }
             }
         }
         None if json.starts_with('[') => {
             out.push('>');
-            element("item", json, false, out)?;
+            entries.iter().try_for_each(|entry| element("item", entry.get(), Role::Entry, out))?;
         }
         None => out.extend([">", &text_of(json)?]),
     }
@@ -102,7 +126,8 @@ fn element(own: &str, json: &str, is_entry: bool, out: &mut String) -> Result<()
 impl Writer {
     pub fn file(self) -> TextFile {
         let (root, instance) = (name(&self.root), "http://www.w3.org/2001/XMLSchema-instance");
-        let start = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{root} xmlns:xsi=\"{instance}\">\n");
+        let own = if self.is_nested { " xmlns:flumen=\"urn:flumen\"" } else { "" };
+        let start = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{root} xmlns:xsi=\"{instance}\"{own}>\n");
         let (end, encode) = (format!("</{root}>\n"), Arc::new(move |rows: &Table| Ok(self.rows(rows)?.into_bytes())));
         TextFile { start: start.into(), between: b"", end: end.into(), encode, extension: "xml" }
     }
@@ -120,7 +145,7 @@ impl Writer {
                 let written = if *is_attribute {
                     attribute(name, &json, &mut out)
                 } else {
-                    element(name, &json, false, &mut children)
+                    element(name, &json, Role::Column, &mut children)
                 };
                 written.map_err(|character| {
                     Trouble::value(row, column, format!("XML cannot hold the character U+{:04X}", u32::from(character)))

@@ -1,12 +1,12 @@
 //! Values of several types in one column.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use polars::prelude::{LazyFrame, PolarsResult, UnionArgs, concat};
 
 use super::rows::{Blame, RowFault, RowStep};
 use crate::nodes::{Context, Stream};
 use crate::package::Diagnostic;
-use crate::spelling::suggest;
+use crate::spelling::{same_names, suggest};
 use crate::values::convert::{Rules, convert};
 use crate::values::{Computed, Field, Schema, Type, Values, column, physical_name};
 
@@ -72,9 +72,17 @@ pub fn stacked(context: &mut Context, rename: &IndexMap<String, String>) -> Resu
     let inputs = context.inputs.remove("inputs").unwrap_or_default();
     let names = || inputs.iter().flat_map(|input| input.schema.names());
     for old in rename.keys().filter(|old| names().all(|name| name != *old)) {
-        context.refuse(&format!("rename.{old}"), format!("No input has a column \"{old}\".{}", suggest(old, names())));
+        context.refuse(&format!("rename.{old}"), format!("There is no column \"{old}\".{}", suggest(old, names())));
     }
-    let inputs: Vec<Stream> = inputs.into_iter().map(|input| renamed(context, input, rename)).collect();
+    let mut known = IndexSet::new();
+    let inputs = inputs.into_iter().map(|input| {
+        let input = renamed(context, input, rename);
+        let spellings = spellings(context, &input.schema, &known);
+        let input = if spellings.is_empty() { input } else { renamed(context, input, &spellings) };
+        known.extend(input.schema.names().map(str::to_owned));
+        input
+    });
+    let inputs: Vec<Stream> = inputs.collect();
     let mut schema = Schema::default();
     for name in inputs.iter().flat_map(|input| input.schema.names()) {
         if schema.get(name).is_none() {
@@ -87,6 +95,20 @@ pub fn stacked(context: &mut Context, rename: &IndexMap<String, String>) -> Resu
     let each = |(at, input)| conform(context, input, &schema, &format!("inputs[{at}]")).select(schema.columns());
     let frame = concat(inputs.iter().enumerate().map(each).collect::<Vec<_>>(), UnionArgs::default())?;
     Ok(Stream { frame, schema })
+}
+
+/// The columns that a file has in another letter case than an earlier input, or with spaces around them.
+/// Each would otherwise make a second, half-empty column.
+fn spellings(context: &mut Context, own: &Schema, known: &IndexSet<String>) -> IndexMap<String, String> {
+    let own: Vec<&str> = own.names().collect();
+    let pairs = same_names(known.iter().map(String::as_str), &own)
+        .into_iter()
+        .zip(known)
+        .filter_map(|(at, new)| Some((own[at?], new)));
+    let pairs = pairs.filter(|(old, new)| old != new && context.around.neighbours.read_before(context.around.name));
+    let spellings: IndexMap<String, String> = pairs.map(|(old, new)| (old.to_owned(), new.clone())).collect();
+    spellings.iter().for_each(|(old, new)| context.report(Diagnostic::taken_for(old, new)));
+    spellings
 }
 
 fn renamed(context: &mut Context, input: Stream, rename: &IndexMap<String, String>) -> Stream {

@@ -66,7 +66,8 @@ impl Step for WriteXml {
         let schema = context.input("input").schema;
         let attributes = context.columns(&schema, &self.attributes, "attributes");
         let are_attributes = schema.names().map(|name| attributes.get(name).is_some()).collect();
-        let writer = Writer { root: self.root.clone(), row: self.row.clone(), are_attributes };
+        let is_nested = schema.fields().any(|field| field.kind.is_nested());
+        let writer = Writer { root: self.root.clone(), row: self.row.clone(), are_attributes, is_nested };
         self.split.lower(context, &self.path, as_text(writer.file()));
         Ok(())
     }

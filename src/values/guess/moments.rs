@@ -48,7 +48,7 @@ impl Moments {
         self.not_times |= !is_time || text.matches(':').count() != 2;
         self.not_day_first |= is_time || day_first.is_none();
         self.not_month_first |= is_time || month_first.is_none();
-        self.has_clock |= moment.time.is_some();
+        self.has_clock |= text.len() > 10 && text.contains(':');
         self.has_offset |= moment.offset.is_some();
         self.lacks_offset |= moment.offset.is_none();
         if day_first.zip(month_first).is_some_and(|(one, other)| one != other) {

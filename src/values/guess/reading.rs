@@ -38,7 +38,14 @@ impl Guess {
         let mark = kind.is_number().then(|| habits.decimal_mark.or_else(shown_mark)).flatten();
         let shown_order = || values.clone().find(|value| value.needs_order)?.date_order;
         let date_order = kind.has_date().then(|| habits.date_order.or_else(shown_order)).flatten();
-        Self { mark, date_order, is_respelt: mark == Some(DecimalMark::Comma), ..Self::plain(kind, habits) }
+        let needs_order = date_order.is_some() && habits.date_order.is_none();
+        Self {
+            mark,
+            date_order,
+            needs_order,
+            is_respelt: mark == Some(DecimalMark::Comma),
+            ..Self::plain(kind, habits)
+        }
     }
 
     pub fn field(&self, name: &str) -> Field {

@@ -45,9 +45,7 @@ impl Reading<'_> {
             .filter_map(|(at, name)| Some((at?, *name)))
         {
             if std::mem::replace(&mut names[at], name) != name {
-                context.report(
-                    Diagnostic::note(format!("The column \"{}\" is taken for \"{name}\".", known[at])).at("types"),
-                );
+                context.report(Diagnostic::taken_for(known[at], name).at("types"));
             }
         }
         let readings = self.pieces.iter().map(|piece| vec![None; piece.part.findings().columns.len()]).collect();

@@ -1,0 +1,53 @@
+//! What the designer shows of a file, and pinning it.
+
+use egui::vec2;
+
+use crate::support::*;
+use crate::window::*;
+
+#[test]
+fn what_was_found_is_shown_and_can_be_pinned() {
+    let folder = Folder::new().file("in.csv", "Sales in March\n\nday;net\n14.03.2024;1.200,50\nTotal;1.200,50\n");
+    let mut window = Window::open(&folder, Some("in.csv"));
+    window.expect(&["Delimiter: Semicolon", "Lines above the header: 2", "Date order: Day first", "1200.50"]);
+    assert!(window.mentions("Set aside 1 line below the table"));
+    window.click("Pin what was found: Delimiter");
+    assert_eq!(window.setting("in", "delimiter"), "';'");
+    window.click("Pin what was found: Pinned types");
+    assert_eq!(window.setting("in", "types"), "{'day':'date','net':'decimal(18,2)'}");
+    window.click("Pin all that was found");
+    let pinned =
+        ["skip_lines", "skip_footer", "header", "decimal_mark", "date_order"].map(|name| window.setting("in", name));
+    assert_eq!(pinned, ["2", "1", "true", "','", "'dmy'"]);
+    window.expect(&["1200.50", "2024-03-14"]);
+    assert!(!window.shows("Pin all that was found"));
+}
+
+#[test]
+fn column_breaks_are_set_by_clicking() {
+    let folder = source_of("in.txt", "format = 'ragged_right'; header = false", "001Ana2024\n002Bob2025\n");
+    let mut window = Window::at(&folder, "in");
+    for characters in [3.0, 5.0, 6.0, 5.0] {
+        let lines = window.rect("First lines of the file");
+        window.click_at(lines.left_center() + vec2(lines.width() / 11.0 * characters, 0.0));
+    }
+    assert_eq!(window.setting("in", "widths"), "[3,3,4]");
+    window.expect(&["002", "Bob", "2025"]);
+}
+
+#[test]
+fn a_dropped_file_gets_the_reader_for_its_format_and_its_sheets_are_offered() {
+    let folder = Folder::with(&[])
+        .file("a.json", r#"[{"tags": [1]}]"#)
+        .file("b.xlsx", workbook(&[("One", "n\n11"), ("Two", "n\n22")]));
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    window.drop_files(&[folder.path("a.json"), folder.path("b.xlsx")]);
+    assert_eq!(
+        window.package().nodes.values().map(|node| node.kind.clone()).collect::<Vec<_>>(),
+        ["read_json", "read_excel"]
+    );
+    window.click("Node b");
+    window.expect(&["Sheet: One", "11"]);
+    window.choose("Sheet", "all");
+    window.expect(&["11", "22"]);
+}
