@@ -149,6 +149,8 @@ fn a_doubtful_row_stays_with_a_warning_that_names_it_and_the_setting() {
         ("name,n,m\nAna,1,2\nsee above,,", ["Line 3", "a note", "skip_footer"]),
         ("Ana,30\nBo,41", ["Line 1", "looks like data", "set header"]),
         ("id,weight\nno,kg\n1,70\n2,60\n3,50", ["Line 2", "part of the header", "header_rows"]),
+        ("item,n\n,$\nnut,7\nbolt,6\npin,5", ["Line 2", "part of the header", "header_rows"]),
+        ("id,n\n1,7\n2,6\n3,5\n***,", ["Line 5", "a note", "skip_footer"]),
         ("All our staff\n\nname\nAna", ["Line 1", "may be a title", "skip_lines"]),
     ] {
         let folder = text(&format!("{content}\n"));

@@ -205,3 +205,13 @@ fn an_empty_column_without_a_name_stays_if_the_package_names_it() {
     ]);
     assert_eq!(folder.file("in.csv", "a,b,,\n1,2,,\n").rows("it"), "a,b,column_3\n1,2,");
 }
+
+#[test]
+fn a_folder_or_a_zip_file_is_previewed_by_the_kind_that_reads_most_of_it() {
+    let (one, two) = (workbook(&[("S", "n\n1")]), workbook(&[("S", "n\n2")]));
+    let folder = Folder::new().file("in/a.xlsx", &one).file("in/b.xlsx", &two).file("in/notes.txt", "x");
+    folder.write("all.zip", zipped(&[("a.xlsx", &one), ("b.xlsx", &two), ("notes.txt", b"x")]));
+    for path in ["in", "in/", "all.zip"] {
+        assert_eq!(folder.flumen(&["preview", path, "--format", "csv"]).out, "n\n1\n2\n", "{path}");
+    }
+}

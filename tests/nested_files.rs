@@ -14,6 +14,11 @@ fn json_has_its_rows_in_many_places() {
     ] {
         assert_eq!(source_of("in.json", "", content).rows("in"), "a,b\n1,x\n2,", "{content}");
     }
+    for content in [r#"[{"a": 1}, {"a": 2}]"#, "[\n{\"a\": 1},\n{\"a\": 2}\n]", "{\"a\": 1}\r{\"a\": 2}\r"] {
+        assert_eq!(source_of("in.jsonl", "", content).rows("in"), "a\n1\n2", "{content}");
+    }
+    assert_eq!(source_of("in.jsonl", "on_error = 'redirect'", "{\"a\n{\"a\": 1}").rows("in"), "a\n1");
+    assert_mentions(&source_of("in.jsonl", "", "a,b\n1,2").problems(), &["line 1 is not JSON"]);
     let json = |content: &str| source_of("in.json", "", content);
     assert_mentions(&json(r#"{"n": 1, "rows": [{"a": 1}]}"#).said("in"), &["Set aside", "\"n\"", "set rows to \"$\""]);
     assert_mentions(&json(r#"{"x": [{}], "y": [{}]}"#).said("in"), &["warning", "\"x\", \"y\"", "set rows"]);

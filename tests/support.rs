@@ -179,6 +179,10 @@ impl Folder {
 
 /// A package with one source, `in`, of the kind that the file's name calls for.
 pub fn source_of(name: &str, settings: &str, content: impl AsRef<[u8]>) -> Folder {
-    Folder::with(&[node("in", flumen::nodes::reader_of(name).0, &format!("path = '{name}'; {settings}"))])
-        .file(name, content)
+    Folder::with(&[node(
+        "in",
+        flumen::nodes::reader_of(Path::new(name), name).0,
+        &format!("path = '{name}'; {settings}"),
+    )])
+    .file(name, content)
 }

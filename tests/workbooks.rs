@@ -74,6 +74,7 @@ fn text_stays_text_and_a_mixed_column_widens() {
     );
     assert_eq!(folder.types("in"), "text text text integer");
     assert_eq!(folder.rows("in"), "code,day,mixed,gaps\n12,2024-01-31,1.5,1\n34,2024-02-01,word,");
+    assert_mentions(&folder.said("in"), &["\"day\" stays text: \"2024-01-31\" is saved as text", "pin it"]);
 }
 
 #[test]
@@ -121,7 +122,10 @@ fn sheets_and_areas_are_chosen_by_name() {
     ] {
         assert_eq!(read(settings).rows("in"), rows, "{settings}");
     }
-    assert_mentions(&read("").said("in"), &["Read the first sheet, and not", "\"Feb 24\"", "set sheet"]);
+    assert_mentions(&read("").problems(), &["\"Jan\", which may be a cover", "\"Feb 24\"", "set sheet"]);
+    let first_of_two = |name| source_of("in.xlsx", "", workbook(&[(name, "a,b\n1,2"), ("Other", "n\n1")])).said("in");
+    assert_mentions(&first_of_two("Data"), &["note", "Read the first sheet, and not \"Other\""]);
+    assert_mentions(&first_of_two("Read me first"), &["warning", "may be a cover"]);
     assert_mentions(&read("sheet = 'Jann'").problems(), &["no sheet \"Jann\". Did you mean \"Jan\"?"]);
     assert_mentions(&read("range = 'Ratse'").problems(), &["no table or range", "Did you mean \"Rates\"?"]);
 }

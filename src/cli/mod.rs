@@ -24,7 +24,7 @@ use crate::values::format::{Cells, counted};
 #[derive(Parser)]
 #[command(name = "flumen", version, args_conflicts_with_subcommands = true)]
 struct Arguments {
-    /// A package to open in the designer, or a CSV file to start one from
+    /// A package to open in the designer, or a data file to start one from
     file: Option<PathBuf>,
     #[command(subcommand)]
     command: Option<Command>,
@@ -40,7 +40,7 @@ enum Command {
         #[command(flatten)]
         parameters: Parameters,
     },
-    /// Print the rows at one node of a package, or of a CSV file. Changes nothing
+    /// Print the rows at one node of a package, or of a data file. Changes nothing
     Preview(preview::Arguments),
     /// Print the value of an expression
     Eval {

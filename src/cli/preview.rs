@@ -15,7 +15,7 @@ use crate::values::format::{counted, grouped};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A package, or a CSV file
+    /// A package, or a data file or folder
     file: PathBuf,
     /// For a package: the node, or one of its outputs
     #[arg(value_name = "NODE[.OUTPUT]")]
@@ -55,8 +55,7 @@ pub fn preview(arguments: &Arguments) -> ExitCode {
 fn show(arguments: &Arguments) -> Result<Messages, Messages> {
     let (document, port) = match &arguments.port {
         Some(port) => Document::load(&arguments.file).map(|document| (document, port.clone())),
-        None => nodes::package_for_data(&arguments.file.file_name().unwrap_or_default().to_string_lossy())
-            .map_err(Diagnostic::error),
+        None => nodes::package_for_data(&arguments.file).map_err(Diagnostic::error),
     }
     .map_err(|problem| vec![problem])?;
     let (plan, session) =

@@ -42,7 +42,7 @@ impl Designer {
             self.dialog = Some(Dialog::Opening(Opening { path, job, started: Instant::now() }));
             return;
         }
-        match nodes::package_for_data(&paths::name(&path)) {
+        match nodes::package_for_data(&path) {
             Ok((document, node)) => {
                 let mut workspace = Workspace::new(document, None, &paths::folder_of(&path));
                 workspace.selection = Selection::of(&node);

@@ -11,8 +11,9 @@ use super::widgets::{Offer, Search, narrowed};
 use super::workspace::Workspace;
 
 /// With nothing typed, the kinds that are wanted most come first.
-const USUAL: [&str; 10] = [
+const USUAL: [&str; 12] = [
     "read_csv",
+    "read_excel",
     "filter",
     "derived_column",
     "select",
@@ -22,6 +23,7 @@ const USUAL: [&str; 10] = [
     "sort",
     "data_conversion",
     "write_csv",
+    "write_excel",
 ];
 
 #[derive(Clone, PartialEq)]

@@ -65,7 +65,7 @@ impl PathQuestion {
 
     pub fn show(&mut self, ui: &mut Ui, picker: &Arc<dyn Picker>) -> Option<Answer> {
         let (heading, what, hint, yes) = match self.purpose {
-            Purpose::Open => ("Open a package", "package", "Name a package, or a CSV file to start one from.", "Open"),
+            Purpose::Open => ("Open a package", "package", "Name a package, or a data file to start one from.", "Open"),
             Purpose::AddFile => ("Add a file", "file", "You can also drop a file on the canvas.", "Add"),
             Purpose::Save(_) => {
                 ("Save the package", "package", "Paths inside the package start from its folder.", "Save")

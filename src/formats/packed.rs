@@ -68,6 +68,15 @@ pub fn text_in(archive: &mut Archive, name: &str) -> Result<String, Reason> {
     io::read_to_string(archive.by_name(name).map_err(zip_problem)?).map_err(unpacking_problem)
 }
 
+/// The names of those in a zip file that are not hidden, in order.
+pub fn files_in(source: &Source) -> Result<Vec<String>, Reason> {
+    let mut names: Vec<String> =
+        open(source)?.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>().map_err(zip_problem)?;
+    names.retain(|name| !name.ends_with('/') && !name.starts_with("__MACOSX/") && !is_passed_over(name));
+    names.sort();
+    Ok(names)
+}
+
 /// What a file holds for a reader of these extensions, and the names of what else a zip file has.
 /// Only its name tells a zip file from a workbook or a document, which are zip files too.
 pub fn members(
@@ -84,12 +93,7 @@ pub fn members(
     if extension_of(name) != "zip" {
         return Ok((vec![Member { name: None, source }], Vec::new()));
     }
-    let mut archive = open(&source)?;
-    let is_file = |name: &String| !name.ends_with('/') && !name.starts_with("__MACOSX/") && !is_passed_over(name);
-    let mut names: Vec<String> =
-        archive.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>().map_err(zip_problem)?;
-    names.retain(is_file);
-    names.sort();
+    let (mut archive, names) = (open(&source)?, files_in(&source)?);
     let is_alone = names.len() == 1;
     let (wanted, others): (Vec<_>, Vec<_>) =
         names.into_iter().partition(|name| is_alone || extensions.contains(&&*extension_of(name)));

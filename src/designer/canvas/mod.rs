@@ -198,7 +198,7 @@ impl Canvas {
                 )
             };
             line(44.0, icon::FILE_ARROW_DOWN, 34.0, colors.wire);
-            line(4.0, "Drop a CSV file here, or paste cells from a spreadsheet.", 14.0, colors.text);
+            line(4.0, "Drop a data file or a folder here, or paste cells from a spreadsheet.", 14.0, colors.text);
             line(-20.0, "Or type the name of a step, such as read or calendar.", 13.0, colors.muted);
         }
         if ui.input(|input| !input.raw.hovered_files.is_empty()) {

@@ -106,7 +106,7 @@ impl Draft<'_> {
     }
 
     pub fn add_reader(&mut self, file: &std::path::Path, spot: &Spot) -> Outcome {
-        let (kind, settings, name) = nodes::reader_of(&self.spell(file));
+        let (kind, settings, name) = nodes::reader_of(file, &self.spell(file));
         self.add(&name, kind, &settings, spot).map(drop)
     }
 

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub use sniff::survey;
 pub use write::{ColumnStyle, Doubts, Writer, is_like_formula};
 
+pub const EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "tab", "psv", "dat", "prn"];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {

@@ -60,6 +60,10 @@ impl<'a> Objects<'a> {
         Self { tape: TapeWriter::new(out), flatten, columns: IndexMap::new(), row: Vec::new(), flaw: None }
     }
 
+    pub fn has_columns(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
     /// `None` is NULL.
     pub fn put(&mut self, name: &str, value: Option<(Class, Cow<str>)>) -> Result<(), Reason> {
         let at = self

@@ -23,13 +23,15 @@ const DEEPEST_SEARCH: usize = 4;
 #[derive(Clone, Debug)]
 pub struct Wanted {
     pub layout: Option<Layout>,
+    /// The file's name says that it has lines, which its content may still belie.
+    pub is_named_lines: bool,
     /// The names that lead to the rows, with dots between them.
     pub rows: Option<String>,
     pub flatten: bool,
 }
 
 pub fn tape(text: &Text, wanted: &Wanted, spool: &Spool, stopped: Stopped) -> Result<Taped, Reason> {
-    let layout = wanted.layout.map_or_else(|| shown_layout(text), Ok)?;
+    let layout = wanted.layout.map_or_else(|| shown_layout(text, wanted.is_named_lines, stopped), Ok)?;
     let mut findings = Findings::default();
     findings.detected.push(("layout", if layout == Layout::Lines { "lines" } else { "document" }.into()));
     let rows = match &wanted.rows {
@@ -69,24 +71,30 @@ fn next_line(reader: &mut impl BufRead, line: &mut u64) -> Result<Option<Vec<u8>
 }
 
 /// It is lines if the first is a whole value and more follows. No line can be as long as a document may.
-fn shown_layout(text: &Text) -> Result<Layout, Reason> {
+fn shown_layout(text: &Text, is_named_lines: bool, stopped: Stopped) -> Result<Layout, Reason> {
     let (mut reader, mut line) = (text.source.reader(text.start), 0);
-    let Ok(Some(first)) = next_line(&mut reader, &mut line) else { return Ok(Layout::Document) };
-    let is_lines = next_line(&mut reader, &mut line)?.is_some() && serde_json::from_slice::<IgnoredAny>(&first).is_ok();
+    let first = next_line(&mut reader, &mut line).ok().flatten();
+    let is_lines = match first.filter(|first| serde_json::from_slice::<IgnoredAny>(first).is_ok()) {
+        Some(first) => is_named_lines && !first.starts_with(b"[") || next_line(&mut reader, &mut line)?.is_some(),
+        None => is_named_lines && Walk::new(None, stopped).through(text).is_err(),
+    };
     Ok(if is_lines { Layout::Lines } else { Layout::Document })
 }
 
 fn read_lines(text: &Text, objects: &mut Objects, stopped: Stopped) -> Result<(), Reason> {
-    let (mut reader, mut line) = (text.source.reader(text.start), 0);
+    let (mut reader, mut line, mut first_fault) = (text.source.reader(text.start), 0, None);
     while let Some(bytes) = next_line(&mut reader, &mut line)? {
         check_stop(stopped)?;
         let row = checked(&bytes, line, line_feeds)?;
-        match serde_json::from_str::<IgnoredAny>(row) {
+        match serde_json::from_str::<IgnoredAny>(row).map_err(|error| complaint(&error)) {
             Ok(_) => objects.add_json(line, row)?,
-            Err(error) => objects.broken_row(line, &format!("the line is not JSON: {}", complaint(&error)), row)?,
+            Err(why) => {
+                objects.broken_row(line, &format!("the line is not JSON: {why}"), row)?;
+                first_fault.get_or_insert(format!("line {line} is not JSON: {why}"));
+            }
         }
     }
-    Ok(())
+    first_fault.filter(|_| !objects.has_columns()).map_or(Ok(()), Err)
 }
 
 fn complaint(error: &serde_json::Error) -> String {

@@ -219,7 +219,8 @@ impl Bottom<'_> {
     fn is_unusual(&self, row: &Row) -> bool {
         let is_alone = self.first.iter().chain(self.last).all(|other| other.line == row.line || other.count() > 1);
         let is_odd = row.has_gap_above || row.wording().contains(' ') || self.is_misfit(row);
-        Self::is_sentence(row) && is_alone && is_odd || row.has_gap_above && self.is_misfit(row)
+        Self::is_sentence(row) && is_alone && is_odd
+            || self.is_misfit(row) && (row.has_gap_above || is_alone && row.count() == 1)
     }
 
     fn doubt(&self, row: &Row, what: &str, kept: &[Row]) -> Remark {

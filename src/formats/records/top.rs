@@ -59,7 +59,13 @@ fn look(rows: &[Row], at: usize) -> Look {
 /// Whether there is clear evidence that the table starts with this row, and that those above are titles or notes.
 fn starts_table(rows: &[Row], at: usize, has_header: Option<bool>) -> bool {
     let (above, first, below) = (&rows[..at], &rows[at], &rows[at + 1..]);
-    let is_line = |row: &Row| row.is_prose() || (row.text.starts_with("# ") && row.width != first.width);
+    // The words of a title can happen to fall between the breaks of fixed widths.
+    let is_unspaced = |row: &Row| first.raw.contains("  ") && row.raw.trim() == row.wording();
+    let is_line = |row: &Row| {
+        row.is_prose()
+            || (row.text.starts_with("# ") && row.width != first.width)
+            || (is_unspaced(row) && matches!(look(rows, at), Look::Header(1..)))
+    };
     // A header that is as wide as the table has no dates or numbers, and no colon.
     let is_label = |row: &Row| row.filled().any(|(_, cell)| cell.sort.is_typed() || cell.text.ends_with(':'));
     let is_smaller = |row: &Row| is_line(row) || row.count() < first.count() || (row.count() == 2 && is_label(row));
@@ -164,8 +170,9 @@ impl Top {
             );
         }
         let is_second = |second: &&Row| {
+            let is_unlike = |unlike| unlike > 1 || unlike == second.count() && first.count() > 1;
             below.len() > 2
-                && matches!(self::look(rows, titles + 1), Look::Header(2..))
+                && matches!(self::look(rows, titles + 1), Look::Header(unlike) if is_unlike(unlike))
                 && second.raw != first.raw
                 && !second.is_rule()
         };

@@ -138,7 +138,6 @@ inventory::submit!(Declaration {
     ],
 });
 
-const EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "tab", "psv", "dat", "prn"];
 const SHOWN_LINES: usize = 14;
 
 impl ReadCsv {
@@ -204,7 +203,7 @@ impl Step for ReadCsv {
         Reader {
             paths: &self.path,
             files: &self.files,
-            extensions: &EXTENSIONS,
+            extensions: &csv::EXTENSIONS,
             settings: format!("{layout:?} {options:?} {encoding:?}"),
             open: &|file, opened| {
                 let text = file.text(encoding)?;

@@ -130,22 +130,33 @@ impl ReadExcel {
             opened.add_tape(Some(name), &taped, &options, file)?;
             if is_open {
                 opened.inspection.detected.push(("sheet", name.clone().into()));
-                opened.remarks.extend(left_out("Read the first sheet", &all, std::slice::from_ref(name)));
+                let may_be_cover = sheets.last() != Some(name) && (opened.width() < 2 || is_cover_name(name));
+                let (say, done): (fn(String) -> Remark, _) = match may_be_cover {
+                    true => (Remark::warning, format!("Read the sheet {}, which may be a cover", quoted(name))),
+                    false => (Remark::note, "Read the first sheet".to_owned()),
+                };
+                let message = left_out(&done, &all, std::slice::from_ref(name));
+                opened.remarks.extend(message.map(|message| say(message).at("sheet")));
                 return Ok(());
             }
         }
-        opened
-            .remarks
-            .extend(left_out("Read the sheets that are not hidden", &all, &sheets).filter(|_| named == ["*"]));
+        let message = left_out("Read the sheets that are not hidden", &all, &sheets).filter(|_| named == ["*"]);
+        opened.remarks.extend(message.map(|message| Remark::note(message).at("sheet")));
         Ok(())
     }
 }
 
-fn left_out(done: &str, all: &[String], read: &[String]) -> Option<Remark> {
+fn is_cover_name(sheet: &str) -> bool {
+    const WORDS: [&str; 9] =
+        ["cover", "read me", "readme", "notes", "info", "about", "instructions", "contents", "deckblatt"];
+    WORDS.iter().any(|word| loose(sheet).starts_with(word))
+}
+
+fn left_out(done: &str, all: &[String], read: &[String]) -> Option<String> {
     let others: Vec<String> = all.iter().filter(|name| !read.contains(name)).map(|name| quoted(name)).collect();
     let more = if others.len() > 5 { " and more" } else { "" };
     let message = format!("{done}, and not {}{more}. To choose, set sheet.", others[..others.len().min(5)].join(", "));
-    (!others.is_empty()).then(|| Remark::note(message).at("sheet"))
+    (!others.is_empty()).then_some(message)
 }
 
 impl Step for ReadExcel {

@@ -62,14 +62,15 @@ impl Step for ReadJson {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (options, encoding) =
             (self.spelling.options(&self.types, Some(&self.errors)), encoding(&self.encoding, "encoding")?);
-        let wanted = Wanted { layout: self.layout, rows: self.rows.clone(), flatten: self.flatten };
+        let wanted =
+            Wanted { layout: self.layout, is_named_lines: false, rows: self.rows.clone(), flatten: self.flatten };
         Reader {
             paths: &self.path,
             files: &self.files,
             extensions: &json::EXTENSIONS,
             settings: format!("{wanted:?} {options:?} {encoding:?}"),
             open: &|file, opened| {
-                let wanted = Wanted { layout: wanted.layout.or(Layout::by_name(file.name)), ..wanted.clone() };
+                let wanted = Wanted { is_named_lines: Layout::by_name(file.name).is_some(), ..wanted.clone() };
                 let tape = || json::tape(&*file.text(encoding)?, &wanted, file.spool, file.stopped);
                 opened.add_tape(
                     None,

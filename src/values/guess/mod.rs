@@ -100,6 +100,8 @@ pub struct Evidence {
     values: u64,
     /// That value.
     spoiler: Option<String>,
+    /// It looks like a number or a date, but the file calls it text.
+    is_saved_as_text: bool,
     not_flags: bool,
     numbers: Numbers,
     moments: Moments,
@@ -107,6 +109,11 @@ pub struct Evidence {
     has_empty_text: bool,
     /// Some value shows that the file has another way to write a missing one than `""`.
     has_bare_value: bool,
+}
+
+/// Whole numbers are left out, since those that are saved as text are mostly codes.
+fn is_typed_if_bare(text: &str) -> bool {
+    text.len() < 40 && matches!(Evidence::sort_of(text, Class::Bare), Sort::Number | Sort::Moment)
 }
 
 impl Evidence {
@@ -139,6 +146,9 @@ impl Evidence {
             self.values += 1;
         } else {
             self.spoiler = Some(quoted(text));
+            let is_among_numbers = self.values > 0 && text.parse::<i64>().is_ok();
+            self.is_saved_as_text =
+                matches!(class, Class::Text | Class::JsonText) && (is_among_numbers || is_typed_if_bare(text));
             self.numbers.note_unit(is_open && text.len() < 40 && amount::has_unit(text));
         }
     }
@@ -168,7 +178,7 @@ impl Evidence {
             return;
         }
         self.values += later.values;
-        self.spoiler = later.spoiler;
+        (self.spoiler, self.is_saved_as_text) = (later.spoiler, later.is_saved_as_text);
         self.not_flags |= later.not_flags;
         self.numbers.merge(later.numbers);
         self.moments.merge(later.moments);
@@ -202,6 +212,7 @@ impl Evidence {
         const ENOUGH_TO_EXPECT_A_TYPE: u64 = 10;
         let reason = match self.numbers.has_unit() {
             true => format!("{spoiler} has a unit"),
+            false if self.is_saved_as_text => format!("{spoiler} is saved as text"),
             false if self.values >= ENOUGH_TO_EXPECT_A_TYPE => format!("{spoiler} is unlike the values above it"),
             false => return None,
         };

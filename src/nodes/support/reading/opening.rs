@@ -66,6 +66,11 @@ impl Opened {
         self.tables.push((sheet.map(str::to_owned), Arc::new(part)));
     }
 
+    /// How many columns the first table has.
+    pub fn width(&self) -> usize {
+        self.tables.first().map_or(0, |(_, part)| part.findings().columns.len())
+    }
+
     pub fn add_tape(
         &mut self,
         sheet: Option<&str>,
