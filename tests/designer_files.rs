@@ -9,7 +9,7 @@ use crate::window::*;
 fn what_was_found_is_shown_and_can_be_pinned() {
     let folder = Folder::new().file("in.csv", "Sales in March\n\nday;net\n14.03.2024;1.200,50\nTotal;1.200,50\n");
     let mut window = Window::open(&folder, Some("in.csv"));
-    window.expect(&["Delimiter: Semicolon", "Lines above the header: 2", "Date order: Day first", "1200.50"]);
+    window.expect(&["Semicolon", "Lines above the header", "Day first", "1200.50"]);
     assert!(window.mentions("Set aside 1 line below the table"));
     window.click("Pin what was found: Delimiter");
     assert_eq!(window.setting("in", "delimiter"), "';'");
@@ -21,6 +21,15 @@ fn what_was_found_is_shown_and_can_be_pinned() {
     assert_eq!(pinned, ["2", "1", "true", "','", "'dmy'"]);
     window.expect(&["1200.50", "2024-03-14"]);
     assert!(!window.shows("Pin all that was found"));
+}
+
+#[test]
+fn one_click_keeps_what_was_set_aside() {
+    let folder = Folder::new().file("in.csv", "item,n\nnut,2\nbolt,3\nTotal,5\n");
+    let mut window = Window::open(&folder, Some("in.csv"));
+    window.click("Keep every row");
+    assert_eq!(window.setting("in", "keep_all_rows"), "true");
+    window.expect(&["Total"]);
 }
 
 #[test]

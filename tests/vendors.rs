@@ -24,6 +24,18 @@ const PROPERTIES: &[(&str, &str)] = &[
     ),
     ("Copy Column", "copyColumnId"),
     ("Export Column", "AllowAppend, ForceTruncate, FileDataColumnID, WriteBOM, ErrorRowDisposition"),
+    (
+        "Flat File Source",
+        "FileNameColumnName, RetainNulls, FastParse, UseBinaryFormat, ConnectionString, LocaleID, CodePage, Unicode, Format, \
+         RowDelimiter, HeaderRowDelimiter, TextQualifier, HeaderRowsToSkip, DataRowsToSkip, ColumnNamesInFirstDataRow, \
+         AlwaysCheckForRowDelimiters, Name, ColumnType, ColumnDelimiter, ColumnWidth, MaximumWidth, DataType, DataPrecision, \
+         DataScale, TextQualified, ErrorRowDisposition, TruncationRowDisposition",
+    ),
+    (
+        "Flat File Destination",
+        "Header, Overwrite, EscapeQualifier, ConnectionString, LocaleID, CodePage, Unicode, Format, RowDelimiter, \
+         HeaderRowDelimiter, TextQualifier, ColumnNamesInFirstDataRow, ColumnDelimiter, ColumnWidth, TextQualified",
+    ),
     ("Import Column", "ExpectBOM, FileDataColumnID, ErrorRowDisposition"),
     (
         "Lookup",

@@ -1,21 +1,12 @@
-//! What a node is given while it is lowered, and what it hands back.
+//! What a node works with while it is lowered: its inputs, its outputs, and ways to report and count.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use polars::prelude::*;
 
-use super::support::clock::Clock;
-use super::support::memory::Memory;
 use super::support::settings::{ColumnName, Expression};
-use super::support::trial::Trial;
-use super::support::watch::Watch;
-use crate::expression::{self, Formula, Gift, Kept, Scope, Setting};
-use crate::formats::Stamp;
-use crate::formats::state::Change;
+use super::{Counter, Drafting, Extent, Figure, Flow, Lowered, Sink, Surroundings, Tally};
+use crate::expression::{self, Formula, Setting};
 use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::{Field, Schema, Table, Type};
@@ -47,190 +38,10 @@ impl Stream {
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Counter(Arc<AtomicU64>);
-
-impl Counter {
-    pub fn add(&self, count: usize) {
-        self.0.fetch_add(count as u64, Ordering::Relaxed);
-    }
-
-    pub fn get(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-pub enum Flow {
-    Rows(Box<Stream>),
-    /// Nothing reads this output, so its rows are counted where they part, without a fork in the plan.
-    Counted(Schema, Counter),
-}
-
-/// A count that becomes a message if it ends above zero.
-pub struct Tally {
-    pub counter: Counter,
-    pub message: Box<dyn Fn(u64) -> Diagnostic + Send>,
-}
-
-/// A count that a preview shows beside a node's rows.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Figure {
-    /// Rows that met a partner, and those of each side that met none.
-    Matched,
-    LeftOnly,
-    RightOnly,
-    /// Values of this column that failed and went on as NULL.
-    Ignored(String),
-    /// Rows that left for `errors` because of this column.
-    Redirected(String),
-    /// The rows that left by this output.
-    Output(String),
-}
-
-/// Makes files of a node's main output, which it is given in order.
-pub trait Writing: Send {
-    fn begin(&mut self, drafting: Arc<dyn Drafting>) -> Result<(), Diagnostic>;
-
-    fn take(&mut self, rows: &Table) -> Result<(), Diagnostic>;
-
-    fn finish(&mut self) -> Result<(), Diagnostic>;
-}
-
-/// Starts the files that take their places when the run commits.
-pub trait Drafting: Send + Sync {
-    /// Gives the file, and where it lies until then.
-    fn start(&self, path: &str) -> Result<(File, PathBuf), Diagnostic>;
-
-    /// As `start`, for a file that keeps some of what it holds by now. Gives where it lies, and where that content does.
-    /// Nodes that name different `sheets` can share it.
-    fn extend(&self, path: &str, sheets: &[String]) -> Result<(PathBuf, Option<PathBuf>), Diagnostic>;
-
-    /// Ends the file that it last started for this path.
-    fn seal(&self, path: &str, rows: u64) -> Result<(), Diagnostic>;
-}
-
-/// What a node may need to know of the others.
-pub trait Neighbours {
-    /// Whether a node after this one names the column.
-    fn name_column(&self, node: &str, column: &str) -> bool;
-
-    /// Whether the package has this file among its targets.
-    fn write(&self, file: &Path) -> bool;
-
-    /// Whether a node before this one reads any file.
-    fn read_before(&self, node: &str) -> bool;
-
-    /// Whether a node before this one writes any file.
-    fn write_before(&self, node: &str) -> bool;
-}
-
-/// What a source has found in its files, for its editor.
-#[derive(Clone, Debug, Default)]
-pub struct Inspection {
-    /// Settings, each with the value that the files show.
-    pub detected: Vec<(&'static str, serde_json::Value)>,
-    /// Settings, each with the values that the first file has for it, such as its sheets, and what to call them.
-    pub offers: Vec<(&'static str, Vec<[String; 2]>)>,
-    /// The first lines of a text.
-    pub lines: Vec<String>,
-    pub files: Vec<String>,
-    /// It changes when one of the files does.
-    pub print: u64,
-}
-
-/// Rows that leave by no output, but end in the node's own code.
-pub struct Sink {
-    pub frame: LazyFrame,
-    /// `take` is called once, with all rows and at the end of the stage. Otherwise it gets each batch, in order.
-    pub is_whole: bool,
-    pub take: Box<Take>,
-}
-
-type Take = dyn FnMut(DataFrame, &dyn Drafting) -> Result<(), Diagnostic> + Send;
-
-/// What a node has to give once all its rows are through.
-pub enum Outcome {
-    Gift(Box<dyn FnOnce() -> PolarsResult<Gift>>),
-    /// For the next run.
-    Change(Box<dyn FnOnce() -> Option<Change>>),
-}
-
-/// How a node's cache file stands to the input that fills it.
-pub struct CacheState {
-    pub definition: String,
-    /// The input that is not computed, because the file holds its rows.
-    pub stands_in_for: Option<&'static str>,
-}
-
 impl From<PolarsError> for Diagnostic {
     fn from(error: PolarsError) -> Self {
         Self::internal(error)
     }
-}
-
-/// How much of its data a source should give.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Extent {
-    ColumnsOnly,
-    FirstRows { rows: usize, settle_types: bool },
-    All,
-}
-
-impl Extent {
-    /// The rows of each source that a preview reads, and that a check guesses types from.
-    pub const SAMPLE_ROWS: usize = 10_000;
-}
-
-/// What the engine lends to a node.
-#[derive(Clone)]
-pub struct Surroundings<'a> {
-    /// The node's own name.
-    pub name: &'a str,
-    pub scope: &'a Scope,
-    pub extent: Extent,
-    pub memory: &'a Memory,
-    /// Where to read a path of the package. It may be a file that this run has yet to commit.
-    pub locate: &'a dyn Fn(&str) -> PathBuf,
-    /// Each file that earlier nodes have written, and where it lies until the run commits.
-    pub pending: &'a dyn Fn() -> HashMap<PathBuf, PathBuf>,
-    /// The package's file.
-    pub home: &'a Path,
-    pub neighbours: &'a dyn Neighbours,
-    /// It may reach a network path.
-    pub is_trusted: bool,
-    /// It is to write its files: in a run, or for a later node of a preview.
-    pub writes: bool,
-    pub cache: Option<&'a CacheState>,
-    /// Whether anything reads this output of the node.
-    pub is_read: &'a dyn Fn(&str) -> bool,
-    pub is_stopped: &'a dyn Fn() -> bool,
-    pub trial: Option<&'a Trial>,
-    pub clock: Clock,
-}
-
-#[derive(Default)]
-pub struct Lowered {
-    pub outputs: Vec<(String, Flow)>,
-    pub problems: Vec<Diagnostic>,
-    /// Errors that other column types could put right.
-    pub type_problems: Vec<Diagnostic>,
-    pub tallies: Vec<Tally>,
-    pub figures: Vec<(Figure, Counter)>,
-    pub watches: Vec<Arc<Watch>>,
-    pub file: Option<Box<dyn Writing>>,
-    pub inspection: Option<Inspection>,
-    pub sinks: Vec<Sink>,
-    pub outcomes: Vec<Outcome>,
-    /// The columns of a second input that comes from a file, not a wire.
-    pub second_columns: Option<Schema>,
-    /// The parameters that it sets for the next run.
-    pub kept: Vec<Kept>,
-    /// The files that it replaces by more than they held, each as it was found. No other run may change them meanwhile.
-    pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
-    /// A source guessed its types from its first rows.
-    pub provisional: bool,
-    /// A source gave only its first rows.
-    pub sampled: bool,
 }
 
 pub struct Context<'a> {

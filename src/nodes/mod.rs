@@ -3,21 +3,22 @@
 mod context;
 mod data_file;
 mod kind;
+mod lowered;
 mod properties;
 pub mod support;
+mod surroundings;
 mod switched_off;
 mod vendors;
 
-pub use context::{
-    CacheState, Context, Counter, Drafting, Extent, Figure, Flow, Inspection, Lowered, Neighbours, Outcome, Sink,
-    Stream, Surroundings, Tally, Writing,
-};
+pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use kind::{
     CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Settings,
     Step, TargetUse, Tracing, catalogue, kind,
 };
+pub use lowered::{Counter, Drafting, Figure, Flow, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
+pub use surroundings::{CacheState, Extent, Neighbours, Surroundings};
 pub use switched_off::SwitchedOff;
 pub use vendors::{NOT_NEEDED_ANYWHERE, Preset};
 

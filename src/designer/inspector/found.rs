@@ -1,6 +1,6 @@
 //! What a source has found in its files, and pinning that as settings.
 
-use egui::{Frame, RichText, Ui};
+use egui::{CollapsingHeader, Frame, RichText, Ui};
 use serde_json::Value as Json;
 
 use super::form::Form;
@@ -9,6 +9,9 @@ use crate::designer::widgets::{self, link_button};
 use crate::nodes::{Inspection, Property, Shape};
 use crate::package::Severity;
 use crate::values::format::{counted, one_line};
+
+const MOST_OPEN_NOTES: usize = 2;
+const KEEP_ALL: &str = "keep_all_rows";
 
 /// A value as its editor would name it.
 pub fn described(property: &Property, value: &Json) -> String {
@@ -92,9 +95,21 @@ impl<'a> Form<'a> {
                 _ => !is_usual(value) && *value != false && !value.is_array(),
             };
             for (property, value) in open.iter().filter(is_telling) {
-                ui.label(format!("{}: {}", property.title, described(property, value)));
+                ui.horizontal_wrapped(|ui| {
+                    ui.weak(&property.title);
+                    ui.label(described(property, value));
+                });
             }
-            notes.into_iter().for_each(|note| widgets::hint(ui, &note.message));
+            let show = |ui: &mut Ui| notes.iter().for_each(|note| widgets::hint(ui, &note.message));
+            if notes.len() > MOST_OPEN_NOTES {
+                CollapsingHeader::new(counted(notes.len() as u64, "note")).id_salt("notes").show_unindented(ui, show);
+            } else {
+                show(ui);
+            }
+            let can_keep = notes.iter().any(|note| note.message.contains(KEEP_ALL));
+            if can_keep && link_button(ui, icon::ROWS, "Keep every row", "Keep every row").clicked() {
+                self.set(KEEP_ALL, Some(true.into()));
+            }
         });
     }
 }

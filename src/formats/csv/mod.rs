@@ -1,5 +1,6 @@
 //! Delimited text and fixed widths. Polars' own reader has no row errors and guesses from a sample, so this one is ours.
 
+mod append;
 pub mod cells;
 mod gaps;
 mod sniff;
@@ -9,6 +10,7 @@ mod write_fixed;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use append::Marks;
 pub use sniff::survey;
 pub use write::{ColumnStyle, Doubts, Writer, is_like_formula};
 

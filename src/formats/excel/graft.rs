@@ -1,13 +1,13 @@
 //! Puts sheets into a workbook. Every part that need not change is copied byte for byte.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::{self, BufWriter, Cursor, Write};
-use std::ops::Range;
+use std::io::{self, BufWriter, Write};
 
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::parts::{Link, Part, links, links_path, resolved};
+use super::blank::blank;
+use super::parts::{CONTENT_TYPES, Edits, LINK_TYPES, Link, Part, TYPES, links, links_path, resolved};
 use super::sheet::{Kept, Look, NAMESPACE, Sheet};
 use super::styles::Styles;
 use crate::formats::packed::{self, Archive, ZIP_MARK, text_in, zip_problem};
@@ -16,79 +16,7 @@ use crate::formats::{Outlet, Reason, Source, Trouble};
 use crate::values::Table;
 use crate::values::format::quoted;
 
-const TYPES: &str = "[Content_Types].xml";
-const LINK_TYPES: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-const CONTENT_TYPES: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
 const ELSEWHERE: &str = "Write to another sheet or file";
-
-#[derive(Default)]
-pub struct Edits(Vec<(Range<usize>, String)>);
-
-impl Edits {
-    pub fn replace(&mut self, span: Range<usize>, text: String) {
-        self.0.push((span, text));
-    }
-
-    fn append(&mut self, parent: &Element, child: String) {
-        self.replace(parent.closing.start..parent.closing.start, child);
-    }
-
-    pub fn applied(mut self, text: &str) -> String {
-        self.0.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut out, mut at) = (String::new(), 0);
-        for (span, new) in self.0 {
-            out.extend([&text[at..span.start], &new]);
-            at = span.end;
-        }
-        out + &text[at..]
-    }
-}
-
-impl Part {
-    /// Elements of ours, with the prefix that this part gives to its own.
-    pub fn prefixed(&self, xml: &str) -> String {
-        let prefix = &self.root.name[..self.root.name.len() - self.root.local().len()];
-        xml.split("</")
-            .map(|part| part.replace('<', &format!("<{prefix}")))
-            .collect::<Vec<_>>()
-            .join(&format!("</{prefix}"))
-    }
-}
-
-/// A workbook without sheets.
-fn blank() -> io::Result<Source> {
-    let package = "http://schemas.openxmlformats.org/package/2006";
-    let linking = |kind, target| {
-        format!(
-            r#"<Relationships xmlns="{package}/relationships"><Relationship Id="rId1" Type="{LINK_TYPES}/{kind}" Target="{target}"/></Relationships>"#
-        )
-    };
-    let plain = r#"<xf numFmtId="0" fontId="0" fillId="0" borderId="0""#;
-    let parts = [
-        (TYPES, [
-            &format!(r#"<Types xmlns="{package}/content-types"><Default Extension="xml" ContentType="application/xml"/>"#),
-            r#"<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>"#,
-            &format!(r#"<Override PartName="/xl/workbook.xml" ContentType="{CONTENT_TYPES}.sheet.main+xml"/>"#),
-            &format!(r#"<Override PartName="/xl/styles.xml" ContentType="{CONTENT_TYPES}.styles+xml"/></Types>"#),
-        ].concat()),
-        ("_rels/.rels", linking("officeDocument", "xl/workbook.xml")),
-        ("xl/workbook.xml", format!(r#"<workbook xmlns="{NAMESPACE}"><bookViews><workbookView/></bookViews><sheets></sheets></workbook>"#)),
-        ("xl/_rels/workbook.xml.rels", linking("styles", "styles.xml")),
-        ("xl/styles.xml", [
-            &format!(r#"<styleSheet xmlns="{NAMESPACE}"><fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>"#),
-            r#"<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>"#,
-            "<borders><border><left/><right/><top/><bottom/><diagonal/></border></borders>",
-            &format!(r#"<cellStyleXfs count="1">{plain}/></cellStyleXfs><cellXfs>{plain} xfId="0"/></cellXfs>"#),
-            r#"<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>"#,
-        ].concat()),
-    ];
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for (path, xml) in parts {
-        zip.start_file(path, SimpleFileOptions::default())?;
-        write!(zip, "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n{xml}")?;
-    }
-    Ok(Source::Memory(zip.finish()?.into_inner().into()))
-}
 
 #[derive(Default)]
 pub struct Grafted {

@@ -2,6 +2,7 @@
 //! existing workbook and leave the rest as it is.
 
 mod area;
+mod blank;
 mod cells;
 mod graft;
 mod ods;

@@ -1,9 +1,15 @@
 //! The parts of an xlsx file, and how they refer to each other.
 
+use std::ops::Range;
+
 use super::Named;
 use crate::formats::Reason;
 use crate::formats::packed::{Archive, text_in};
 use crate::formats::xml::Element;
+
+pub const TYPES: &str = "[Content_Types].xml";
+pub const LINK_TYPES: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+pub const CONTENT_TYPES: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
 
 pub struct Part {
     pub path: String,
@@ -41,6 +47,15 @@ impl Part {
     pub fn read(archive: &mut Archive, path: &str) -> Result<Self, Reason> {
         let text = text_in(archive, path)?.trim_start_matches('\u{feff}').to_owned();
         Ok(Self { path: path.to_owned(), root: Element::parse(&text)?, text })
+    }
+
+    /// Elements of ours, with the prefix that this part gives to its own.
+    pub fn prefixed(&self, xml: &str) -> String {
+        let prefix = &self.root.name[..self.root.name.len() - self.root.local().len()];
+        xml.split("</")
+            .map(|part| part.replace('<', &format!("<{prefix}")))
+            .collect::<Vec<_>>()
+            .join(&format!("</{prefix}"))
     }
 
     pub fn workbook(archive: &mut Archive) -> Result<Self, Reason> {
@@ -86,4 +101,28 @@ pub fn tables(archive: &mut Archive) -> Result<Vec<(String, Named)>, Reason> {
         }
     }
     Ok(tables)
+}
+
+/// Changes to the text of a part.
+#[derive(Default)]
+pub struct Edits(Vec<(Range<usize>, String)>);
+
+impl Edits {
+    pub fn replace(&mut self, span: Range<usize>, text: String) {
+        self.0.push((span, text));
+    }
+
+    pub fn append(&mut self, parent: &Element, child: String) {
+        self.replace(parent.closing.start..parent.closing.start, child);
+    }
+
+    pub fn applied(mut self, text: &str) -> String {
+        self.0.sort_by_key(|(span, _)| (span.start, span.end));
+        let (mut out, mut at) = (String::new(), 0);
+        for (span, new) in self.0 {
+            out.extend([&text[at..span.start], &new]);
+            at = span.end;
+        }
+        out + &text[at..]
+    }
 }

@@ -1,7 +1,6 @@
 //! The styles of a workbook, to which those of new sheets are added. What is there keeps its number.
 
-use super::graft::Edits;
-use super::parts::Part;
+use super::parts::{Edits, Part};
 use crate::formats::xml::escaped;
 
 const FIRST_OWN_FORMAT: usize = 164;

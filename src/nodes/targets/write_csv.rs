@@ -1,9 +1,9 @@
-use std::io::Read;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
-use crate::formats::csv::{self, ColumnStyle, Doubts, Format, Writer};
+use crate::formats::Source;
+use crate::formats::csv::{self, ColumnStyle, Doubts, Format, Marks, Writer};
 use crate::formats::text::{Unit, encoded, unescaped};
 use crate::formats::{Outlet, TextFile, Trouble};
 use crate::nodes::prelude::*;
@@ -213,7 +213,7 @@ impl WriteCsv {
         })
     }
 
-    fn file(&self, context: &mut Context, schema: &Schema) -> Result<(TextFile, [Vec<u8>; 2]), Diagnostic> {
+    fn file(&self, context: &mut Context, schema: &Schema) -> Result<(TextFile, Marks), Diagnostic> {
         let (writer, encoding) = (self.writer(context, schema)?, encoding(&self.encoding, "encoding")?);
         let unit = (self.format != Format::Delimited).then_some(if self.widths_in_bytes {
             Unit::Byte(encoding)
@@ -275,7 +275,7 @@ impl WriteCsv {
         };
         Ok((
             TextFile { start, between: b"", end: Vec::new(), encode: Arc::new(encode), extension: "csv" },
-            [header, line_end],
+            Marks { header, line_end },
         ))
     }
 }
@@ -293,35 +293,12 @@ fn lacking(rows: &Table, encoding: &'static Encoding) -> Trouble {
     })
 }
 
-/// The draft starts as a copy of the file, which gets a line end if it lacks one.
-fn appending(file: TextFile, [header, line_end]: [Vec<u8>; 2]) -> Begin {
+fn appending(file: TextFile, marks: Marks) -> Begin {
     Box::new(move |path, drafting| {
         let (place, earlier) = drafting.extend(path, &[])?;
         let (mut outlet, mut file) = (Outlet::new(place), file.clone());
-        if let Some(earlier) = earlier
-            .map(|earlier| crate::formats::Source::open(&earlier))
-            .transpose()?
-            .filter(|earlier| earlier.length() > 0)
-        {
-            let names = header.strip_suffix(&*line_end).unwrap_or(&header);
-            let opening = earlier.read(0, file.start.len() + (4 << 10))?;
-            let starts_line =
-                |at: usize| at <= 3 || at == file.start.len() - header.len() || opening[..at].ends_with(&line_end);
-            let ends_line = |rest: &[u8]| rest.is_empty() || rest.starts_with(&header[names.len()..]);
-            if !names.is_empty()
-                && !memchr::memmem::find_iter(&opening, names)
-                    .any(|at| starts_line(at) && ends_line(&opening[at + names.len()..]))
-            {
-                return Err(
-                    "it has other columns, another delimiter or other line ends, so these rows cannot be appended"
-                        .to_owned()
-                        .into(),
-                );
-            }
-            std::io::copy(&mut earlier.reader(0).take(earlier.length()), &mut outlet)?;
-            let is_ended =
-                earlier.read(earlier.length().saturating_sub(line_end.len() as u64), line_end.len())? == line_end;
-            file.start = if is_ended { Vec::new() } else { line_end.clone() };
+        if let Some(earlier) = earlier.map(|earlier| Source::open(&earlier)).transpose()? {
+            file.start = marks.carry_over(&earlier, file.start, &mut outlet)?;
         }
         file.begin(outlet, path)
     })
