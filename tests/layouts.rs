@@ -110,6 +110,16 @@ fn the_table_is_found_among_other_lines() {
             "Stock list of March\nID   NAME        AMOUNT\n1    Ann Lee      10.50\n22   Bo        1,200.00\n3    Cy            3.00\n",
             "ID,NAME,AMOUNT\n1,Ann Lee,10.50\n22,Bo,1200.00\n3,Cy,3.00",
         ),
+        (
+            "ID   NAME        AMOUNT\n1    Ann Lee     173.50\n2    Bo Ray    1,041.00\n3    Cy Fox    1,214.50\n4    Di Orr    2,388.00\n",
+            "ID,NAME,AMOUNT\n1,Ann Lee,173.50\n2,Bo Ray,1041.00\n3,Cy Fox,1214.50\n4,Di Orr,2388.00",
+        ),
+        (
+            "Account,12345678\nCurrency,EUR\n\nday,net\n2024-01-01,5\n2024-01-02,6\n",
+            "day,net\n2024-01-01,5\n2024-01-02,6",
+        ),
+        ("id, amount\n3,4\n5,6\n", "id, amount\n3,4\n5,6"),
+        ("shop,n\nA,120\nB,341\nTotal Europe,461\n", "shop,n\nA,120\nB,341"),
         ("id name\n-- -------\n1  Ann Lee\n", "id,name\n1,Ann Lee"),
     ] {
         assert_eq!(text(content).rows("in"), rows, "{content}");
@@ -151,11 +161,28 @@ fn a_doubtful_row_stays_with_a_warning_that_names_it_and_the_setting() {
         ("id,weight\nno,kg\n1,70\n2,60\n3,50", ["Line 2", "part of the header", "header_rows"]),
         ("item,n\n,$\nnut,7\nbolt,6\npin,5", ["Line 2", "part of the header", "header_rows"]),
         ("id,n\n1,7\n2,6\n3,5\n***,", ["Line 5", "a note", "skip_footer"]),
+        ("item,n,price\nBread,1,2.50\nMilk,1,1.10\nTotal Greek Yoghurt,2,3.99", ["Line 4", "totals", "skip_footer"]),
+        ("name,late\nAl,0\nBo,0\nTotal Care Ltd,0", ["Line 4", "totals", "skip_footer"]),
+        ("1001,Alice,pending\n1002,Bob,12.50\n1003,Cy,13.00", ["Line 1", "looks like data", "set header"]),
         ("All our staff\n\nname\nAna", ["Line 1", "may be a title", "skip_lines"]),
     ] {
         let folder = text(&format!("{content}\n"));
         assert_eq!(folder.rows("in"), content);
         assert_mentions(&folder.problems(), &words);
+    }
+}
+
+#[test]
+fn what_can_be_read_in_two_ways_is_named() {
+    for (content, words) in [
+        ("id,name\n1,a\n2,b\n\nsku,price,n\nx,1.5,2\ny,2.5,3\n", ["Line 1", "another table"]),
+        ("Alice,,London\nBob,12,Paris\nCy,13,Rome\n", ["looks like data", "set header"]),
+        ("k,v\na,1.234\nc,12.750\nb,\"2,5\"\n", ["\"1.234\"", "decimal_mark"]),
+        ("k;v\na;1,234\nb;2.5\n", ["\"1,234\"", "decimal_mark"]),
+        ("day,n\n13.01.2024,1\n01/02/2024,2\n", ["\"01/02/2024\"", "date_order"]),
+        ("day,n\n13/01/2024,1\n01/13/2024,2\n", ["\"day\" stays text", "pin it"]),
+    ] {
+        assert_mentions(&text(content).said("in"), &words);
     }
 }
 

@@ -68,6 +68,43 @@ fn a_type_holds_for_all_files() {
 }
 
 #[test]
+fn a_file_from_elsewhere_does_not_settle_anothers_spelling() {
+    let folder = Folder::with(&[node("in", "read_csv", "path = 'in'")])
+        .file("in/a.csv", "day,n\n01/02/2024,1.234\n")
+        .file("in/b.csv", "day;n\n13.01.2024;2,5\n")
+        .file("in/old/c.csv", "day,n\n");
+    assert_eq!(folder.rows("in"), "day,n\n01/02/2024,1.234\n13.01.2024,\"2,5\"");
+    assert_mentions(&folder.said("in"), &["date_order", "decimal_mark", "the folder old", "in/**/*.csv"]);
+}
+
+#[test]
+fn no_value_names_the_file_that_it_is_read_from() {
+    let split = |path: &str| node("out", "write_csv", &format!("input = 'in'; path = '{path}'; split_by = 'k'"));
+    let folder =
+        |path| Folder::with(&[node("in", "read_csv", "path = 'b.csv'"), split(path)]).file("b.csv", "k\na\nA\nb\n");
+    assert_mentions(&folder("{}.csv").failure(), &["Cannot write b.csv", "read from it"]);
+    assert_mentions(&folder("{}/{}.csv").problems(), &["only one place"]);
+    assert_mentions(&shown(&folder("o/{}.csv").run().messages), &["1 file got a number"]);
+}
+
+#[test]
+fn rows_are_appended_only_to_a_file_that_is_like_them() {
+    let folder = |content: &[u8]| {
+        Folder::with(&[
+            table("rows", "name,n\nJörg,3"),
+            node("out", "write_csv", "input = 'rows'; path = 'o.csv'; append = true"),
+        ])
+        .file("o.csv", content)
+    };
+    assert_mentions(&folder(b"id,name,n\n1,a,2\n").failure(), &["other columns"]);
+    assert_mentions(&folder(b"name,n\nM\xfcller,2\n").failure(), &["not UTF-8", "encoding"]);
+    assert_mentions(&folder(b"\xff\xfen\0").failure(), &["not UTF-8", "encoding"]);
+    let marked = folder("\u{feff}name,n\na,2".as_bytes());
+    marked.run();
+    assert_eq!(marked.read("o.csv"), "\u{feff}name,n\na,2\nJörg,3\n");
+}
+
+#[test]
 fn a_bad_row_names_its_own_file() {
     let folder = months(&[reading("'in'", "types.n = 'integer'; on_error = 'redirect'")]);
     assert_mentions(&folder.rows("in.errors"), &["in/b.CSV,2,\"2,5;south\""]);

@@ -28,6 +28,8 @@ fn json_has_its_rows_in_many_places() {
         &source_of("in.json", "rows = 'itmes'", r#"{"items": [{}]}"#).problems(),
         &["Did you mean \"items\"?"],
     );
+    assert_mentions(&json(r#"{"data": [], "errors": [{"message": "busy"}]}"#).problems(), &["no rows"]);
+    assert_eq!(json(r#"[{"s": {"a": 1, "a": 2}}]"#).types("in"), "json");
     assert_eq!(json("[1, null]").rows("in"), "value\n1\n");
     assert_eq!(source_of("in.json", "types.a = 'integer'", "[]").rows("in"), "a");
 }
@@ -63,6 +65,9 @@ fn xml_has_its_rows_in_the_element_that_repeats() {
         xml(b"<r><i id='1'><t>7</t><id>x</id></i><i><t>8</t><t>9</t></i></r>").rows("in"),
         "@id,t,id\n1,[7],x\n,\"[8,9]\","
     );
+    let prose = b"<r><p><t>Hello <b>big</b> world</t></p><p><t>x</t></p></r>";
+    assert_eq!(source_of("in.xml", "flatten = true", prose).rows("in"), "t.b,t\nbig,Hello big world\n,x");
+    assert_mentions(&xml(prose).rows("in"), &["Hello big world", "#text\"\":\"\"x"]);
     assert_mentions(&xml(b"<r>\n<i><a></b></i></r>").problems(), &["line 2 is not sound XML"]);
     assert_mentions(&xml(b"<r><i><a>1</a></i>").problems(), &["cut off"]);
     let folder =
@@ -99,6 +104,16 @@ fn parquets_types_become_flumens() {
         rows.replace("\n1,", "\n1.0,").replace("-2,", "-2.0,")
     );
     assert_mentions(&source_of("in.parquet", "types.list = 'date'", &bytes).problems(), &["cannot become date"]);
+}
+
+/// The files were written by PyArrow, one from `time32("s")` and one with `use_deprecated_int96_timestamps`.
+#[test]
+fn parquets_odd_times_keep_their_values() {
+    let seconds = source_of("in.parquet", "", include_bytes!("files/seconds.parquet")).rows("in");
+    assert_mentions(&seconds, &["\n12:30:00,", "\n00:00:05,", "\"\"t\"\":\"\"12:30:00"]);
+    let old = source_of("in.parquet", "", include_bytes!("files/int96.parquet"));
+    assert_eq!(old.rows("in"), "at\n9999-12-31 00:00:00\n2024-01-31 01:02:03.456789");
+    assert_mentions(&old.said("in"), &["INT96", "microsecond"]);
 }
 
 #[test]

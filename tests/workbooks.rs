@@ -46,6 +46,7 @@ fn a_cell_has_the_value_that_excel_shows() {
         (1.2345, "0.0", "1.2345", "decimal(18,4)"),
         (0.25, "0.00%", "0.25", "decimal(18,2)"),
         (123.0, "00000", "00123", "text"),
+        (123.0, "00\\-000", "00123", "text"),
         (1234567890123456789.0, "0", "1234567890123460000", "integer"),
         (1e-20 / 3.0, "General", "3.33333333333333e-21", "float"),
         (45322.0, "dd.mm.yyyy", "2024-01-31", "date"),
@@ -225,6 +226,8 @@ fn a_workbook_that_cannot_be_kept_intact_is_refused() {
     for (content, settings, words) in [
         (report_workbook(), "sheet = 'Report'", "has a chart or a picture, which would be lost"),
         (book(|sheet| sheet.add_table(0, 0, 2, 1, &Table::new())), "", "has a table"),
+        (book(|sheet| sheet.write(2, 2, Formula::new("=SUM(A3:B3)"))), "", "has formulas"),
+        (book(|sheet| Ok(sheet.protect())), "", "has protection"),
         (b"a,b\n".to_vec(), "", "cannot be kept intact"),
         (binary_workbook(), "", "cannot be kept intact"),
     ] {
@@ -234,4 +237,44 @@ fn a_workbook_that_cannot_be_kept_intact_is_refused() {
     }
     let twice = ["a", "b"].map(|name| node(name, "write_excel", "input = 'rows'; path = 'o.xlsx'"));
     assert_mentions(&Folder::with(&[table("rows", "n"), twice.concat()]).problems(), &["Choose another sheet"]);
+}
+
+#[test]
+fn its_own_totals_are_replaced_and_formulas_on_a_named_range_are_called_stale() {
+    let mut book = Workbook::new();
+    book.add_worksheet();
+    book.add_worksheet().write(0, 0, Formula::new("=SUM(amounts)")).unwrap();
+    book.define_name("amounts", "=Sheet1!$A$2:$A$9").unwrap();
+    let folder = writing("n\n1\n2", "totals = ['n']").file("o.xlsx", book.save_to_buffer().unwrap());
+    folder.run();
+    assert_mentions(&shown(&folder.run().messages), &["out of date"]);
+}
+
+#[test]
+fn no_rows_make_no_sheet_in_a_workbook_that_has_some() {
+    let folder = writing("k", "sheet_by = 'k'").file("o.xlsx", workbook(&[("Sheet1", "n\n1")]));
+    folder.run();
+    assert_eq!(source_of("in.xlsx", "", std::fs::read(folder.path("o.xlsx")).unwrap()).rows("in"), "n\n1");
+}
+
+#[test]
+fn a_word_in_a_number_format_needs_quotes() {
+    assert_mentions(&writing("n\n1", "formats.n = '0.00 EUR'").problems(), &["in quotes"]);
+    for code in [r#"0.00 "EUR""#, "0.0E+00", "[Red]0_)", "General", "dd.mm.yyyy hh:mm:ss.000"] {
+        assert_eq!(writing("n\n1", &format!("formats.n = '{code}'")).problems(), "", "{code}");
+    }
+}
+
+#[test]
+fn a_header_can_have_three_rows() {
+    let sheet = "Dept,Sales,<,<,<\n^,Q1,<,Q2,<\n^,Plan,Act,Plan,Act\nNorth,1,2,3,4\nSouth,5,6,7,8";
+    let rows = source_of("in.xlsx", "", workbook(&[("S", sheet)])).rows("in");
+    assert_eq!(rows, "Dept,Sales Q1 Plan,Sales Q1 Act,Sales Q2 Plan,Sales Q2 Act\nNorth,1,2,3,4\nSouth,5,6,7,8");
+}
+
+#[test]
+fn large_files_that_are_one_far_cell_are_refused() {
+    let far = book(|sheet| sheet.write_column(0, 0, ["n", "x"])?.write(99_999, 16_383, "stray"));
+    assert_mentions(&source_of("in.xlsx", "", &far).problems(), &["XFD100000", "Set range"]);
+    assert_eq!(source_of("in.xlsx", "range = 'A1:A9'", &far).rows("in"), "n\nx");
 }

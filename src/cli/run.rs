@@ -163,8 +163,12 @@ fn summary(report: &Report) -> String {
     for node in &report.nodes {
         for output in &node.outputs {
             let is_main = Port::parse(&output.port).output.is_empty();
-            let remark = match report.files.iter().find(|file| file.node == node.name) {
-                Some(file) => format!("written to {}", file.path),
+            let mut files = report.files.iter().filter(|file| file.node == node.name);
+            let remark = match files.next() {
+                Some(file) => match files.count() as u64 {
+                    0 => format!("written to {}", file.path),
+                    others => format!("written to {} and {} more", file.path, grouped(others)),
+                },
                 None if !output.connected && !is_main => "not wired".to_owned(),
                 None => String::new(),
             };

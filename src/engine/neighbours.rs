@@ -1,6 +1,6 @@
 //! What a node asks about the other nodes of its package.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::renames::columns_named;
 use super::{Plan, Planned};
@@ -28,8 +28,10 @@ impl Neighbours for Plan {
         self.nodes.values().any(writes)
     }
 
-    fn read_before(&self, node: &str) -> bool {
-        self.before(node).into_iter().any(|earlier| !self.nodes[earlier].files(false).is_empty())
+    fn read_before(&self, node: &str) -> Vec<PathBuf> {
+        let read = self.before(node).into_iter().flat_map(|earlier| self.nodes[earlier].files(false));
+        read.map(|(_, path)| if paths::is_network(path) { path.into() } else { paths::real(&self.folder.join(path)) })
+            .collect()
     }
 
     fn write_before(&self, node: &str) -> bool {

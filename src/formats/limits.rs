@@ -9,6 +9,8 @@ pub const MOST_COLUMNS: usize = 20_000;
 pub const MOST_ROW_BYTES: usize = 64 << 20;
 /// For the formats of workbook that cannot be read cell by cell, counting the empty cells between the others.
 pub const MOST_HELD_CELLS: usize = 20_000_000;
+/// For any sheet, where one stray cell in a far corner would make a table of nothing but NULLs.
+pub const MOST_SPANNED_CELLS: u64 = 500_000_000;
 const LEAST_UNPACKED_BYTES: u64 = 256 << 20;
 const MOST_UNPACKED_RATIO: u64 = 100;
 

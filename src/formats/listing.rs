@@ -74,6 +74,13 @@ impl Selection {
         (self.pattern.matches_with(&name, MATCHING) && !is_passed_over(&name)).then_some(name)
     }
 
+    /// The folders that a whole folder has in it, whose files are not among them.
+    pub fn inner_folders(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let names = entries.filter(|entry| self.is_whole && entry.is_dir()).map(|entry| paths::name(&entry));
+        names.filter(|name| !is_passed_over(name)).collect()
+    }
+
     /// Each with its name, in no order. A link to a folder is not followed, since it could lead in a circle.
     pub fn files(&self) -> Result<Vec<(String, PathBuf)>, Reason> {
         let (mut found, mut open) = (Vec::new(), vec![(self.folder.clone(), 1)]);

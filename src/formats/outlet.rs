@@ -76,6 +76,7 @@ pub trait Encoder: Send {
 }
 
 /// A file that is opened for each write, since a run can have more under way than a process may hold open.
+#[derive(Clone)]
 pub struct Outlet {
     place: PathBuf,
     at: u64,
@@ -119,6 +120,20 @@ enum Packer {
 }
 
 impl Packer {
+    fn new(outlet: Outlet, path: &str, extension: &str) -> io::Result<Self> {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        Ok(match name.rsplit_once('.').map(|(stem, end)| (stem, end.to_lowercase())) {
+            Some((_, end)) if end == "gz" => Self::Gzip(GzEncoder::new(outlet, Compression::default()).into()),
+            Some((stem, end)) if end == "zip" => {
+                let inner = if stem.contains('.') { stem.to_owned() } else { format!("{stem}.{extension}") };
+                let mut zip = ZipWriter::new(outlet);
+                zip.start_file(inner, SimpleFileOptions::default().large_file(true))?;
+                Self::Zip(zip.into())
+            }
+            _ => Self::Plain(outlet),
+        })
+    }
+
     fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
         match self {
             Self::Plain(out) => out.write_all(bytes),
@@ -147,27 +162,37 @@ impl TextFile {
         [".gz", ".zip"].iter().any(|end| path.to_lowercase().ends_with(end))
     }
 
-    pub fn begin(self, outlet: Outlet, path: &str) -> Result<Box<dyn Encoder>, Trouble> {
-        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
-        let mut packer = match name.rsplit_once('.').map(|(stem, end)| (stem, end.to_lowercase())) {
-            Some((_, end)) if end == "gz" => Packer::Gzip(GzEncoder::new(outlet, Compression::default()).into()),
-            Some((stem, end)) if end == "zip" => {
-                let inner = if stem.contains('.') { stem.to_owned() } else { format!("{stem}.{}", self.extension) };
-                let mut zip = ZipWriter::new(outlet);
-                zip.start_file(inner, SimpleFileOptions::default().large_file(true)).map_err(io::Error::from)?;
-                Packer::Zip(zip.into())
-            }
-            _ => Packer::Plain(outlet),
-        };
-        packer.put(&self.start)?;
-        Ok(Box::new(OpenText { file: self, packer, has_rows: false }))
+    pub fn begin(self, outlet: Outlet, path: &str) -> Box<dyn Encoder> {
+        let (waiting, path) = (self.start.clone(), path.to_owned());
+        Box::new(OpenText { file: self, outlet, path, waiting, packer: None, has_rows: false })
     }
 }
 
 struct OpenText {
     file: TextFile,
-    packer: Packer,
+    outlet: Outlet,
+    path: String,
+    /// A packer takes more memory than a small file does, and a run can have thousands of those under way.
+    waiting: Vec<u8>,
+    packer: Option<Packer>,
     has_rows: bool,
+}
+
+impl OpenText {
+    fn packer(&mut self) -> io::Result<Packer> {
+        let new = || Packer::new(self.outlet.clone(), &self.path, self.file.extension);
+        let mut packer = self.packer.take().map_or_else(new, Ok)?;
+        packer.put(&std::mem::take(&mut self.waiting)).map(|()| packer)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+        const MOST_WAITING: usize = 64 << 10;
+        if self.waiting.len() + bytes.len() <= MOST_WAITING {
+            return self.waiting.write_all(bytes);
+        }
+        let packer = self.packer()?;
+        self.packer.insert(packer).put(bytes)
+    }
 }
 
 impl Encoder for OpenText {
@@ -178,15 +203,16 @@ impl Encoder for OpenText {
             (self.file.encode)(&rows.slice(*start, SLICE)).map_err(|trouble| trouble.renumbered(|row| start + row))
         };
         for bytes in starts.par_iter().map(encode).collect::<Vec<_>>() {
-            self.packer.put(if std::mem::replace(&mut self.has_rows, true) { self.file.between } else { &[] })?;
-            self.packer.put(&bytes?)?;
+            let between = if std::mem::replace(&mut self.has_rows, true) { self.file.between } else { &[] };
+            self.put(between)?;
+            self.put(&bytes?)?;
         }
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<(), Trouble> {
-        self.packer.put(&self.file.end)?;
-        match self.packer {
+        self.waiting.extend(&self.file.end);
+        match self.packer()? {
             Packer::Plain(_) => {}
             Packer::Gzip(out) => drop(out.finish()?),
             Packer::Zip(out) => drop(out.finish().map_err(io::Error::from)?),

@@ -16,8 +16,8 @@ pub trait Neighbours {
     /// Whether the package has this file among its targets.
     fn write(&self, file: &Path) -> bool;
 
-    /// Whether a node before this one reads any file.
-    fn read_before(&self, node: &str) -> bool;
+    /// The files and folders that nodes before this one read.
+    fn read_before(&self, node: &str) -> Vec<PathBuf>;
 
     /// Whether a node before this one writes any file.
     fn write_before(&self, node: &str) -> bool;

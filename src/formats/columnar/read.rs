@@ -52,13 +52,10 @@ impl Columnar {
                 chunks.extend(runs.map(|rows| Chunk { batch, rows_before, rows }));
                 rows_before += length;
             }
-            Ok(Self {
-                findings: findings(&Schema::from_arrow_schema(&store.schema), &footer)?,
-                store,
-                chunks,
-                total,
-                footer,
-            })
+            let mut findings = findings(&Schema::from_arrow_schema(&store.schema), &footer)?;
+            let remark = Remark::note("Its times of the type INT96 are read to the microsecond.").at("path");
+            findings.remarks.extend(store.has_old_times().then_some(remark));
+            Ok(Self { findings, store, chunks, total, footer })
         })
     }
 

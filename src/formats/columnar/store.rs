@@ -1,16 +1,19 @@
 //! The batches of a Parquet or Arrow file. They are read through its source and never mapped into memory, so a file
 //! that shrinks meanwhile is only an error.
 
+use std::collections::HashSet;
 use std::io::Cursor;
 use std::ops::Range;
 use std::sync::Arc;
 
 use polars::prelude::*;
 use polars_arrow::io::ipc::read::{self as arrow, FileReader, StreamReader, StreamState};
+use polars_parquet::read::schema::{SchemaInferenceOptions, infer_schema_with_options, parquet_to_arrow_schema};
 use polars_parquet::read::{self as parquet, BasicDecompressor, Filter, PageReader};
 
 use super::KEY;
 use crate::formats::{Reason, Source, io_problem, limits};
+use crate::values::format::quoted;
 use crate::values::parse::leading_offset;
 
 enum Index {
@@ -36,38 +39,71 @@ pub fn damaged<E>(_: E) -> Reason {
     "it is damaged or cut off, or uses a part of its format that cannot be read".to_owned()
 }
 
-/// Returns the minutes of the type's own zone, if that is an offset.
-fn move_to_utc(stored: &mut ArrowDataType) -> Option<i32> {
+/// Visits each plain type in one that may be nested.
+fn each_leaf(stored: &mut ArrowDataType, visit: &mut dyn FnMut(&mut ArrowDataType)) {
     let inner = match stored {
-        ArrowDataType::Timestamp(_, Some(zone)) => {
-            let (minutes, _) = leading_offset(zone).filter(|(_, rest)| rest.is_empty())?;
-            *zone = "UTC".into();
-            return Some(minutes);
-        }
         ArrowDataType::List(field)
         | ArrowDataType::LargeList(field)
         | ArrowDataType::FixedSizeList(field, _)
         | ArrowDataType::Map(field, _) => std::slice::from_mut(&mut **field),
         ArrowDataType::Struct(fields) => fields,
-        _ => return None,
+        _ => return visit(stored),
     };
-    inner.iter_mut().for_each(|field| _ = move_to_utc(&mut field.dtype));
-    None
+    inner.iter_mut().for_each(|field| each_leaf(&mut field.dtype, visit));
 }
 
-fn in_utc(schema: &mut ArrowSchema) -> Vec<(String, i32)> {
-    schema
-        .iter_values_mut()
-        .filter_map(|field| Some((field.name.to_string(), move_to_utc(&mut field.dtype)?)))
-        .collect()
+fn fixed_offset(stored: &ArrowDataType) -> Option<i32> {
+    let ArrowDataType::Timestamp(_, Some(zone)) = stored else { return None };
+    leading_offset(zone).filter(|(_, rest)| rest.is_empty()).map(|(minutes, _)| minutes)
+}
+
+/// Makes it a schema that Polars knows. Returns the columns whose zone was an offset, with its minutes.
+fn adapt(schema: &mut ArrowSchema) -> Result<Vec<(String, i32)>, Reason> {
+    let (mut offsets, mut is_too_long) = (Vec::new(), false);
+    for field in schema.iter_values_mut() {
+        offsets.extend(fixed_offset(&field.dtype).map(|minutes| (field.name.to_string(), minutes)));
+        each_leaf(&mut field.dtype, &mut |stored| match (fixed_offset(stored), stored) {
+            (Some(_), ArrowDataType::Timestamp(_, zone)) => *zone = Some("UTC".into()),
+            (_, ArrowDataType::Decimal256(..) | ArrowDataType::Decimal(39.., _)) => is_too_long = true,
+            _ => {}
+        });
+        if is_too_long {
+            return Err(format!(
+                "the column {} has decimals of 256 bits, and the limit is 38 digits",
+                quoted(&field.name)
+            ));
+        }
+    }
+    Ok(offsets)
+}
+
+fn parquet_schema(index: &parquet::FileMetadata) -> Result<ArrowSchema, Reason> {
+    let mut names = HashSet::new();
+    if let Some(repeated) = index.schema().fields().iter().find(|field| !names.insert(field.name())) {
+        return Err(format!("two of its columns are called {}", quoted(repeated.name())));
+    }
+    // In nanoseconds, the INT96 times of Spark and Hive would stop at the year 2262.
+    let options = SchemaInferenceOptions { int96_coerce_to_timeunit: ArrowTimeUnit::Microsecond };
+    let mut schema = infer_schema_with_options(index, &Some(options)).map_err(damaged)?;
+    // Some writers store seconds as milliseconds, and still call them seconds in their copy of Arrow's schema.
+    let (mut own, mut leaves) = (parquet_to_arrow_schema(index.schema().fields()), Vec::new());
+    own.iter_values_mut().for_each(|field| each_leaf(&mut field.dtype, &mut |leaf| leaves.push(leaf.clone())));
+    let mut leaves = leaves.into_iter();
+    let mut correct = |leaf: &mut ArrowDataType| {
+        if let (Some(ArrowDataType::Time32(stored)), ArrowDataType::Time32(unit)) = (leaves.next(), leaf) {
+            *unit = stored;
+        }
+    };
+    schema.iter_values_mut().for_each(|field| each_leaf(&mut field.dtype, &mut correct));
+    Ok(schema)
 }
 
 impl Store {
     pub fn open(source: Source) -> Result<Self, Reason> {
         match &source.read(0, 6).map_err(io_problem)?[..] {
             [b'P', b'A', b'R', b'1', ..] => Self::parquet(source),
-            b"ARROW1" => Self::arrow(source).map_err(damaged),
-            [0xFF, 0xFF, 0xFF, 0xFF, ..] => Self::stream(source).map_err(damaged),
+            b"ARROW1" => Self::arrow(source),
+            [0xFF, 0xFF, 0xFF, 0xFF, ..] => Self::stream(source),
             [b'P', b'A', b'R', b'E', ..] => Err("it is encrypted".to_owned()),
             _ => Err("it is neither a Parquet nor an Arrow file".to_owned()),
         }
@@ -79,7 +115,7 @@ impl Store {
         {
             return Err(limits::unpacks_too_far());
         }
-        let mut schema = parquet::infer_schema(&index).map_err(damaged)?;
+        let mut schema = parquet_schema(&index)?;
         let entry = index
             .key_value_metadata()
             .iter()
@@ -87,30 +123,38 @@ impl Store {
             .find(|entry| entry.key == KEY)
             .and_then(|entry| entry.value.clone());
         let lengths = index.row_groups.iter().map(|group| group.num_rows()).collect();
-        Ok(Self { source, index: Index::Parquet(index), fixed_offsets: in_utc(&mut schema), schema, entry, lengths })
+        Ok(Self { source, index: Index::Parquet(index), fixed_offsets: adapt(&mut schema)?, schema, entry, lengths })
     }
 
-    fn arrow(source: Source) -> PolarsResult<Self> {
-        let mut index = arrow::read_file_metadata(&mut source.reader(0))?;
-        let fixed_offsets = in_utc(Arc::make_mut(&mut index.schema));
+    fn arrow(source: Source) -> Result<Self, Reason> {
+        let mut index = arrow::read_file_metadata(&mut source.reader(0)).map_err(damaged)?;
+        let fixed_offsets = adapt(Arc::make_mut(&mut index.schema))?;
         let (mut reader, mut lengths) = (FileReader::new(source.reader(0), index.clone(), None, None), Vec::new());
         while let Some(batch) = reader.next_record_batch() {
-            lengths.push(batch?.length()? as usize);
+            lengths.push(batch.map_err(damaged)?.length().map_err(damaged)? as usize);
         }
         let entry = index.custom_metadata.as_ref().and_then(|entries| Some(entries.get(KEY)?.to_string()));
         Ok(Self { source, schema: (*index.schema).clone(), index: Index::Arrow(index), fixed_offsets, entry, lengths })
     }
 
-    fn stream(source: Source) -> PolarsResult<Self> {
+    fn stream(source: Source) -> Result<Self, Reason> {
         let (mut bytes, mut batches) = (source.reader(0), Vec::new());
-        let mut metadata = arrow::read_stream_metadata(&mut bytes)?;
-        let (fixed_offsets, schema) = (in_utc(&mut metadata.schema), metadata.schema.clone());
+        let mut metadata = arrow::read_stream_metadata(&mut bytes).map_err(damaged)?;
+        let (fixed_offsets, schema) = (adapt(&mut metadata.schema)?, metadata.schema.clone());
         for state in StreamReader::new(bytes, metadata, None) {
-            let StreamState::Some(batch) = state? else { break };
+            let StreamState::Some(batch) = state.map_err(damaged)? else { break };
             batches.push(DataFrame::from(batch));
         }
         let lengths = batches.iter().map(DataFrame::height).collect();
         Ok(Self { source, index: Index::Held(batches), schema, fixed_offsets, entry: None, lengths })
+    }
+
+    /// Whether it has times in Parquet's old form, INT96.
+    pub fn has_old_times(&self) -> bool {
+        let is_old = |leaf: &parquet::ColumnDescriptor| {
+            leaf.descriptor.primitive_type.physical_type == parquet::PhysicalType::Int96
+        };
+        matches!(&self.index, Index::Parquet(index) if index.schema().columns().iter().any(is_old))
     }
 
     /// Whether a part of a batch can be read for less than all of it.

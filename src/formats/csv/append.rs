@@ -1,6 +1,8 @@
 //! Going on at the end of a file that is there.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
+
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::formats::{Source, Trouble};
 
@@ -9,18 +11,26 @@ pub struct Marks {
     /// With its end. It is empty if there is none.
     pub header: Vec<u8>,
     pub line_end: Vec<u8>,
+    pub encoding: &'static Encoding,
 }
 
 impl Marks {
     /// Copies the earlier file. `start` is how a new file would begin. Gives what must stand before the new rows.
     pub fn carry_over(&self, earlier: &Source, start: Vec<u8>, out: &mut impl Write) -> Result<Vec<u8>, Trouble> {
-        let (Self { header, line_end }, length) = (self, earlier.length());
+        let (Self { header, line_end, encoding }, length) = (self, earlier.length());
         if length == 0 {
             return Ok(start);
         }
         let names = header.strip_suffix(&**line_end).unwrap_or(header);
         let opening = earlier.read(0, start.len() + (4 << 10))?;
-        let starts_line = |at: usize| at <= 3 || at == start.len() - header.len() || opening[..at].ends_with(line_end);
+        let (marked, mark) = Encoding::for_bom(&opening).unwrap_or((encoding, 0));
+        if marked != *encoding || marked == UTF_8 && earlier.reader(0).lines().any(|line| line.is_err()) {
+            return Err(
+                format!("it is not {} text, so these rows cannot be appended. Set encoding", encoding.name()).into()
+            );
+        }
+        let starts_line =
+            |at: usize| at == mark || at == start.len() - header.len() || opening[..at].ends_with(line_end);
         let ends_line = |rest: &[u8]| rest.is_empty() || rest.starts_with(&header[names.len()..]);
         let is_header = |at: usize| starts_line(at) && ends_line(&opening[at + names.len()..]);
         if !names.is_empty() && !memchr::memmem::find_iter(&opening, names).any(is_header) {

@@ -240,7 +240,11 @@ impl Sniffer<'_> {
                 mark != "||" || !self.opening.replace("||", "").contains('|') && first.count() == first.width;
             let is_likely = is_common || 2 * alike > table.len() && table.len() > usize::from(mark != "|");
             let has_longer = table.iter().any(|row| row.reach() > first.width);
-            (first.width > 1 && is_whole && is_likely).then_some((
+            // Commas in the amounts or names of a report must not make titles of the rows that have none.
+            let is_lined_up = |row: &Row| row.raw.trim().contains("  ");
+            let is_report =
+                titles > 0 && rows[titles - 1..=titles].iter().all(is_lined_up) && gaps::are_clear(&self.lines());
+            (first.width > 1 && is_whole && is_likely && !is_report).then_some((
                 2 * alike + usize::from(!has_longer),
                 titles == 0,
                 mark,

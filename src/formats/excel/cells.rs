@@ -12,7 +12,7 @@ pub const DAYS_TO_1904: i64 = 1462;
 /// What a cell's format adds to its value. It never takes digits away.
 #[derive(Clone, Copy, Default)]
 pub struct Display {
-    /// The zeros of `00000`, which make a code of a number.
+    /// The zeros of `00000` or `000-000`, which make a code of a number.
     digits: usize,
     places: usize,
     has_date: bool,
@@ -26,7 +26,7 @@ impl Display {
         let places =
             plain.split_once('.').map_or(0, |(_, after)| after.bytes().take_while(|byte| *byte == b'0').count());
         Self {
-            digits: if first.len() > 1 && first.bytes().all(|byte| byte == b'0') { first.len() } else { 0 },
+            digits: if first.bytes().all(|byte| b"0-\\ ()".contains(&byte)) { first.matches('0').count() } else { 0 },
             places: if plain.contains(['%', 'E', 'e']) || plain.trim_end().ends_with(',') { 0 } else { places.min(15) },
             has_date: plain.contains(['y', 'd', 'Y', 'D']),
             has_clock: plain.contains(['h', 'H']),
@@ -79,6 +79,10 @@ fn number(float: f64, display: Display) -> (Class, String) {
 /// A day's fraction is good for about a microsecond, and a spreadsheet shows milliseconds.
 fn serial(moment: ExcelDateTime, display: Display, is_1904: bool) -> (Class, String) {
     let micros = ((moment.as_f64() * 86_400_000.0).round() as i64).saturating_mul(1000);
+    let no_date = || (Class::Error, format!("the cell is formatted as a date, but holds {}", moment.as_f64()));
+    if micros < 0 && display.has_date && !is_1904 {
+        return no_date();
+    }
     if moment.is_duration() || (micros < MICROS_PER_DAY && !(is_1904 && display.has_date)) {
         return duration(micros);
     }
@@ -90,9 +94,7 @@ fn serial(moment: ExcelDateTime, display: Display, is_1904: bool) -> (Class, Str
     };
     let (at, mut text) = (micros.saturating_add(OLE_EPOCH + days * MICROS_PER_DAY), String::new());
     match at % MICROS_PER_DAY != 0 || display.has_clock {
-        _ if !calendar::in_years(at, 1) => {
-            return (Class::Error, format!("the cell is formatted as a date, but holds {}", moment.as_f64()));
-        }
+        _ if !calendar::in_years(at, 1) => return no_date(),
         true => format::datetime(at, None, &mut text),
         false => format::date(at, &mut text),
     }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Write};
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -57,7 +59,7 @@ fn write(
     let kept_intact = |reason: Reason| {
         format!("the file that is there cannot be kept intact, since {reason}. Remove it, or choose another")
     };
-    let earlier = earlier.filter(|earlier| earlier.length() > 0).map_or_else(blank, Ok)?;
+    let earlier = earlier.map_or_else(blank, Ok)?;
     let (mut book, mut styles) = Book::open(&earlier).map_err(kept_intact)?;
     let is_1904 = book
         .workbook
@@ -90,6 +92,25 @@ fn write(
     }
     zip.finish().map_err(io::Error::from)?.flush()?;
     Ok(grafted)
+}
+
+/// What somebody has put into a sheet's XML that no run of ours did. A row of totals may be our own.
+fn handiwork(sheet: &str) -> Option<&'static str> {
+    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        [
+            r"<(?:\w+:)?f(?: [^>]*[^/])?>([^<]+)",
+            r"^SUM\(([A-Z]+)[12]:([A-Z]+)\d+\)$|^(TRUE|FALSE)\(\)$",
+            r#"sheetProtection [^>]*\bsheet="(1|true)""#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+    });
+    let [formula, plain, protection] = &*PATTERNS;
+    let column = |found: &Captures, at| found.get(at).map(|letters| letters.as_str().to_owned());
+    let is_ours = |formula: Captures| plain.captures(&formula[1]).is_some_and(|sum| column(&sum, 1) == column(&sum, 2));
+    match formula.captures_iter(sheet).all(is_ours) {
+        true => protection.is_match(sheet).then_some("protection"),
+        false => Some("formulas"),
+    }
 }
 
 impl Book {
@@ -131,9 +152,12 @@ impl Book {
             };
             return Err(format!("its sheet {} has {what}, which would be lost. {ELSEWHERE}", quoted(name)));
         }
+        let text = text_in(&mut self.archive, &old.path)?;
+        if let Some(what) = handiwork(&text) {
+            return Err(format!("its sheet {} has {what}, which would be lost. {ELSEWHERE}", quoted(name)));
+        }
         self.dropped.extend([old.path.clone(), links_path(&old.path)]);
         // Macros know a sheet by its code name.
-        let text = text_in(&mut self.archive, &old.path)?;
         let own = text.split_once("sheetData").map_or("", |(start, _)| start);
         let attribute = |name: &str| {
             own.split_once(name).and_then(|(_, rest)| rest.split_once('"')).map(|(value, _)| format!("{name}{value}\""))
@@ -195,16 +219,22 @@ impl Book {
     fn refers_to(&mut self, sheets: &[(String, Table)]) -> Result<bool, Reason> {
         let names: Vec<String> =
             sheets.iter().filter_map(|(name, _)| escaped(&name.replace('\'', "''").to_lowercase()).ok()).collect();
-        for (_, link) in self.sheets.iter().filter(|(_, link)| !self.dropped.contains(&link.path)) {
-            let text = text_in(&mut self.archive, &link.path)?.to_lowercase();
+        let mentions = |text: &str| {
             let is_own = |before: &str| {
                 names.iter().any(|name| before.trim_end_matches('\'').trim_end_matches("&apos;").ends_with(&**name))
             };
-            if text.match_indices('!').any(|(at, _)| is_own(&text[..at])) {
+            let text = text.to_lowercase();
+            text.match_indices('!').any(|(at, _)| is_own(&text[..at]))
+        };
+        for (_, link) in self.sheets.iter().filter(|(_, link)| !self.dropped.contains(&link.path)) {
+            if mentions(&text_in(&mut self.archive, &link.path)?) {
                 return Ok(true);
             }
         }
-        Ok(false)
+        // Excel's own names, such as the area to print, feed no formula.
+        let defined = self.workbook.root.all("definedNames").flat_map(|all| &all.children);
+        let mut defined = defined.filter(|own| own.get("name").is_some_and(|name| !name.starts_with("_xlnm")));
+        Ok(defined.any(|own| mentions(&self.workbook.text[own.extent()])))
     }
 
     /// The path and the new text of each part that has changed.

@@ -37,7 +37,10 @@ pub struct Kept {
 pub fn sheet_name_problem(name: &str) -> Option<&'static str> {
     match name.encode_utf16().count() {
         0 | 32.. => Some("The name of a sheet has 1 to 31 characters."),
-        _ if name.contains(|sign: char| "[]:*?/\\".contains(sign) || sign.is_control()) => {
+        _ if name.contains(|sign: char| {
+            "[]:*?/\\".contains(sign) || sign.is_control() || matches!(sign, '\u{fffe}' | '\u{ffff}')
+        }) =>
+        {
             Some("The name of a sheet cannot hold any of [ ] : * ? / \\.")
         }
         _ if name.starts_with('\'') || name.ends_with('\'') => {

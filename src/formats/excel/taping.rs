@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use super::Area;
-use crate::formats::Reason;
+use super::area::column_name;
 use crate::formats::records::{Tape, TapeWriter};
+use crate::formats::{Reason, limits};
+use crate::values::format::grouped;
 use crate::values::guess::Class;
 
 /// Only a header needs to know that a cell is merged with the one on its left.
@@ -93,6 +95,15 @@ impl<'a> Taping<'a> {
 
     pub fn finish(&mut self) -> Result<Tape, Reason> {
         self.end_row()?;
+        let (rows, columns) = (self.taped - self.area.rows.start(), self.tape.columns());
+        if u64::from(rows) * columns.len() as u64 > limits::MOST_SPANNED_CELLS {
+            let corner = column_name(self.area.columns.start() + columns.end as u32 - 1);
+            let most = grouped(limits::MOST_SPANNED_CELLS);
+            return Err(format!(
+                "a sheet reaches to {corner}{}, past the limit of {most} cells. Set range",
+                self.taped
+            ));
+        }
         Ok(Tape { columns: self.tape.columns(), is_sheet: true, rows_above: (*self.area.rows.start()).into() })
     }
 }

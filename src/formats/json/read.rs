@@ -149,17 +149,20 @@ impl<'a, 'o> Walk<'a, 'o> {
             let more = if paths.len() > 5 { " and more" } else { "" };
             paths.into_iter().take(5).map(|path| quoted(path)).collect::<Vec<_>>().join(", ") + more
         };
-        let any_filled = self.arrays.iter().any(|(_, is_filled)| *is_filled);
-        let likely: Vec<&String> =
-            self.arrays.iter().filter(|(_, is_filled)| *is_filled == any_filled).map(|(path, _)| path).collect();
+        let is_aside = |path: &str| ["errors", "warnings", "links"].iter().any(|name| path.ends_with(name));
+        let rank = |(path, is_filled): &(String, bool)| (!is_aside(path), *is_filled);
+        let best = self.arrays.iter().map(rank).max();
+        let (likely, unlikely): (Vec<_>, Vec<_>) = self.arrays.iter().partition(|array| Some(rank(array)) == best);
+        let likely: Vec<&String> = likely.into_iter().map(|(path, _)| path).collect();
+        let others: Vec<&String> = unlikely.into_iter().map(|(path, _)| path).chain(&self.others).collect();
         match likely[..] {
             _ if self.documents > 1 || likely.is_empty() => TOP.to_owned(),
             [rows] => {
-                if !self.others.is_empty() {
+                if !others.is_empty() {
                     let message = format!(
                         "The rows are those of {}. Set aside what stands beside them: {}. To keep it all, set rows to \"{TOP}\".",
                         quoted(rows),
-                        listed(self.others.iter().collect())
+                        listed(others)
                     );
                     findings.remarks.push(Remark::note(message).at("rows"));
                 }

@@ -1,5 +1,7 @@
 //! The type of nested values, from all of them.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
@@ -44,8 +46,9 @@ impl Shape {
             }
             Self::Struct(fields) => {
                 let Ok(Members(members)) = serde_json::from_str(json) else { return *self = Self::Mixed };
+                let is_repeated = members.iter().map(|(name, _)| name).collect::<HashSet<_>>().len() < members.len();
                 members.into_iter().for_each(|(name, value)| fields.entry(name).or_default().observe(value.get()));
-                if fields.len() > MOST_FIELDS {
+                if is_repeated || fields.len() > MOST_FIELDS {
                     *self = Self::Mixed;
                 }
             }

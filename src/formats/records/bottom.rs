@@ -22,6 +22,9 @@ fn pattern(text: &str) -> Regex {
 
 static TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^({TOTAL_WORDS}) ?:?$")));
 static WITH_TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^({TOTAL_WORDS})\b|\b({TOTAL_WORDS}):?$")));
+/// Unlike `Total Care Ltd`, these are no names.
+static PLAINLY_TOTAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"^({TOTAL_WORDS}) (all|of|for|aller?)\b|\b({TOTAL_WORDS}):?$")));
 static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^\W*(trailer|trl|footer|ftr|eof|end( of \w+)?|(total |number of )?(records|rows|lines)|((record|row|line)[ _]?)?count)([\W\d]*$)|^\(?\d+ (rows?|records?|lines?)\b",
@@ -58,8 +61,9 @@ impl Tally {
         }
     }
 
-    /// Whether most of the row's numbers are the sums. The others may be averages or shares.
-    fn is_summed_by(&self, row: &Row) -> bool {
+    /// Whether most of the row's numbers are the sums. The others may be averages or shares. The more
+    /// `digits` one sum must have, the less likely it is chance.
+    fn is_summed_by(&self, row: &Row, digits: usize) -> bool {
         let is_sum = |(column, cell): &(usize, &Cell)| {
             let sums = self.sums.get(*column).copied().unwrap_or_default();
             let is_near = |(sum, (value, slack)): (f64, (f64, f64))| (sum - value).abs() < slack + 1e-11 * value.abs();
@@ -69,9 +73,12 @@ impl Tally {
         };
         let (sums, others): (Vec<_>, Vec<_>) =
             row.filled().filter(|(_, cell)| cell.sort.family() == Sort::Number).partition(is_sum);
-        let says_much =
-            self.rows > 1 && sums.iter().any(|(_, cell)| cell.text.contains(|digit| matches!(digit, '1'..='9')));
-        !sums.is_empty() && (others.is_empty() || says_much && sums.len() >= others.len())
+        let length = |(_, cell): &(usize, &Cell)| {
+            cell.text.bytes().filter(u8::is_ascii_digit).skip_while(|digit| *digit == b'0').count()
+        };
+        sums.iter().map(length).max().is_some_and(|longest| {
+            longest >= digits && (others.is_empty() || self.rows > 1 && longest > 0 && sums.len() >= others.len())
+        })
     }
 
     /// A trailer may count the header and itself too.
@@ -186,8 +193,11 @@ impl Bottom<'_> {
         body.iter().for_each(|row| count(&mut tally, row));
         let (mut aside, mut doubts) = (0, Vec::new());
         for (at, row) in odd.iter().enumerate() {
-            let is_total = (TOTAL.is_match(label(row)) || tally.rows > 1 && WITH_TOTAL.is_match(label(row)))
-                && tally.is_summed_by(row);
+            let has_sums = tally.rows > 1 && WITH_TOTAL.is_match(label(row)) && tally.is_summed_by(row, 0);
+            let is_total = match TOTAL.is_match(label(row)) {
+                true => tally.is_summed_by(row, 0),
+                false => has_sums && (PLAINLY_TOTAL.is_match(label(row)) || tally.is_summed_by(row, 3)),
+            };
             let is_trailer = (self.is_trailer(row) || TOTAL.is_match(label(row)) && row.width < self.width)
                 && tally.is_counted_by(row);
             let follows = aside > 0 && (Self::is_sentence(row) || self.is_misfit(row) && !is_summary(row));
@@ -201,7 +211,7 @@ impl Bottom<'_> {
                 doubts.push((row, format!("a trailer, though the table has {}", counted(tally.rows, "row"))));
             } else if self.is_like_trailer(row) && at + 1 == odd.len() && tally.is_counted_by(row) {
                 doubts.push((row, "a trailer".to_owned()));
-            } else if lacks_label(row) && tally.rows > 1 && tally.is_summed_by(row) {
+            } else if has_sums || lacks_label(row) && tally.rows > 1 && tally.is_summed_by(row, 0) {
                 doubts.push((row, "a row of totals".to_owned()));
             } else if at + 1 == odd.len() && self.is_unusual(row) {
                 doubts.push((row, "a note".to_owned()));

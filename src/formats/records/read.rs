@@ -46,6 +46,10 @@ impl Survey {
             _ if is_fixed && is_long() => {
                 Some("the row is longer than its widths (check widths and format)".to_owned())
             }
+            _ if is_long() && wanted == 1 => Some(format!(
+                "the row {} (check delimiter and skip_lines, or for whole lines set last_column_takes_rest)",
+                sizes()
+            )),
             _ if is_long() => {
                 Some(format!("the row {} (check delimiter, and skip_lines if a title comes first)", sizes()))
             }

@@ -45,8 +45,8 @@ fn look(rows: &[Row], at: usize) -> Look {
         |(first, ..): &(usize, &Cell, Sort)| row.filled().any(|(at, cell)| at > *first && cell.sort == Sort::Text);
     match wholes {
         _ if are_periods => Look::Header(alike.len() + unlike.len()),
-        Some(_) if !unlike.is_empty() => Look::Header(0),
-        None if !unlike.is_empty() => Look::Doubtful,
+        Some(_) if unlike.first().is_some_and(|(name, ..)| *name < alike[0].0) => Look::Header(0),
+        _ if !unlike.is_empty() => Look::Doubtful,
         // Sizes, weeks or shops across the top look just like a name and its counts.
         Some(_) if alike.len() < row.count() && !alike.first().is_some_and(text_follows) => Look::Doubtful,
         Some(wholes) if wholes.len() > 1 && wholes.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])) => {
@@ -68,6 +68,8 @@ fn starts_table(rows: &[Row], at: usize, has_header: Option<bool>) -> bool {
     };
     // A header that is as wide as the table has no dates or numbers, and no colon.
     let is_label = |row: &Row| row.filled().any(|(_, cell)| cell.sort.is_typed() || cell.text.ends_with(':'));
+    let starts_with_label = above.iter().find(|row| !is_line(row)).is_some_and(is_label);
+    let is_label = |row: &Row| is_label(row) || starts_with_label && row.count() == 2;
     let is_smaller = |row: &Row| is_line(row) || row.count() < first.count() || (row.count() == 2 && is_label(row));
     if first.is_broken || first.is_prose() || !above.iter().all(is_smaller) {
         return false;
@@ -85,7 +87,9 @@ fn starts_table(rows: &[Row], at: usize, has_header: Option<bool>) -> bool {
         let is_sparse = 2 * row.count() <= first.count() || row.width < first.width;
         let is_full = |other: &&Row| other.reach() > row.count() || other.width > row.width;
         let body_is_wider = 2 * below.iter().filter(is_full).count() > below.len();
+        let could_name_it = row.count() == first.count() && first.filled().any(|(_, cell)| cell.sort.is_typed());
         match is_line(row) {
+            _ if could_name_it && !has_gap && !has_contrast => false,
             _ if look == Look::Doubtful && !has_gap => is_line(row) && is_worded(row),
             true if first.count() == 2 && !row.has(0) => has_contrast,
             true => {
@@ -137,7 +141,11 @@ impl Top {
         let (first, look) = (&rows[titles], look(rows, titles));
         let header_rows = match options.header_rows {
             Some(count) => count.min(rows.len() - titles),
-            None if is_upper_header(rows, titles) => 2,
+            None if is_upper_header(rows, titles) => {
+                2 + usize::from(
+                    is_upper_header(rows, titles + 1) && matches!(self::look(rows, titles + 2), Look::Header(1..)),
+                )
+            }
             None => usize::from(look != Look::Data || has_header.is_some()),
         };
         let mut top = Self { titles, header_rows, remarks: Vec::new() };
@@ -151,6 +159,15 @@ impl Top {
                 .iter()
                 .any(|row| row.raw != first.raw && row.cells.get(at).is_some_and(|other| other.text == cell.text))
         };
+        let has_hole = (1..first.width).any(|at| !first.has(at) && usual_sort(below, at).is_typed());
+        if let Some(earlier) = other_table(&rows[..titles]).filter(|_| !options.keep_all_rows) {
+            remark(
+                Remark::warning,
+                earlier,
+                "seems to start another table, which is set aside: {}. To say which is meant, set skip_lines and skip_footer.",
+                "skip_lines",
+            );
+        }
         if header_rows == 0 {
             remark(
                 Remark::note,
@@ -160,7 +177,7 @@ impl Top {
             );
         } else if has_header.is_none()
             && header_rows == 1
-            && (look == Look::Doubtful || look == Look::Header(0) && first.filled().any(recurs))
+            && (look == Look::Doubtful || look == Look::Header(0) && (has_hole || first.filled().any(recurs)))
         {
             remark(
                 Remark::warning,
@@ -172,11 +189,11 @@ impl Top {
         let is_second = |second: &&Row| {
             let is_unlike = |unlike| unlike > 1 || unlike == second.count() && first.count() > 1;
             below.len() > 2
-                && matches!(self::look(rows, titles + 1), Look::Header(unlike) if is_unlike(unlike))
+                && matches!(self::look(rows, titles + header_rows), Look::Header(unlike) if is_unlike(unlike))
                 && second.raw != first.raw
                 && !second.is_rule()
         };
-        let second = below.first().filter(|_| header_rows == 1 && options.header_rows.is_none()).filter(is_second);
+        let second = below.first().filter(|_| header_rows > 0 && options.header_rows.is_none()).filter(is_second);
         if options.skip_lines.is_none() && header_rows == 1 && may_be_title(rows, titles) {
             remark(
                 Remark::warning,
@@ -194,6 +211,15 @@ impl Top {
         }
         top
     }
+}
+
+/// The header of a table among the rows above ours. Labels with one value each are none.
+fn other_table(above: &[Row]) -> Option<&Row> {
+    let is_header = |at: &usize| {
+        let is_wide = above[*at].count() > 2 || usual_sort(&above[at + 1..], 0).is_typed();
+        is_wide && above[at + 1].count() > 1 && matches!(look(above, *at), Look::Header(1..))
+    };
+    (0..above.len().saturating_sub(1)).find(is_header).map(|at| &above[at])
 }
 
 fn may_be_title(rows: &[Row], at: usize) -> bool {

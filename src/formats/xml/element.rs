@@ -13,6 +13,8 @@ pub struct Element {
     /// Some of the text was escaped, so none of it is mere layout.
     pub has_escapes: bool,
     pub closing: Range<usize>,
+    /// How much of its parent's text stands before it.
+    place: usize,
 }
 
 impl std::ops::Deref for Element {
@@ -45,7 +47,7 @@ impl Element {
             Event::Close(closing) => {
                 let done = Self { closing, ..open.pop()? };
                 let Some(parent) = open.last_mut() else { return Some(done) };
-                parent.children.push(done);
+                parent.children.push(Self { place: parent.text.len(), ..done });
             }
         }
         None
@@ -63,6 +65,16 @@ impl Element {
     /// From its opening tag to its closing one.
     pub fn extent(&self) -> Range<usize> {
         self.tag.span.start..self.closing.end
+    }
+
+    /// Its own text with that of its children, each in its place.
+    pub fn all_text(&self) -> String {
+        let (mut text, mut at) = (String::new(), 0);
+        for child in &self.children {
+            text.extend([&self.text[at..child.place], &child.all_text()]);
+            at = child.place;
+        }
+        text + &self.text[at..]
     }
 
     /// Its own text, without the line breaks and indents of a document that is laid out for the eye.

@@ -110,6 +110,8 @@ fn unescaped(name: &str) -> String {
 enum Member<'a> {
     /// With whether all such values are numbers or flags.
     Text(Option<&'a str>, bool),
+    /// Text with elements inside it.
+    Prose(String),
     Json(String),
 }
 
@@ -119,6 +121,7 @@ impl Member<'_> {
             Self::Text(None, _) => "null".to_owned(),
             Self::Text(Some(text), true) => text.to_owned(),
             Self::Text(Some(text), false) => json_text(text),
+            Self::Prose(text) => json_text(&text),
             Self::Json(json) => json,
         }
     }
@@ -146,7 +149,11 @@ fn members<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Vec<(S
     members.extend(own.map(|own| {
         (
             TEXT.to_owned(),
-            if element.children.is_empty() { text(TEXT, Some(own)) } else { Member::Text(Some(own), false) },
+            if element.children.is_empty() {
+                text(TEXT, Some(own))
+            } else {
+                Member::Prose(element.all_text().trim().to_owned())
+            },
         )
     }));
     members
@@ -166,8 +173,8 @@ fn value<'a>(element: &'a Element, place: &Place, outline: &Outline) -> Member<'
         return list(entries, inner.map_or(place, |at| &outline.0[*at]), outline);
     }
     let is_bare = element.children.is_empty() && element.data().next().is_none() && !element.hints("struct");
-    // Beside others of its name that have attributes, it is the same kind of thing with none.
-    if is_bare && (!place.has_attributes || element.is_nil()) && (!place.has_parts() || element.value() != Some("")) {
+    // Beside others of its name that have attributes or children, it is the same kind of thing with none.
+    if is_bare && (!place.has_parts() || element.is_nil()) {
         return Member::Text(element.value(), place.are_literals.get(TEXT) == Some(&true) && !element.hints("text"));
     }
     let members = members(element, place, outline)
@@ -180,6 +187,7 @@ fn add(row: &Element, place: &Place, outline: &Outline, objects: &mut Objects) -
     for (name, member) in members(row, place, outline) {
         match member {
             Member::Text(text, _) => objects.put(&name, text.map(|text| (Class::Quoted, text.into())))?,
+            Member::Prose(text) => objects.put(&name, Some((Class::Text, text.into())))?,
             Member::Json(json) => {
                 objects.put_json(&name, &compact(&json).ok_or_else(|| limits::too_deep(row.line))?)?
             }

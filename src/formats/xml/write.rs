@@ -40,8 +40,8 @@ pub fn escaped(text: &str) -> Result<String, char> {
 fn name(text: &str) -> String {
     let mut out = String::new();
     for (at, character) in text.char_indices() {
-        let is_letter =
-            character.is_ascii_alphabetic() || character.is_alphabetic() && ('\u{c0}'..'\u{d7ff}').contains(&character);
+        let is_letter = character.is_alphabetic()
+            && matches!(character, ..'\u{80}' | '\u{c0}'..'\u{2000}' | '\u{3041}'..='\u{d7a3}');
         let is_allowed = match character {
             '_' => !text[at..].starts_with("_x"),
             'x' if at == 0 => !text.starts_with("xmlns"),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -14,10 +14,10 @@ use super::folder::Folder;
 use super::headings::heading;
 use super::settings::{ColumnName, file_name};
 use crate::formats::{Encoder, Outlet, TextFile, Trouble};
-use crate::nodes::{Context, Drafting, MAIN, TargetUse, Writing};
+use crate::nodes::{Context, Counter, Drafting, MAIN, TargetUse, Writing};
 use crate::package::{Diagnostic, free_name};
 use crate::paths;
-use crate::values::format::grouped;
+use crate::values::format::{counted, grouped};
 use crate::values::{Field, Table};
 
 const MOST_FILES: usize = 10_000;
@@ -39,7 +39,7 @@ pub fn outlet(path: &str, drafting: &Arc<dyn Drafting>) -> Result<Outlet, Troubl
 }
 
 pub fn as_text(file: TextFile) -> Begin {
-    Box::new(move |path, drafting| file.clone().begin(outlet(path, drafting)?, path))
+    Box::new(move |path, drafting| Ok(file.clone().begin(outlet(path, drafting)?, path)))
 }
 
 impl Split {
@@ -71,13 +71,28 @@ impl Split {
     pub fn lower(&self, context: &mut Context, path: &str, begin: Begin) {
         let input = context.input("input");
         let split = self.split_by.as_ref().zip(self.around_value(path)).map(|(column, around)| {
+            if around[1].contains("{}") {
+                context.refuse("path", "The value can stand in only one place. Leave one {} in the path.");
+            }
             let folder = &around[0][..around[0].len() - file_name(&around[0]).len()];
-            let folder = context.around.writes.then(|| Folder::new(context, folder));
-            (context.column(&input.schema, column, "split_by"), around, folder)
+            let clashes = context.tally(|count| {
+                let files = counted(count, "file");
+                let message = format!(
+                    "{files} got a number, since an earlier value has the same name but for its letter case or its end."
+                );
+                Diagnostic::warning(message).at("split_by")
+            });
+            Naming {
+                by: context.column(&input.schema, column, "split_by"),
+                folder: context.around.writes.then(|| Folder::new(context, folder)),
+                sources: context.around.neighbours.read_before(context.around.name),
+                taken: HashSet::new(),
+                around,
+                clashes,
+            }
         });
-        let (drafting, files, names, rows) = Default::default();
-        context.lowered.file =
-            Some(Box::new(Files { path: path.to_owned(), split, begin, drafting, files, names, rows }));
+        let (drafting, files, rows) = Default::default();
+        context.lowered.file = Some(Box::new(Files { path: path.to_owned(), split, begin, drafting, files, rows }));
         context.output(MAIN, input);
     }
 }
@@ -126,6 +141,39 @@ fn as_name(value: &str) -> String {
     name
 }
 
+/// Gives each value the path of its file.
+struct Naming {
+    by: Field,
+    around: [String; 2],
+    /// That which holds all the files, unless it is a check.
+    folder: Option<Folder>,
+    /// The files that the rows come from.
+    sources: Vec<PathBuf>,
+    taken: HashSet<String>,
+    clashes: Counter,
+}
+
+impl Naming {
+    fn path_for(&mut self, value: Option<String>) -> Result<String, Diagnostic> {
+        if self.taken.len() == MOST_FILES {
+            let (by, most) = (&self.by.name, grouped(MOST_FILES as u64));
+            let message = format!("\"{by}\" has more than {most} values, which is the limit for files.");
+            return Err(Diagnostic::error(message).at("split_by"));
+        }
+        let (wanted, [start, end]) = (as_name(&heading(value)), &self.around);
+        let name = unique(&wanted, &mut self.taken);
+        self.clashes.add((name != wanted).into());
+        let path = format!("{start}{name}{end}");
+        let Some(folder) = &self.folder else { return Ok(path) };
+        // The name is harmless by now, but a link of that name could still lead elsewhere.
+        let file = folder.file(&path[folder.name.len()..]).map_err(|why| explained(why.into(), &path))?;
+        match self.sources.contains(&file) {
+            true => Err(explained("these rows are read from it. Choose another folder".to_owned().into(), &path)),
+            false => Ok(path),
+        }
+    }
+}
+
 struct File {
     path: String,
     encoder: Box<dyn Encoder>,
@@ -134,12 +182,10 @@ struct File {
 
 struct Files {
     path: String,
-    /// The column, the texts around its value, and the folder that holds all the files.
-    split: Option<(Field, [String; 2], Option<Folder>)>,
+    split: Option<Naming>,
     begin: Begin,
     drafting: Option<Arc<dyn Drafting>>,
     files: IndexMap<Option<String>, File>,
-    names: HashSet<String>,
     /// Those of the batches so far.
     rows: usize,
 }
@@ -162,28 +208,12 @@ fn explained(trouble: Trouble, path: &str) -> Diagnostic {
 impl Files {
     fn file(&mut self, value: Option<String>) -> Result<&mut File, Diagnostic> {
         if !self.files.contains_key(&value) {
-            let path = self.path_for(value.clone())?;
+            let path = self.split.as_mut().map_or(Ok(self.path.clone()), |split| split.path_for(value.clone()))?;
             let drafting = self.drafting.as_ref().ok_or_else(|| Diagnostic::internal("the file was not begun"))?;
             let encoder = (self.begin)(&path, drafting).map_err(|trouble| explained(trouble, &path))?;
             self.files.insert(value.clone(), File { path, encoder, rows: 0 });
         }
         Ok(&mut self.files[&value])
-    }
-
-    fn path_for(&mut self, value: Option<String>) -> Result<String, Diagnostic> {
-        let Some((by, [start, end], Some(folder))) = &self.split else { return Ok(self.path.clone()) };
-        if self.files.len() == MOST_FILES {
-            let message = format!(
-                "\"{}\" has more than {} values, which is the limit for files.",
-                by.name,
-                grouped(MOST_FILES as u64)
-            );
-            return Err(Diagnostic::error(message).at("split_by"));
-        }
-        let path = format!("{start}{}{end}", unique(&as_name(&heading(value)), &mut self.names));
-        // The name is harmless by now, but a link of that name could still lead elsewhere.
-        folder.file(&path[folder.name.len()..]).map_err(|why| explained(why.into(), &path))?;
-        Ok(path)
     }
 
     fn write(
@@ -207,7 +237,7 @@ impl Writing for Files {
     }
 
     fn take(&mut self, rows: &Table) -> Result<(), Diagnostic> {
-        match self.split.as_ref().map(|(by, ..)| parted(rows, by)).transpose()? {
+        match self.split.as_ref().map(|split| parted(rows, &split.by)).transpose()? {
             Some(groups) => groups
                 .into_iter()
                 .try_for_each(|(value, rows, positions)| self.write(value, &rows, |row| positions[row] as usize))?,

@@ -275,7 +275,7 @@ impl WriteCsv {
         };
         Ok((
             TextFile { start, between: b"", end: Vec::new(), encode: Arc::new(encode), extension: "csv" },
-            Marks { header, line_end },
+            Marks { header, line_end, encoding },
         ))
     }
 }
@@ -300,7 +300,7 @@ fn appending(file: TextFile, marks: Marks) -> Begin {
         if let Some(earlier) = earlier.map(|earlier| Source::open(&earlier)).transpose()? {
             file.start = marks.carry_over(&earlier, file.start, &mut outlet)?;
         }
-        file.begin(outlet, path)
+        Ok(file.begin(outlet, path))
     })
 }
 

@@ -1,5 +1,5 @@
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::formats::excel::{self, Look, MOST_ROWS, sheet_name_problem};
 use crate::formats::listing::extension_of;
@@ -10,6 +10,7 @@ use crate::nodes::support::writing::{Split, parted, unique};
 use crate::nodes::{Counter, Drafting};
 use crate::values::Table;
 use crate::values::format::{grouped, quoted};
+use regex::Regex;
 
 /// Writes the rows to a sheet of a workbook, as typed cells below a frozen header. The other sheets stay as they are,
 /// and several nodes can write to one workbook.
@@ -101,7 +102,7 @@ impl Encoder for Book {
 
     fn finish(self: Box<Self>) -> Result<(), Trouble> {
         let mut taken = HashSet::new();
-        let sheets: Vec<(String, Table)> = match self.by.as_ref().filter(|_| self.rows.height() > 0) {
+        let mut sheets: Vec<(String, Table)> = match &self.by {
             Some(by) => parted(&self.rows, by)?
                 .into_iter()
                 .map(|(value, rows, _)| (sheet_name(&heading(value), &mut taken), rows))
@@ -119,7 +120,9 @@ impl Encoder for Book {
         if earlier.is_none() && extension_of(&self.path) == "xlsm" {
             return Err("a new workbook has no macros. End its name in .xlsx".to_owned().into());
         }
-        let earlier = earlier.map(|earlier| Source::open(&earlier)).transpose()?;
+        let earlier = earlier.map(|earlier| Source::open(&earlier)).transpose()?.filter(|earlier| earlier.length() > 0);
+        // A workbook needs a sheet.
+        sheets.extend((sheets.is_empty() && earlier.is_none()).then(|| (self.sheet.clone(), self.rows.clone())));
         let grafted =
             excel::graft(earlier, &sheets, &self.look, Outlet::new(place)).map_err(|(at, trouble)| match trouble {
                 Trouble::Value { row, column, reason } => {
@@ -135,12 +138,22 @@ impl Encoder for Book {
     }
 }
 
+/// Among the digits of a number, letters need quotes. `plain` is a format without what it has in quotes.
+fn has_bare_word(plain: &str) -> bool {
+    static ALLOWED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)[\\_*].|\[[^\]]*\]|e[+-]|general|s\.0+").expect("the pattern is valid"));
+    let has_both =
+        |section: &str| section.contains(['0', '#']) && section.contains(|sign: char| sign.is_ascii_alphabetic());
+    ALLOWED.replace_all(plain, "").split(';').any(has_both)
+}
+
 /// Excel would offer to repair a workbook that has such a format.
 fn is_broken_format(code: &str) -> bool {
     let plain: String = code.replace("\\\"", "").split('"').step_by(2).collect();
     let is_open = code.replace("\\\"", "").matches('"').count() % 2 == 1
         || plain.matches('[').count() != plain.matches(']').count();
     is_open
+        || has_bare_word(&plain)
         || code.trim().is_empty()
         || code.len() > 255
         || plain.matches(';').count() > 3
@@ -154,7 +167,10 @@ impl WriteExcel {
             if is_broken_format(code) {
                 context.refuse(
                     &format!("formats.{name}"),
-                    format!("{} is not a number format such as \"#,##0.00\".", quoted(code)),
+                    format!(
+                        "{} is not a number format such as #,##0.00, or 0 \"kg\" with its word in quotes.",
+                        quoted(code)
+                    ),
                 );
             }
         }

@@ -88,6 +88,10 @@ pub struct Doubt {
 }
 
 impl Doubt {
+    fn surprising(reason: String) -> Self {
+        Self { reason, setting: "types", advice: "For another type, pin it", is_ambiguous: false }
+    }
+
     fn ambiguous(example: Option<&str>, why: &str, setting: &'static str, advice: &'static str) -> Self {
         Self { reason: format!("{} {why}", quoted(example.unwrap_or_default())), setting, advice, is_ambiguous: true }
     }
@@ -100,8 +104,8 @@ pub struct Evidence {
     values: u64,
     /// That value.
     spoiler: Option<String>,
-    /// It looks like a number or a date, but the file calls it text.
-    is_saved_as_text: bool,
+    /// Why it is no number or date, if it looks like one.
+    near_miss: Option<&'static str>,
     not_flags: bool,
     numbers: Numbers,
     moments: Moments,
@@ -110,6 +114,9 @@ pub struct Evidence {
     /// Some value shows that the file has another way to write a missing one than `""`.
     has_bare_value: bool,
 }
+
+const SAVED_AS_TEXT: &str = "is saved as text";
+const UNLIKE: &str = "is unlike the values above it";
 
 /// Whole numbers are left out, since those that are saved as text are mostly codes.
 fn is_typed_if_bare(text: &str) -> bool {
@@ -146,9 +153,11 @@ impl Evidence {
             self.values += 1;
         } else {
             self.spoiler = Some(quoted(text));
-            let is_among_numbers = self.values > 0 && text.parse::<i64>().is_ok();
-            self.is_saved_as_text =
-                matches!(class, Class::Text | Class::JsonText) && (is_among_numbers || is_typed_if_bare(text));
+            self.near_miss = match class {
+                Class::Text | Class::JsonText if self.values > 0 && text.parse::<i64>().is_ok() => Some(SAVED_AS_TEXT),
+                Class::Text | Class::JsonText => is_typed_if_bare(text).then_some(SAVED_AS_TEXT),
+                _ => (self.values > 0 && is_typed_if_bare(text)).then_some(UNLIKE),
+            };
             self.numbers.note_unit(is_open && text.len() < 40 && amount::has_unit(text));
         }
     }
@@ -178,7 +187,7 @@ impl Evidence {
             return;
         }
         self.values += later.values;
-        (self.spoiler, self.is_saved_as_text) = (later.spoiler, later.is_saved_as_text);
+        (self.spoiler, self.near_miss) = (later.spoiler, later.near_miss);
         self.not_flags |= later.not_flags;
         self.numbers.merge(later.numbers);
         self.moments.merge(later.moments);
@@ -204,18 +213,18 @@ impl Evidence {
         }
         match self.numbers.verdict(habits).or_else(|| self.moments.verdict(habits)) {
             Some(Ok(guess)) => guess,
-            doubt => Guess { doubt: doubt.and_then(Result::err), ..plain(Type::TEXT) },
+            Some(Err(doubt)) => Guess { doubt: Some(doubt), ..plain(Type::TEXT) },
+            None => {
+                let doubt = Doubt::surprising("its values have no one spelling".to_owned());
+                Guess { doubt: Some(doubt), ..plain(Type::TEXT) }
+            }
         }
     }
 
     fn surprise(&self, spoiler: &str) -> Option<Doubt> {
         const ENOUGH_TO_EXPECT_A_TYPE: u64 = 10;
-        let reason = match self.numbers.has_unit() {
-            true => format!("{spoiler} has a unit"),
-            false if self.is_saved_as_text => format!("{spoiler} is saved as text"),
-            false if self.values >= ENOUGH_TO_EXPECT_A_TYPE => format!("{spoiler} is unlike the values above it"),
-            false => return None,
-        };
-        Some(Doubt { reason, setting: "types", advice: "For another type, pin it", is_ambiguous: false })
+        let why = self.numbers.has_unit().then_some("has a unit").or(self.near_miss);
+        let why = why.or((self.values >= ENOUGH_TO_EXPECT_A_TYPE).then_some(UNLIKE))?;
+        Some(Doubt::surprising(format!("{spoiler} {why}")))
     }
 }

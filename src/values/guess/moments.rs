@@ -5,6 +5,8 @@ use crate::values::parse::{self, DateOrder, Moment};
 use crate::values::written::loosely;
 use crate::values::{Type, calendar};
 
+const SEPARATORS: &[u8] = b"./-";
+
 #[derive(Clone, Debug, Default)]
 pub struct Moments {
     not_day_first: bool,
@@ -14,6 +16,8 @@ pub struct Moments {
     has_offset: bool,
     lacks_offset: bool,
     is_respelt: bool,
+    /// Which of `SEPARATORS` the dates have that start with a day or a month.
+    separators: u8,
     /// The first date that has two readings, and the first with a year of two digits.
     swappable: Option<String>,
     short_year: Option<String>,
@@ -51,6 +55,10 @@ impl Moments {
         self.has_clock |= text.len() > 10 && text.contains(':');
         self.has_offset |= moment.offset.is_some();
         self.lacks_offset |= moment.offset.is_none();
+        if day_first != month_first {
+            let separator = text.bytes().find_map(|byte| SEPARATORS.iter().position(|known| *known == byte));
+            self.separators |= separator.map_or(0, |at| 1 << at);
+        }
         if day_first.zip(month_first).is_some_and(|(one, other)| one != other) {
             self.swappable.get_or_insert_with(|| text.to_owned());
         }
@@ -94,6 +102,7 @@ impl Moments {
         self.has_offset |= later.has_offset;
         self.lacks_offset |= later.lacks_offset;
         self.is_respelt |= later.is_respelt;
+        self.separators |= later.separators;
         self.swappable = self.swappable.take().or(later.swappable);
         self.short_year = self.short_year.take().or(later.short_year);
     }
@@ -106,13 +115,15 @@ impl Moments {
         let doubt = |example: &Option<String>, why, advice| {
             Some(Err(Doubt::ambiguous(example.as_deref(), why, "date_order", advice)))
         };
+        // 13.01.2024 says nothing about 01/02/2024.
+        let is_unsettled = self.not_day_first == self.not_month_first || self.separators.count_ones() > 1;
         let order = match (habits.date_order, self.not_day_first, self.not_month_first) {
             (_, true, true) => return None,
             (None, ..) if self.short_year.is_some() => {
                 let advice = "Set date_order to read it as a date from 1950 to 2049";
                 return doubt(&self.short_year, "has a year of two digits", advice);
             }
-            (None, false, false) if self.swappable.is_some() => {
+            (None, ..) if is_unsettled && self.swappable.is_some() => {
                 let advice = "Set date_order to \"dmy\" or \"mdy\"";
                 return doubt(&self.swappable, "could have the day or the month first", advice);
             }

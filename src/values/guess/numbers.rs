@@ -95,6 +95,9 @@ pub struct Numbers {
     has_unit: bool,
     /// The first value that each mark makes another number of.
     two_ways: Option<String>,
+    /// For each of the marks, the first value that has the other one once and no more, and whether any has more.
+    lone_others: [Option<String>; 2],
+    shows_groups: bool,
     /// The first like `12E3`, and the first like `(1)` or `123 456`.
     bare_exponent: Option<String>,
     like_code: Option<String>,
@@ -102,15 +105,16 @@ pub struct Numbers {
 
 impl Default for Numbers {
     fn default() -> Self {
-        let (is_respelt, clear_exponent, has_unit, two_ways, bare_exponent, like_code) = Default::default();
         Self {
             readings: [Some(Needs::NOTHING); 2],
-            is_respelt,
-            clear_exponent,
-            has_unit,
-            two_ways,
-            bare_exponent,
-            like_code,
+            is_respelt: false,
+            clear_exponent: false,
+            has_unit: false,
+            two_ways: None,
+            lone_others: [None, None],
+            shows_groups: false,
+            bare_exponent: None,
+            like_code: None,
         }
     }
 }
@@ -140,6 +144,9 @@ impl Numbers {
                 found[at] = respelt(text, MARKS[at]).and_then(|text| Needs::of(&text, false, may_be_float));
             }
             self.is_respelt |= plain.is_none();
+            if plain.is_none() || self.readings[1].is_some() {
+                self.note_marks(text);
+            }
             if matches!(found, [Some(one), Some(other)] if one.scale != other.scale) {
                 keep_first(&mut self.two_ways, text);
             }
@@ -153,6 +160,14 @@ impl Numbers {
         }
         self.narrow(found);
         self.readings.iter().any(Option::is_some)
+    }
+
+    fn note_marks(&mut self, text: &str) {
+        match text.bytes().filter(|sign| matches!(sign, b'.' | b',')).count() {
+            0 => {}
+            1 => keep_first(&mut self.lone_others[usize::from(text.contains('.'))], text),
+            _ => self.shows_groups = true,
+        }
     }
 
     fn narrow(&mut self, found: [Option<Needs>; 2]) {
@@ -181,6 +196,10 @@ impl Numbers {
         self.clear_exponent |= later.clear_exponent;
         self.has_unit |= later.has_unit;
         self.two_ways = self.two_ways.take().or(later.two_ways);
+        self.shows_groups |= later.shows_groups;
+        for (known, later) in self.lone_others.iter_mut().zip(later.lone_others) {
+            *known = known.take().or(later);
+        }
         self.bare_exponent = self.bare_exponent.take().or(later.bare_exponent);
         self.like_code = self.like_code.take().or(later.like_code);
     }
@@ -190,25 +209,28 @@ impl Numbers {
         let two_ways = self.two_ways.as_deref().filter(|_| self.is_respelt || habits.comma_likely);
         let mark = match (habits.decimal_mark, self.readings) {
             (Some(mark), _) => mark,
-            (None, [Some(_), Some(_)]) if two_ways.is_some() => {
-                let why = "has a mark that could mean decimals or thousands";
-                return Some(Err(Doubt::ambiguous(
-                    two_ways,
-                    why,
-                    "decimal_mark",
-                    "Set decimal_mark to \".\" or \",\"",
-                )));
-            }
             (None, [Some(_), _]) => DecimalMark::Point,
             (None, _) => DecimalMark::Comma,
         };
-        let needs = self.readings[usize::from(mark == DecimalMark::Comma)]?;
+        let is_comma = mark == DecimalMark::Comma;
+        let needs = self.readings[usize::from(is_comma)]?;
+        // One stray 2,5 must not make a thousand times as much of every 1.234 in a file that has points.
+        let is_foreign = is_comma != habits.comma_likely && !self.shows_groups;
+        let in_doubt = match self.readings {
+            [Some(_), Some(_)] => two_ways,
+            _ => self.lone_others[usize::from(is_comma)].as_deref().filter(|_| is_foreign),
+        };
+        if in_doubt.is_some() && habits.decimal_mark.is_none() {
+            let (why, advice) =
+                ("has a mark that could mean decimals or thousands", "Set decimal_mark to \".\" or \",\"");
+            return Some(Err(Doubt::ambiguous(in_doubt, why, "decimal_mark", advice)));
+        }
         let code = self.bare_exponent.as_deref().filter(|_| !self.clear_exponent);
         if let Some(code) = code.or(self.like_code.as_deref().filter(|_| needs.fits_integer)) {
             let advice = "If it is a number, pin the column in types";
             return Some(Err(Doubt::ambiguous(Some(code), "looks like a code", "types", advice)));
         }
-        let is_respelt = self.is_respelt || (mark == DecimalMark::Comma && self.two_ways.is_some());
+        let is_respelt = self.is_respelt || (is_comma && self.two_ways.is_some());
         let says_which = habits.decimal_mark.is_some() || self.readings.iter().any(Option::is_none);
         Some(Ok(Guess {
             mark: (is_respelt && says_which).then_some(mark),

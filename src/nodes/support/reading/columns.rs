@@ -12,7 +12,8 @@ use crate::spelling::same_names;
 use crate::values::convert::allowed;
 use crate::values::format::quoted;
 use crate::values::guess::{Evidence, Guess, Habits};
-use crate::values::{Field, Schema, Type};
+use crate::values::written::amount::DecimalMark;
+use crate::values::{Decimal, Field, Places, Schema, Type};
 
 pub struct Columns {
     pub schema: Schema,
@@ -143,12 +144,18 @@ impl Reading<'_> {
         let findings = origins.iter().map(|(piece, at)| (self.pieces[*piece].part.findings(), *at));
         let contents: Vec<(&Content, Habits)> =
             findings.map(|(findings, at)| (&findings.columns[at].content, findings.habits)).collect();
-        let own = contents.iter().map(|(content, habits)| match content {
-            Content::Guessed(evidence) => evidence.verdict(*habits),
-            Content::Pinned(guess) => guess.clone(),
-            Content::Stated(kind) => Guess::plain(*kind, *habits),
-        });
-        let mut own: Vec<Guess> = own.collect();
+        let verdicts = |comma_likely: bool| -> Vec<Guess> {
+            let own = contents.iter().map(|(content, habits)| match content {
+                Content::Guessed(evidence) => {
+                    evidence.verdict(Habits { comma_likely: habits.comma_likely || comma_likely, ..*habits })
+                }
+                Content::Pinned(guess) => guess.clone(),
+                Content::Stated(kind) => Guess::plain(*kind, *habits),
+            });
+            own.collect()
+        };
+        // Beside a file with decimal commas, 1.234 is in doubt.
+        let mut own = verdicts(verdicts(false).iter().any(|guess| guess.mark == Some(DecimalMark::Comma)));
         let kind = match self.types.types.get(name).map(|kind| kind.kind()) {
             Some(kind) => {
                 if let Some(stated) = own.iter().find(|guess| !allowed(guess.kind, kind)) {
@@ -185,6 +192,13 @@ impl Reading<'_> {
             );
         }
         let common = guesses.iter().try_fold(Type::Empty, |all, guess| all.common(guess.kind));
+        let has_zeros = |guess: &Guess| matches!(guess.kind, Type::Decimal(own) if own.places != Places::Trimmed);
+        let common = common.map(|kind| match kind {
+            Type::Decimal(all) if !guesses.iter().any(has_zeros) => {
+                Type::Decimal(Decimal { places: Places::Trimmed, ..all })
+            }
+            kind => kind,
+        });
         common.unwrap_or_else(|| {
             let kind = if guesses.iter().any(|guess| guess.kind.is_nested()) { Type::JSON } else { Type::TEXT };
             context.report(
@@ -198,19 +212,15 @@ impl Reading<'_> {
     }
 }
 
-/// The verdict on all files as one, which also settles what is in doubt in one of them.
+/// The verdict on all files as one, which also settles what is in doubt in one of them. Files with other habits may
+/// come from elsewhere, and so say nothing about each other.
 fn together(contents: &[(&Content, Habits)]) -> Option<Guess> {
-    let (mut all, mut habits) = (Evidence::default(), contents.first()?.1);
+    let (mut all, habits) = (Evidence::default(), contents.first()?.1);
     for (content, own) in contents {
-        let Content::Guessed(evidence) = content else { return None };
+        let (Content::Guessed(evidence), true) = (content, *own == habits) else { return None };
         all.merge((**evidence).clone());
-        habits.comma_likely |= own.comma_likely;
     }
-    let guess = all.verdict(habits);
-    // A point that is decimal in one file may well mark thousands in a file from elsewhere.
-    let is_in_doubt = |(content, habits): &(&Content, Habits)| matches!(content, Content::Guessed(own) if own.verdict(*habits).doubt.is_some_and(|doubt| doubt.setting == "decimal_mark"));
-    let are_alike = contents.iter().all(|(_, own)| own.comma_likely == habits.comma_likely);
-    (are_alike || !guess.kind.is_number() || !contents.iter().any(is_in_doubt)).then_some(guess)
+    Some(all.verdict(habits))
 }
 
 /// Whether each file has numbers or dates by itself, but in another spelling than the next.

@@ -127,13 +127,28 @@ impl Finder<'_, '_> {
         let others = found.extract_if(.., |(name, _)| selection.is_whole && !is_wanted(name)).collect();
         self.pass_over(others, "of another format");
         let folder = paths::relative(&selection.folder, &self.folder, 2);
+        let inner = selection.inner_folders();
+        let deeper = inner.iter().min().map(|first| {
+            let pattern = Path::new(&folder).join("**").join(format!("*.{}", self.extensions[0]));
+            let more = if inner.len() > 1 { " and more" } else { "" };
+            format!(
+                "Passed over the folder {first}{more}. To read inner folders, write a pattern such as {}",
+                pattern.display()
+            )
+        });
+        if let Some(deeper) = deeper.as_ref().filter(|_| !found.is_empty()) {
+            self.context.report(Diagnostic::note(format!("{deeper}.")).at("path"));
+        }
         let file = |(name, place): (String, PathBuf)| File {
             path: Path::new(&folder).join(&name).to_string_lossy().into_owned(),
             name,
             place,
         };
         Ok(Some(match (found.is_empty(), selection.is_whole) {
-            (true, true) => Err(format!("the folder has no file that ends in .{}", self.extensions.join(" or ."))),
+            (true, true) => {
+                let lack = format!("the folder has no file that ends in .{}", self.extensions.join(" or ."));
+                Err(deeper.map_or(lack.clone(), |deeper| format!("{lack}. {deeper}")))
+            }
             (true, false) => Err("no file fits this pattern".to_owned()),
             (false, _) => Ok(found.into_iter().map(file).collect()),
         }))
