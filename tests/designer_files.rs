@@ -56,7 +56,7 @@ fn a_dropped_file_gets_the_reader_for_its_format_and_its_sheets_are_offered() {
         ["read_json", "read_excel"]
     );
     window.click("Node b");
-    window.expect(&["Sheet: One", "11"]);
+    window.expect(&["One", "11"]);
     window.choose("Sheet", "all");
     window.expect(&["11", "22"]);
 }

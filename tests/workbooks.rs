@@ -34,7 +34,7 @@ fn a_report_gives_its_table() {
     assert_eq!(folder.rows("in"), rows);
     assert_mentions(
         &folder.said("in"),
-        &["1 row above the table", "2 rows below the table", "1 empty row", "Filled in 1 row"],
+        &["1 row above the table", "2 rows below the table", "1 empty row", "Filled in 1 row", "header of 2 rows"],
     );
 }
 

@@ -138,20 +138,27 @@ impl Top {
             return Self { titles, ..Self::default() };
         }
         titles -= usize::from(titles > 0 && options.header_rows != Some(1) && is_upper_header(rows, titles - 1));
-        let (first, look) = (&rows[titles], look(rows, titles));
         let header_rows = match options.header_rows {
             Some(count) => count.min(rows.len() - titles),
             None if is_upper_header(rows, titles) => {
                 2 + usize::from(
-                    is_upper_header(rows, titles + 1) && matches!(self::look(rows, titles + 2), Look::Header(1..)),
+                    is_upper_header(rows, titles + 1) && matches!(look(rows, titles + 2), Look::Header(1..)),
                 )
             }
-            None => usize::from(look != Look::Data || has_header.is_some()),
+            None => usize::from(look(rows, titles) != Look::Data || has_header.is_some()),
         };
         let mut top = Self { titles, header_rows, remarks: Vec::new() };
+        top.remark_on(rows, options, has_header, word);
+        top
+    }
+
+    /// Says what was decided, and what could be otherwise.
+    fn remark_on(&mut self, rows: &[Row], options: &Options, has_header: Option<bool>, word: &str) {
+        let (titles, header_rows) = (self.titles, self.header_rows);
+        let (first, look) = (&rows[titles], look(rows, titles));
         let mut remark = |remark: fn(String) -> Remark, row: &Row, message: &str, setting: &str| {
             let message = format!("{word} {} {}", row.line, message.replace("{}", &quoted(&row.text)));
-            top.remarks.push(remark(message).at(setting));
+            self.remarks.push(remark(message).at(setting));
         };
         let below = &rows[titles + header_rows..];
         let recurs = |(at, cell): (usize, &Cell)| {
@@ -167,6 +174,12 @@ impl Top {
                 "seems to start another table, which is set aside: {}. To say which is meant, set skip_lines and skip_footer.",
                 "skip_lines",
             );
+        }
+        if header_rows > 1 && options.header_rows.is_none() {
+            let message = format!(
+                "starts a header of {header_rows} rows, whose names are joined. To change that, set header_rows."
+            );
+            remark(Remark::note, first, &message, "header_rows");
         }
         if header_rows == 0 {
             remark(
@@ -209,7 +222,6 @@ impl Top {
                 "header_rows",
             );
         }
-        top
     }
 }
 
