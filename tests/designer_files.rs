@@ -24,6 +24,14 @@ fn what_was_found_is_shown_and_can_be_pinned() {
 }
 
 #[test]
+fn messages_that_have_no_room_above_the_rows_are_counted() {
+    let content = "Sales in March\n\nday,net,unit\n01/02/2024,1,5 €\n\n03/04/2024,2,6 €\nTotal,3,\n";
+    let folder = Folder::new().file("in.csv", content);
+    let mut window = Window::open(&folder, Some("in.csv"));
+    window.expect(&["and 3 more", "Day first"]);
+}
+
+#[test]
 fn one_click_keeps_what_was_set_aside() {
     let folder = Folder::new().file("in.csv", "item,n\nnut,2\nbolt,3\nTotal,5\n");
     let mut window = Window::open(&folder, Some("in.csv"));

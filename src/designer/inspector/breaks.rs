@@ -50,8 +50,7 @@ impl Form<'_> {
         });
         let Some(new) = typed.or(clicked.map(|at| toggled(&widths, at, length).into())) else { return false };
         // Without the gaps to go by, these would no longer be found.
-        let kept =
-            ["format", "skip_lines", "skip_footer"].map(|name| Some((name, found(name).filter(|value| *value != 0)?)));
+        let kept = ["format", "skip_lines"].map(|name| Some((name, found(name).filter(|value| *value != 0)?)));
         kept.into_iter().flatten().for_each(|(name, value)| self.set(name, Some(value)));
         *value = new;
         true

@@ -10,6 +10,7 @@ use crate::designer::widgets::{self, icon_button, icon_switch, link_button};
 use crate::designer::worker::Rows;
 use crate::designer::workspace::Workspace;
 use crate::nodes::{Extent, Figure, MAIN};
+use crate::package::{Diagnostic, Severity};
 use crate::values::Schema;
 use crate::values::format::{counted, grouped};
 
@@ -86,7 +87,7 @@ impl Results {
             ui.horizontal_wrapped(|ui| status(ui, workspace, &title, answer.rows.as_ref(), commands));
             if let Some(rows) = &answer.rows {
                 let own = rows.preview.messages.iter().filter(|message| message.node.as_ref() == Some(&port.node));
-                answer.errors.iter().chain(own).take(2).for_each(|message| widgets::message(ui, message));
+                gravest_messages(ui, answer.errors.iter().chain(own).collect());
                 self.choices.show(ui, workspace);
                 view_bar(ui, workspace, &rows.preview.table.schema, commands);
             }
@@ -186,4 +187,15 @@ fn view_bar(ui: &mut Ui, workspace: &mut Workspace, columns: &Schema, commands: 
             });
         },
     );
+}
+
+/// The rows need the room, so the others show when pointed at.
+fn gravest_messages(ui: &mut Ui, mut all: Vec<&Diagnostic>) {
+    all.sort_by_key(|message| message.severity == Severity::Note);
+    let (shown, others) = all.split_at(if all.len() > 3 { 2 } else { all.len() });
+    shown.iter().for_each(|message| widgets::message(ui, message));
+    if !others.is_empty() {
+        ui.weak(format!("and {} more", others.len()))
+            .on_hover_ui(|ui| others.iter().take(20).for_each(|message| widgets::message(ui, message)));
+    }
 }
