@@ -27,7 +27,7 @@ fn what_was_found_is_shown_and_can_be_pinned() {
 fn messages_that_have_no_room_above_the_rows_are_counted() {
     let content = "Sales in March\n\nday,net,unit\n01/02/2024,1,5 €\n\n03/04/2024,2,6 €\nTotal,3,\n";
     let folder = Folder::new().file("in.csv", content);
-    Window::open(&folder, Some("in.csv")).expect(&["and 3 more", "Day first"]);
+    Window::open(&folder, Some("in.csv")).expect(&["and 3 more", "Choices for Date order"]);
 }
 
 #[test]

@@ -176,6 +176,7 @@ fn a_doubtful_row_stays_with_a_warning_that_names_it_and_the_setting() {
 fn what_can_be_read_in_two_ways_is_named() {
     for (content, words) in [
         ("id,name\n1,a\n2,b\n\nsku,price,n\nx,1.5,2\ny,2.5,3\n", ["Line 1", "another table"]),
+        ("id,n\n1,2\n\u{c}Page 2\nid,n\n3,4\n", ["Line 3", "new page"]),
         ("Alice,,London\nBob,12,Paris\nCy,13,Rome\n", ["looks like data", "set header"]),
         ("k,v\na,1.234\nc,12.750\nb,\"2,5\"\n", ["\"1.234\"", "decimal_mark"]),
         ("k;v\na;1,234\nb;2.5\n", ["\"1,234\"", "decimal_mark"]),
@@ -226,6 +227,8 @@ fn a_pinned_type_reads_peoples_spellings() {
         &source_of("in.csv", "types.n = 'integer'", "n\n\"1,234\"\n").failure(),
         &["line 2", "decimal_mark"],
     );
+    let stray = source_of("in.csv", "types.n = 'decimal(8,3)'", "k,n\na,1.234\nb,\"2,5\"\n");
+    assert_mentions(&stray.failure(), &["line 3", "2,5"]);
 }
 
 #[test]

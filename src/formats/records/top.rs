@@ -199,6 +199,10 @@ impl Top {
                 "header",
             );
         }
+        if let Some(page) = below.iter().find(|row| row.raw.starts_with('\u{c}')) {
+            let message = "starts a new page, and may be its title: {}. If it is, filter it out.";
+            remark(Remark::warning, page, message, "skip_lines");
+        }
         let is_second = |second: &&Row| {
             let is_unlike = |unlike| unlike > 1 || unlike == second.count() && first.count() > 1;
             below.len() > 2

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use polars::prelude::PolarsResult;
 
-use super::{Class, Doubt, Habits, is_null_word};
+use super::{Class, Doubt, Evidence, Habits, is_null_word};
 use crate::values::convert::{Rules, from_text};
 use crate::values::nested::json_text;
 use crate::values::parse::{self, DateOrder};
@@ -33,8 +33,20 @@ impl Guess {
     }
 
     /// A type that the user has chosen, in the spelling that was set, or else that of the first value which shows one.
-    pub fn pinned(kind: Type, habits: Habits, values: impl Iterator<Item = Self> + Clone) -> Self {
-        let shown_mark = || values.clone().find_map(|value| value.mark);
+    pub fn pinned<'a>(kind: Type, habits: Habits, cells: impl Iterator<Item = (&'a str, Class)> + Clone) -> Self {
+        let verdict = |cells: &mut dyn Iterator<Item = (&str, Class)>, habits| {
+            let mut evidence = Evidence::default();
+            cells.for_each(|(text, class)| evidence.observe(text, class));
+            evidence.verdict(habits)
+        };
+        let values = cells.clone().map(|cell| verdict(&mut std::iter::once(cell), Habits::default()));
+        let shown_mark = || {
+            let mut numbers = cells
+                .clone()
+                .filter(|(text, class)| Evidence::sort_of(text, *class).is_typed() && !amount::has_unit(text));
+            let is_in_doubt = verdict(&mut numbers, habits).doubt.is_some_and(|doubt| doubt.setting == "decimal_mark");
+            values.clone().find_map(|value| value.mark).filter(|_| !is_in_doubt)
+        };
         let mark = kind.is_number().then(|| habits.decimal_mark.or_else(shown_mark)).flatten();
         let shown_order = || values.clone().find(|value| value.needs_order)?.date_order;
         let date_order = kind.has_date().then(|| habits.date_order.or_else(shown_order)).flatten();

@@ -8,7 +8,7 @@ use crate::formats::{Column, Content, Reason, limits};
 use crate::spelling::same_names;
 use crate::values::Type;
 use crate::values::format::counted;
-use crate::values::guess::{Evidence, Guess};
+use crate::values::guess::Guess;
 
 impl Survey {
     /// Names the columns, and leaves the chunker at the first row of data.
@@ -117,12 +117,8 @@ impl Survey {
         let names: Vec<&str> = self.findings.columns.iter().map(|column| &*column.name).collect();
         let places = same_names(self.options.types.iter().map(|(name, _)| &**name), &names);
         for (at, (_, kind)) in places.into_iter().zip(&self.options.types).filter_map(|(at, pin)| Some((at?, pin))) {
-            let shown = first_rows.iter().filter_map(|row| row.cells.get(at)).map(|cell| {
-                let mut evidence = Evidence::default();
-                evidence.observe(&cell.text, cell.class);
-                evidence.verdict(Default::default())
-            });
-            let guess = Guess::pinned(*kind, self.options.habits, shown);
+            let cells = first_rows.iter().filter_map(|row| row.cells.get(at));
+            let guess = Guess::pinned(*kind, self.options.habits, cells.map(|cell| (&*cell.text, cell.class)));
             let column = &mut self.findings.columns[at];
             if !self.options.raw.contains(&at) {
                 (column.content, column.is_spare) = (Content::Pinned(guess), false);
