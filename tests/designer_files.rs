@@ -16,11 +16,10 @@ fn what_was_found_is_shown_and_can_be_pinned() {
     window.click("Pin what was found: Pinned types");
     assert_eq!(window.setting("in", "types"), "{'day':'date','net':'decimal(18,2)'}");
     window.click("Pin all that was found");
-    let pinned =
-        ["skip_lines", "skip_footer", "header", "decimal_mark", "date_order"].map(|name| window.setting("in", name));
-    assert_eq!(pinned, ["2", "1", "true", "','", "'dmy'"]);
+    let pinned = ["skip_lines", "header", "decimal_mark", "date_order"].map(|name| window.setting("in", name));
+    assert_eq!(pinned, ["2", "true", "','", "'dmy'"]);
     window.expect(&["1200.50", "2024-03-14"]);
-    assert!(!window.shows("Pin all that was found"));
+    assert!(!window.shows("Pin all that was found") && window.shows("Rows in the footer"));
 }
 
 #[test]

@@ -77,13 +77,15 @@ impl<'a> Form<'a> {
                 };
                 let names = inspection.files.iter().take(30).cloned().collect::<Vec<_>>().join("\n");
                 ui.label(RichText::new(format!("Found in {place}")).font(theme::bold(12.5))).on_hover_text(names);
+                // With a pinned footer, a later file that has none would lose a row of data.
+                let lasting = open.iter().filter(|(property, _)| property.name != "skip_footer");
                 let pin = |ui: &mut Ui| link_button(ui, icon::PUSH_PIN, "Pin all", "Pin all that was found");
-                if !open.is_empty()
+                if lasting.clone().next().is_some()
                     && pin(ui)
                         .on_hover_text("Writes these into the package, so that every file is read alike.")
                         .clicked()
                 {
-                    open.iter().for_each(|(property, value)| self.set(&property.name, Some(value.clone())));
+                    lasting.for_each(|(property, value)| self.set(&property.name, Some(value.clone())));
                 }
             });
             let is_usual = |value: &Json| {
