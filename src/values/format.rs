@@ -209,6 +209,16 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", one_line(text, 80))
 }
 
+/// The first few in quotes, and a count of the others.
+pub fn some_quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut names = names.into_iter();
+    let first: Vec<String> = names.by_ref().take(5).map(|name| quoted(name.as_ref())).collect();
+    match names.count() {
+        0 => first.join(", "),
+        others => format!("{} and {others} more", first.join(", ")),
+    }
+}
+
 /// 336776 as "336,776".
 pub fn grouped(count: u64) -> String {
     let digits = count.to_string();

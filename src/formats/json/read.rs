@@ -13,7 +13,7 @@ use crate::formats::records::{Stopped, Taped, check_stop};
 use crate::formats::text::{Text, checked, line_feeds, not_text};
 use crate::formats::{Findings, Reason, Remark, Spool, io_problem};
 use crate::spelling::suggest;
-use crate::values::format::quoted;
+use crate::values::format::{quoted, some_quoted};
 use crate::values::nested::json_text;
 
 /// The path of a whole document.
@@ -47,9 +47,7 @@ pub fn tape(text: &Text, wanted: &Wanted, spool: &Spool, stopped: Stopped) -> Re
         } else if !Walk::new(Some((&rows, &mut objects)), stopped).through(text)?.has_found {
             let arrays = Walk::new(None, stopped).through(text)?.arrays;
             let advice = suggest(&rows, arrays.iter().map(|(path, _)| &**path));
-            return Err(format!("it has nothing at {}. Check rows.{}", quoted(&rows), advice)
-                .trim_end_matches('.')
-                .to_owned());
+            return Err(format!("it has nothing at {}. Check rows.{}", quoted(&rows), advice));
         }
         Ok(objects.finish(findings))
     })?;
@@ -145,10 +143,6 @@ impl<'a, 'o> Walk<'a, 'o> {
 
     /// The one array of objects that a document wraps, or else the document itself.
     fn likeliest(&self, findings: &mut Findings) -> String {
-        let listed = |paths: Vec<&String>| {
-            let more = if paths.len() > 5 { " and more" } else { "" };
-            paths.into_iter().take(5).map(|path| quoted(path)).collect::<Vec<_>>().join(", ") + more
-        };
         let is_aside = |path: &str| ["errors", "warnings", "links"].iter().any(|name| path.ends_with(name));
         let rank = |(path, is_filled): &(String, bool)| (!is_aside(path), *is_filled);
         let best = self.arrays.iter().map(rank).max();
@@ -162,7 +156,7 @@ impl<'a, 'o> Walk<'a, 'o> {
                     let message = format!(
                         "The rows are those of {}. Set aside what stands beside them: {}. To keep it all, set rows to \"{TOP}\".",
                         quoted(rows),
-                        listed(others)
+                        some_quoted(others)
                     );
                     findings.remarks.push(Remark::note(message).at("rows"));
                 }
@@ -171,7 +165,7 @@ impl<'a, 'o> Walk<'a, 'o> {
             _ => {
                 let message = format!(
                     "The document is read as one row, since it has several lists: {}. For the rows of one, set rows.",
-                    listed(likely)
+                    some_quoted(likely)
                 );
                 findings.remarks.push(Remark::warning(message).at("rows"));
                 TOP.to_owned()

@@ -14,7 +14,7 @@ use crate::formats::records::{Stopped, Taped, check_stop};
 use crate::formats::text::Text;
 use crate::formats::{Findings, Reason, Remark, Source, Spool, io_problem, limits};
 use crate::spelling::suggest;
-use crate::values::format::quoted;
+use crate::values::format::{quoted, some_quoted};
 use crate::values::guess::Class;
 use crate::values::nested::{compact, json_text};
 
@@ -40,9 +40,7 @@ pub fn tape(text: &Text, rows: Option<&str>, flatten: bool, spool: &Spool, stopp
     // A root with nothing in it is a file without rows.
     if !are_rows.contains(&true) && outline.0.len() > 2 {
         let advice = suggest(&end[1..], outline.0[1..].iter().map(Place::name));
-        return Err(format!("it has no element {}. Check rows.{advice}", quoted(&end[1..]))
-            .trim_end_matches('.')
-            .to_owned());
+        return Err(format!("it has no element {}. Check rows.{advice}", quoted(&end[1..])));
     }
     let (source, taped) = spool.add(|out| {
         let (mut objects, mut around, mut open) = (Objects::new(out, flatten), vec![0], Vec::new());
@@ -74,11 +72,10 @@ fn likeliest(outline: &Outline, findings: &mut Findings) -> Option<String> {
     let is_unique = outline.0.iter().filter(|place| place.name() == rows.name()).count() == 1;
     findings.detected.push(("rows", if is_unique { rows.name() } else { &rows.path[1..] }.into()));
     let (beside, root) = (outline.beside(rows), quoted(outline.0[1].name()));
-    let listed = beside.iter().take(5).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
     let message = format!(
-        "The rows are the elements {}. Set aside what stands beside them: {listed}{}. To keep it all, set rows to {root}.",
+        "The rows are the elements {}. Set aside what stands beside them: {}. To keep it all, set rows to {root}.",
         quoted(rows.name()),
-        if beside.len() > 5 { " and more" } else { "" }
+        some_quoted(&beside)
     );
     let remark = if rivals.is_empty() { Remark::note } else { Remark::warning };
     findings.remarks.extend((!beside.is_empty()).then(|| remark(message).at("rows")));

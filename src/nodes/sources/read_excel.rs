@@ -9,7 +9,7 @@ use crate::nodes::support::reading::{
     self, Added, Errors, Framing, ManyFiles, Opened, Opening, Reader, Spelling, Types,
 };
 use crate::spelling::{loose, same_names, suggest};
-use crate::values::format::quoted;
+use crate::values::format::{quoted, some_quoted};
 
 /// Reads the sheets of xlsx, xlsm, xlsb, xls and ods workbooks. It finds the table below any titles, and text stays text.
 #[derive(Deserialize, JsonSchema)]
@@ -67,7 +67,7 @@ inventory::submit!(Declaration {
 });
 
 fn lacks<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Reason {
-    format!("it has no {what} {}.{}", quoted(name), suggest(name, known)).trim_end_matches('.').to_owned()
+    format!("it has no {what} {}.{}", quoted(name), suggest(name, known))
 }
 
 /// The sheets that a name, a number or a pattern stands for.
@@ -153,10 +153,8 @@ fn is_cover_name(sheet: &str) -> bool {
 }
 
 fn left_out(done: &str, all: &[String], read: &[String]) -> Option<String> {
-    let others: Vec<String> = all.iter().filter(|name| !read.contains(name)).map(|name| quoted(name)).collect();
-    let more = if others.len() > 5 { " and more" } else { "" };
-    let message = format!("{done}, and not {}{more}. To choose, set sheet.", others[..others.len().min(5)].join(", "));
-    (!others.is_empty()).then_some(message)
+    let others: Vec<&String> = all.iter().filter(|name| !read.contains(name)).collect();
+    (!others.is_empty()).then(|| format!("{done}, and not {}. To choose, set sheet.", some_quoted(others)))
 }
 
 impl Step for ReadExcel {

@@ -10,7 +10,7 @@ use crate::nodes::support::settings::{ColumnName, choice_name};
 use crate::package::Diagnostic;
 use crate::spelling::same_names;
 use crate::values::convert::allowed;
-use crate::values::format::quoted;
+use crate::values::format::some_quoted;
 use crate::values::guess::{Evidence, Guess, Habits};
 use crate::values::written::amount::DecimalMark;
 use crate::values::{Decimal, Field, Places, Schema, Type};
@@ -23,11 +23,6 @@ pub struct Columns {
 
 /// A piece, and the position of one of its columns.
 type Origin = (usize, usize);
-
-fn listed<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
-    names.take(5).map(quoted).collect::<Vec<_>>().join(", ") + &more
-}
 
 impl Reading<'_> {
     pub(super) fn columns(&self, context: &mut Context) -> Result<Columns, Diagnostic> {
@@ -119,8 +114,8 @@ impl Reading<'_> {
                 origins.keys().zip(is_lacking).filter(|(_, is_lacking)| *is_lacking).map(|(name, _)| &**name).collect();
             let further = origins.keys().skip(width).map(String::as_str);
             let differences = [
-                (further.len() > 0).then(|| format!("has {} too", listed(further))),
-                (!lacking.is_empty()).then(|| format!("lacks {}", listed(lacking.into_iter()))),
+                (further.len() > 0).then(|| format!("has {} too", some_quoted(further))),
+                (!lacking.is_empty()).then(|| format!("lacks {}", some_quoted(lacking))),
             ];
             let differences = differences.into_iter().flatten().collect::<Vec<_>>().join(", and ");
             let message = format!("{} has other columns than {}: it {differences}.", piece.place(), first.place());

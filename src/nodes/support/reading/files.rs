@@ -24,7 +24,8 @@ pub struct File {
 }
 
 pub fn cannot_read(path: &str, why: &str) -> Diagnostic {
-    Diagnostic::error(format!("Cannot read {path}: {why}{}", if why.ends_with('?') { "" } else { "." })).at("path")
+    Diagnostic::error(format!("Cannot read {path}: {why}{}", if why.ends_with(['.', '?']) { "" } else { "." }))
+        .at("path")
 }
 
 struct Finder<'a, 'c> {
