@@ -5,6 +5,7 @@ pub mod cli;
 pub mod designer;
 pub mod engine;
 pub mod expression;
+pub mod flow;
 pub mod formats;
 pub mod nodes;
 pub mod package;

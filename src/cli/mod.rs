@@ -84,6 +84,7 @@ pub fn main() -> ExitCode {
     if arguments.command.is_some() && std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(crate::flow::threads()).build_global();
     engine::guarded(|| Ok(dispatch(arguments))).unwrap_or_else(|problem| conclude(Path::new(""), vec![problem]))
 }
 

@@ -8,7 +8,7 @@ use super::drafter::writes_too;
 use super::drafts::are_apart;
 use super::{Plan, Planned, Session, guarded};
 use crate::expression::{self, Gift, Scope};
-use crate::nodes::{Context, Extent, Flow, Inspection, Lowered, Outcome, Shape, Stream, Surroundings, Usage};
+use crate::nodes::{Context, Extent, Inspection, Lowered, Outcome, Shape, Stream, Surroundings, Usage};
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths;
 use crate::values::Schema;
@@ -73,7 +73,7 @@ pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream
     context.lowered
 }
 
-/// Surroundings in which nothing is written, and no output is read.
+/// Surroundings in which nothing is written.
 pub(super) fn idle<'a>(
     plan: &'a Plan,
     planned: &'a Planned,
@@ -93,10 +93,8 @@ pub(super) fn idle<'a>(
         is_trusted: session.trusted,
         writes: false,
         cache: planned.cache.as_ref(),
-        is_read: &|_| false,
-        is_stopped: &|| false,
+        space: &session.space,
         trial: None,
-        clock: Default::default(),
     }
 }
 
@@ -235,11 +233,7 @@ impl<'a> Checker<'a> {
             }
             self.report(planned, problem);
         }
-        for (output, flow) in lowered.outputs.into_iter().filter(|_| !unsure) {
-            let schema = match flow {
-                Flow::Rows(stream) => stream.schema,
-                Flow::Counted(schema, _) => schema,
-            };
+        for (output, Stream { schema, .. }) in lowered.outputs.into_iter().filter(|_| !unsure) {
             self.checked.columns.insert(Port::new(planned.name(), &output), Columns { schema, provisional });
         }
     }

@@ -1,13 +1,13 @@
 //! Watches and stops a run or a preview from another thread.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use indexmap::IndexMap;
 
 use super::drafts::Drafts;
+use crate::flow::{Owner, Space, locked};
 use crate::nodes::Counter;
-use crate::nodes::support::clock::Clock;
 use crate::package::Port;
 
 #[derive(Clone, Default)]
@@ -15,23 +15,27 @@ pub struct Control(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    stopped: AtomicBool,
+    space: Space,
     counters: Mutex<IndexMap<Port, Counter>>,
+    owners: Mutex<Vec<Arc<Owner>>>,
     drafts: Mutex<Drafts>,
-    clock: Clock,
 }
 
 impl Control {
+    /// For work that may hold so many bytes of rows in memory.
+    pub fn with_budget(bytes: usize) -> Self {
+        Self(Arc::new(Shared { space: Space::new(bytes), ..Shared::default() }))
+    }
+
     /// Ends the work at its next batch, and removes what it has written so far. After this the process
     /// may exit at once. Returns false if it came too late, because the run has committed.
     pub fn stop(&self) -> bool {
-        let mut drafts = self.drafts();
-        self.0.stopped.store(true, Ordering::Relaxed);
-        drafts.abandon()
+        self.0.space.stop();
+        self.drafts().abandon()
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.0.stopped.load(Ordering::Relaxed)
+        self.0.space.is_stopped()
     }
 
     /// The rows that have left each port so far.
@@ -39,15 +43,27 @@ impl Control {
         self.counters().iter().map(|(port, counter)| (port.clone(), counter.get())).collect()
     }
 
-    pub(super) fn clock(&self) -> &Clock {
-        &self.0.clock
+    pub(super) fn space(&self) -> &Space {
+        &self.0.space
+    }
+
+    /// Starts to count a node's time.
+    pub(super) fn owner(&self, node: &str) -> Arc<Owner> {
+        let owner = Owner::new(node);
+        locked(&self.0.owners).push(owner.clone());
+        owner
+    }
+
+    /// Each node's time so far.
+    pub(super) fn seconds(&self) -> HashMap<String, f64> {
+        locked(&self.0.owners).iter().map(|owner| (owner.name.clone(), owner.time().as_secs_f64())).collect()
     }
 
     pub(super) fn counters(&self) -> MutexGuard<'_, IndexMap<Port, Counter>> {
-        self.0.counters.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.counters)
     }
 
     pub(super) fn drafts(&self) -> MutexGuard<'_, Drafts> {
-        self.0.drafts.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.drafts)
     }
 }

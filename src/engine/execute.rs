@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError};
-
-use polars::prelude::*;
+use std::sync::Arc;
+use std::time::Instant;
 
 use super::drafter::Drafter;
 use super::respelling::lower;
@@ -12,12 +11,10 @@ use super::stage::Stage;
 use super::stages::stages;
 use super::{Control, Plan, Planned, Session, guarded};
 use crate::expression::{Gift, Kept, Scope};
+use crate::flow::{self, locked};
 use crate::formats::Stamp;
 use crate::formats::state::Change;
-use crate::nodes::support::watch::halt;
-use crate::nodes::{
-    Counter, Drafting, ERRORS, Extent, Figure, Flow, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing,
-};
+use crate::nodes::{Counter, Drafting, ERRORS, Extent, Figure, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -28,10 +25,6 @@ use crate::values::format::counted;
 pub struct Room {
     pub rows: usize,
     pub bytes: usize,
-}
-
-impl Room {
-    pub const UNLIMITED: Self = Self { rows: usize::MAX, bytes: usize::MAX };
 }
 
 pub struct Execution<'a> {
@@ -59,6 +52,10 @@ pub struct Execution<'a> {
     pub figures: Vec<(&'a str, Figure, Counter)>,
     /// The plan's, with the gifts so far.
     pub scope: Scope,
+    /// The rows that wait for a later stage.
+    handed_on: HashMap<Port, Stream>,
+    /// The nodes that another comes `after`.
+    awaited: HashSet<&'a str>,
 }
 
 impl<'a> Execution<'a> {
@@ -82,25 +79,22 @@ impl<'a> Execution<'a> {
             builds_on,
             figures,
             scope,
+            handed_on: HashMap::new(),
+            awaited: HashSet::new(),
         }
     }
 
     /// Returns whether all went well. If not, and it was not stopped, `messages` holds an error.
     pub fn run(&mut self) -> bool {
-        let stages = stages(&self.nodes);
-        let mut last_read = HashMap::new();
+        let (stages, mut last_read) = (stages(&self.nodes), HashMap::new());
+        self.awaited = self.nodes.iter().flat_map(|planned| &planned.after).map(String::as_str).collect();
         for (number, nodes) in stages.iter().enumerate() {
-            last_read
-                .extend(nodes.iter().flat_map(|planned| planned.live_wires()).map(|wire| (wire.from.clone(), number)));
+            last_read.extend(nodes.iter().flat_map(|planned| planned.live_wires()).map(|wire| (&wire.from, number)));
         }
         for (number, nodes) in stages.iter().enumerate() {
             let is_read_later = |port: &Port| last_read.get(port).is_some_and(|last| *last > number);
-            let mut stage = Stage::default();
-            nodes
-                .iter()
-                .flat_map(|planned| planned.live_wires())
-                .for_each(|wire| *stage.readers.entry(&wire.from).or_default() += 1);
             let done = guarded(|| {
+                let mut stage = Stage::default();
                 nodes.iter().try_for_each(|planned| self.add(planned, &mut stage, &is_read_later))?;
                 self.finish(stage)
             });
@@ -112,28 +106,23 @@ impl<'a> Execution<'a> {
                 return false;
             }
             nodes.iter().for_each(|planned| self.mention_unwired_errors(planned));
-            self.tables.retain(|port, _| is_read_later(port) || self.keep.contains_key(port));
+            self.handed_on.retain(|port, _| is_read_later(port));
         }
         true
     }
 
     /// Lowers a node onto the streams so far. Fails with its first error.
-    fn lower(
-        &mut self,
-        planned: &'a Planned,
-        stage: &Stage,
-        is_read: &dyn Fn(&str) -> bool,
-    ) -> Result<Lowered, Diagnostic> {
+    fn lower(&mut self, planned: &'a Planned, stage: &Stage) -> Result<Lowered, Diagnostic> {
         let (name, plan) = (planned.name(), self.plan);
         let stream = |port: &Port| {
-            let stream = stage.streams.get(port).cloned().or_else(|| self.tables.get(port).cloned().map(Stream::of));
+            let stream = stage.streams.get(port).or_else(|| self.handed_on.get(port)).cloned();
+            let stream = stream.or_else(|| self.tables.get(port).cloned().map(Stream::of));
             stream.ok_or_else(|| Diagnostic::internal(format!("{port} has no rows")))
         };
         let pending = || self.control.drafts().pending(&plan.before(name));
         let around = Surroundings {
             name,
             trial: None,
-            clock: self.control.clock().clone(),
             scope: &self.scope,
             extent: self.samples.get(name).copied().unwrap_or(Extent::All),
             memory: &self.session.memory,
@@ -147,11 +136,10 @@ impl<'a> Execution<'a> {
             is_trusted: self.session.trusted,
             writes: self.writes(planned),
             cache: planned.cache.as_ref(),
-            is_read,
-            is_stopped: &|| self.control.is_stopped(),
+            space: self.control.space(),
         };
         let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
-        let mut lowered = self.control.clock().time(name, || lower(plan, planned, around, streams));
+        let mut lowered = lower(plan, planned, around, streams);
         let problems = lowered.problems.drain(..).chain(lowered.type_problems.drain(..));
         let (errors, others): (Vec<_>, Vec<_>) =
             problems.filter_map(|problem| planned.say(problem)).partition(Diagnostic::is_error);
@@ -161,7 +149,7 @@ impl<'a> Execution<'a> {
 
     /// In a preview, a file is written only for a later node to read.
     fn writes(&self, planned: &Planned) -> bool {
-        self.for_real || self.nodes.iter().any(|other| other.after.iter().any(|earlier| earlier == planned.name()))
+        self.for_real || self.awaited.contains(planned.name())
     }
 
     fn drafting(&self, planned: &Planned) -> Arc<dyn Drafting> {
@@ -176,49 +164,37 @@ impl<'a> Execution<'a> {
         stage: &mut Stage<'a>,
         is_read_later: &dyn Fn(&Port) -> bool,
     ) -> Result<(), Diagnostic> {
-        let name = planned.name();
-        let room = |port: &Port| if is_read_later(port) { Some(Room::UNLIMITED) } else { self.keep.get(port).copied() };
-        let outputs = planned.outputs.iter().map(|output| output.name.as_str()).chain([MAIN]);
-        let rooms: HashMap<&str, Room> =
-            outputs.filter_map(|output| Some((output, room(&Port::new(name, output))?))).collect();
-        let is_read = |output: &str| rooms.contains_key(output) || stage.readers.contains_key(&Port::new(name, output));
-        let mut lowered = self.lower(planned, stage, &is_read)?;
+        let (name, owner, started) = (planned.name(), self.control.owner(planned.name()), Instant::now());
+        let (mut lowered, earlier_ends) = (self.lower(planned, stage)?, stage.ends.len());
         self.cut_short.extend(lowered.sampled.then_some(name));
         self.figures.extend(lowered.figures.into_iter().map(|(figure, counter)| (name, figure, counter)));
         self.kept.append(&mut lowered.kept);
         self.builds_on.append(&mut lowered.builds_on);
-        stage.watches.extend(lowered.watches.into_iter().map(|watch| (planned, watch)));
         stage.tallies.extend(lowered.tallies.into_iter().map(|tally| (planned, tally)));
         stage.outcomes.extend(lowered.outcomes.into_iter().map(|outcome| (planned, outcome)));
-        lowered.sinks.into_iter().try_for_each(|sink| stage.feed(planned, sink, self.drafting(planned)))?;
-        for (output, flow) in lowered.outputs {
-            let port = Port::new(name, &output);
-            let file = lowered.file.take_if(|_| output == MAIN && self.writes(planned));
-            let (room, wires) = (rooms.get(&*output).copied(), stage.readers.get(&port).copied().unwrap_or(0));
-            let readers = wires + usize::from(room.is_some()) + usize::from(file.is_some());
-            let Stream { frame, schema } = match flow {
-                Flow::Rows(stream) => *stream,
-                Flow::Counted(schema, _) if readers > 0 => Stream::empty(schema),
-                Flow::Counted(_, counter) => {
-                    self.control.counters().insert(port, counter);
-                    continue;
-                }
-            };
+        lowered.sinks.into_iter().for_each(|sink| stage.feed(planned, sink, self.drafting(planned)));
+        for (output, Stream { frame, schema }) in lowered.outputs {
+            let (port, counter) = (Port::new(name, &output), Counter::default());
             if planned.common.tracing == Tracing::Verbose {
                 let columns: Vec<String> =
                     schema.fields().map(|field| format!("{} ({})", field.name, field.kind)).collect();
                 self.messages.extend(planned.say(Diagnostic::note(format!("{port} has {}.", columns.join(", ")))));
             }
-            let frame = self.tap(frame, &port);
-            let stream = Stream { frame: if readers > 1 { frame.cache() } else { frame }, schema };
-            if readers == 0 {
-                // What leads to no sink is never computed, and so never counted or checked.
-                stage.sink(stream.frame.clone(), |_| Ok(()))?;
+            // Rows are counted and checked even if nothing reads them.
+            let stream = Stream { frame: counter.counting(&frame), schema };
+            stage.ends.push(stream.frame.clone());
+            self.control.counters().insert(port.clone(), counter);
+            self.keep.get(&port).inspect(|room| stage.hold(&port, &stream, **room));
+            if is_read_later(&port) {
+                self.handed_on.insert(port.clone(), stage.hand_on(&stream, self.control.space()));
             }
-            room.map_or(Ok(()), |room| stage.hold(&port, &stream, room))?;
+            let file = lowered.file.take_if(|_| output == MAIN && self.writes(planned));
             file.map_or(Ok(()), |file| stage.write(planned, file, &stream, self.drafting(planned)))?;
             stage.streams.insert(port, stream);
         }
+        stage.ends[earlier_ends..].iter().for_each(|end| end.claim(&owner));
+        owner.add_time(started.elapsed());
+        stage.owners.insert(name, owner);
         Ok(())
     }
 
@@ -234,22 +210,16 @@ impl<'a> Execution<'a> {
         }
     }
 
-    /// Counts the rows that pass, and is where a stop takes hold.
-    fn tap(&self, frame: LazyFrame, port: &Port) -> LazyFrame {
-        let (counter, control) = (Counter::default(), self.control.clone());
-        self.control.counters().insert(port.clone(), counter.clone());
-        let taker = self.nodes.iter().find(|planned| planned.live_wires().any(|wire| wire.from == *port));
-        let (node, taker) = (port.node.clone(), taker.map_or(&*port.node, |taker| taker.name()).to_owned());
-        let count = move |batch: DataFrame| {
-            control.clock().gives(&node, &taker);
-            counter.add(batch.height());
-            if control.is_stopped() { Err(halt()) } else { Ok(batch) }
-        };
-        frame.map(count, OptFlags::STREAMING | OptFlags::PROJECTION_PUSHDOWN, None, Some("tap"))
-    }
-
-    fn finish(&mut self, mut stage: Stage<'a>) -> Result<(), Diagnostic> {
-        self.control.clock().stage(|| stage.run())?;
+    fn finish(&mut self, stage: Stage<'a>) -> Result<(), Diagnostic> {
+        flow::run(&stage.ends, self.control.space()).map_err(|problem| {
+            let planned = problem.node.as_ref().and_then(|name| self.plan.nodes.get(name));
+            planned.map_or(problem.clone(), |planned| planned.node.locate(problem))
+        })?;
+        for (planned, ending) in stage.endings {
+            let started = Instant::now();
+            ending().map_err(|problem| planned.node.locate(problem))?;
+            stage.owners[planned.name()].add_time(started.elapsed());
+        }
         for (planned, tally) in stage.tallies.iter().filter(|(_, tally)| tally.counter.get() > 0) {
             self.messages.extend(planned.say((tally.message)(tally.counter.get())));
         }
@@ -265,11 +235,7 @@ impl<'a> Execution<'a> {
                 }
             }
         }
-        let tables = stage
-            .held
-            .into_iter()
-            .map(|(port, table)| (port, table.lock().unwrap_or_else(PoisonError::into_inner).clone()));
-        self.tables.extend(tables);
+        self.tables.extend(stage.held.into_iter().map(|(port, table)| (port, locked(&table).clone())));
         Ok(())
     }
 }

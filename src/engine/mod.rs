@@ -32,8 +32,8 @@ pub use preview::{Preview, PreviewRequest, preview};
 pub use report::{FileReport, NodeReport, OutputReport, Report, Status, run};
 pub use trial::try_expression;
 
+pub use crate::flow::guarded;
 use crate::nodes::support::memory::Memory;
-use crate::package::Diagnostic;
 
 /// What outlives one check, preview or run.
 #[derive(Default)]
@@ -42,6 +42,8 @@ pub struct Session {
     pub freezer: freezer::Freezer,
     /// The user has agreed that the package may reach network paths.
     pub trusted: bool,
+    /// For checks, which nothing stops.
+    pub space: crate::flow::Space,
 }
 
 impl Session {
@@ -54,12 +56,4 @@ impl Session {
 /// Starts a thread with the stack that planning a large package takes.
 pub fn spawn(work: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(64 << 20).spawn(work).expect("the system starts a thread");
-}
-
-/// Runs `work`, and turns a panic in it into a message.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Diagnostic::internal(text.unwrap_or("no details")))
-    })
 }

@@ -66,7 +66,7 @@ impl Report {
 
     /// How far a run has come.
     pub fn so_far(plan: &Plan, control: &Control, started: Instant, status: Status) -> Self {
-        let (counts, seconds) = (control.counts(), control.clock().seconds());
+        let (counts, seconds) = (control.counts(), control.seconds());
         let mut nodes = Vec::new();
         for planned in plan.in_order() {
             let used = planned

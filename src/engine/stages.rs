@@ -1,12 +1,8 @@
-//! Which nodes share one Polars plan.
+//! Which nodes run together.
 
 use std::collections::HashMap;
 
 use super::Planned;
-
-/// Polars walks a plan as a tree, so each fork that joins again doubles its planning time.
-/// A stage ends before that tree passes this many nodes.
-const LARGEST_TREE: usize = 48;
 
 /// Each node that it needs, and how many stages earlier that one must run.
 fn gaps(planned: &Planned) -> impl Iterator<Item = (&str, usize)> {
@@ -17,7 +13,7 @@ fn gaps(planned: &Planned) -> impl Iterator<Item = (&str, usize)> {
 
 /// The nodes, which are in order, as a sequence of stages. What is not among them has finished already.
 pub fn stages<'a>(nodes: &[&'a Planned]) -> Vec<Vec<&'a Planned>> {
-    // A source starts as late as it can, because rows that wait for a later stage are held in memory.
+    // A source starts as late as it can, because rows that wait for a later stage have to be kept.
     let mut following: HashMap<&str, usize> = nodes.iter().map(|planned| (planned.name(), 0)).collect();
     for planned in nodes.iter().rev() {
         let own = following[planned.name()];
@@ -26,20 +22,12 @@ pub fn stages<'a>(nodes: &[&'a Planned]) -> Vec<Vec<&'a Planned>> {
         }
     }
     let last = following.values().copied().max().unwrap_or(0);
-    let mut placed: HashMap<&str, (usize, usize)> = HashMap::new();
-    let mut stages: Vec<Vec<&Planned>> = Vec::new();
+    let (mut placed, mut stages) = (HashMap::<&str, usize>::new(), Vec::<Vec<&Planned>>::new());
     for planned in nodes {
-        let inputs = || planned.live_wires().filter_map(|wire| placed.get(wire.from.node.as_str()));
-        let least = if gaps(planned).any(|(name, gap)| gap == 0 && placed.contains_key(name)) {
-            0
-        } else {
-            last - following[planned.name()]
-        };
-        let stage = gaps(planned).filter_map(|(name, gap)| Some(placed.get(name)?.0 + gap)).fold(least, usize::max);
-        let copies = 1 + usize::from(planned.step.as_ref().is_some_and(|step| step.forks_and_rejoins()));
-        let tree = 1 + copies * inputs().filter(|(other, _)| *other == stage).map(|(_, tree)| tree).sum::<usize>();
-        let (stage, tree) = if tree > LARGEST_TREE { (stage + 1, 1) } else { (stage, tree) };
-        placed.insert(planned.name(), (stage, tree));
+        let is_fed = gaps(planned).any(|(name, gap)| gap == 0 && placed.contains_key(name));
+        let least = if is_fed { 0 } else { last - following[planned.name()] };
+        let stage = gaps(planned).filter_map(|(name, gap)| Some(placed.get(name)? + gap)).fold(least, usize::max);
+        placed.insert(planned.name(), stage);
         stages.resize_with(stages.len().max(stage + 1), Vec::new);
         stages[stage].push(planned);
     }

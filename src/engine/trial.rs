@@ -1,12 +1,10 @@
 //! Tries one expression on a sample of its node's input, whatever else is still wrong with the node.
 
-use polars::prelude::{Engine, LazyFrame, OptFlags};
-
 use super::check::{idle, lower};
-use super::{Control, Plan, PreviewRequest, Session, check, guarded, preview};
+use super::{Control, Plan, PreviewRequest, Session, check, preview};
 use crate::expression::{Formula, Setting};
 use crate::nodes::support::trial::{Findings, Trial};
-use crate::nodes::{Extent, Flow, MAIN, Stream, Surroundings};
+use crate::nodes::{Extent, MAIN, Stream, Surroundings};
 use crate::package::Port;
 use crate::values::Schema;
 
@@ -42,11 +40,8 @@ pub fn try_expression(
     let locate = |path: &str| plan.folder.join(path);
     let around =
         Surroundings { trial: Some(&trial), extent: Extent::All, ..idle(plan, planned, &scope, session, &locate) };
-    let outputs = lower(planned, around, streams).outputs.into_iter();
-    let plans =
-        outputs.filter_map(|(_, flow)| if let Flow::Rows(rows) = flow { Some(rows.frame.logical_plan) } else { None });
-    // A failing row ends the query, but only after the trial has seen it.
-    let _ =
-        guarded(|| Ok(LazyFrame::collect_all_with_engine(plans.collect(), Engine::Streaming, OptFlags::TYPE_COERCION)));
+    let ends: Vec<_> = lower(planned, around, streams).outputs.into_iter().map(|(_, rows)| rows.frame).collect();
+    // A failing row ends the run, but only after the trial has seen it.
+    let _ = crate::flow::run(&ends, control.space());
     trial.findings()
 }

@@ -19,9 +19,9 @@ mod stored_type;
 pub mod text;
 pub mod xml;
 
-pub use outlet::{Encoder, Outlet, TextFile, Trouble};
+pub use outlet::{Encode, Encoded, Encoder, Outlet, TextFile, Trouble};
 pub use part::{Batch, Column, Content, Findings, Part, Remark};
-pub use source::{Source, Spool, Stamp, rows_per_batch};
+pub use source::{Source, Spool, Stamp};
 
 /// Why a file cannot be read, in words that complete "Cannot read X: ".
 pub type Reason = String;

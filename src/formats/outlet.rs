@@ -8,7 +8,6 @@ use std::sync::Arc;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use polars::prelude::PolarsError;
-use rayon::prelude::*;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -72,6 +71,15 @@ impl Trouble {
 pub trait Encoder: Send {
     fn write(&mut self, rows: &Table) -> Result<(), Trouble>;
 
+    /// What encodes batches on any thread, if the format allows that. `write_encoded` is then given its results.
+    fn ahead(&self) -> Option<Arc<Encode>> {
+        None
+    }
+
+    fn write_encoded(&mut self, rows: &Table, _: Encoded) -> Result<(), Trouble> {
+        self.write(rows)
+    }
+
     fn finish(self: Box<Self>) -> Result<(), Trouble>;
 }
 
@@ -88,11 +96,25 @@ impl Outlet {
     }
 }
 
+const WRITTEN_BACK: u64 = 4 << 20;
+
+/// Has the disk start on the file from here on, so that little is left to wait for when it is sealed.
+#[cfg(target_os = "linux")]
+fn write_back(file: &std::fs::File, start: u64) {
+    let _ = rustix::fs::fadvise(file, start, None, rustix::fs::Advice::DontNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn write_back(_: &std::fs::File, _: u64) {}
+
 impl Write for Outlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut file = OpenOptions::new().write(true).open(&self.place)?;
         file.seek(SeekFrom::Start(self.at)).and_then(|_| file.write_all(bytes))?;
-        self.at += bytes.len() as u64;
+        let start = std::mem::replace(&mut self.at, file.stream_position()?);
+        if start / WRITTEN_BACK < self.at / WRITTEN_BACK {
+            write_back(&file, start - start % WRITTEN_BACK);
+        }
         Ok(bytes.len())
     }
 
@@ -143,7 +165,8 @@ impl Packer {
     }
 }
 
-type Encode = dyn Fn(&Table) -> Result<Vec<u8>, Trouble> + Send + Sync;
+pub type Encoded = Result<Vec<u8>, Trouble>;
+pub type Encode = dyn Fn(&Table) -> Encoded + Send + Sync;
 
 /// A file whose rows can be encoded apart from each other. If its name ends in `.gz` or `.zip`, it is packed.
 #[derive(Clone)]
@@ -197,15 +220,18 @@ impl OpenText {
 
 impl Encoder for OpenText {
     fn write(&mut self, rows: &Table) -> Result<(), Trouble> {
-        const SLICE: usize = 10_000;
-        let starts: Vec<usize> = (0..rows.height()).step_by(SLICE).collect();
-        let encode = |start: &usize| {
-            (self.file.encode)(&rows.slice(*start, SLICE)).map_err(|trouble| trouble.renumbered(|row| start + row))
-        };
-        for bytes in starts.par_iter().map(encode).collect::<Vec<_>>() {
+        self.write_encoded(rows, (self.file.encode)(rows))
+    }
+
+    fn ahead(&self) -> Option<Arc<Encode>> {
+        Some(self.file.encode.clone())
+    }
+
+    fn write_encoded(&mut self, rows: &Table, encoded: Encoded) -> Result<(), Trouble> {
+        if rows.height() > 0 {
             let between = if std::mem::replace(&mut self.has_rows, true) { self.file.between } else { &[] };
             self.put(between)?;
-            self.put(&bytes?)?;
+            self.put(&encoded?)?;
         }
         Ok(())
     }

@@ -17,6 +17,11 @@ pub trait Part: Send + Sync {
     /// A column whose type is stated may come in that type.
     fn read(&self, chunk: usize, wanted: &[Option<Guess>], most: usize) -> Result<Batch, Reason>;
 
+    /// Whether reading a column in this way could find a bad value. If not, and nothing uses it, it is left out.
+    fn may_misfit(&self, _column: usize, _guess: &Guess) -> bool {
+        true
+    }
+
     /// How many rows a chunk has, up to `most`, and whether it has more.
     fn count(&self, chunk: usize, most: usize) -> Result<(usize, bool), Reason> {
         let batch = self.read(chunk, &vec![None; self.findings().columns.len()], most)?;

@@ -11,12 +11,6 @@ use tempfile::SpooledTempFile;
 const BUFFER_BYTES: usize = 256 << 10;
 const MOST_IN_MEMORY: usize = 16 << 20;
 
-/// How many rows Polars puts in a batch. Tests make it tiny.
-pub fn rows_per_batch() -> usize {
-    let set = std::env::var("POLARS_IDEAL_MORSEL_SIZE").ok().and_then(|rows| rows.parse().ok());
-    set.unwrap_or(100_000).max(1)
-}
-
 /// Changes whenever a file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {

@@ -68,7 +68,8 @@ fn refuse_other_formats(opening: &[u8], encoding: &'static Encoding) -> Result<(
 
 /// The bytes as text, or the line on which they stop being text. `lines_in` counts the line ends in some bytes.
 pub fn checked(bytes: &[u8], first_line: u64, lines_in: impl Fn(&[u8]) -> u64) -> Result<&str, Reason> {
-    std::str::from_utf8(bytes).map_err(|error| not_text(first_line + lines_in(&bytes[..error.valid_up_to()]), "UTF-8"))
+    simdutf8::compat::from_utf8(bytes)
+        .map_err(|error| not_text(first_line + lines_in(&bytes[..error.valid_up_to()]), "UTF-8"))
 }
 
 pub fn line_feeds(bytes: &[u8]) -> u64 {

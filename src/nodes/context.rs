@@ -2,45 +2,35 @@
 
 use std::collections::HashMap;
 
-use polars::prelude::*;
+use polars::prelude::DataFrame;
 
 use super::support::settings::{ColumnName, Expression};
-use super::{Counter, Drafting, Extent, Figure, Flow, Lowered, Sink, Surroundings, Tally};
+use super::{Counter, Drafting, Extent, Figure, Lowered, Sink, Surroundings, Tally};
 use crate::expression::{self, Formula, Setting};
+use crate::flow::Rows;
 use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
-use crate::values::{Field, Schema, Table, Type};
+use crate::values::{Calc, Field, Schema, Table, Type};
 
 /// The rows on a wire: a plan for them, and their columns.
 #[derive(Clone)]
 pub struct Stream {
-    pub frame: LazyFrame,
+    pub frame: Rows,
     pub schema: Schema,
 }
 
 impl Stream {
     /// Keeps the schema's columns, and so drops working columns.
-    pub fn new(frame: LazyFrame, schema: Schema) -> Self {
+    pub fn new(frame: Rows, schema: Schema) -> Self {
         Self { frame: frame.select(schema.columns()), schema }
     }
 
     pub fn of(table: Table) -> Self {
-        Self { frame: table.frame.lazy(), schema: table.schema }
-    }
-
-    /// The same rows, for a node that reads them more than once.
-    pub fn shared(self) -> Self {
-        Self { frame: self.frame.cache(), ..self }
+        Self { frame: Rows::of(table.frame), schema: table.schema }
     }
 
     pub fn empty(schema: Schema) -> Self {
-        Self { frame: DataFrame::empty_with_schema(&schema.polars()).lazy(), schema }
-    }
-}
-
-impl From<PolarsError> for Diagnostic {
-    fn from(error: PolarsError) -> Self {
-        Self::internal(error)
+        Self { frame: Rows::of(DataFrame::empty_with_schema(&schema.polars())), schema }
     }
 }
 
@@ -69,11 +59,7 @@ impl Context<'_> {
         if self.has_errors() {
             return Ok(Table { frame: DataFrame::empty_with_schema(&schema.polars()), schema });
         }
-        let collected = frame.with_predicate_pushdown(false).collect();
-        self.lowered.watches.iter().find_map(|watch| watch.failure()).map_or(Ok(()), Err)?;
-        let mut frame = collected?;
-        frame.rechunk_mut();
-        Ok(Table { schema, frame })
+        Ok(Table { schema, frame: frame.collect(self.around.space)? })
     }
 
     pub fn is_check(&self) -> bool {
@@ -95,7 +81,7 @@ impl Context<'_> {
 
     pub fn for_each_batch(
         &mut self,
-        frame: LazyFrame,
+        frame: Rows,
         take: impl FnMut(DataFrame, &dyn Drafting) -> Result<(), Diagnostic> + Send + 'static,
     ) {
         self.lowered.sinks.push(Sink { frame, is_whole: false, take: Box::new(take) });
@@ -103,7 +89,7 @@ impl Context<'_> {
 
     pub fn with_all_rows(
         &mut self,
-        frame: LazyFrame,
+        frame: Rows,
         take: impl FnMut(DataFrame, &dyn Drafting) -> Result<(), Diagnostic> + Send + 'static,
     ) {
         self.lowered.sinks.push(Sink { frame, is_whole: true, take: Box::new(take) });
@@ -187,89 +173,47 @@ impl Context<'_> {
     }
 
     /// In a preview, counts the rows where each test is true. Returns `frame`, with all its rows.
-    pub fn measure(&mut self, frame: LazyFrame, tests: Vec<(Figure, Expr)>) -> LazyFrame {
+    pub fn measure(&mut self, frame: Rows, tests: Vec<(Figure, Calc)>) -> Rows {
         if self.around.writes {
             return frame;
         }
-        counting(frame, tests.into_iter().map(|(figure, when)| (when, self.figure(figure))).collect())
+        tests.into_iter().map(|(figure, when)| (when, self.figure(figure))).fold(frame, counting)
     }
 
     pub fn output(&mut self, name: &str, stream: Stream) {
-        self.lowered.outputs.push((name.to_owned(), Flow::Rows(Box::new(stream))));
+        self.lowered.outputs.push((name.to_owned(), stream));
     }
 
     /// An output that these settings send no rows to.
     pub fn unused_output(&mut self, name: &str, schema: Schema) {
-        self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema, Counter::default())));
+        self.output(name, Stream::empty(schema));
     }
 
-    /// Copies the rows where `when` is true to an output. Returns `frame`, with all its rows.
-    pub fn branch(&mut self, frame: LazyFrame, name: &str, when: Expr, schema: &Schema) -> LazyFrame {
-        self.branches(frame, vec![(name, when)], schema, |rows| rows)
+    /// Gives an output the rows where `when` is true.
+    pub fn branch(&mut self, frame: &Rows, name: &str, when: Calc, schema: &Schema) {
+        self.output(name, Stream::new(frame.filter(when), schema.clone()));
     }
 
     /// Moves the rows where `when` is true to an output. Returns the others.
-    pub fn divert(&mut self, frame: LazyFrame, name: &str, when: Expr, schema: &Schema) -> LazyFrame {
-        self.branch(frame, name, when.clone(), schema).filter(when.not())
+    pub fn divert(&mut self, frame: Rows, name: &str, when: Calc, schema: &Schema) -> Rows {
+        self.branch(&frame, name, when.clone(), schema);
+        frame.filter(when.is_false())
     }
 
-    /// Gives each output its rows, where no output is left to take the rest.
-    pub fn deal(&mut self, frame: LazyFrame, mut outputs: Vec<(&str, Expr)>, schema: &Schema) {
-        // One output must carry the plan on, and best one that is read anyway.
-        let carrier = outputs.iter().position(|(name, _)| (self.around.is_read)(name)).unwrap_or(0);
-        if let Some((name, when)) = (!outputs.is_empty()).then(|| outputs.remove(carrier)) {
-            let frame = self.branches(frame, outputs, schema, |rows| rows);
-            self.output(name, Stream::new(frame.filter(when), schema.clone()));
-        }
-    }
-
-    /// As `branch`, for any number of outputs, whose rows `shape` first brings into their columns or order.
-    pub fn branches(
-        &mut self,
-        frame: LazyFrame,
-        outputs: Vec<(&str, Expr)>,
-        schema: &Schema,
-        shape: impl Fn(LazyFrame) -> LazyFrame,
-    ) -> LazyFrame {
-        let (read, unread): (Vec<_>, Vec<_>) = outputs.into_iter().partition(|(name, _)| (self.around.is_read)(name));
-        let mut counts = Vec::new();
-        for (name, when) in unread {
-            // Rows can leave for one output at several places.
-            let counter = match self.lowered.outputs.iter().find(|(known, _)| known == name) {
-                Some((_, Flow::Counted(_, counter))) => counter.clone(),
-                _ => Counter::default(),
-            };
-            self.lowered.outputs.push((name.to_owned(), Flow::Counted(schema.clone(), counter.clone())));
-            counts.push((when, counter));
-        }
-        let frame = if counts.is_empty() { frame } else { counting(frame, counts) };
-        // Without a cache, Polars would run everything before a fork once for each side.
-        let frame = if read.is_empty() { frame } else { frame.cache() };
-        for (name, when) in read {
-            self.output(name, Stream::new(shape(frame.clone().filter(when)), schema.clone()));
-        }
-        frame
+    /// As `branch`, for any number of outputs.
+    pub fn deal(&mut self, frame: Rows, outputs: Vec<(&str, Calc)>, schema: &Schema) {
+        outputs.into_iter().for_each(|(name, when)| self.branch(&frame, name, when, schema));
     }
 
     /// Counts the rows where `when` is true into a message. Returns `frame`, with all its rows.
-    pub fn remark_on(
-        &mut self,
-        frame: LazyFrame,
-        when: Expr,
-        message: impl Fn(u64) -> Diagnostic + Send + 'static,
-    ) -> LazyFrame {
-        counting(frame, vec![(when, self.tally(message))])
+    pub fn remark_on(&mut self, frame: Rows, when: Calc, message: impl Fn(u64) -> Diagnostic + Send + 'static) -> Rows {
+        counting(frame, (when, self.tally(message)))
     }
 }
 
-/// A filter that keeps every row, because Polars would drop a column that nothing uses.
-fn counting(frame: LazyFrame, counts: Vec<(Expr, Counter)>) -> LazyFrame {
-    let (tests, counters): (Vec<_>, Vec<_>) = counts.into_iter().unzip();
-    let count = move |tests: &mut [Column]| {
-        for (flags, counter) in tests.iter().zip(&counters) {
-            counter.add(flags.bool()?.sum().unwrap_or(0) as usize);
-        }
-        Ok(BooleanChunked::full(tests[0].name().clone(), true, tests[0].len()).into_column())
-    };
-    frame.filter(map_multiple(count, tests, |_, fields| Ok(fields[0].clone())))
+fn counting(frame: Rows, (when, counter): (Calc, Counter)) -> Rows {
+    frame.observed(vec![when], move |flags, _| {
+        counter.add(flags[0].bool()?.num_trues());
+        Ok(())
+    })
 }

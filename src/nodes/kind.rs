@@ -30,11 +30,6 @@ pub trait Step: Send + Sync {
         false
     }
 
-    /// Whether its own plan holds its inputs twice, which limits how many such nodes can share a stage.
-    fn forks_and_rejoins(&self) -> bool {
-        false
-    }
-
     /// Whether all rows of this input must be there before the node is lowered. [`Context::table`] then gives them.
     fn holds(&self, _input: &str) -> bool {
         false

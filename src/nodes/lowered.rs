@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use polars::prelude::{DataFrame, LazyFrame, PolarsResult};
+use polars::prelude::{DataFrame, PolarsResult};
 
 use super::Stream;
-use super::support::watch::Watch;
 use crate::expression::{Gift, Kept};
-use crate::formats::Stamp;
+use crate::flow::Rows;
 use crate::formats::state::Change;
+use crate::formats::{Encode, Encoded, Stamp};
 use crate::package::Diagnostic;
 use crate::values::{Schema, Table};
 
@@ -23,15 +23,18 @@ impl Counter {
         self.0.fetch_add(count as u64, Ordering::Relaxed);
     }
 
+    /// The same rows, which it counts as they pass.
+    pub fn counting(&self, rows: &Rows) -> Rows {
+        let counter = self.clone();
+        rows.extended(Vec::new(), Vec::new(), move |batch, _| {
+            counter.add(batch.height());
+            Ok(Vec::new())
+        })
+    }
+
     pub fn get(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
     }
-}
-
-pub enum Flow {
-    Rows(Box<Stream>),
-    /// Nothing reads this output, so its rows are counted where they part, without a fork in the plan.
-    Counted(Schema, Counter),
 }
 
 /// A count that becomes a message if it ends above zero.
@@ -59,7 +62,10 @@ pub enum Figure {
 pub trait Writing: Send {
     fn begin(&mut self, drafting: Arc<dyn Drafting>) -> Result<(), Diagnostic>;
 
-    fn take(&mut self, rows: &Table) -> Result<(), Diagnostic>;
+    /// What can encode a batch before its turn, if anything can. `take` is then given the result.
+    fn ahead(&self) -> Option<Arc<Encode>>;
+
+    fn take(&mut self, rows: &Table, encoded: Option<Encoded>) -> Result<(), Diagnostic>;
 
     fn finish(&mut self) -> Result<(), Diagnostic>;
 }
@@ -93,7 +99,7 @@ pub struct Inspection {
 
 /// Rows that leave by no output, but end in the node's own code.
 pub struct Sink {
-    pub frame: LazyFrame,
+    pub frame: Rows,
     /// `take` is called once, with all rows and at the end of the stage. Otherwise it gets each batch, in order.
     pub is_whole: bool,
     pub take: Box<Take>,
@@ -110,13 +116,12 @@ pub enum Outcome {
 
 #[derive(Default)]
 pub struct Lowered {
-    pub outputs: Vec<(String, Flow)>,
+    pub outputs: Vec<(String, Stream)>,
     pub problems: Vec<Diagnostic>,
     /// Errors that other column types could put right.
     pub type_problems: Vec<Diagnostic>,
     pub tallies: Vec<Tally>,
     pub figures: Vec<(Figure, Counter)>,
-    pub watches: Vec<Arc<Watch>>,
     pub file: Option<Box<dyn Writing>>,
     pub inspection: Option<Inspection>,
     pub sinks: Vec<Sink>,
@@ -127,6 +132,8 @@ pub struct Lowered {
     pub kept: Vec<Kept>,
     /// The files that it replaces by more than they held, each as it was found. No other run may change them meanwhile.
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
+    /// The files that a source reads, each as it was found.
+    pub read: Vec<(PathBuf, Stamp)>,
     /// A source guessed its types from its first rows.
     pub provisional: bool,
     /// A source gave only its first rows.

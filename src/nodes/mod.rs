@@ -16,7 +16,7 @@ pub use kind::{
     CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Settings,
     Step, TargetUse, Tracing, catalogue, kind,
 };
-pub use lowered::{Counter, Drafting, Figure, Flow, Inspection, Lowered, Outcome, Sink, Tally, Writing};
+pub use lowered::{Counter, Drafting, Figure, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
 pub use surroundings::{CacheState, Extent, Neighbours, Surroundings};
 pub use switched_off::SwitchedOff;
@@ -103,16 +103,17 @@ mod targets {
 /// What nearly every kind's file needs.
 mod prelude {
     pub use indexmap::IndexMap;
-    pub use polars::prelude::{DataFrame, Expr, LazyFrame, PlSmallStr, PolarsResult};
+    pub use polars::prelude::{DataFrame, PlSmallStr, PolarsResult};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 
-    pub use super::support::rows::{Blame, RowFault, RowStep};
+    pub use super::support::rows::{Blame, Pace, RowFault, RowStep};
     pub use super::support::settings::*;
     pub use super::{
         Context, Declaration, Example, Group, Input, MAIN, NameUse, Output, Preset, Settings, Step, Stream, TargetUse,
     };
+    pub use crate::flow::Rows;
     pub use crate::package::Diagnostic;
     pub use crate::values::format::counted;
-    pub use crate::values::{Fault, Field, Schema, Type, Values, code, column, physical_name, plain_column};
+    pub use crate::values::{Calc, Fault, Field, Schema, Type, Values, code, column, physical_name, plain_column};
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::support::clock::Clock;
 use super::support::memory::Memory;
 use super::support::trial::Trial;
 use crate::expression::Scope;
+use crate::flow::Space;
 
 /// What a node may need to know of the others.
 pub trait Neighbours {
@@ -63,9 +63,6 @@ pub struct Surroundings<'a> {
     /// It is to write its files: in a run, or for a later node of a preview.
     pub writes: bool,
     pub cache: Option<&'a CacheState>,
-    /// Whether anything reads this output of the node.
-    pub is_read: &'a dyn Fn(&str) -> bool,
-    pub is_stopped: &'a dyn Fn() -> bool,
+    pub space: &'a Space,
     pub trial: Option<&'a Trial>,
-    pub clock: Clock,
 }

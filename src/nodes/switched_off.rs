@@ -36,8 +36,6 @@ impl Step for SwitchedOff {
         let given = self.inputs.iter().filter_map(|input| context.inputs.remove(input.name));
         let streams: Vec<Stream> = given.flatten().collect();
         let Some((first, others)) = streams.split_first() else { return Ok(()) };
-        // Rows that lead nowhere would not be counted or checked.
-        others.iter().for_each(|other| context.for_each_batch(other.frame.clone(), |_, _| Ok(())));
         let outputs = self.outputs();
         context.output(outputs.first().map_or(MAIN, |output| &output.name), first.clone());
         for Output { name, .. } in outputs.iter().skip(1) {

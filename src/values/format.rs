@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use chrono::Datelike;
 use polars::prelude::*;
 
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
@@ -95,7 +94,10 @@ pub fn widen_single(value: f64) -> f64 {
 
 pub fn exact(digits: i128, kind: Type, out: &mut String) {
     let mut buffer = itoa::Buffer::new();
-    let text = buffer.format(digits.unsigned_abs());
+    let text = match u64::try_from(digits.unsigned_abs()) {
+        Ok(small) => buffer.format(small),
+        Err(_) => buffer.format(digits.unsigned_abs()),
+    };
     let scale = usize::from(kind.scale());
     let (whole, fraction) = text.split_at(text.len().saturating_sub(scale));
     if digits < 0 {
@@ -149,12 +151,10 @@ fn padded(value: i64, width: usize, out: &mut String) {
 }
 
 pub fn date(micros: i64, out: &mut String) {
-    let date = calendar::from_micros(micros);
-    padded(date.year().into(), 4, out);
-    out.push('-');
-    padded(date.month().into(), 2, out);
-    out.push('-');
-    padded(date.day().into(), 2, out);
+    let (year, month, day) = calendar::civil(micros);
+    let digit = |value: u32| char::from(b'0' + (value % 10) as u8);
+    out.extend([digit(year / 1000), digit(year / 100), digit(year / 10), digit(year), '-']);
+    out.extend([digit(month / 10), digit(month), '-', digit(day / 10), digit(day)]);
 }
 
 /// With no count of digits, the fraction takes none, three or six, as it needs.

@@ -1,41 +1,145 @@
-//! Rows that have the same keys, for the kernels that a Polars group or join cannot serve.
+//! Rows that have the same keys.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use polars::chunked_array::ops::row_encode::encode_rows_unordered;
 use polars::prelude::*;
+use polars_arrow::array::{BinaryArray, Int64Array};
 
 use super::{Type, Values};
 
+/// The keys of some rows, in a form that is quick to compare.
+pub enum Encoded {
+    /// There are no keys, so that all of these rows are the same.
+    Same(usize),
+    Numbers(Int64Array),
+    Bytes(BinaryArray<i64>),
+}
+
+impl Encoded {
+    pub fn new(keys: &[Column], rows: usize) -> PolarsResult<Self> {
+        Ok(match keys {
+            [] => Self::Same(rows),
+            [only] if matches!(only.dtype().to_physical(), DataType::Int32 | DataType::Int64 | DataType::UInt32) => {
+                let numbers = only.as_materialized_series().to_physical_repr().cast(&DataType::Int64)?;
+                Self::Numbers(numbers.i64()?.rechunk().downcast_as_array().clone())
+            }
+            keys => Self::Bytes(encode_rows_unordered(keys)?.downcast_as_array().clone()),
+        })
+    }
+
+    /// They are the same in every run.
+    pub fn hashes(&self) -> Vec<u64> {
+        let hasher = PlFixedStateQuality::with_seed(0);
+        match self {
+            Self::Same(rows) => vec![0; *rows],
+            Self::Numbers(numbers) => numbers.iter().map(|number| hasher.hash_one(number)).collect(),
+            Self::Bytes(keys) => keys.values_iter().map(|key| hasher.hash_one(key)).collect(),
+        }
+    }
+}
+
+struct Known {
+    hash: u64,
+    start: usize,
+    length: u32,
+    number: IdxSize,
+}
+
 /// Gives each different row of keys a number, from 0 and in the order in which they are first seen.
 #[derive(Default)]
-pub struct Numbering(PlHashMap<Box<[u8]>, IdxSize>);
+pub struct Numbering {
+    count: IdxSize,
+    numbers: PlHashMap<i64, IdxSize>,
+    of_null: Option<IdxSize>,
+    known: HashTable<Known>,
+    /// The keys that `known` points into.
+    bytes: Vec<u8>,
+    hasher: PlRandomState,
+}
 
-/// Each row's keys as bytes. With no keys, all rows are the same.
-fn encoded(keys: &[Column], rows: usize) -> PolarsResult<BinaryOffsetChunked> {
-    match keys {
-        [] => encode_rows_unordered(&[Column::new_scalar(PlSmallStr::EMPTY, true.into(), rows)]),
-        keys => encode_rows_unordered(keys),
+/// Equal keys often stand together, and then need no search.
+fn with_last<K: PartialEq + Copy, T: Copy>(mut search: impl FnMut(K) -> T) -> impl FnMut(K) -> T {
+    let mut last = None;
+    move |key| match last {
+        Some((known, found)) if known == key => found,
+        _ => last.insert((key, search(key))).1,
     }
 }
 
 impl Numbering {
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.count as usize
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        self.numbers.allocation_size() + self.known.allocation_size() + self.bytes.capacity()
+    }
+
+    /// Makes room for these rows, for when they are likely to differ.
+    pub fn reserve(&mut self, keys: &Encoded) {
+        match keys {
+            Encoded::Same(_) => {}
+            Encoded::Numbers(numbers) => self.numbers.reserve(numbers.len()),
+            Encoded::Bytes(keys) => self.known.reserve(keys.len(), |known| known.hash),
+        }
     }
 
     /// The number of each row. NULL is a value like any other.
     pub fn add(&mut self, keys: &[Column], rows: usize) -> PolarsResult<Vec<IdxSize>> {
-        let number = |key: &[u8]| {
-            let next = self.0.len() as IdxSize;
-            self.0.get(key).copied().unwrap_or_else(|| *self.0.entry(key.into()).or_insert(next))
-        };
-        Ok(encoded(keys, rows)?.iter().flatten().map(number).collect())
+        Ok(self.number(&Encoded::new(keys, rows)?))
     }
 
-    /// The numbers of the rows whose keys have one. A row with a NULL key has none, unless `nulls_equal`.
+    pub fn number(&mut self, keys: &Encoded) -> Vec<IdxSize> {
+        let Self { count, numbers, of_null, known, bytes, hasher } = self;
+        let mut next = || std::mem::replace(count, *count + 1);
+        match keys {
+            Encoded::Same(rows) => (0..*rows).map(|_| *of_null.get_or_insert_with(&mut next)).collect(),
+            Encoded::Numbers(keys) => {
+                let number = |key: Option<&i64>| match key {
+                    Some(key) => *numbers.entry(*key).or_insert_with(&mut next),
+                    None => *of_null.get_or_insert_with(&mut next),
+                };
+                keys.iter().map(with_last(number)).collect()
+            }
+            Encoded::Bytes(keys) => {
+                let number = |key: &[u8]| {
+                    let hash = hasher.hash_one(key);
+                    match known.entry(hash, |known| known.is(key, bytes), |known| known.hash) {
+                        Entry::Occupied(entry) => entry.get().number,
+                        Entry::Vacant(entry) => {
+                            let new = Known { hash, start: bytes.len(), length: key.len() as u32, number: next() };
+                            bytes.extend_from_slice(key);
+                            entry.insert(new).get().number
+                        }
+                    }
+                };
+                keys.values_iter().map(number).collect()
+            }
+        }
+    }
+
+    /// The numbers of the rows whose keys have one.
+    pub fn look_up(&self, keys: &Encoded) -> Vec<Option<IdxSize>> {
+        match keys {
+            Encoded::Same(rows) => vec![self.of_null; *rows],
+            Encoded::Numbers(keys) => {
+                let number = |key: Option<&i64>| key.map_or(self.of_null, |key| self.numbers.get(key).copied());
+                keys.iter().map(with_last(number)).collect()
+            }
+            Encoded::Bytes(keys) => {
+                let known = |key: &[u8]| self.known.find(self.hasher.hash_one(key), |known| known.is(key, &self.bytes));
+                keys.values_iter().map(|key| Some(known(key)?.number)).collect()
+            }
+        }
+    }
+
+    /// As `look_up`, but a row with a NULL key has no number unless `nulls_equal`.
     pub fn find(&self, keys: &[Column], rows: usize, nulls_equal: bool) -> PolarsResult<Vec<Option<IdxSize>>> {
-        let mut found: Vec<_> = encoded(keys, rows)?.iter().map(|key| self.0.get(key?).copied()).collect();
+        let mut found = self.look_up(&Encoded::new(keys, rows)?);
         for key in keys.iter().filter(|key| !nulls_equal && key.has_nulls()) {
             let nulls = key.is_null();
             found
@@ -48,35 +152,58 @@ impl Numbering {
     }
 }
 
-/// For each row, the number of its group among all rows.
-pub fn group_number(keys: Vec<Expr>) -> Expr {
-    numbers_from(keys, |groups, _| groups)
+impl Known {
+    fn is(&self, key: &[u8], bytes: &[u8]) -> bool {
+        bytes[self.start..][..self.length as usize] == *key
+    }
 }
 
-/// For each row, how many rows before it have the same keys.
-pub fn occurrence(keys: Vec<Expr>) -> Expr {
-    numbers_from(keys, |groups, count| {
-        let mut seen = vec![0; count];
-        let next = |group: IdxSize| {
-            seen[group as usize] += 1;
-            seen[group as usize] - 1
-        };
-        groups.into_iter().map(next).collect()
-    })
+/// The first row of each number that a [`Numbering`] gave.
+pub fn first_rows(numbers: &[IdxSize]) -> Vec<IdxSize> {
+    let mut firsts = Vec::new();
+    for (number, row) in numbers.iter().zip(0..) {
+        firsts.extend((*number as usize == firsts.len()).then_some(row));
+    }
+    firsts
 }
 
-fn numbers_from(keys: Vec<Expr>, numbers: fn(Vec<IdxSize>, usize) -> Vec<IdxSize>) -> Expr {
-    let number = move |keys: &mut [Column]| {
-        let mut numbering = Numbering::default();
-        let groups = numbering.add(keys, keys[0].len())?;
-        Ok(Column::new(keys[0].name().clone(), numbers(groups, numbering.count())))
-    };
-    apply_multiple(number, keys, |_, fields| Ok(Field::new(fields[0].name().clone(), IDX_DTYPE)), false)
+/// The rows of each group, in their order.
+pub struct Members {
+    pub rows: Vec<IdxSize>,
+    starts: Vec<IdxSize>,
+}
+
+impl Members {
+    pub fn new(groups: &[IdxSize], count: usize) -> Self {
+        let (mut rows, mut starts) = (vec![0; groups.len()], vec![0; count + 1]);
+        groups.iter().for_each(|group| starts[*group as usize] += 1);
+        (1..=count).for_each(|group| starts[group] += starts[group - 1]);
+        for (row, group) in groups.iter().enumerate().rev() {
+            starts[*group as usize] -= 1;
+            rows[starts[*group as usize] as usize] = row as IdxSize;
+        }
+        Self { rows, starts }
+    }
+
+    pub fn of(&self, group: usize) -> &[IdxSize] {
+        &self.rows[self.starts[group] as usize..self.starts[group + 1] as usize]
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = &[IdxSize]> {
+        (0..self.starts.len() - 1).map(|group| self.of(group))
+    }
 }
 
 /// A column of lists as all their values, and where each list lies among those.
-pub fn gathered(lists: &Column, kind: Type) -> PolarsResult<(Values, Vec<Range<usize>>)> {
+pub fn flattened(lists: &Column) -> PolarsResult<(Series, Vec<Range<usize>>)> {
     let lists = lists.list()?.rechunk();
-    let bounds = lists.downcast_as_array().offsets().windows(2).map(|pair| pair[0] as usize..pair[1] as usize);
-    Ok((Values { series: lists.get_inner(), kind }, bounds.collect()))
+    let offsets = lists.downcast_as_array().offsets();
+    let (first, last) = (*offsets.first(), *offsets.last());
+    let bounds = offsets.windows(2).map(|pair| (pair[0] - first) as usize..(pair[1] - first) as usize);
+    Ok((lists.get_inner().slice(first, (last - first) as usize), bounds.collect()))
+}
+
+/// As [`flattened`], for values of a known type.
+pub fn gathered(lists: &Column, kind: Type) -> PolarsResult<(Values, Vec<Range<usize>>)> {
+    flattened(lists).map(|(series, bounds)| (Values { series, kind }, bounds))
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use polars::prelude::*;
+use polars_arrow::bitmap::MutableBitmap;
 
 use super::calendar::{MICROS_PER_DAY, unpack_offset};
 use super::{Computed, Outcome, Type, decimal, physical_name};
@@ -137,6 +138,16 @@ impl Values {
             _ => plain.i64()?.clone(),
         })
     }
+}
+
+/// For each of `height` rows, its place among these, which ascend. Gathering by that spreads their values out.
+pub fn places_of(rows: impl Iterator<Item = usize>, height: usize) -> IdxCa {
+    let (mut places, mut is_among) = (vec![0; height], MutableBitmap::from_len_zeroed(height));
+    for (row, place) in rows.zip(0..) {
+        places[row] = place;
+        is_among.set(row, true);
+    }
+    IdxCa::from_vec_validity(PlSmallStr::EMPTY, places, Some(is_among.into()))
 }
 
 /// A Rust value that a column can be built from.

@@ -1,7 +1,6 @@
 //! How values compare when they are matched, grouped or sorted.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use icu_collator::CollatorBorrowed;
@@ -9,7 +8,7 @@ use icu_collator::options::{CollatorOptions, Strength};
 use polars::prelude::*;
 
 use super::convert::{Rules, convert};
-use super::{Type, Values, letters, parse};
+use super::{Calc, Type, Values, letters, parse};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
@@ -93,17 +92,14 @@ pub fn compare_text(a: &str, b: &str) -> std::cmp::Ordering {
     DICTIONARY.0.compare(a, b).then_with(|| a.cmp(b))
 }
 
-/// A column-wise kernel as a Polars expression.
+/// What a kernel for typed columns makes of one.
 pub fn mapped(
-    value: Expr,
+    value: Calc,
     from: Type,
     to: Type,
     kernel: impl Fn(Values) -> PolarsResult<Values> + Send + Sync + 'static,
-) -> Expr {
-    value.map(
-        move |column| Ok(kernel(Values::new(&column, from))?.into_column(column.name().clone())),
-        move |_, field| Ok(Field::new(field.name().clone(), to.polars())),
-    )
+) -> Calc {
+    value.map(to.polars(), move |column| Ok(kernel(Values::new(column, from))?.series.into_column()))
 }
 
 /// Keys in a wider type. Where even that cannot hold one, it is NULL, because nothing of that type equals it.
@@ -117,13 +113,13 @@ pub fn widen(values: Values, to: Type) -> PolarsResult<Values> {
     converted.values.only_where(&sound)
 }
 
-/// [`widen`] as a Polars expression.
-pub fn widened(value: Expr, from: Type, to: Type) -> Expr {
+/// [`widen`], for each batch.
+pub fn widened(value: Calc, from: Type, to: Type) -> Calc {
     if from.polars() == to.polars() { value } else { mapped(value, from, to, move |values| widen(values, to)) }
 }
 
-/// [`Comparison::keys`] as a Polars expression.
-pub fn match_key(value: Expr, kind: Type, comparison: Comparison) -> Expr {
+/// [`Comparison::keys`], for each batch.
+pub fn match_key(value: Calc, kind: Type, comparison: Comparison) -> Calc {
     match comparison.key_type(kind) {
         Some(to) => mapped(value, kind, to, move |values| comparison.keys(values)),
         None => value,
@@ -131,7 +127,7 @@ pub fn match_key(value: Expr, kind: Type, comparison: Comparison) -> Expr {
 }
 
 /// Sorts as the values should. Without a dictionary, text sorts by its code points.
-pub fn sort_key(value: Expr, kind: Type, comparison: Comparison, dictionary: Option<Dictionary>) -> Expr {
+pub fn sort_key(value: Calc, kind: Type, comparison: Comparison, dictionary: Option<Dictionary>) -> Calc {
     let key = match_key(value, kind, comparison);
     match dictionary.filter(|_| kind.is_text()) {
         Some(dictionary) => dictionary_key(key, dictionary),
@@ -142,20 +138,24 @@ pub fn sort_key(value: Expr, kind: Type, comparison: Comparison, dictionary: Opt
 const BYTES: Type = Type::Binary { length: None };
 
 /// Bytes in dictionary order: the collation key, a zero, then the text itself.
-pub fn dictionary_key(text: Expr, dictionary: Dictionary) -> Expr {
+pub fn dictionary_key(text: Calc, dictionary: Dictionary) -> Calc {
     mapped(text, Type::TEXT, BYTES, move |values| {
-        let mut known: HashMap<&str, Vec<u8>> = HashMap::new();
-        let keys = values.texts()?.iter().map(|text| {
-            let key = known.entry(text?).or_insert_with_key(|text| {
-                let mut key = Vec::new();
-                let Ok(()) = dictionary.0.write_sort_key_to(text, &mut key);
-                key.push(0);
-                key.extend(text.bytes());
-                key
+        let (mut known, mut all) = (PlHashMap::default(), Vec::new());
+        let mut keys = BinaryChunkedBuilder::new(PlSmallStr::EMPTY, values.len());
+        for text in values.texts()?.iter() {
+            let place = text.map(|text| {
+                let add = || {
+                    let start = all.len();
+                    let Ok(()) = dictionary.0.write_sort_key_to(text, &mut all);
+                    all.push(0);
+                    all.extend(text.as_bytes());
+                    (start, all.len())
+                };
+                *known.entry(text).or_insert_with(add)
             });
-            Some(key.clone())
-        });
-        Values::from_cells(BYTES, keys)
+            keys.append_option(place.map(|(start, end)| &all[start..end]));
+        }
+        Ok(Values { series: keys.finish().into_series(), kind: BYTES })
     })
 }
 

@@ -1,9 +1,11 @@
 //! Column types, and how their values are converted, compared and written.
 
+mod calc;
 pub mod calendar;
 pub mod convert;
 pub mod decimal;
 mod faults;
+pub mod folds;
 pub mod format;
 pub mod groups;
 pub mod guess;
@@ -13,6 +15,7 @@ pub mod letters;
 pub mod nested;
 pub mod parse;
 pub mod profile;
+pub mod quick;
 pub mod random;
 mod scalar;
 mod schema;
@@ -20,9 +23,10 @@ mod table;
 mod types;
 pub mod written;
 
+pub use calc::{Calc, plain_column};
 pub use faults::{Computed, Fault, Miss, Outcome, code};
-pub use kernel::{Cell, Values, compute, zip};
+pub use kernel::{Cell, Values, compute, places_of, zip};
 pub use scalar::{Collector, Scalar};
-pub use schema::{Field, Schema, column, physical_name, plain_column};
+pub use schema::{Field, Schema, column, physical_name};
 pub use table::Table;
 pub use types::{Decimal, Places, Stamp, Type, Width, encoding_of};

@@ -5,11 +5,12 @@ use std::cmp::{Ordering, Reverse};
 use polars::prelude::*;
 
 use super::format::Cells;
+use super::groups::{Numbering, first_rows};
 use super::keys::compare_text;
 use super::parse::DateOrder;
 use super::written::amount::{self, DecimalMark};
 use super::written::any_moment;
-use super::{Field, Scalar, Table, Type, Values, column, plain_column};
+use super::{Field, Scalar, Table, Type, Values};
 
 const BINS: usize = 20;
 const MOST_FREQUENT: usize = 12;
@@ -60,12 +61,12 @@ struct Counted {
 
 impl Profile {
     pub fn of(table: &Table, field: &Field) -> PolarsResult<Self> {
-        const COUNT: &str = "#count";
-        let known = table.frame.clone().lazy().filter(column(&field.name).is_not_null());
-        let groups = known.group_by_stable([column(&field.name)]).agg([len().alias(COUNT)]);
-        let groups = groups.select([column(&field.name), plain_column(COUNT)]).collect()?;
-        let counts = groups.column(COUNT)?.idx()?.iter().flatten().map(u64::from).collect();
-        let values = Counted { cells: Cells::new(&Values::of(&groups, field)?)?, counts };
+        let known = table.values(field)?.series.drop_nulls().into_column();
+        let groups = Numbering::default().add(std::slice::from_ref(&known), known.len())?;
+        let firsts = first_rows(&groups);
+        let mut counts = vec![0; firsts.len()];
+        groups.into_iter().for_each(|group| counts[group as usize] += 1);
+        let values = Counted { cells: Cells::new(&Values::new(&known.take_slice(&firsts)?, field.kind))?, counts };
         let rows = table.height() as u64;
         let texts_where = |test: fn(&str) -> bool| match field.kind.is_text() {
             true => values.rows(values.all().filter(|at| test(values.cells.scalar(*at).text()))),

@@ -1,9 +1,9 @@
 //! The named, typed columns on a wire.
 
-use polars::prelude::{Expr, PlSmallStr};
+use polars::prelude::PlSmallStr;
 
-use super::Type;
 use super::parse::DateOrder;
+use super::{Calc, Type, plain_column};
 use crate::package::free_name;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +77,7 @@ impl Schema {
     }
 
     /// Selects every column, in order.
-    pub fn columns(&self) -> Vec<Expr> {
+    pub fn columns(&self) -> Vec<Calc> {
         self.names().map(column).collect()
     }
 }
@@ -88,18 +88,12 @@ impl FromIterator<Field> for Schema {
     }
 }
 
-/// A column's name inside Polars. The prefix keeps `*` and `^a$` from being read as patterns,
-/// and leaves every name that starts with `#` free for working columns.
+/// A column's name inside Polars. The prefix leaves every name that starts with `#` free for working columns.
 pub fn physical_name(name: &str) -> PlSmallStr {
     format!("={name}").into()
 }
 
 /// The user's column of that name.
-pub fn column(name: &str) -> Expr {
-    Expr::Column(physical_name(name))
-}
-
-/// A working column, by its name inside Polars.
-pub fn plain_column(name: impl Into<PlSmallStr>) -> Expr {
-    Expr::Column(name.into())
+pub fn column(name: &str) -> Calc {
+    plain_column(physical_name(name))
 }

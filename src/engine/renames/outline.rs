@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Renames;
 use crate::engine::check::{idle, lower};
 use crate::engine::{Plan, Planned, Session};
-use crate::nodes::{Flow, Stream};
+use crate::nodes::Stream;
 use crate::package::Node;
 use crate::values::Schema;
 
@@ -28,10 +28,7 @@ impl Outline {
         let keeps_counter = made.step.as_ref()?.counter().is_some_and(|counter| counter.file.is_some());
         let lowered = (made.files(false).is_empty() && !keeps_counter)
             .then(|| lower(&made, idle(plan, &made, &plan.scope, &session, &locate), streams))?;
-        let outputs = lowered.outputs.into_iter().map(|(name, flow)| match flow {
-            Flow::Rows(rows) => (name, rows.schema),
-            Flow::Counted(schema, _) => (name, schema),
-        });
+        let outputs = lowered.outputs.into_iter().map(|(name, rows)| (name, rows.schema));
         Some(Self { outputs: outputs.collect(), problems: lowered.problems.len() })
     }
 

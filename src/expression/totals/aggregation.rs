@@ -1,17 +1,23 @@
-//! One figure for a group of rows. Polars gathers partial results; the last step makes them exact and checks them.
+//! One figure for a group of rows. Folds gather partial results; the last step makes them exact and checks them.
 
 use ethnum::I256;
 use polars::prelude::*;
 
 use super::Operation;
-use super::gathered::{Gathered, Percent, careful_sum, mean};
-use crate::values::decimal::{MAX_DIGITS, Rounding, power_of_ten, shifted_ratio};
-use crate::values::keys::{Comparison, Dictionary, dictionary_key, mapped, match_key, text_of_dictionary_key};
-use crate::values::{Computed, Fault, Places, Type, Values, code, compute, groups, plain_column, zip};
+use super::gathered::{Gathered, Percent};
+use crate::values::decimal::{Rounding, power_of_ten, shifted_ratio};
+use crate::values::folds::{self, Fold, Partial};
+use crate::values::keys::{Comparison, Dictionary, dictionary_key, match_key, text_of_dictionary_key};
+use crate::values::{Computed, Fault, Type, Values, code, compute, groups, plain_column, zip};
 
-/// Polars' sums wrap. Digits below this power of ten and above it are summed apart, and neither sum can.
+/// Digits below this power of ten and above it are summed apart, so that neither sum can overflow.
 const SPLIT: u8 = 19;
-const WHOLE: Type = Type::Decimal(crate::values::Decimal { precision: MAX_DIGITS, scale: 0, places: Places::Fixed });
+
+/// The digits above and below [`SPLIT`]. Most values are small, and a division of 128 bits is slow.
+fn split(digits: i128) -> (i128, i128) {
+    let unit = power_of_ten(SPLIT);
+    if digits.abs() < unit { (0, digits) } else { (digits / unit, digits % unit) }
+}
 
 #[derive(Clone)]
 pub struct Aggregation {
@@ -52,54 +58,56 @@ impl Aggregation {
         self.input.1.exact().is_some_and(|exact| exact.precision > SPLIT)
     }
 
-    /// What Polars computes for each group, by the name of its working column.
-    pub fn partials(&self) -> Vec<(PlSmallStr, Expr)> {
+    /// What is gathered for each group, in working columns.
+    pub fn partials(&self) -> Vec<Partial> {
         use Operation::*;
         let (value, kind) = (plain_column(self.input.0.clone()), self.input.1);
-        let count = ("count", value.clone().count());
+        let count = ("count", Fold::Count.of(value.clone()));
         let digits = |part: fn(i128) -> i128| {
-            let part = move |values: Values| Values::from_cells(WHOLE, values.digits()?.apply_values(part).iter());
-            mapped(value.clone(), kind, WHOLE, part).sum()
+            let part = move |values: &Column| Ok(Values::new(values, kind).digits()?.apply_values(part).into_column());
+            Fold::Sum.of(value.clone().map(DataType::Int128, part))
         };
         let ordered =
             || if kind.is_text() { dictionary_key(value.clone(), Dictionary::default()) } else { value.clone() };
-        let distinct = |how: fn(Expr) -> Expr| ("distinct", how(match_key(value.clone(), kind, self.comparison)));
+        let distinct = |fold: Fold| ("all", fold.of(match_key(value.clone(), kind, self.comparison)));
         let partials = match self.operation {
-            CountAll => vec![("count", len())],
+            CountAll => vec![("count", Partial::rows(""))],
             Count => vec![count],
-            CountDistinct => vec![count, ("rows", len()), distinct(Expr::n_unique)],
-            ApproximateDistinct => vec![count, ("rows", len()), distinct(Expr::approx_n_unique)],
-            Minimum => vec![("picked", ordered().min())],
-            Maximum => vec![("picked", ordered().max())],
-            First => vec![("picked", value.first_non_null())],
-            Last => vec![("picked", value.last_non_null())],
-            LastRow => vec![("picked", value.last())],
+            CountDistinct => vec![distinct(Fold::Different)],
+            ApproximateDistinct => vec![distinct(Fold::Sketch)],
+            Minimum => vec![("picked", Fold::Least.of(ordered()))],
+            Maximum => vec![("picked", Fold::Most.of(ordered()))],
+            First => vec![("picked", Fold::First.of(value))],
+            Last => vec![("picked", Fold::Last.of(value))],
+            LastRow => vec![("picked", Fold::LastRow.of(value))],
             _ if kind == Type::Empty => vec![count],
             Sum | Average if self.is_wide() => {
-                let low = digits(|digits| digits % power_of_ten(SPLIT));
-                vec![count, ("low", low), ("high", digits(|digits| digits / power_of_ten(SPLIT)))]
+                vec![count, ("low", digits(|all| split(all).1)), ("high", digits(|all| split(all).0))]
             }
-            // Floats are gathered: added in parallel, they would differ in their last digits from run to run.
-            Sum | Average if !kind.is_float() => vec![count, ("low", digits(|digits| digits))],
-            _ => vec![("all", value.implode(true))],
+            Sum | Average if kind.is_float() => vec![count, ("all", Fold::FloatSum.of(value))],
+            Sum | Average => vec![count, ("low", Fold::Sum.of(value))],
+            _ => vec![("all", Fold::All.of(value))],
         };
-        partials.into_iter().map(|(part, partial)| (self.working(part), partial)).collect()
+        partials.into_iter().map(|(part, Partial { value, fold })| fold.of(value.alias(self.working(part)))).collect()
     }
 
     pub fn finish(&self, batch: &DataFrame) -> PolarsResult<Computed> {
         use Operation::*;
         let part = |part: &str| batch.column(&self.working(part));
-        let digits = |name: &str| Values::new(part(name)?, WHOLE).digits();
+        let digits = |name: &str| Values::new(part(name)?, Type::Empty).digits();
         let all = || groups::gathered(part("all")?, self.input.1).map(|(values, groups)| Gathered { values, groups });
         let too_large =
             Fault::new(code::OPERATOR_OVERFLOW, format!("the {} does not fit in {}", self.operation.name(), self.kind));
         match self.operation {
             CountAll | Count => Ok(Values::from_cells(self.kind, digits("count")?.iter())?.into()),
-            CountDistinct | ApproximateDistinct => {
-                let (distinct, count, rows) = (digits("distinct")?, digits("count")?, digits("rows")?);
-                compute(self.kind, zip(distinct.iter(), zip(count.iter(), rows.iter())), |(distinct, (count, rows))| {
-                    Ok((distinct - i128::from(count < rows)).clamp(count.min(1), count))
-                })
+            CountDistinct => {
+                Ok(Values::from_cells(self.kind, all()?.groups.iter().map(|own| Some(own.len() as i64)))?.into())
+            }
+            ApproximateDistinct => {
+                let Gathered { values, groups } = all()?;
+                let hashes = values.series.u64()?.cont_slice()?;
+                Ok(Values::from_cells(self.kind, groups.into_iter().map(|own| Some(folds::estimate(&hashes[own]))))?
+                    .into())
             }
             Minimum | Maximum if self.kind.is_text() => {
                 let texts = text_of_dictionary_key(&Values::new(part("picked")?, Type::Empty))?;
@@ -112,10 +120,16 @@ impl Aggregation {
             JoinDistinct => all()?.joined(&self.separator, Some(self.comparison)),
             Variance => all()?.spread(|variance| variance, &too_large),
             StandardDeviation => all()?.spread(f64::sqrt, &too_large),
-            Sum if self.kind.is_float() => {
-                all()?.of_floats(1, |floats| careful_sum(floats.iter().copied()), &too_large)
+            Sum | Average if self.kind.is_float() => {
+                let (Gathered { values, groups }, counts) = (all()?, digits("count")?);
+                let (floats, counts) =
+                    (values.series.f64()?.cont_slice()?, counts.iter().map(|own| own.filter(|own| *own > 0)));
+                compute(Type::Float, zip(groups.into_iter().map(Some), counts), |(own, count)| {
+                    let total =
+                        folds::float_sum(&floats[own]) / if self.operation == Average { count as f64 } else { 1.0 };
+                    Ok(Some(total).filter(|total| total.is_finite()).ok_or_else(|| too_large.clone())?)
+                })
             }
-            Average if self.kind.is_float() => all()?.of_floats(1, |floats| mean(floats), &too_large),
             Sum | Average => {
                 let (low, counts) = (digits("low")?, digits("count")?);
                 let high =

@@ -52,12 +52,7 @@ impl Gathered {
         self.groups.iter().map(known).map(move |known| (known.len() >= least).then_some(known))
     }
 
-    pub fn of_floats(
-        &self,
-        least: usize,
-        total: impl Fn(&mut [f64]) -> f64,
-        too_large: &Fault,
-    ) -> PolarsResult<Computed> {
+    fn of_floats(&self, least: usize, total: impl Fn(&mut [f64]) -> f64, too_large: &Fault) -> PolarsResult<Computed> {
         let floats = self.values.floats()?;
         compute(Type::Float, self.known(least, |row| floats.get(row)), |mut floats| {
             Ok(Some(total(&mut floats)).filter(|total| total.is_finite()).ok_or_else(|| too_large.clone())?)

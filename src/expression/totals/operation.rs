@@ -45,7 +45,7 @@ pub enum Operation {
     StandardDeviation,
     /// The square of `standard_deviation`.
     Variance,
-    /// An estimate of `count_distinct` that needs little memory, and is typically 3 to 4% off, and at times 20%.
+    /// An estimate of `count_distinct` that needs little memory, and is exact up to 1,000, and then typically 2 to 3% off.
     #[schemars(title = "Estimate distinct")]
     ApproximateDistinct,
 }

@@ -8,10 +8,9 @@ use super::from_arrow::{kind_of, values};
 use super::store::{Store, damaged};
 use super::to_arrow::stored_type;
 use super::{FORMAT, Footer};
+use crate::flow::rows_per_batch;
 use crate::formats::records::distinct_names;
-use crate::formats::{
-    Batch, Column, Content, Findings, Part, Reason, Remark, Source, limits, rows_per_batch, shielded,
-};
+use crate::formats::{Batch, Column, Content, Findings, Part, Reason, Remark, Source, limits, shielded};
 use crate::values::format::quoted;
 use crate::values::guess::Guess;
 use crate::values::{Type, Values, calendar};
@@ -46,7 +45,7 @@ impl Columnar {
                 .extend(store.fixed_offsets.iter().map(|(name, minutes)| (name.clone(), vec![(total, *minutes)])));
             // To read part of a batch costs more than its share, so the chunks are large.
             let (most, mut chunks, mut rows_before) =
-                (if store.reads_parts() { 11 * rows_per_batch() } else { usize::MAX }, Vec::new(), 0);
+                (if store.reads_parts() { 64 * rows_per_batch() } else { usize::MAX }, Vec::new(), 0);
             for (batch, length) in store.lengths.iter().enumerate() {
                 let runs = (0..*length).step_by(most).map(|start| start..start.saturating_add(most).min(*length));
                 chunks.extend(runs.map(|rows| Chunk { batch, rows_before, rows }));
@@ -118,21 +117,26 @@ impl Part for Columnar {
         Ok((self.chunks[chunk].rows.len().min(most), self.chunks[chunk].rows.len() > most))
     }
 
-    fn read(&self, chunk: usize, _: &[Option<Guess>], most: usize) -> Result<Batch, Reason> {
+    fn may_misfit(&self, column: usize, guess: &Guess) -> bool {
+        let is_same = matches!(self.findings.columns[column].content, Content::Stated(kind) if kind == guess.kind);
+        !is_same || !matches!(guess.kind, Type::TEXT | Type::INTEGER | Type::Boolean)
+    }
+
+    fn read(&self, chunk: usize, wanted: &[Option<Guess>], most: usize) -> Result<Batch, Reason> {
         let Chunk { batch: own, rows_before, rows: all } = &self.chunks[chunk];
         let (rows, first) = (all.start..all.start + all.len().min(most), rows_before + all.start);
         shielded(|| {
-            let (columns, mut batch) =
-                (self.store.columns(*own, rows.clone())?, Batch { has_more: rows != *all, ..Batch::default() });
-            if columns.len() != self.findings.columns.len() || columns.iter().any(|column| column.len() != rows.len()) {
+            let columns = self.store.columns(*own, rows.clone(), |at| wanted[at].is_some())?;
+            if columns.len() != wanted.len() || columns.iter().flatten().any(|column| column.len() != rows.len()) {
                 return Err(damaged(()));
             }
-            batch.lines = (first as u64 + 1..).take(rows.len()).collect();
+            let (lines, has_more) = ((first as u64 + 1..).take(rows.len()).collect(), rows != *all);
+            let mut batch = Batch { lines, has_more, columns: vec![None; wanted.len()], ..Batch::default() };
             for (at, (column, stored)) in self.findings.columns.iter().zip(&columns).enumerate() {
-                let Content::Stated(kind) = column.content else { continue };
-                let read = values(stored, kind).and_then(|read| read.settled()).map_err(damaged)?;
+                let (Content::Stated(kind), Some(stored)) = (&column.content, stored) else { continue };
+                let read = values(stored, *kind).and_then(|read| read.settled()).map_err(damaged)?;
                 batch.faults.extend(read.faults.into_iter().map(|(row, fault)| (row, Some(at), fault)));
-                batch.columns.push(Some(self.with_offsets(&column.name, read.values, first).map_err(damaged)?));
+                batch.columns[at] = Some(self.with_offsets(&column.name, read.values, first).map_err(damaged)?);
             }
             Ok(batch)
         })

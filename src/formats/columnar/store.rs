@@ -162,15 +162,19 @@ impl Store {
         !matches!(self.index, Index::Arrow(_))
     }
 
-    /// The columns of some rows of one batch.
-    pub fn columns(&self, batch: usize, rows: Range<usize>) -> Result<Vec<Series>, Reason> {
+    /// The wanted columns of some rows of one batch.
+    pub fn columns(
+        &self,
+        batch: usize,
+        rows: Range<usize>,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Option<Series>>, Reason> {
         let all = match &self.index {
             Index::Parquet(index) => {
-                return self
-                    .schema
-                    .iter_values()
-                    .map(|field| self.column(&index.row_groups[batch], field, rows.clone()))
-                    .collect();
+                let column = |field| self.column(&index.row_groups[batch], field, rows.clone());
+                let each =
+                    self.schema.iter_values().enumerate().map(|(at, field)| is_wanted(at).then(|| column(field)));
+                return each.map(Option::transpose).collect();
             }
             Index::Arrow(index) => {
                 let mut reader = FileReader::new(self.source.reader(0), index.clone(), None, None);
@@ -181,11 +185,8 @@ impl Store {
             }
             Index::Held(batches) => batches[batch].clone(),
         };
-        Ok(all
-            .columns()
-            .iter()
-            .map(|column| column.as_materialized_series().slice(rows.start as i64, rows.len()))
-            .collect())
+        let part = |column: &Column| column.as_materialized_series().slice(rows.start as i64, rows.len());
+        Ok(all.columns().iter().enumerate().map(|(at, column)| is_wanted(at).then(|| part(column))).collect())
     }
 
     fn column(

@@ -10,8 +10,9 @@ use polars_parquet::write::{KeyValue, schema_to_metadata_key};
 
 use super::to_arrow::{series, stored_type};
 use super::{FORMAT, Footer, KEY};
+use crate::flow::rows_per_batch;
 use crate::formats::stored_type::StoredColumn;
-use crate::formats::{Encoder, Outlet, Trouble, rows_per_batch};
+use crate::formats::{Encoder, Outlet, Trouble};
 use crate::values::{Table, Type, calendar};
 
 enum Writer {
@@ -81,7 +82,7 @@ impl Encoder for Columns {
         }
         self.rows += rows.height() as u64;
         self.waiting.vstack_mut_owned(DataFrame::new(rows.height(), columns)?)?;
-        if self.waiting.height() >= rows_per_batch() {
+        if self.waiting.height() >= 6 * rows_per_batch() {
             self.flush()?;
         }
         Ok(())

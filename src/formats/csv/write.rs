@@ -5,6 +5,8 @@ use polars::prelude::PolarsResult;
 use crate::values::format::Cells;
 use crate::values::{Schema, Table, Type};
 
+const ROWS_TO_JUDGE_BY: usize = 500;
+
 #[derive(Clone, Debug)]
 pub struct Writer {
     pub delimiter: String,
@@ -76,19 +78,31 @@ impl Writer {
 
     pub fn rows_with(&self, table: &Table, doubts: &mut Doubts) -> PolarsResult<String> {
         let (columns, mut out, special) = (table.cells()?, String::new(), self.special_bytes());
+        // Digits, and the signs in numbers and dates, seldom have another meaning.
+        let are_numbers_plain = !self.decimal_comma
+            && !b"0123456789+-.: eNainf".iter().any(|byte| special[usize::from(*byte)])
+            && !self.null.contains(|sign: char| sign.is_ascii_digit() || "Nn".contains(sign));
+        let styles = columns.iter().enumerate().map(|(at, cells)| {
+            let is_plain =
+                are_numbers_plain && (cells.kind().is_number() || cells.kind().is_temporal()) && !self.is_quoted(at);
+            (cells, self.before(at), is_plain, self.quote_text && cells.kind().is_text() || self.is_quoted(at))
+        });
+        let styles: Vec<_> = styles.collect();
         for row in 0..table.height() {
-            for (at, cells) in columns.iter().enumerate() {
-                out.push_str(self.before(at));
+            for (cells, before, is_plain, is_wanted) in &styles {
+                push_mark(before, &mut out);
                 let start = out.len();
-                match self.value(cells, row, &mut out, doubts) {
-                    Some(()) => {
-                        let is_wanted = self.quote_text && cells.kind().is_text() || self.is_quoted(at);
-                        self.enclose(start, is_wanted, &special, &mut out, doubts);
-                    }
+                match if *is_plain { cells.write(row, &mut out) } else { self.value(cells, row, &mut out, doubts) } {
+                    Some(()) if *is_plain => {}
+                    Some(()) => self.enclose(start, *is_wanted, &special, &mut out, doubts),
                     None => out.push_str(&self.null),
                 }
             }
-            out.push_str(&self.line_end);
+            push_mark(&self.line_end, &mut out);
+            // Growing would copy all of it each time.
+            if row == ROWS_TO_JUDGE_BY {
+                out.reserve(out.len() * table.height() / ROWS_TO_JUDGE_BY);
+            }
         }
         Ok(out)
     }
@@ -140,9 +154,16 @@ impl Writer {
 
     /// Escapes and quotes the field that ends `out`, as it needs. Quotes tell text from what stands for NULL.
     fn enclose(&self, start: usize, is_wanted: bool, special: &[bool; 256], out: &mut String, doubts: &mut Doubts) {
-        let is_like_null = out.len() == start || out[start..] == self.null;
-        if !is_wanted && !is_like_null && !out.as_bytes()[start..].iter().any(|byte| special[usize::from(*byte)]) {
+        let field = &out.as_bytes()[start..];
+        let is_like_null = field.is_empty() || field == self.null.as_bytes();
+        if !is_wanted && !is_like_null && !field.iter().fold(false, |any, byte| any | special[usize::from(*byte)]) {
             return;
+        }
+        if let ([quote], "") = (self.quote.as_bytes(), &*self.escape)
+            && !field.contains(quote)
+        {
+            out.insert(start, char::from(*quote));
+            return out.push(char::from(*quote));
         }
         let (field, Self { quote, escape, .. }) = (out.split_off(start), self);
         let needs_escape = |mark: &&str| quote.is_empty() || mark == quote || mark == escape;
@@ -161,6 +182,16 @@ impl Writer {
             rest = after;
         }
         out.push_str(quote);
+    }
+}
+
+/// To copy a text of any length is slow for one byte.
+#[inline(always)]
+fn push_mark(mark: &str, out: &mut String) {
+    match mark.as_bytes() {
+        [] => {}
+        [byte] => out.push(char::from(byte & 0x7F)),
+        _ => out.push_str(mark),
     }
 }
 

@@ -30,6 +30,20 @@ impl Chunker<'_> {
         self.end - self.at
     }
 
+    pub fn has_room_for(&self, lines: u64) -> bool {
+        lines * self.width as u64 <= MOST_CELLS
+    }
+
+    /// Where the next line starts, if that is near. It may lie inside a record.
+    pub fn line_start_after(&self, at: u64) -> Result<Option<u64>, Reason> {
+        let bytes = self.source.read(at, 16 << 10).map_err(io_problem)?;
+        Ok(self
+            .syntax
+            .line_end()
+            .and_then(|line_end| line_end.line(&bytes, 0, false))
+            .map(|(_, next)| at + next as u64))
+    }
+
     /// At most `size` bytes of whole records, or else one record that is longer.
     fn peek(&self, wanted: usize) -> Result<Vec<u8>, Reason> {
         let mut size = wanted;
@@ -58,7 +72,7 @@ impl Chunker<'_> {
         loop {
             let bytes = self.peek(size)?;
             let lines = self.syntax.lines_in(&bytes);
-            if lines * self.width as u64 <= MOST_CELLS || bytes.len() > size {
+            if self.has_room_for(lines) || bytes.len() > size {
                 let chunk = Chunk { start: self.at, length: bytes.len(), line: self.line };
                 (self.at, self.line) = (self.at + bytes.len() as u64, self.line + lines);
                 return Ok((chunk, bytes));

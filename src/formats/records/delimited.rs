@@ -1,7 +1,8 @@
 //! Records whose fields have a delimiter between them.
 
-use memchr::{memchr, memchr2, memmem, memrchr};
+use memchr::{memchr, memchr2, memmem};
 
+use super::scan::Scanner;
 use super::syntax::{Record, Span};
 use crate::formats::limits::MOST_COLUMNS;
 use crate::values::guess::Class;
@@ -238,10 +239,14 @@ impl Delimited {
         Some((span, at))
     }
 
-    /// The length of the lines at the start that are records for certain, since they have no quote.
-    pub fn plain_lines(&self, bytes: &[u8]) -> usize {
-        let ([line_end], "", false) = (self.line_end.bytes(), &*self.escape, self.runs_on) else { return 0 };
-        let quote = self.quote.bytes().next().and_then(|quote| memchr(quote, bytes));
-        memrchr(*line_end, &bytes[..quote.unwrap_or(bytes.len())]).map_or(0, |found| found + 1)
+    /// What finds the same records much faster, if these settings are plain enough.
+    pub(super) fn scanner(&self) -> Option<Scanner> {
+        let ([only], true) = (&self.delimiters[..], self.line_end == LineEnd::Lf) else { return None };
+        let has_own = self.columns.iter().any(|(delimiter, is_plain)| delimiter.is_some() || *is_plain);
+        let is_special = has_own || self.collapse || self.trim || self.runs_on || self.last_takes_rest;
+        let is_plain = |mark: &str| mark.len() <= 1 && !mark.contains(['\r', '\n']);
+        let scanner = Scanner { delimiter: only.bytes().next()?, quote: self.quote.bytes().next() };
+        (!is_special && self.escape.is_empty() && is_plain(only) && is_plain(&self.quote) && *only != self.quote)
+            .then_some(scanner)
     }
 }

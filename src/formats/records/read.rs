@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 
-use polars::prelude::PolarsResult;
+use polars::prelude::{IntoSeries, PlSmallStr, PolarsResult, StringChunked};
+use polars_arrow::array::MutableBinaryViewArray;
 
+use super::grid::{Grid, Wanted};
 use super::syntax::{Record, Records, Span};
 use super::{Survey, Syntax};
 use crate::formats::text::encoded;
 use crate::formats::{Batch, Findings, Part, Reason, io_problem};
 use crate::values::format::counted;
 use crate::values::guess::{Class, Guess};
-use crate::values::{Computed, Fault, Scalar, Type, Values, code};
+use crate::values::quick::Raw;
+use crate::values::{Computed, Fault, Scalar, Type, Values, code, places_of};
 
 impl Survey {
     pub(super) fn is_empty_row(&self, record: Record, records: &Records) -> bool {
@@ -20,7 +23,7 @@ impl Survey {
         (!self.options.keep_empty_rows || is_rest) && records.is_empty(record)
     }
 
-    fn ends_line(&self, record: Record, records: &Records) -> bool {
+    pub(super) fn ends_line(&self, record: Record, records: &Records) -> bool {
         let ending = &records.text.as_bytes()[record.end..record.next];
         self.syntax.line_end().map_or(matches!(self.syntax, Syntax::Tape(_)), |line_end| line_end.count(ending) > 0)
     }
@@ -71,25 +74,58 @@ impl Survey {
         Some((self.syntax.text(span, text).filter(is_value)?, span.class))
     }
 
-    fn column(&self, at: usize, spans: &[Span], text: &str, guess: &Guess) -> PolarsResult<Computed> {
+    fn column(&self, grid: &Grid, at: usize, guess: &Guess) -> PolarsResult<Computed> {
+        let (text, rows) = (grid.records.text, grid.lines.len());
         if self.options.raw.contains(&at) {
-            let bytes = spans.iter().map(|span| encoded(&self.cell(*span, text)?.0, self.text.encoding));
+            let bytes = grid.column(at).map(|span| encoded(&self.cell(span, text)?.0, self.text.encoding));
             return Ok(Values::from_cells(Type::Binary { length: None }, bytes)?.into());
         }
-        let mut read = match self.options.null_values.is_empty() && spans.iter().all(|span| !span.escaped) {
-            true => guess.read(spans.iter().map(|span| Some((span.raw(text)?, span.class))))?,
-            false => {
-                let cells: Vec<_> = spans.iter().map(|span| self.cell(*span, text)).collect();
-                guess.read(cells.iter().map(|cell| cell.as_ref().map(|(text, class)| (&**text, *class))))?
+        let mut read = match self.read_quickly(grid, at, guess) {
+            Some((values, others)) if others.is_empty() => values.into(),
+            Some((values, others)) => {
+                let read = self.read_carefully(others.iter().map(|row| grid.span(*row, at)), text, guess)?;
+                let (places, faults) = (places_of(others.iter().copied(), rows), read.faults.into_iter());
+                let values = values.or_else(&places.is_null(), &read.values.gather(&places)?)?;
+                Computed { values, faults: faults.map(|(place, fault)| (others[place], fault)).collect() }
             }
+            None => self.read_carefully(grid.column(at), text, guess)?,
         };
         if self.options.zero_for_null {
-            let is_given: Vec<bool> = spans.iter().map(|span| self.cell(*span, text).is_some()).collect();
-            let zeros = Scalar::zero(guess.kind).column(guess.kind)?.repeated(spans.len());
-            read.values = read.values.or_else(&is_given.into_iter().collect(), &zeros)?;
+            let is_given = grid.column(at).map(|span| self.cell(span, text).is_some()).collect();
+            read.values =
+                read.values.or_else(&is_given, &Scalar::zero(guess.kind).column(guess.kind)?.repeated(rows))?;
         }
         Ok(read)
     }
+
+    /// The values that take no thought, and the rows of the others.
+    fn read_quickly(&self, grid: &Grid, at: usize, guess: &Guess) -> Option<(Values, Vec<usize>)> {
+        let (text, nulls) = (grid.records.text, &self.options.null_values);
+        if guess.kind == Type::TEXT {
+            return nulls.is_empty().then(|| texts(grid, at));
+        }
+        let nulls = nulls.iter().map(|null| (Raw { all: null, start: 0, end: null.len() }, Class::Bare));
+        let has_own_null = guess.read_quickly(nulls).is_none_or(|(read, _)| read.series.null_count() < read.len());
+        (!has_own_null).then(|| guess.read_quickly(grid.column(at).map(|span| (span.within(text), span.class))))?
+    }
+
+    fn read_carefully(&self, spans: impl Iterator<Item = Span>, text: &str, guess: &Guess) -> PolarsResult<Computed> {
+        let cells: Vec<_> = spans.map(|span| self.cell(span, text)).collect();
+        guess.read(cells.iter().map(|cell| cell.as_ref().map(|(text, class)| (&**text, *class))))
+    }
+}
+
+fn texts(grid: &Grid, at: usize) -> (Values, Vec<usize>) {
+    let (mut texts, mut others) = (MutableBinaryViewArray::<str>::with_capacity(grid.lines.len()), Vec::new());
+    for (row, span) in grid.column(at).enumerate() {
+        let is_plain = !span.escaped && span.class != Class::Error;
+        texts.push(span.raw(grid.records.text).filter(|_| is_plain));
+        if !is_plain {
+            others.push(row);
+        }
+    }
+    let series = StringChunked::with_chunk(PlSmallStr::EMPTY, texts.freeze()).into_series();
+    (Values { series, kind: Type::TEXT }, others)
 }
 
 impl Part for Survey {
@@ -105,43 +141,27 @@ impl Part for Survey {
         if self.is_sheet() { "row" } else { "line" }
     }
 
+    fn may_misfit(&self, _: usize, guess: &Guess) -> bool {
+        guess.kind != Type::TEXT || matches!(self.syntax, Syntax::Tape(_))
+    }
+
     fn read(&self, chunk: usize, wanted: &[Option<Guess>], most: usize) -> Result<Batch, Reason> {
         let chunk = self.chunks[chunk];
         let bytes = self.text.source.read(chunk.start, chunk.length).map_err(io_problem)?;
-        let (mut records, mut batch) = (self.syntax.records(&bytes, chunk.line)?, Batch::default());
-        let mut spans: Vec<(usize, Vec<Span>)> =
-            wanted.iter().enumerate().filter(|(_, guess)| guess.is_some()).map(|(at, _)| (at, Vec::new())).collect();
-        let mut starts = Vec::new();
-        while let (start, Some(record)) = (records.at, records.advance()) {
-            if self.is_empty_row(record, &records) {
-                batch.empty_rows += usize::from(self.ends_line(record, &records) || record.start < record.end);
-            } else if self.repeats_header(record, records.text) {
-                batch.repeated_headers += 1;
-            } else if starts.len() == most {
-                batch.has_more = true;
-                break;
-            } else {
-                let flaw = self.flaw(record, &records);
-                batch.faults.extend(flaw.map(|flaw| (starts.len(), None, Fault::new(code::MALFORMED_ROW, flaw))));
-                spans
-                    .iter_mut()
-                    .for_each(|(at, column)| column.push(records.fields.get(*at).copied().unwrap_or_default()));
-                batch.lines.push(record.line);
-                starts.push(start);
-            }
+        let mut grid = Grid::new(self, self.syntax.records(&bytes, chunk.line)?, Wanted { most, flawed: true });
+        let flaws = grid.flaws.drain(..).map(|(row, flaw)| (row, None, Fault::new(code::MALFORMED_ROW, flaw)));
+        let mut batch = Batch { faults: flaws.collect(), columns: vec![None; wanted.len()], ..Batch::default() };
+        for (at, guess) in wanted.iter().enumerate().filter_map(|(at, guess)| Some((at, guess.as_ref()?))) {
+            let computed = self.column(&grid, at, guess).map_err(|error| error.to_string())?;
+            batch.faults.extend(computed.faults.into_iter().map(|(row, fault)| (row, Some(at), fault)));
+            batch.columns[at] = Some(computed.values);
         }
-        batch.columns = vec![None; wanted.len()];
-        for ((at, spans), guess) in spans.iter().zip(wanted.iter().flatten()) {
-            let computed = self.column(*at, spans, records.text, guess).map_err(|error| error.to_string())?;
-            batch.faults.extend(computed.faults.into_iter().map(|(row, fault)| (row, Some(*at), fault)));
-            batch.columns[*at] = Some(computed.values);
-        }
+        let Grid { mut records, starts, lines, empty_rows, repeated_headers, has_more, .. } = grid;
         batch.faults.sort_by_key(|(row, ..)| *row);
         let bad_rows = batch.faults.chunk_by(|a, b| a.0 == b.0).filter_map(|faults| {
-            records.at = starts[faults[0].0];
+            records.at = starts[faults[0].0] as usize;
             Some((faults[0].0, self.syntax.shown(records.advance()?, &records.fields, records.text)))
         });
-        batch.bad_rows = bad_rows.collect();
-        Ok(batch)
+        Ok(Batch { bad_rows: bad_rows.collect(), lines, empty_rows, repeated_headers, has_more, ..batch })
     }
 }

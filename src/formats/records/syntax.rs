@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use super::scan::Scanner;
 use super::{Delimited, Fixed, LineEnd, Tape};
 use crate::formats::Reason;
 use crate::formats::text::checked;
 use crate::values::guess::Class;
+use crate::values::quick::Raw;
 
 #[derive(Clone, Debug)]
 pub enum Syntax {
@@ -41,9 +43,21 @@ impl Span {
             .is_none_or(|raw| self.class != Class::Quoted && raw.bytes().all(|byte| matches!(byte, b' ' | b'\t')))
     }
 
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self.is_beside || self.start == self.end && self.class == Class::Bare
+    }
+
     /// `None` for NULL.
+    #[inline(always)]
     pub fn raw(self, text: &str) -> Option<&str> {
-        (self.has_text() || (self.class != Class::Bare && !self.is_beside)).then(|| self.shown(text))
+        (!self.is_null()).then(|| self.shown(text))
+    }
+
+    /// As `shown`, but NULL is empty.
+    #[inline(always)]
+    pub fn within(self, all: &str) -> Raw<'_> {
+        Raw { all, start: self.start as usize, end: if self.is_beside { self.start } else { self.end } as usize }
     }
 
     pub fn shown(self, text: &str) -> &str {
@@ -78,6 +92,10 @@ impl Syntax {
         }
     }
 
+    pub(super) fn scanner(&self) -> Option<Scanner> {
+        if let Self::Delimited(delimited) = self { delimited.scanner() } else { None }
+    }
+
     pub fn line_end(&self) -> Option<&LineEnd> {
         match self {
             Self::Delimited(delimited) => Some(&delimited.line_end),
@@ -88,11 +106,9 @@ impl Syntax {
 
     /// How many bytes, of some that begin with a record and are not the last, make whole records.
     pub fn whole_records(&self, bytes: &[u8]) -> usize {
-        let (mut done, mut fields) = (0, Vec::new());
+        let (scanner, mut done, mut fields) = (self.scanner(), 0, Vec::new());
         loop {
-            if let Self::Delimited(delimited) = self {
-                done += delimited.plain_lines(&bytes[done..]);
-            }
+            done = scanner.map_or(done, |scanner| scanner.plain_lines(bytes, done));
             match self.record(bytes, done, false, &mut fields) {
                 Some(record) => done = record.next,
                 None => return done,

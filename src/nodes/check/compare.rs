@@ -1,12 +1,10 @@
-use polars::prelude::{BooleanChunked, IdxCa, IdxSize, JoinType, lit};
+use polars::prelude::{BooleanChunked, IdxCa, IdxSize};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{self, Key, KeyPair, Keys};
 use crate::nodes::support::pairing::*;
-use crate::nodes::support::rows::reshaped;
 use crate::nodes::support::tolerance::Axis;
 use crate::values::Table;
-use crate::values::groups::occurrence;
 
 /// Compares two tables by key. A pair of rows leaves by `same` or by `changed`, which has both values and names the
 /// columns that differ. `differences` has a row for each such value. NULL equals NULL, except in keys.
@@ -162,7 +160,7 @@ impl Compare {
 }
 
 /// Each left column, followed by the right one that it is compared with. The right table's other columns come last.
-fn changed_rows(rows: LazyFrame, [left, right]: [&Schema; 2], tests: &[Test], keys: &Keys) -> Stream {
+fn changed_rows(rows: Rows, [left, right]: [&Schema; 2], tests: &[Test], keys: &Keys) -> Stream {
     let partners = |field: &Field| {
         tests.iter().filter(|test| test.key.left == *field).map(|test| test.key.right.clone()).collect::<Vec<_>>()
     };
@@ -180,14 +178,14 @@ fn changed_rows(rows: LazyFrame, [left, right]: [&Schema; 2], tests: &[Test], ke
         }
     }
     columns.push(plain_column(WHICH).alias(physical_name(&schema.add("changed_columns", Type::TEXT))));
-    Stream::new(rows.with_columns(columns), schema)
+    Stream::new(rows.with(columns), schema)
 }
 
-fn differences(changed: LazyFrame, keys: Schema, tests: Vec<Test>) -> Stream {
+fn differences(changed: Rows, keys: Schema, tests: Vec<Test>) -> Stream {
     let mut schema = keys.clone();
     ["column", "left", "right"].into_iter().for_each(|name| drop(schema.add(name, Type::TEXT)));
     let layout = schema.clone();
-    let frame = reshaped(changed, schema.polars(), move |batch| {
+    let frame = changed.reshaped(schema.polars(), move |batch| {
         let (flags, height) =
             (tests.iter().map(|test| test.differs(&batch)).collect::<PolarsResult<Vec<_>>>()?, batch.height());
         let all = (0..height).flat_map(|row| (0..tests.len()).map(move |test| (row, test)));
@@ -233,8 +231,8 @@ impl Step for Compare {
         for (((fields, own), input), side) in
             keys.sides().into_iter().zip([&mut left, &mut right]).zip(["left", "right"]).filter(|_| !self.on.is_empty())
         {
-            let frame = input.frame.clone().with_column(occurrence(own.to_vec()).alias(Keys::TURN));
-            let is_repeat = plain_column(Keys::TURN).gt(lit(0)).and(keys.can_match(&fields));
+            let frame = input.frame.with_occurrence(own.to_vec(), Keys::TURN, false);
+            let is_repeat = plain_column(Keys::TURN).equals(0).is_false().and(keys.can_match(&fields));
             input.frame = remark_on_keys(context, frame, is_repeat, fields, move |rows, keys| {
                 let message = format!(
                     "The {side} table has {} whose key came before: {keys}. Such rows are paired in their order.",
@@ -244,7 +242,7 @@ impl Step for Compare {
             });
         }
         let keys = keys.in_turn();
-        let frame = keys.join(&left_rows(&left), right_rows(&right, &keys.right), JoinType::Full);
+        let frame = left_rows(&left).joined(&right_rows(&right, &keys.right), keys.full_pairing());
         let frame = context.divert(frame, LEFT_ONLY, plain_column(RIGHT_ROW).is_null(), &left.schema);
         let frame = divert_right_only(context, frame, &right.schema);
         let step = RowStep {
@@ -270,7 +268,7 @@ impl Step for Compare {
             }
             Ok((vec![Values::from_cells(Type::TEXT, names.into_iter())?], Vec::new()))
         });
-        let changed = context.divert(frame, SAME, plain_column(WHICH).is_null(), &left.schema).cache();
+        let changed = context.divert(frame, SAME, plain_column(WHICH).is_null(), &left.schema);
         context.output(CHANGED, changed_rows(changed.clone(), [&left.schema, &right.schema], &tests, &keys));
         context.output(DIFFERENCES, differences(changed, keys.left_fields(), tests));
         Ok(())

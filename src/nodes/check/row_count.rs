@@ -1,5 +1,3 @@
-use polars::prelude::len;
-
 use crate::expression::Gift;
 use crate::nodes::prelude::*;
 use crate::nodes::{Counter, Outcome};
@@ -54,12 +52,8 @@ impl Step for RowCount {
                 );
             }
         }
-        let (input, rows) = (context.input("input").shared(), Counter::default());
-        let counted = rows.clone();
-        context.for_each_batch(input.frame.clone().select([len()]), move |count, _| {
-            counted.add(count.columns()[0].idx()?.first().unwrap_or(0) as usize);
-            Ok(())
-        });
+        let (mut input, rows) = (context.input("input"), Counter::default());
+        input.frame = rows.counting(&input.frame);
         let gift = move || Ok(Gift::Parameter(name, Scalar::from(rows.get() as usize).column(Type::INTEGER)?));
         context.lowered.outcomes.push(Outcome::Gift(Box::new(gift)));
         context.output(MAIN, input);

@@ -50,8 +50,8 @@ impl Step for CopyColumn {
             let name = copied.name.clone().unwrap_or_else(|| format!("Copy of {}", field.name));
             column(&field.name).alias(physical_name(&schema.add_like(&name, &field)))
         };
-        let copies: Vec<Expr> = self.columns.iter().enumerate().map(copy).collect();
-        context.output(MAIN, Stream::new(input.frame.with_columns(copies), schema));
+        let copies: Vec<Calc> = self.columns.iter().enumerate().map(copy).collect();
+        context.output(MAIN, Stream::new(input.frame.with(copies), schema));
         Ok(())
     }
 }

@@ -121,20 +121,16 @@ impl Step for DerivedColumn {
             variables.chain(computation.entries.iter().flatten().map(|(_, formula)| formula)).collect();
         step.reads_of_each = formulas.iter().map(|formula| formula.columns()).collect();
         step.reads = step.reads_of_each.concat();
-        step.needs_all_rows = formulas.iter().any(|formula| formula.needs_all_rows());
+        let in_order = formulas.iter().any(|formula| formula.needs_all_rows());
+        step.pace = Pace::at_once_if(in_order);
         step.gives = computation.made.fields().map(|field| (physical_name(&field.name), field.kind)).collect();
         let is_half_made = formulas.iter().any(|formula| formula.is_stand_in());
         let framed = formulas.iter().any(|formula| formula.uses_frame());
-        let arrangement = self.window.arrangement(
-            context,
-            &input.schema,
-            step.needs_all_rows || is_half_made,
-            framed || is_half_made,
-        );
+        let arrangement =
+            self.window.arrangement(context, &input.schema, in_order || is_half_made, framed || is_half_made);
         computation.made.fields().for_each(|field| schema.set(field.clone()));
-        input.frame = input.frame.with_columns(&arrangement.order.keys);
-        step.reads_working.clone_from(&arrangement.order.names);
-        let in_order = step.needs_all_rows;
+        input.frame = input.frame.with(arrangement.order.keys.clone());
+        step.reads_working.clone_from(&arrangement.order.by.names);
         let frame = step.apply(context, &input, move |batch| {
             if !in_order {
                 return computation.run(batch);

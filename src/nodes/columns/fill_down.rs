@@ -1,9 +1,14 @@
-use polars::prelude::{Column, IdxCa, IdxSize, IntoColumn};
+use std::sync::Mutex;
 
+use polars::prelude::PlHashMap;
+
+use crate::flow::locked;
 use crate::nodes::prelude::*;
 use crate::nodes::support::ordering::GroupKey;
 use crate::nodes::support::totalling::Groups;
+use crate::values::format::Cells;
 use crate::values::groups::Numbering;
+use crate::values::{Collector, Scalar};
 
 /// Fills each NULL with the nearest value above it, as merged cells and grouped reports need.
 #[derive(Deserialize, JsonSchema)]
@@ -53,42 +58,48 @@ impl Step for FillDown {
         let fields = context.columns(&input.schema, &self.columns, "columns");
         let keys = Groups::new(context, &self.group_by, &input.schema, "group_by").keys;
         let names: Vec<PlSmallStr> = (0..keys.len()).map(|at| format!("#group_{at}").into()).collect();
-        let frame = input
-            .frame
-            .with_columns(keys.into_iter().zip(&names).map(|(key, name)| key.alias(name.clone())).collect::<Vec<_>>());
+        let frame = input.frame.with(keys.into_iter().zip(&names).map(|(key, name)| key.alias(name.clone())));
         let filled =
             context.tally(|count| Diagnostic::note(format!("Filled {}.", counted(count, "gap"))).at("columns"));
         let step = RowStep {
             reads: fields.names().map(str::to_owned).collect(),
             reads_working: names.clone(),
             gives: fields.fields().map(|field| (physical_name(&field.name), field.kind)).collect(),
-            needs_all_rows: true,
+            pace: if self.upwards { Pace::AtOnce } else { Pace::InOrder },
             ..RowStep::default()
         };
         let (upwards, blanks) = (self.upwards, self.blanks);
+        // The groups so far, and for each column the nearest value in each.
+        let state = Mutex::new((Numbering::default(), vec![Vec::new(); fields.fields().len()]));
         let frame = step.apply(context, &Stream { frame, schema: input.schema.clone() }, move |batch| {
-            let keys = names
-                .iter()
-                .map(|name| Ok(batch.column(name)?.clone().into_column()))
-                .collect::<PolarsResult<Vec<Column>>>()?;
-            let (mut numbering, height) = (Numbering::default(), batch.height());
+            let keys = names.iter().map(|name| batch.column(name).cloned()).collect::<PolarsResult<Vec<_>>>()?;
+            let ((numbering, nearest), height) = (&mut *locked(&state), batch.height());
             let groups = numbering.add(&keys, height)?;
-            let fill = |field: &Field| {
-                let values = Values::of(batch, field)?;
-                let is_gap: Vec<bool> = match blanks && field.kind.is_text() {
-                    true => values.texts()?.iter().map(|text| text.is_none_or(|text| text.trim().is_empty())).collect(),
-                    false => values.series.is_null().iter().flatten().collect(),
+            let fill = |(field, nearest): (&Field, &mut Vec<Scalar<'static>>)| {
+                let (cells, mut last_rows) = (Cells::new(&Values::of(batch, field)?)?, PlHashMap::default());
+                let is_gap = |value: &Scalar| {
+                    value.is_null() || blanks && field.kind.is_text() && value.text().trim().is_empty()
                 };
-                let (mut nearest, mut sources) = (vec![None; numbering.count()], Vec::from_iter(0..height as IdxSize));
+                nearest.resize(numbering.count(), Scalar::Null);
+                let (mut results, mut count) = (vec![Scalar::Null; height], 0);
                 for row in (0..height).map(|row| if upwards { height - 1 - row } else { row }) {
-                    let nearest = &mut nearest[groups[row] as usize];
-                    *nearest = if is_gap[row] { *nearest } else { Some(sources[row]) };
-                    sources[row] = nearest.unwrap_or(sources[row]);
+                    let (group, own) = (groups[row] as usize, cells.scalar(row));
+                    results[row] = if is_gap(&own) {
+                        let source = last_rows.get(&group).map_or(nearest[group].borrowed(), |row| cells.scalar(*row));
+                        count += usize::from(!source.is_null());
+                        if source.is_null() { own } else { source }
+                    } else {
+                        last_rows.insert(group, row);
+                        own
+                    };
                 }
-                filled.add(sources.iter().zip(0..).filter(|(source, row)| **source != *row).count());
-                values.gather(&IdxCa::from_vec(PlSmallStr::EMPTY, sources))
+                let mut column = Collector::new(field.kind, height);
+                results.into_iter().for_each(|value| column.push(&value));
+                last_rows.into_iter().for_each(|(group, row)| nearest[group] = cells.scalar(row).into_owned());
+                filled.add(count);
+                column.finish()
             };
-            Ok((fields.fields().map(fill).collect::<PolarsResult<_>>()?, Vec::new()))
+            Ok((fields.fields().zip(nearest).map(fill).collect::<PolarsResult<_>>()?, Vec::new()))
         });
         context.output(MAIN, Stream::new(frame, input.schema));
         Ok(())

@@ -2,7 +2,6 @@ use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyPair};
 use crate::nodes::support::nearby::{Dimension, Direction, Nearby};
 use crate::nodes::support::pairing::*;
-use crate::nodes::support::rows::reshaped;
 
 /// Adds to each left row the right row that held at its date, or that is closest to its number.
 /// A right row can serve any number of left rows. Neither input needs to be sorted.
@@ -110,7 +109,7 @@ impl Step for AsofJoin {
             );
             Diagnostic::warning(message).at("at")
         });
-        let mut frame = reshaped(left.frame, joined_layout(&left.schema, &right.schema), move |batch| {
+        let mut frame = left.frame.reshaped(joined_layout(&left.schema, &right.schema), move |batch| {
             let found = nearby.closest_rows(&batch)?;
             ties.add(found.iter().flatten().filter(|rows| rows.len() > 1).count());
             let partners = found.into_iter().map(|rows| rows?.back().copied()).collect();

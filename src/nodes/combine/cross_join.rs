@@ -1,8 +1,7 @@
-use polars::prelude::{JoinType, len};
-
+use crate::flow::Pairing;
 use crate::nodes::prelude::*;
-use crate::nodes::support::matching::Keys;
 use crate::nodes::support::pairing::{Affixes, TWO_TABLES, right_rows};
+use crate::values::folds::Partial;
 
 /// Pairs every left row with every right row, in the left input's order.
 #[derive(Deserialize, JsonSchema)]
@@ -41,15 +40,15 @@ impl Step for CrossJoin {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let [left, right] = ["left", "right"].map(|side| {
             let (input, message) =
-                (context.input(side).shared(), format!("The {side} input has no rows, so there are no pairs."));
+                (context.input(side), format!("The {side} input has no rows, so there are no pairs."));
             let is_empty = context.tally(move |_| Diagnostic::warning(&message).at(side));
-            context.with_all_rows(input.frame.clone().select([len()]), move |count, _| {
-                is_empty.add(usize::from(count.columns()[0].idx()?.get(0) == Some(0)));
+            context.with_all_rows(input.frame.grouped(Vec::new(), vec![Partial::rows("#rows")]), move |count, _| {
+                is_empty.add(usize::from(count[0].i64()?.get(0) == Some(0)));
                 Ok(())
             });
             input
         });
-        let frame = Keys::default().join(&left, right_rows(&right, &[]), JoinType::Cross);
+        let frame = left.frame.joined(&right_rows(&right, &[]), Pairing::default());
         context.output(MAIN, self.affixes.layout(&left.schema, &right.schema, &[]).stream(frame));
         Ok(())
     }

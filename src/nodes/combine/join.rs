@@ -1,12 +1,16 @@
-use polars::prelude::{JoinType, UnionArgs, concat, len, lit};
+use polars::prelude::{ChunkCompareIneq, DataType, IntoColumn};
 
+use crate::flow::Pairing;
 use crate::nodes::Figure;
 use crate::nodes::prelude::*;
 use crate::nodes::support::conditions::{Condition, Routing, route};
-use crate::nodes::support::matching::{self, Key, KeyPair, Keys, ordered_join};
+use crate::nodes::support::matching::{self, Key, KeyPair, Keys};
 use crate::nodes::support::pairing::*;
 use crate::nodes::support::rows::row_values;
 use crate::values::convert::{Rules, convert};
+use crate::values::folds::{Fold, Partial};
+
+const REPEATS: &str = "#repeats";
 
 /// Pairs the rows of two inputs that have equal keys. Neither needs to be sorted. The result is in the left
 /// input's order, with unmatched right rows last. Rows that the join leaves out go to `left_only` and `right_only`.
@@ -119,16 +123,15 @@ impl Join {
     }
 
     /// Always a full join, so that every row of both sides is counted out.
-    fn joined(&self, context: &mut Context, keys: &Keys, left: &Stream, right: &Stream, layout: &Layout) -> LazyFrame {
+    fn joined(&self, context: &mut Context, keys: &Keys, left: &Stream, right: &Stream, layout: &Layout) -> Rows {
         const PARTNER: &str = "#partner";
-        let (left, right) = (left_rows(left), right_rows(right, &keys.right));
+        let (left, right, repeats) = (left_rows(left), right_rows(right, &keys.right), Some(REPEATS.into()));
         let Some(text) = &self.condition else {
             context.ensure_errors_output(layout.schema.clone());
-            return keys.join(&left, right, JoinType::Full);
+            return left.joined(&right, Pairing { repeats, ..keys.full_pairing() });
         };
-        let (left, right) = (left.shared(), right.cache());
         let numbers = vec![plain_column(LEFT_ROW), plain_column(RIGHT_ROW).alias(PARTNER)];
-        let pairs = keys.join(&left, right.clone(), JoinType::Inner).select([layout.columns(), numbers].concat());
+        let pairs = left.joined(&right, keys.pairing()).select([layout.columns(), numbers].concat());
         let handling = Some(OnError { on_error: self.on_error }.handling());
         let condition = Condition { text, property: "condition".to_owned(), name: None, handling };
         let routing = Routing { numbered_by: Some(LEFT_ROW), ..Routing::default() };
@@ -136,46 +139,42 @@ impl Join {
             route(context, &Stream { frame: pairs, schema: layout.schema.clone() }, vec![condition], routing);
         let pairs =
             pairs.filter(takes[0].clone()).select([plain_column(LEFT_ROW).alias("#paired"), plain_column(PARTNER)]);
-        let on = |name| [plain_column(name)];
-        let paired = left.frame.join(pairs, on(LEFT_ROW), on("#paired"), ordered_join(JoinType::Left, false));
-        paired.join(right, on(PARTNER), on(RIGHT_ROW), ordered_join(JoinType::Full, false))
+        let on = |left, right| Pairing {
+            left: vec![plain_column(left)],
+            right: vec![plain_column(right)],
+            keeps_left: true,
+            ..Pairing::default()
+        };
+        let paired = left.joined(&pairs, Pairing { repeats, ..on(LEFT_ROW, "#paired") });
+        paired.joined(&right, Pairing { keeps_right: true, ..on(PARTNER, RIGHT_ROW) })
     }
 
-    /// Returns the two inputs, for the join to read too.
-    fn enforce_cardinality(&self, context: &mut Context, keys: &Keys, inputs: [Stream; 2]) -> [Stream; 2] {
+    fn enforce_cardinality(&self, context: &mut Context, keys: &Keys, inputs: [&Stream; 2]) {
         use Cardinality::*;
-        let are_unique =
-            [OneToMany, ManyToOne].map(|one_sided| self.expect == Some(OneToOne) || self.expect == Some(one_sided));
-        let mut sides = keys.sides().into_iter().zip(["left", "right"]).zip(are_unique);
-        inputs.map(|input| match sides.next() {
-            Some((((fields, own_keys), side), true)) => {
-                let input = input.shared();
-                refuse_repeats(context, input.frame.clone().filter(keys.can_match(&fields)), own_keys, fields, side);
-                input
+        let sides = keys.sides().into_iter().zip(inputs).zip([("left", OneToMany), ("right", ManyToOne)]);
+        for (((fields, own_keys), input), (side, one_sided)) in sides {
+            if self.expect == Some(OneToOne) || self.expect == Some(one_sided) {
+                refuse_repeats(context, input.frame.filter(keys.can_match(&fields)), own_keys, fields, side);
             }
-            _ => input,
-        })
+        }
     }
 }
 
-fn refuse_repeats(context: &mut Context, rows: LazyFrame, keys: &[Expr], fields: Schema, side: &'static str) {
+fn refuse_repeats(context: &mut Context, rows: Rows, keys: &[Calc], fields: Schema, side: &'static str) {
     const TIMES: &str = "#times";
-    const KEYS: &str = "#keys";
     const NAMED: usize = 5;
-    let spellings = fields.columns().into_iter().map(Expr::first).chain([len().alias(TIMES)]).collect::<Vec<_>>();
-    let repeats = rows.group_by_stable(keys).agg(spellings).filter(plain_column(TIMES).gt(lit(1)));
-    let mut named = Vec::new();
-    context.for_each_batch(repeats.with_column(len().alias(KEYS)), move |repeats, _| {
-        let Some(count) = repeats.column(KEYS)?.idx()?.iter().flatten().next() else { return Ok(()) };
-        let times = repeats.column(TIMES)?.idx()?.iter().flatten().take(NAMED - named.len()).enumerate();
-        named.extend(times.map(|(row, times)| format!("{} ({times} rows)", row_values(&repeats, fields.fields(), row))));
-        if named.len() < NAMED.min(count as usize) {
+    let spellings = fields.columns().into_iter().map(|key| Fold::FirstRow.of(key)).chain([Partial::rows(TIMES)]);
+    let is_repeated = plain_column(TIMES).map(DataType::Boolean, |times| Ok(times.i64()?.gt(1).into_column()));
+    context.with_all_rows(rows.grouped(keys.to_vec(), spellings.collect()).filter(is_repeated), move |repeats, _| {
+        let times = repeats.column(TIMES)?.i64()?.iter().flatten().take(NAMED).enumerate();
+        let named: Vec<_> = times.map(|(row, times)| format!("{} ({times} rows)", row_values(&repeats, fields.fields(), row))).collect();
+        if named.is_empty() {
             return Ok(());
         }
-        let more = if count as usize > named.len() { "; …" } else { "" };
+        let more = if repeats.height() > named.len() { "; …" } else { "" };
         let message = format!(
             "The {side} input has {} more than once, which can multiply rows: {}{more}. Remove the repeats, add a key column, or change expect.",
-            counted(count.into(), "key"),
+            counted(repeats.height() as u64, "key"),
             named.join("; ")
         );
         Err(Diagnostic::error(message).at("expect"))
@@ -200,10 +199,6 @@ impl Step for Join {
         input == "right" || self.keeps_right()
     }
 
-    fn forks_and_rejoins(&self) -> bool {
-        self.keeps_right() || self.condition.is_some()
-    }
-
     fn gap(&self) -> Option<Diagnostic> {
         let message =
             "Fill in \"Match on\": the columns that must be equal. To pair every row with every row, use a Cross Join.";
@@ -221,15 +216,14 @@ impl Step for Join {
         let (left, right) = (context.input("left"), context.input("right"));
         let keys = Keys::new(Key::all(context, &self.on, [&left.schema, &right.schema], "on"), self.nulls_equal);
         let mut layout = self.affixes.layout(&left.schema, &right.schema, &keys.pairs);
-        let [left, right] = self.enforce_cardinality(context, &keys, [left, right]);
+        self.enforce_cardinality(context, &keys, [&left, &right]);
         let frame = self.joined(context, &keys, &left, &right, &layout);
         let [no_left, no_right] = [LEFT_ROW, RIGHT_ROW].map(|row| plain_column(row).is_null());
-        let matched = no_left.clone().or(no_right.clone()).not();
+        let matched = no_left.is_false().and(no_right.is_false());
         let sides = vec![(Figure::Matched, matched), (Figure::LeftOnly, no_right), (Figure::RightOnly, no_left)];
         let mut frame = context.measure(frame, sides);
         if self.expect.is_none() && !self.on.is_empty() {
-            let is_repeat = plain_column(LEFT_ROW).eq(plain_column(LEFT_ROW).shift(lit(1)));
-            frame = remark_on_keys(context, frame, is_repeat, keys.left_fields(), |rows, keys| {
+            frame = remark_on_keys(context, frame, plain_column(REPEATS), keys.left_fields(), |rows, keys| {
                 let message = format!(
                     "Keys that the right input has more than once add {}: {keys}. If that is meant, set expect to \"one_to_many\" or \"many_to_many\".",
                     counted(rows, "row")
@@ -244,9 +238,6 @@ impl Step for Join {
         }
         if self.keeps_right() {
             context.unused_output(RIGHT_ONLY, right.schema.clone());
-            let (shared, has_left) = (frame.cache(), plain_column(LEFT_ROW).is_not_null());
-            let parts = [shared.clone().filter(has_left.clone()), in_right_order(shared.filter(has_left.not()))];
-            frame = concat(parts, UnionArgs::default())?;
         } else {
             frame = divert_right_only(context, frame, &right.schema);
         }
@@ -260,7 +251,7 @@ impl Step for Join {
 }
 
 /// Makes one column of each key that both sides have.
-fn merge_keys(context: &mut Context, joined: &Stream, keys: Vec<Key>) -> LazyFrame {
+fn merge_keys(context: &mut Context, joined: &Stream, keys: Vec<Key>) -> Rows {
     let mut step = RowStep::default();
     for Key { left: Field { name, .. }, common, .. } in &keys {
         step.reads.push(name.clone());

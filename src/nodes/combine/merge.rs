@@ -38,7 +38,7 @@ impl Step for Merge {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let Stream { frame, schema } = stacked(context, &self.rename)?;
+        let Stream { frame, schema } = stacked(context, &self.rename);
         let frame = Order::new(context, &self.by, &schema, "by").sort(frame);
         context.output(MAIN, Stream::new(frame, schema));
         Ok(())

@@ -1,9 +1,11 @@
-use polars::prelude::{BooleanChunked, ChunkFull, JoinType, as_struct, len};
+use polars::prelude::{BooleanChunked, ChunkFull};
 
+use crate::flow::{Pairing, Several};
 use crate::nodes::prelude::*;
 use crate::nodes::support::conditions::narrowed;
 use crate::nodes::support::matching::{self, Key, KeyPair, Keys};
 use crate::nodes::support::pairing::{of_right, remark_on_keys, right_name, right_rows};
+use crate::nodes::support::repeats::{IS_FIRST, with_firsts};
 
 /// Compares each row with the current version of its member in a dimension, and routes it by what changed.
 /// A fixed attribute counts first, then a historical one. NULL equals NULL. The node itself writes nothing.
@@ -204,10 +206,9 @@ impl SlowlyChangingDimension {
     }
 }
 
-fn warn_of_repeats(context: &mut Context, rows: LazyFrame, keys: &Keys) -> LazyFrame {
-    const IS_FIRST: &str = "#first";
-    let rows = rows.with_column(as_struct(keys.left.clone()).is_first_distinct().alias(IS_FIRST));
-    let is_repeat = plain_column(IS_FIRST).not().and(keys.can_match(&keys.left_fields()));
+fn warn_of_repeats(context: &mut Context, rows: Rows, keys: &Keys) -> Rows {
+    let rows = with_firsts(&rows, keys.left.clone(), IS_FIRST, false);
+    let is_repeat = plain_column(IS_FIRST).is_false().and(keys.can_match(&keys.left_fields()));
     remark_on_keys(context, rows, is_repeat, keys.left_fields(), |rows, keys| {
         let message = format!(
             "The input has {} whose key came before: {keys}. Each is compared with the dimension as it was, \
@@ -256,9 +257,10 @@ impl Step for SlowlyChangingDimension {
         let used: Schema =
             attributes.clone().map(|key| &key.right).chain(&rules.flag).chain(added.fields()).cloned().collect();
         let working: Vec<PlSmallStr> = used.names().map(right_name).collect();
-        let firsts = working.iter().map(|name| plain_column(name.clone()).first()).chain([len().alias(VERSIONS)]);
-        let members = right_rows(&Stream { schema: used, ..dimension }, &keys.right).group_by(keys.right_columns());
-        let frame = keys.join(&input, members.agg(firsts.collect::<Vec<_>>()), JoinType::Left);
+        let members = right_rows(&Stream { schema: used, ..dimension }, &keys.right);
+        let pairing =
+            Pairing { keeps_left: true, several: Several::First, matches: Some(VERSIONS.into()), ..keys.pairing() };
+        let frame = input.frame.joined(&members, pairing);
         let frame = warn_of_repeats(context, frame, &keys);
         let takes = |route: &str| PlSmallStr::from(format!("#takes_{route}"));
         let step = RowStep {
@@ -273,7 +275,7 @@ impl Step for SlowlyChangingDimension {
         let added = added.fields().map(|field| {
             plain_column(right_name(&field.name)).alias(physical_name(&schema.add_like(&field.name, field)))
         });
-        let frame = frame.with_columns(added.collect::<Vec<_>>());
+        let frame = frame.with(added);
         context.deal(frame, ROUTES.map(|route| (route, plain_column(takes(route)))).into(), &schema);
         Ok(())
     }

@@ -1,4 +1,4 @@
-use polars::prelude::{BooleanChunked, IdxCa, IntoLazy};
+use polars::prelude::{BooleanChunked, IdxCa};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyPair};
@@ -109,7 +109,7 @@ impl Step for ToleranceMatch {
         let partners = match (context.has_errors(), self.each_row_once) {
             (true, _) => vec![None; left.height()],
             (_, true) => Nearby::new(keys, dimensions, &right, self.nulls_equal)?
-                .pair_off(&left.frame, context.around.is_stopped)?,
+                .pair_off(&left.frame, &|| context.around.space.is_stopped())?,
             (_, false) => {
                 let nearby = Nearby::new(keys, dimensions, &right, self.nulls_equal)?;
                 nearby.closest_rows(&left.frame)?.into_iter().map(|rows| rows?.front().copied()).collect()
@@ -117,11 +117,11 @@ impl Step for ToleranceMatch {
         };
         let mut is_free = vec![true; right.height()];
         partners.iter().flatten().for_each(|row| is_free[*row as usize] = false);
-        let joined = beside(left.frame, &right, &partners.into_iter().collect::<IdxCa>())?.lazy();
+        let joined = Rows::of(beside(left.frame, &right, &partners.into_iter().collect::<IdxCa>())?);
         let frame = context.divert(joined, LEFT_ONLY, plain_column(RIGHT_ROW).is_null(), &left.schema);
         context.output(MAIN, layout.stream(frame));
         let free = right.frame.filter(&is_free.into_iter().collect::<BooleanChunked>())?;
-        context.output(RIGHT_ONLY, Stream { frame: free.lazy(), schema: right.schema });
+        context.output(RIGHT_ONLY, Stream { frame: Rows::of(free), schema: right.schema });
         Ok(())
     }
 }

@@ -34,7 +34,7 @@ impl Step for UnionAll {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let rows = stacked(context, &self.rename)?;
+        let rows = stacked(context, &self.rename);
         context.output(MAIN, rows);
         Ok(())
     }

@@ -4,9 +4,10 @@ use regex::Regex;
 use crate::nodes::prelude::*;
 use crate::nodes::support::column_set::regular_expression;
 use crate::nodes::support::headings::MOST_COLUMNS;
-use crate::nodes::support::rows::reshaped;
 use crate::values::Table;
+use crate::values::folds::Fold;
 use crate::values::format::grouped;
+use crate::values::keys::mapped;
 
 /// Splits a column's text at a separator, into columns or into rows. The parts are text.
 #[derive(Deserialize, JsonSchema)]
@@ -82,6 +83,7 @@ inventory::submit!(Declaration {
     ],
 });
 
+#[derive(Clone)]
 struct Splitter {
     separator: Regex,
     trim: bool,
@@ -123,9 +125,15 @@ impl SplitColumn {
         if !self.names.is_empty() || context.is_check() {
             return Ok(Some(self.names.clone()).filter(|names| !names.is_empty()));
         }
-        let texts = context.table("input")?.values(field)?.shown()?;
-        let count =
-            texts.texts()?.iter().map(|text| splitter.parts(text, MOST_COLUMNS + 1).len()).max().unwrap_or(0).max(1);
+        let (splitter, longest) = (splitter.clone(), Field::new("parts", Type::INTEGER));
+        let counts = mapped(column(&field.name), field.kind, Type::INTEGER, move |values| {
+            let count = |text| Some(splitter.parts(text, MOST_COLUMNS + 1).len() as i64);
+            Values::from_cells(Type::INTEGER, values.shown()?.texts()?.iter().map(count))
+        });
+        let most = vec![Fold::Most.of(counts.alias(physical_name(&longest.name)))];
+        let frame = context.input("input").frame.grouped(Vec::new(), most);
+        let most = context.collect(Stream { frame, schema: [longest.clone()].into_iter().collect() })?;
+        let count = most.values(&longest)?.first()?.digits().max(1) as usize;
         if count > MOST_COLUMNS {
             let message = format!(
                 "A value has over {} parts. Name the new columns, or split into rows.",
@@ -194,7 +202,7 @@ impl Step for SplitColumn {
         fields.splice(place..place, made.iter().cloned());
         let schema: Schema = fields.into_iter().collect();
         let layout = schema.clone();
-        let frame = reshaped(input.frame, schema.polars(), move |batch| {
+        let frame = input.frame.reshaped(schema.polars(), move |batch| {
             let texts = Values::of(&batch, &field)?.shown()?;
             let parts: Vec<Vec<&str>> = texts
                 .texts()?

@@ -3,7 +3,6 @@ use polars::prelude::{IdxCa, IdxSize, NamedFrom};
 
 use crate::expression::ROW;
 use crate::nodes::prelude::*;
-use crate::nodes::support::rows::reshaped;
 use crate::nodes::support::uniting::{conform, mixed_columns, united};
 use crate::values::Table;
 
@@ -190,11 +189,9 @@ impl Step for Unpivot {
             .map(|name| name.as_ref().map(|name| schema.add(name, Type::INTEGER)).is_some());
         let labels = Values::from_cells(Type::TEXT, labels.into_iter().map(Some))?;
         let turning = Turning { schema: schema.clone(), kept, labels, sources, keep_nulls: self.keep_nulls, numbers };
-        let frame = conform(context, &input, &turned, "columns").with_row_index(ROW, None);
-        context.output(
-            MAIN,
-            Stream { frame: reshaped(frame, schema.polars(), move |batch| turning.turn(&batch)), schema },
-        );
+        let frame = conform(context, &input, &turned, "columns").numbered(ROW);
+        context
+            .output(MAIN, Stream { frame: frame.reshaped(schema.polars(), move |batch| turning.turn(&batch)), schema });
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-use polars::prelude::{IDX_DTYPE, lit};
+use polars::prelude::{ChunkApply, IDX_DTYPE, IntoColumn};
 
 use crate::expression::ROW;
 use crate::nodes::prelude::*;
@@ -58,11 +58,11 @@ impl Step for Distributor {
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (Stream { frame, schema }, outputs) = (context.input("input"), self.outputs());
-        let number = |number: u32| lit(number).cast(IDX_DTYPE);
-        let turn = plain_column(ROW).floor_div(number(self.rows_per_turn)) % number(self.outputs);
-        let frame = frame.with_row_index(ROW, None).with_column(turn.alias(ROW));
-        let takes =
-            outputs.iter().zip(0..).map(|(output, at)| (output.name.as_str(), plain_column(ROW).eq(number(at))));
+        let Self { rows_per_turn, outputs: count } = *self;
+        let turn = move |row: u32| row / rows_per_turn % count;
+        let turns = plain_column(ROW).map(IDX_DTYPE, move |rows| Ok(rows.idx()?.apply_values(turn).into_column()));
+        let frame = frame.numbered(ROW).with([turns]);
+        let takes = outputs.iter().zip(0..).map(|(output, at)| (output.name.as_str(), plain_column(ROW).equals(at)));
         context.deal(frame, takes.collect(), &schema);
         Ok(())
     }

@@ -1,5 +1,3 @@
-use polars::prelude::lit;
-
 use crate::nodes::prelude::*;
 use crate::values::format::Cells;
 
@@ -85,7 +83,7 @@ impl Step for CdcSplitter {
                 [crate::values::compute(Type::INTEGER, (0..batch.height()).map(Some), output)].into_iter(),
             )
         });
-        let takes = OUTPUTS.into_iter().zip(0_i64..).map(|(name, number)| (name, plain_column(OUTPUT).eq(lit(number))));
+        let takes = OUTPUTS.into_iter().zip(0_i64..).map(|(name, number)| (name, plain_column(OUTPUT).equals(number)));
         context.deal(frame, takes.collect(), &input.schema);
         Ok(())
     }

@@ -82,9 +82,8 @@ impl Step for ConditionalSplit {
         let routing =
             Routing { all_matches: self.all_matches, null_is_error: context.around.scope.is_ssis(), numbered_by: None };
         let (frame, takes) = route(context, &input, conditions.collect(), routing);
-        let outputs = self.outputs.iter().map(|branch| &*branch.name).zip(takes.iter().cloned()).collect();
-        let frame = context.branches(frame, outputs, &input.schema, |rows| rows);
-        context.output(DEFAULT, Stream::new(frame.filter(takes[self.outputs.len()].clone()), input.schema));
+        let names = self.outputs.iter().map(|branch| &*branch.name).chain([DEFAULT]);
+        context.deal(frame, names.zip(takes).collect(), &input.schema);
         Ok(())
     }
 }

@@ -49,7 +49,7 @@ impl Step for Filter {
             handling: Some(self.handling),
         };
         let (frame, takes) = route(context, &input, vec![condition], Routing::default());
-        let frame = context.branch(frame, REJECTED, takes[1].clone(), &input.schema);
+        context.branch(&frame, REJECTED, takes[1].clone(), &input.schema);
         context.output(MAIN, Stream::new(frame.filter(takes[0].clone()), input.schema));
         Ok(())
     }

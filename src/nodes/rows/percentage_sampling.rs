@@ -1,4 +1,4 @@
-use polars::prelude::lit;
+use polars::prelude::{ChunkCompareIneq, DataType, IntoColumn};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::sampling::{self, Seed, UNSELECTED};
@@ -48,7 +48,10 @@ impl Step for PercentageSampling {
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let share = percent(context, &self.percent, "percent").fraction();
-        self.seed.sample(context, |draws| draws.lt(lit(share)));
+        self.seed.sample(context, |rows, draws| {
+            let is_picked = draws.map(DataType::Boolean, move |draws| Ok(draws.f64()?.lt(share).into_column()));
+            rows.with([is_picked.alias(sampling::SELECTED)])
+        });
         Ok(())
     }
 }

@@ -1,8 +1,13 @@
+use std::sync::Mutex;
+
+use polars::prelude::{Column, IDX_DTYPE};
+
 use crate::expression::window::Start;
+use crate::flow::locked;
 use crate::nodes::prelude::*;
 use crate::nodes::support::ordering::{self, GroupKey, Nulls, Order, SortKey};
 use crate::nodes::support::totalling::Groups;
-use crate::values::groups::group_number;
+use crate::values::groups::Numbering;
 
 /// Ranks the rows of each group, and keeps the top ones. The others leave by `rest`.
 /// Groups come as first seen, each in the order of its ranks. NULL ranks last.
@@ -71,6 +76,18 @@ inventory::submit!(Declaration {
     }],
 });
 
+const GROUP: &str = "#group";
+
+/// Groups are numbered as they are first seen.
+fn with_group_numbers(rows: &Rows, keys: Vec<Calc>) -> Rows {
+    let (reads, numbering) = (keys.iter().flat_map(Calc::reads).collect(), Mutex::new(Numbering::default()));
+    rows.extended(reads, vec![polars::prelude::Field::new(GROUP.into(), IDX_DTYPE)], move |batch, turn| {
+        let keys = Calc::evaluate_all(&keys, batch)?;
+        turn.wait()?;
+        Ok(vec![Column::new(GROUP.into(), locked(&numbering).add(&keys, batch.height())?)])
+    })
+}
+
 impl Step for Rank {
     fn summary(&self) -> String {
         format!("{}{}", self.top.map(|top| format!("top {top} by ")).unwrap_or_default(), ordering::summary(&self.by))
@@ -85,23 +102,24 @@ impl Step for Rank {
         let input = context.input("input");
         let keys = Groups::new(context, &self.group_by, &input.schema, "group_by").keys;
         let groups = usize::from(!keys.is_empty());
-        let order = (!keys.is_empty()).then(|| group_number(keys)).into_iter().fold(Order::default(), Order::then);
+        let order = if keys.is_empty() { Order::default() } else { Order::default().then(plain_column(GROUP)) };
+        let frame = if keys.is_empty() { input.frame.clone() } else { with_group_numbers(&input.frame, keys) };
         let order = order.then_by(context, &self.by, &input.schema, "by", Some(Nulls::Last));
         if self.keep_ties && self.top.is_none() {
             context.report(Diagnostic::warning("This has no effect unless top is set.").at("keep_ties"));
         }
         let mut schema = input.schema.clone();
         let step = RowStep {
-            reads_working: order.names.clone(),
+            reads_working: order.by.names.clone(),
             gives: vec![
                 (physical_name(&schema.add(&self.name, Type::INTEGER)), Type::INTEGER),
                 (IS_CUT.into(), Type::Boolean),
             ],
-            needs_all_rows: true,
+            pace: Pace::AtOnce,
             ..RowStep::default()
         };
         let (method, keep_ties, top) = (self.method, self.keep_ties, self.top.map_or(i64::MAX, i64::from));
-        let frame = step.apply(context, &Stream { frame: order.sort(input.frame), ..input }, move |batch| {
+        let frame = step.apply(context, &Stream { frame: order.sort(frame), ..input }, move |batch| {
             // In the order of `Method`.
             let ranks = order.starts(batch, groups)?.into_iter().scan([0_i64; 3], |ranks, start| {
                 let [standard, dense, position] = if start == Start::Partition { [0; 3] } else { *ranks };

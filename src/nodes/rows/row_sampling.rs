@@ -1,4 +1,4 @@
-use polars::prelude::{BooleanChunked, Column, DataType, IntoColumn};
+use polars::prelude::{BooleanChunked, DataType, IntoColumn};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::sampling::{self, Seed, UNSELECTED};
@@ -47,19 +47,21 @@ impl Step for RowSampling {
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let wanted = self.rows as usize;
-        let smallest = move |draws: Column| {
-            let mut rows: Vec<(u64, usize)> = draws.f64()?.iter().flatten().map(f64::to_bits).zip(0..).collect();
+        let smallest = move |draws: &DataFrame| {
+            let mut rows: Vec<(u64, usize)> = draws[0].f64()?.iter().flatten().map(f64::to_bits).zip(0..).collect();
             if wanted < rows.len() {
                 rows.select_nth_unstable(wanted);
             }
             let mut is_picked = vec![false; rows.len()];
             rows.iter().take(wanted).for_each(|(_, row)| is_picked[*row] = true);
-            Ok(is_picked.into_iter().collect::<BooleanChunked>().with_name(draws.name().clone()).into_column())
+            Ok(vec![
+                is_picked.into_iter().collect::<BooleanChunked>().with_name(sampling::SELECTED.into()).into_column(),
+            ])
         };
-        let flags = |_: &_, field: &polars::prelude::Field| {
-            Ok(polars::prelude::Field::new(field.name().clone(), DataType::Boolean))
-        };
-        self.seed.sample(context, |draws| draws.apply(smallest, flags));
+        let flags = polars::prelude::Field::new(sampling::SELECTED.into(), DataType::Boolean);
+        self.seed.sample(context, |rows, draws| {
+            rows.with([draws.alias("#draw")]).extended_at_once(vec!["#draw".into()], vec![flags], smallest)
+        });
         Ok(())
     }
 }

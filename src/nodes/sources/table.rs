@@ -64,7 +64,7 @@ impl Step for Table {
         // Typed text is never a cut-off file, and the indent of its closing quotes is no row.
         let (rows, last) = self.data.rsplit_once('\n').unwrap_or(("", &self.data));
         let text = format!("{}\n", if last.trim().is_empty() { rows } else { &self.data });
-        let survey = csv::survey(Text::of(&text), &layout, &options, None, context.around.is_stopped);
+        let survey = csv::survey(Text::of(&text), &layout, &options, None, &|| context.around.space.is_stopped());
         let survey = survey.map_err(|why| Diagnostic::error(format!("Cannot read the table: {why}.")).at("data"))?;
         let pieces =
             vec![Piece { path: "The table".to_owned(), name: String::new(), sheet: None, part: Arc::new(survey) }];

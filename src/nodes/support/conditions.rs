@@ -5,10 +5,11 @@ use polars::prelude::*;
 use super::rows::{Blame, RowFault, RowStep};
 use super::settings::{Expression, Handling};
 use crate::expression::{Formula, is_true};
+use crate::flow::Rows;
 use crate::nodes::{Context, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::counted;
-use crate::values::{Fault, Type, Values, code, plain_column};
+use crate::values::{Calc, Fault, Type, Values, code, plain_column};
 
 pub struct Condition<'a> {
     pub text: &'a Expression,
@@ -36,12 +37,7 @@ pub fn narrowed(context: &mut Context, input: Stream, text: Option<&Expression>,
 }
 
 /// The rows that had no error, with a test for each condition and a last one for the rows that met none.
-pub fn route(
-    context: &mut Context,
-    input: &Stream,
-    conditions: Vec<Condition>,
-    routing: Routing,
-) -> (LazyFrame, Vec<Expr>) {
+pub fn route(context: &mut Context, input: &Stream, conditions: Vec<Condition>, routing: Routing) -> (Rows, Vec<Calc>) {
     let mut step = RowStep { numbered_by: routing.numbered_by, ..RowStep::default() };
     let mut tests = Vec::new();
     for Condition { text, property, name, handling } in conditions {

@@ -2,13 +2,13 @@
 
 use polars::prelude::*;
 
+use crate::flow::{Job, Rows, rows_per_batch};
 use crate::nodes::{Context, Extent, MAIN, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::grouped;
-use crate::values::{Schema, Values, physical_name, plain_column};
+use crate::values::{Schema, Values};
 
 const MOST_ROWS: u64 = 1_000_000_000;
-const NUMBER: &str = "#number";
 
 /// Gives the main output `count` rows. `column` makes each column of the schema from the rows' numbers.
 pub fn generate(
@@ -27,14 +27,21 @@ pub fn generate(
         Extent::All => count as usize,
     };
     context.lowered.sampled = rows < count as usize;
-    let each = schema.fields().enumerate().map(|(at, field)| {
-        let (column, layout) = (column.clone(), field.polars());
-        let make = move |numbers: Column| Ok(column(at, numbers.idx()?)?.into_column(NUMBER.into()));
-        plain_column(NUMBER).map(make, move |_, _| Ok(layout.clone())).alias(physical_name(&field.name))
+    let layout = Arc::new(schema.polars());
+    let frame = Rows::source(layout.clone(), move |_| {
+        let (column, layout) = (column.clone(), layout.clone());
+        Box::new((0..rows).step_by(rows_per_batch()).map(move |start| {
+            let (column, layout, end) = (column.clone(), layout.clone(), rows.min(start + rows_per_batch()));
+            Box::new(move || {
+                let numbers = IdxCa::from_vec(PlSmallStr::EMPTY, (start as IdxSize..end as IdxSize).collect());
+                let each = layout
+                    .iter_names()
+                    .enumerate()
+                    .map(|(at, name)| Ok(column(at, &numbers)?.into_column(name.clone())));
+                Ok(DataFrame::new(numbers.len(), each.collect::<PolarsResult<_>>()?)?)
+            }) as Job
+        }))
     });
-    // A column of one repeated value takes no memory, however long it is.
-    let slots = Column::new_scalar("#slot".into(), true.into(), rows).into_frame().lazy();
-    let frame = slots.with_row_index(NUMBER, None).select(each.collect::<Vec<_>>());
     context.output(MAIN, Stream { frame, schema });
     Ok(())
 }

@@ -5,10 +5,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::{ColumnName, KeyFlags, listed};
-use crate::nodes::{Context, Stream};
+use crate::flow::Pairing;
+use crate::nodes::Context;
 use crate::values::groups::Numbering;
 use crate::values::keys::{Comparison, match_key, widen, widened};
-use crate::values::{Field, Schema, Table, Type, Values, column, plain_column};
+use crate::values::{Calc, Field, Schema, Table, Type, Values, column, plain_column};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(extend("shorthand" = ["left", "right"]))]
@@ -74,17 +75,13 @@ impl Key {
     }
 }
 
-/// The keys of both sides, as working columns that are equal where the rows match.
+/// The keys of both sides, which are equal where the rows match.
 #[derive(Default)]
 pub struct Keys {
     pub pairs: Vec<Key>,
-    pub left: Vec<Expr>,
-    pub right: Vec<Expr>,
+    pub left: Vec<Calc>,
+    pub right: Vec<Calc>,
     pub nulls_equal: bool,
-}
-
-fn key_name(side: &str, at: usize) -> String {
-    format!("#{side}_key_{at}")
 }
 
 impl Keys {
@@ -106,9 +103,10 @@ impl Keys {
         Self { pairs, ..keys }
     }
 
-    fn push(&mut self, [left, right]: [Expr; 2]) {
-        self.left.push(left.alias(key_name("left", self.left.len())));
-        self.right.push(right.alias(key_name("right", self.right.len())));
+    fn push(&mut self, [left, right]: [Calc; 2]) {
+        let name = format!("#key_{}", self.left.len());
+        self.left.push(left.alias(&name));
+        self.right.push(right.alias(name));
     }
 
     /// The same keys, where the nth row of a key meets only the nth of the other side. Both need [`Keys::TURN`].
@@ -122,35 +120,24 @@ impl Keys {
     }
 
     /// For each side, its key columns and its keys.
-    pub fn sides(&self) -> [(Schema, &[Expr]); 2] {
+    pub fn sides(&self) -> [(Schema, &[Calc]); 2] {
         [(self.left_fields(), &self.left), (self.pairs.iter().map(|key| key.right.clone()).collect(), &self.right)]
     }
 
     /// True for the rows whose keys could match any.
-    pub fn can_match(&self, fields: &Schema) -> Expr {
+    pub fn can_match(&self, fields: &Schema) -> Calc {
         let known = fields.names().filter(|_| !self.nulls_equal).map(|name| column(name).is_not_null());
-        known.reduce(Expr::and).unwrap_or(lit(true))
+        known.reduce(Calc::and).unwrap_or(Calc::constant(true))
     }
 
-    /// The second side's keys, once they are columns.
-    pub fn right_columns(&self) -> Vec<Expr> {
-        (0..self.right.len()).map(|at| plain_column(key_name("right", at))).collect()
+    /// An inner join on these keys. The right side must have its own as columns.
+    pub fn pairing(&self) -> Pairing {
+        let right = self.right.iter().map(|key| plain_column(key.name.clone())).collect();
+        Pairing { left: self.left.clone(), right, nulls_equal: self.nulls_equal, ..Pairing::default() }
     }
 
-    /// Joins in the order of `left`, and then of `right`, which already has its keys as columns.
-    pub fn join(&self, left: &Stream, right: LazyFrame, how: JoinType) -> LazyFrame {
-        let left_columns: Vec<Expr> = (0..self.left.len()).map(|at| plain_column(key_name("left", at))).collect();
-        let arguments = ordered_join(if self.left.is_empty() { JoinType::Cross } else { how }, self.nulls_equal);
-        left.frame.clone().with_columns(&self.left).join(right, left_columns, self.right_columns(), arguments)
-    }
-}
-
-pub fn ordered_join(how: JoinType, nulls_equal: bool) -> JoinArgs {
-    JoinArgs {
-        nulls_equal,
-        coalesce: JoinCoalesce::KeepColumns,
-        maintain_order: MaintainOrderJoin::LeftRight,
-        ..JoinArgs::new(how)
+    pub fn full_pairing(&self) -> Pairing {
+        Pairing { keeps_left: true, keeps_right: true, ..self.pairing() }
     }
 }
 

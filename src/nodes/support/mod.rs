@@ -1,7 +1,6 @@
 //! Parts that several kinds share.
 
 pub mod caching;
-pub mod clock;
 pub mod column_set;
 pub mod conditions;
 pub mod declared;
@@ -22,6 +21,5 @@ pub mod tolerance;
 pub mod totalling;
 pub mod trial;
 pub mod uniting;
-pub mod watch;
 pub mod window;
 pub mod writing;

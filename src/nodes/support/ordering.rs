@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::{ColumnName, KeyFlags};
 use crate::expression::window::Start;
+use crate::flow::{Rows, SortBy};
 use crate::nodes::Context;
 use crate::values::keys::{Dictionary, match_key, sort_key};
-use crate::values::{Schema, column};
+use crate::values::{Calc, Schema, column};
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("shorthand" = ["column"]))]
@@ -59,12 +60,10 @@ pub fn summary(keys: &[SortKey]) -> String {
 /// Keys to sort by, as working columns. Rows with equal keys keep their order.
 #[derive(Clone, Default)]
 pub struct Order {
-    pub names: Vec<PlSmallStr>,
-    pub keys: Vec<Expr>,
+    pub by: SortBy,
+    pub keys: Vec<Calc>,
     /// For each of the user's keys, what is equal where two rows tie.
-    pub sameness: Vec<Expr>,
-    descending: Vec<bool>,
-    nulls_last: Vec<bool>,
+    pub sameness: Vec<Calc>,
 }
 
 impl Order {
@@ -72,15 +71,13 @@ impl Order {
         Self::default().then_by(context, by, schema, property, None)
     }
 
-    fn push(&mut self, key: Expr, descending: bool, nulls_last: bool) {
-        let name = PlSmallStr::from(format!("#order_{}", self.names.len()));
-        self.keys.push(key.alias(name.clone()));
-        self.names.push(name);
-        self.descending.push(descending);
-        self.nulls_last.push(nulls_last);
+    fn push(&mut self, key: Calc, descending: bool, nulls_last: bool) {
+        let name = format!("#order_{}", self.keys.len());
+        self.keys.push(key.alias(&name));
+        self.by = std::mem::take(&mut self.by).then(name, descending, nulls_last);
     }
 
-    pub fn then(mut self, key: Expr) -> Self {
+    pub fn then(mut self, key: Calc) -> Self {
         self.push(key, false, false);
         self
     }
@@ -115,25 +112,16 @@ impl Order {
         self
     }
 
-    pub fn options(&self) -> SortMultipleOptions {
-        let (descending, nulls_last) = (self.descending.clone(), self.nulls_last.clone());
-        SortMultipleOptions { descending, nulls_last, maintain_order: true, ..Default::default() }
-    }
-
-    pub fn sort(&self, frame: LazyFrame) -> LazyFrame {
-        if self.keys.is_empty() {
-            frame
-        } else {
-            frame.with_columns(&self.keys).sort(self.names.clone(), self.options())
-        }
+    pub fn sort(&self, frame: Rows) -> Rows {
+        if self.keys.is_empty() { frame } else { frame.with(self.keys.clone()).sorted(&self.by) }
     }
 
     /// What begins with each of these sorted rows, where the first `partition_keys` keys make a partition.
     pub fn starts(&self, batch: &DataFrame, partition_keys: usize) -> PolarsResult<Vec<Start>> {
         // With no order, no two rows tie.
-        let is_ordered = self.names.len() > partition_keys;
+        let is_ordered = self.by.names.len() > partition_keys;
         let mut starts = vec![if is_ordered { Start::Tie } else { Start::Rank }; batch.height()];
-        for (at, name) in self.names.iter().enumerate().rev() {
+        for (at, name) in self.by.names.iter().enumerate().rev() {
             let key = batch.column(name)?.as_materialized_series().to_physical_repr();
             let changes = key.not_equal_missing(&key.shift(1))?;
             let changed = starts.iter_mut().zip(changes.iter()).filter(|(_, changed)| *changed == Some(true));

@@ -1,7 +1,6 @@
 //! Rows of two inputs side by side: what their columns are called, and where the rows without a partner go.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
 use polars::prelude::*;
@@ -10,10 +9,11 @@ use serde::Deserialize;
 
 use super::matching::Key;
 use super::rows::row_values;
+use crate::flow::{Rows, locked};
 use crate::nodes::{Context, Input, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::counted;
-use crate::values::{Field, Schema, Table, Values, column, physical_name, plain_column};
+use crate::values::{Calc, Field, Schema, Table, Values, column, physical_name, plain_column};
 
 pub const LEFT_ONLY: &str = "left_only";
 pub const RIGHT_ONLY: &str = "right_only";
@@ -34,12 +34,12 @@ pub fn of_right(joined: &DataFrame, field: &Field) -> PolarsResult<Values> {
 /// Moves the rows that found no partner to `output` if it `is_used`, and otherwise counts them into a note.
 pub fn route_misses(
     context: &mut Context,
-    frame: LazyFrame,
-    missed: Expr,
+    frame: Rows,
+    missed: Calc,
     (output, is_used): (&str, bool),
     schema: Schema,
     property: &'static str,
-) -> LazyFrame {
+) -> Rows {
     if is_used {
         return context.divert(frame, output, missed, &schema);
     }
@@ -50,26 +50,21 @@ pub fn route_misses(
 }
 
 /// The right input's rows, numbered, with its columns under their working names and then `keys`.
-pub fn right_rows(right: &Stream, keys: &[Expr]) -> LazyFrame {
+pub fn right_rows(right: &Stream, keys: &[Calc]) -> Rows {
     let renamed = right.schema.names().map(|name| column(name).alias(right_name(name)));
-    right.frame.clone().select(renamed.chain(keys.to_vec()).collect::<Vec<_>>()).with_row_index(RIGHT_ROW, None)
+    right.frame.select(renamed.chain(keys.to_vec())).numbered(RIGHT_ROW)
 }
 
-pub fn left_rows(left: &Stream) -> Stream {
-    Stream { frame: left.frame.clone().with_row_index(LEFT_ROW, None), schema: left.schema.clone() }
-}
-
-/// Polars puts the unmatched right rows last, but not in their order.
-pub fn in_right_order(rows: LazyFrame) -> LazyFrame {
-    rows.sort([RIGHT_ROW], SortMultipleOptions::default())
+pub fn left_rows(left: &Stream) -> Rows {
+    left.frame.numbered(LEFT_ROW)
 }
 
 /// Moves the rows of a full join that have no left side to `right_only`.
-pub fn divert_right_only(context: &mut Context, joined: LazyFrame, right: &Schema) -> LazyFrame {
-    let columns: Vec<_> = right.names().map(|name| plain_column(right_name(name)).alias(physical_name(name))).collect();
-    let outputs = vec![(RIGHT_ONLY, plain_column(LEFT_ROW).is_null())];
-    let frame = context.branches(joined, outputs, right, |rows| in_right_order(rows).select(&columns));
-    frame.filter(plain_column(LEFT_ROW).is_not_null())
+pub fn divert_right_only(context: &mut Context, joined: Rows, right: &Schema) -> Rows {
+    let columns = right.names().map(|name| plain_column(right_name(name)).alias(physical_name(name)));
+    let frame = joined.filter(plain_column(LEFT_ROW).is_null()).select(columns);
+    context.output(RIGHT_ONLY, Stream { frame, schema: right.clone() });
+    joined.filter(plain_column(LEFT_ROW).is_not_null())
 }
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
@@ -122,12 +117,12 @@ impl Affixes {
 
 impl Layout {
     /// Brings joined rows into these columns.
-    pub fn columns(&self) -> Vec<Expr> {
+    pub fn columns(&self) -> Vec<Calc> {
         let named = self.sources.iter().zip(self.schema.names());
         named.map(|(source, name)| plain_column(source.clone()).alias(physical_name(name))).collect()
     }
 
-    pub fn stream(&self, joined: LazyFrame) -> Stream {
+    pub fn stream(&self, joined: Rows) -> Stream {
         Stream { frame: joined.select(self.columns()), schema: self.schema.clone() }
     }
 }
@@ -144,39 +139,32 @@ pub fn beside(mut left: DataFrame, right: &Table, partners: &IdxCa) -> PolarsRes
 /// Counts the rows where `when` is true into a message, which is also given the first few keys among them.
 pub fn remark_on_keys(
     context: &mut Context,
-    frame: LazyFrame,
-    when: Expr,
+    frame: Rows,
+    when: Calc,
     keys: Schema,
     message: impl Fn(u64, String) -> Diagnostic + Send + 'static,
-) -> LazyFrame {
-    const SEEN: &str = "#seen";
+) -> Rows {
     const NAMED: usize = 5;
     const LOOKED_AT: usize = 200;
-    let found = Arc::new(Mutex::new(BTreeMap::<Option<IdxSize>, String>::new()));
+    let found = Arc::new(Mutex::new(Vec::<String>::new()));
     let told = found.clone();
     let counter = context.tally(move |rows| {
-        let found = told.lock().unwrap_or_else(PoisonError::into_inner);
-        let different: IndexSet<&str> = found.values().map(String::as_str).collect();
+        let found = locked(&told);
+        let different: IndexSet<&str> = found.iter().map(String::as_str).collect();
         let more = if different.len() > NAMED || rows > LOOKED_AT as u64 { "; …" } else { "" };
         message(rows, different.into_iter().take(NAMED).collect::<Vec<_>>().join("; ") + more)
     });
-    let arguments: Vec<Expr> = [when.alias("#when"), plain_column(SEEN)].into_iter().chain(keys.columns()).collect();
-    let note = move |columns: &mut [Column]| {
-        let (flags, numbers) = (columns[0].bool()?, columns[1].idx()?);
-        counter.add(flags.sum().unwrap_or(0) as usize);
-        let (batch, mut found) =
-            (DataFrame::new(flags.len(), columns[2..].to_vec())?, found.lock().unwrap_or_else(PoisonError::into_inner));
-        let is_late = found.len() == LOOKED_AT && found.keys().next_back() < Some(&numbers.first());
-        if !is_late && flags.any() {
-            for (row, _) in flags.iter().enumerate().filter(|(_, flag)| *flag == Some(true)).take(LOOKED_AT) {
-                found.insert(numbers.get(row), row_values(&batch, keys.fields(), row));
-                (found.len() > LOOKED_AT).then(|| found.pop_last());
-            }
+    frame.observed([vec![when.alias("#when")], keys.columns()].concat(), move |batch, turn| {
+        let flags = batch[0].bool()?;
+        counter.add(flags.num_trues());
+        if flags.any() && locked(&found).len() < LOOKED_AT {
+            turn.wait()?;
+            let (mut found, rows) = (locked(&found), flags.iter().enumerate().filter(|(_, flag)| *flag == Some(true)));
+            let room = LOOKED_AT - found.len();
+            found.extend(rows.take(room).map(|(row, _)| row_values(&batch, keys.fields(), row)));
         }
-        Ok(BooleanChunked::full(flags.name().clone(), true, flags.len()).into_column())
-    };
-    let keeps_all = map_multiple(note, arguments, |_, fields: &[polars::prelude::Field]| Ok(fields[0].clone()));
-    frame.with_row_index(SEEN, None).filter(keeps_all).drop(cols([SEEN]))
+        Ok(())
+    })
 }
 
 /// The columns that [`beside`] gives.

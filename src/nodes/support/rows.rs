@@ -1,18 +1,16 @@
 //! Work that can fail on a row, and what `on_error` and `on_truncation` then do.
 
 use std::num::NonZeroU32;
-use std::ops::Range;
-use std::sync::Arc;
 
 use polars::prelude::*;
 
 use super::settings::{Disposition, Handling};
-use super::watch::Watch;
 use crate::expression::ROW;
-use crate::nodes::{Context, Counter, ERRORS, Figure, Flow, Stream};
+use crate::flow::{Done, Rows};
+use crate::nodes::{Context, Counter, ERRORS, Figure, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{Cells, counted, grouped};
-use crate::values::{Computed, Fault, Field, Schema, Type, Values, physical_name, plain_column};
+use crate::values::{Calc, Computed, Fault, Field, Schema, Type, Values, physical_name, places_of, plain_column};
 
 const BAD: &str = "#bad";
 /// The working columns that say why a row is bad, and their names in the output `errors`.
@@ -75,28 +73,18 @@ impl Context<'_> {
     }
 
     /// Makes one output of the errors of several steps, with the columns of the first.
-    pub fn unite_errors(&mut self) -> PolarsResult<()> {
-        let flows: Vec<_> = self.lowered.outputs.extract_if(.., |(name, _)| name == ERRORS).collect();
-        let mut flows = flows.into_iter().map(|(_, flow)| flow);
-        let Some(first) = flows.next() else { return Ok(()) };
-        let later: Vec<Stream> =
-            flows.filter_map(|flow| if let Flow::Rows(rows) = flow { Some(*rows) } else { None }).collect();
-        let Stream { frame, schema } = match first {
-            _ if later.is_empty() => {
-                self.lowered.outputs.push((ERRORS.to_owned(), first));
-                return Ok(());
-            }
-            Flow::Rows(rows) => *rows,
-            Flow::Counted(schema, _) => Stream::empty(schema),
-        };
+    pub fn unite_errors(&mut self) {
+        let all: Vec<Stream> =
+            self.lowered.outputs.extract_if(.., |(name, _)| name == ERRORS).map(|own| own.1).collect();
+        let Some(schema) = all.first().map(|first| first.schema.clone()) else { return };
         // The reason comes last, under names that depend on the other columns.
-        let reason = |schema: &Schema| {
-            schema.names().skip(schema.fields().len() - REASON.len()).map(physical_name).collect::<Vec<_>>()
-        };
-        let renamed = later.into_iter().map(|rows| rows.frame.rename(reason(&rows.schema), reason(&schema), true));
-        let all = concat_lf_diagonal(std::iter::once(frame).chain(renamed).collect::<Vec<_>>(), UnionArgs::default())?;
-        self.output(ERRORS, Stream::new(all, schema));
-        Ok(())
+        let renamed = all.iter().map(|rows| {
+            let (own, names): (Vec<_>, Vec<_>) = (rows.schema.columns(), schema.names().map(physical_name).collect());
+            let (values, reason) = own.split_at(own.len() - REASON.len());
+            let reason = reason.iter().zip(&names[names.len() - REASON.len()..]);
+            rows.frame.select(values.iter().cloned().chain(reason.map(|(own, name)| own.clone().alias(name.clone()))))
+        });
+        self.output(ERRORS, Stream { frame: Rows::concat(renamed.collect()), schema });
     }
 }
 
@@ -113,14 +101,11 @@ pub struct Whereabouts {
 pub struct Judge {
     /// With each, the counts of ignored errors, ignored truncations and redirected rows.
     blames: Vec<(Blame, [Counter; 3])>,
-    pub watch: Arc<Watch>,
     pub redirects: bool,
 }
 
 impl Judge {
     pub fn new(context: &mut Context, blames: Vec<Blame>) -> Self {
-        let watch = Arc::new(Watch::default());
-        context.lowered.watches.push(watch.clone());
         let redirects = blames.iter().any(|blame| blame.handling.is_some_and(Handling::redirects));
         let with_counters = |blame: Blame| {
             let counters = [
@@ -138,77 +123,68 @@ impl Judge {
             context.lowered.figures.push((Figure::Ignored(column.clone()), errors.clone()));
             (blame, [errors, truncations, context.figure(Figure::Redirected(column))])
         };
-        Self { blames: blames.into_iter().map(with_counters).collect(), watch, redirects }
+        Self { blames: blames.into_iter().map(with_counters).collect(), redirects }
     }
 
-    /// The working columns that [`Judge::verdict`] makes.
+    /// The working columns that [`Judge::verdict`] makes. Where no row can leave for `errors`, there are none.
     pub fn fields(&self) -> Vec<polars::prelude::Field> {
-        let reason = REASON.iter().filter(|_| self.redirects).map(|(name, _, kind)| (*name, *kind));
-        let fields = std::iter::once((BAD, Type::Boolean)).chain(reason);
-        fields.map(|(name, kind)| polars::prelude::Field::new(name.into(), kind.polars())).collect()
+        let fields = std::iter::once((BAD, Type::Boolean)).chain(REASON.map(|(name, _, kind)| (name, kind)));
+        fields
+            .filter(|_| self.redirects)
+            .map(|(name, kind)| polars::prelude::Field::new(name.into(), kind.polars()))
+            .collect()
     }
 
-    /// Rules on one batch, which lies at `span` in its input. `place` tells a user where a row is.
+    /// Rules on one batch. `place` tells a user where a row is.
     pub fn verdict(
         &self,
-        span: Range<u64>,
         height: usize,
         mut faults: Vec<RowFault>,
         place: impl Fn(&RowFault) -> Whereabouts,
-    ) -> PolarsResult<Vec<Column>> {
+    ) -> Done<Vec<Column>> {
         faults.sort_by_key(|fault| fault.row);
-        let (mut bad, mut failure) = (vec![None; if faults.is_empty() { 0 } else { height }], None);
+        let mut bad = Vec::<&RowFault>::new();
         for fault in &faults {
             let ((blame, counters), cut) = (&self.blames[fault.blame], fault.fault.is_truncation());
             let handling = blame.handling.filter(|_| !fault.fault.is_abort()).unwrap_or_default();
             match if cut { handling.on_truncation } else { handling.on_error } {
-                _ if bad[fault.row].is_some() && !fault.fault.is_abort() => continue,
-                Disposition::Ignore => {
-                    counters[usize::from(cut)].add(1);
-                    continue;
+                _ if bad.last().is_some_and(|last| last.row == fault.row) && !fault.fault.is_abort() => {}
+                Disposition::Ignore => counters[usize::from(cut)].add(1),
+                Disposition::Fail => return Err(explain(blame, &fault.fault, place(fault))),
+                Disposition::Redirect => {
+                    counters[2].add(1);
+                    bad.push(fault);
                 }
-                Disposition::Fail if failure.is_none() => failure = Some(explain(blame, &fault.fault, place(fault))),
-                _ => counters[2].add(1),
             }
-            bad[fault.row] = Some((&fault.fault, blame.column.as_deref()));
         }
-        self.watch.saw(span, failure)?;
-        let rows = || (0..height).map(|row| bad.get(row).copied().flatten());
-        let mut columns = vec![match faults.is_empty() {
-            true => Values::from_booleans(BooleanChunked::full(BAD.into(), false, height)),
-            false => Values::from_cells(Type::Boolean, rows().map(|bad| Some(bad.is_some())))?,
-        }];
-        if self.redirects && faults.is_empty() {
-            columns.extend(REASON.map(|(_, _, kind)| Values::nulls(kind, height)));
-        } else if self.redirects {
-            columns.push(Values::from_cells(Type::INTEGER, rows().map(|bad| Some(i64::from(bad?.0.code))))?);
-            columns.push(Values::from_cells(Type::TEXT, rows().map(|bad| bad?.1))?);
-            columns.push(Values::from_cells(Type::TEXT, rows().map(|bad| Some(bad?.0.message.as_str())))?);
+        if !self.redirects {
+            return Ok(Vec::new());
         }
+        let (places, bad) = (places_of(bad.iter().map(|fault| fault.row), height), bad.iter());
+        let columns = [
+            Values::from_booleans(places.is_not_null()),
+            Values::from_cells(Type::INTEGER, bad.clone().map(|bad| Some(i64::from(bad.fault.code))))?
+                .gather(&places)?,
+            Values::from_cells(Type::TEXT, bad.clone().map(|bad| self.blames[bad.blame].0.column.as_deref()))?
+                .gather(&places)?,
+            Values::from_cells(Type::TEXT, bad.map(|bad| Some(bad.fault.message.as_str())))?.gather(&places)?,
+        ];
         Ok(columns.into_iter().zip(self.fields()).map(|(values, field)| values.into_column(field.name)).collect())
     }
 
     /// Sends the bad rows to the output `errors`, as `columns` and then the reason. Returns the good rows.
-    pub fn part(
-        &self,
-        context: &mut Context,
-        frame: LazyFrame,
-        mut schema: Schema,
-        mut columns: Vec<Expr>,
-    ) -> LazyFrame {
+    pub fn part(&self, context: &mut Context, frame: Rows, mut schema: Schema, mut columns: Vec<Calc>) -> Rows {
         for (working, name, kind) in REASON {
             columns.push(plain_column(working).alias(physical_name(&schema.add(name, kind))));
         }
-        let frame = match self.redirects {
-            true => context.branches(frame, vec![(ERRORS, plain_column(BAD))], &schema, |rows| rows.select(&columns)),
-            false => {
-                if self.blames.iter().any(|(blame, _)| blame.handling.is_some()) {
-                    context.unused_output(ERRORS, schema);
-                }
-                frame
-            }
-        };
-        frame.filter(plain_column(BAD).not())
+        if self.redirects {
+            context.output(ERRORS, Stream { frame: frame.filter(plain_column(BAD)).select(columns), schema });
+            return frame.filter(plain_column(BAD).is_false());
+        }
+        if self.blames.iter().any(|(blame, _)| blame.handling.is_some()) {
+            context.unused_output(ERRORS, schema);
+        }
+        frame
     }
 }
 
@@ -224,7 +200,24 @@ fn explain(blame: &Blame, fault: &Fault, Whereabouts { place, contents, row }: W
     Diagnostic { row, ..Diagnostic::error(message).at(&blame.property) }
 }
 
-/// New columns computed from old ones, as one Polars expression.
+/// How a kernel is given its rows.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pace {
+    /// In batches, on all threads at once.
+    #[default]
+    AnyOrder,
+    InOrder,
+    /// As one batch, so that the columns which it reads are all in memory.
+    AtOnce,
+}
+
+impl Pace {
+    pub fn at_once_if(needs_all_rows: bool) -> Self {
+        if needs_all_rows { Self::AtOnce } else { Self::AnyOrder }
+    }
+}
+
+/// New columns computed from old ones.
 #[derive(Default)]
 pub struct RowStep {
     /// The user's columns that the kernel reads. A failure shows their values.
@@ -238,8 +231,7 @@ pub struct RowStep {
     pub blames: Vec<Blame>,
     /// A working column that numbers the node's input rows, if rows have multiplied since.
     pub numbered_by: Option<&'static str>,
-    /// The kernel gets all rows as one batch, and so holds them in memory.
-    pub needs_all_rows: bool,
+    pub pace: Pace,
 }
 
 impl RowStep {
@@ -249,82 +241,49 @@ impl RowStep {
         context: &mut Context,
         input: &Stream,
         kernel: impl Fn(&DataFrame) -> PolarsResult<(Vec<Values>, Vec<RowFault>)> + Send + Sync + 'static,
-    ) -> LazyFrame {
-        const RESULT: &str = "#result";
-        let judge = Arc::new(Judge::new(context, self.blames));
+    ) -> Rows {
+        let judge = std::sync::Arc::new(Judge::new(context, self.blames));
         let reads: Schema = self.reads.iter().filter_map(|name| input.schema.get(name)).cloned().collect();
-        let arguments = std::iter::once(plain_column(ROW)).chain(reads.columns());
-        let arguments: Vec<Expr> = arguments
-            .chain(self.reads_working.into_iter().chain(self.numbered_by.map(PlSmallStr::from)).map(plain_column))
-            .collect();
+        let arguments = std::iter::once(ROW.into()).chain(reads.names().map(physical_name));
+        let arguments = arguments.chain(self.reads_working).chain(self.numbered_by.map(PlSmallStr::from)).collect();
+        // A row that leaves for `errors` keeps the columns that the new ones replace.
         let part_name = |at: usize| PlSmallStr::from(format!("#{at}"));
-        let parts = self
-            .gives
-            .iter()
-            .enumerate()
-            .map(|(at, (_, kind))| polars::prelude::Field::new(part_name(at), kind.polars()));
-        let result_type = DataType::Struct(parts.chain(judge.fields()).collect());
+        let parts = self.gives.iter().enumerate();
+        let parts = parts.map(|(at, (_, kind))| polars::prelude::Field::new(part_name(at), kind.polars()));
+        let gives = parts.chain(judge.fields()).collect();
         // The step may as well be working on groups, or on the rows of a second input.
         let first_input = ["input", "left"].iter().find_map(|name| context.inputs.get(name)?.first());
         let counts_input_rows =
             self.numbered_by.is_some() || first_input.is_some_and(|first| first.schema == input.schema);
-        let run = {
-            let judge = judge.clone();
-            move |columns: &mut [Column]| {
-                let height = columns[0].len();
-                let first = columns[0].idx()?.iter().flatten().next().map_or(0, u64::from);
-                let batch = DataFrame::new(height, columns.to_vec())?;
-                let (values, faults) = kernel(&batch)?;
-                let place = |&RowFault { row, blame, .. }: &RowFault| {
-                    let own_reads = self
-                        .reads_of_each
-                        .get(blame)
-                        .filter(|names| names.iter().all(|name| reads.get(name).is_some()));
-                    let shown =
-                        reads.fields().filter(|field| own_reads.is_none_or(|names| names.contains(&field.name)));
-                    let own = self.numbered_by.and_then(|name| batch.column(name).ok()?.idx().ok()?.get(row));
-                    let number = own.map_or(first + row as u64, u64::from) + 1;
-                    Whereabouts {
-                        place: format!("Row {}", grouped(number)),
-                        contents: contents(&batch, shown, row),
-                        row: u32::try_from(number).ok().and_then(NonZeroU32::new).filter(|_| counts_input_rows),
-                    }
-                };
-                let verdict = judge.verdict(first..first + height as u64, height, faults, place)?;
-                let parts = values.into_iter().enumerate().map(|(at, values)| values.into_column(part_name(at)));
-                Ok(StructChunked::from_columns(RESULT.into(), height, &parts.chain(verdict).collect::<Vec<_>>())?
-                    .into_column())
+        let own_judge = judge.clone();
+        let run = move |batch: &DataFrame| {
+            let (values, faults) = kernel(batch)?;
+            let place = |&RowFault { row, blame, .. }: &RowFault| {
+                let own_reads =
+                    self.reads_of_each.get(blame).filter(|names| names.iter().all(|name| reads.get(name).is_some()));
+                let shown = reads.fields().filter(|field| own_reads.is_none_or(|names| names.contains(&field.name)));
+                let number = |name: &str| batch.column(name).ok()?.idx().ok()?.get(row);
+                let number = self.numbered_by.and_then(number).or_else(|| number(ROW)).map_or(0, u64::from) + 1;
+                Whereabouts {
+                    place: format!("Row {}", grouped(number)),
+                    contents: contents(batch, shown, row),
+                    row: u32::try_from(number).ok().and_then(NonZeroU32::new).filter(|_| counts_input_rows),
+                }
+            };
+            let parts = values.into_iter().enumerate().map(|(at, values)| values.into_column(part_name(at)));
+            Ok(parts.chain(own_judge.verdict(batch.height(), faults, place)?).collect())
+        };
+        let numbered = input.frame.numbered(ROW);
+        let frame = match self.pace {
+            Pace::AnyOrder => numbered.extended(arguments, gives, move |batch, _| run(batch)),
+            Pace::InOrder => {
+                numbered.extended(arguments, gives, move |batch, turn| turn.wait().and_then(|()| run(batch)))
             }
+            Pace::AtOnce => numbered.extended_at_once(arguments, gives, run),
         };
-        let field = move |_: &_, _: &[_]| Ok(polars::prelude::Field::new(RESULT.into(), result_type.clone()));
-        let result = match self.needs_all_rows {
-            true => apply_multiple(run, arguments, field, false),
-            false => map_multiple(run, arguments, field),
-        };
-        let frame = input
-            .frame
-            .clone()
-            .with_row_index(ROW, None)
-            .with_column(result.alias(RESULT))
-            .unnest(cols([RESULT]), None);
-        let used = (0..self.gives.len()).map(part_name).chain(judge.fields().into_iter().map(|field| field.name));
-        let used = cols(used.chain([ROW.into()]).collect::<Vec<_>>());
         let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| plain_column(part_name(at)).alias(name));
-        judge
-            .part(context, frame, input.schema.clone(), input.schema.columns())
-            .with_columns(given.collect::<Vec<_>>())
-            .drop(used)
+        judge.part(context, frame, input.schema.clone(), input.schema.columns()).with(given)
     }
-}
-
-/// Makes any number of rows of each batch, with the columns of `layout`.
-pub fn reshaped(
-    frame: LazyFrame,
-    layout: polars::prelude::Schema,
-    kernel: impl Fn(DataFrame) -> PolarsResult<DataFrame> + Send + Sync + 'static,
-) -> LazyFrame {
-    let layout = Arc::new(layout);
-    frame.map(kernel, OptFlags::STREAMING, Some(Arc::new(move |_: &_| Ok(layout.clone()))), Some("reshape"))
 }
 
 /// The values that a failing row has in the columns that were read.

@@ -1,6 +1,6 @@
 //! Settings and steps for the kinds that total groups of rows.
 
-use polars::prelude::*;
+use polars::prelude::PlSmallStr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -8,9 +8,11 @@ use super::ordering::GroupKey;
 use super::settings::Literal;
 use crate::expression::Formula;
 use crate::expression::totals::{Aggregation, Operation, Percent, Total};
+use crate::flow::Rows;
 use crate::nodes::Context;
+use crate::values::folds::{Fold, Partial};
 use crate::values::keys::match_key;
-use crate::values::{Field, Schema, Type, column, parse, physical_name};
+use crate::values::{Calc, Field, Schema, Type, column, parse, physical_name};
 
 /// What some operations need besides a column.
 #[derive(Deserialize, JsonSchema)]
@@ -70,10 +72,10 @@ pub fn total_of(
 pub struct Groups {
     pub schema: Schema,
     /// Each is named as its column is, or as a working column if a flag changes its values.
-    pub keys: Vec<Expr>,
+    pub keys: Vec<Calc>,
     pub names: Vec<PlSmallStr>,
     /// For the keys that a flag changes, the first spelling in each group.
-    pub spellings: Vec<Expr>,
+    pub spellings: Vec<Partial>,
 }
 
 impl Groups {
@@ -83,8 +85,8 @@ impl Groups {
             let field = context.column(input, &key.column, &format!("{property}[{at}].column"));
             let name = physical_name(&groups.schema.add_like(&field.name, &field));
             let key = match_key(column(&field.name), field.kind, key.flags.into());
-            let is_plain = key == column(&field.name);
-            groups.spellings.extend((!is_plain).then(|| column(&field.name).first().alias(name.clone())));
+            let is_plain = key.is_itself();
+            groups.spellings.extend((!is_plain).then(|| Fold::FirstRow.of(column(&field.name).alias(name.clone()))));
             groups.names.push(if is_plain { name } else { format!("#key_{at}").into() });
             groups.keys.push(key.alias(groups.names[at].clone()));
         }
@@ -92,19 +94,13 @@ impl Groups {
     }
 
     /// One row for each group, in the order in which they first appear. With no keys, there is one in all.
-    pub fn gather(&self, rows: LazyFrame, partials: Vec<Expr>) -> LazyFrame {
-        match self.keys.is_empty() {
-            true => rows.select([partials, vec![len().alias("#rows")]].concat()),
-            false => rows.group_by_stable(&self.keys).agg([self.spellings.clone(), partials].concat()),
-        }
+    pub fn gather(&self, rows: &Rows, partials: Vec<Partial>) -> Rows {
+        rows.grouped(self.keys.clone(), [self.spellings.clone(), partials].concat())
     }
 }
 
 /// The partial results of these totals, and the names of their working columns.
-pub fn partials<'a>(aggregations: impl IntoIterator<Item = &'a Aggregation>) -> (Vec<Expr>, Vec<PlSmallStr>) {
-    aggregations
-        .into_iter()
-        .flat_map(Aggregation::partials)
-        .map(|(name, partial)| (partial.alias(name.clone()), name))
-        .unzip()
+pub fn partials<'a>(aggregations: impl IntoIterator<Item = &'a Aggregation>) -> (Vec<Partial>, Vec<PlSmallStr>) {
+    let all = aggregations.into_iter().flat_map(Aggregation::partials);
+    all.map(|partial| (partial.clone(), partial.value.name)).unzip()
 }

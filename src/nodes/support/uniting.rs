@@ -1,9 +1,10 @@
 //! Values of several types in one column.
 
 use indexmap::{IndexMap, IndexSet};
-use polars::prelude::{LazyFrame, PolarsResult, UnionArgs, concat};
+use polars::prelude::PolarsResult;
 
 use super::rows::{Blame, RowFault, RowStep};
+use crate::flow::Rows;
 use crate::nodes::{Context, Stream};
 use crate::package::Diagnostic;
 use crate::spelling::{same_names, suggest};
@@ -46,7 +47,7 @@ pub fn conformed(values: Values, to: Type) -> PolarsResult<Computed> {
 }
 
 /// The rows with each of these columns in its type. One that the input lacks is NULL.
-pub fn conform(context: &mut Context, input: &Stream, wanted: &Schema, property: &str) -> LazyFrame {
+pub fn conform(context: &mut Context, input: &Stream, wanted: &Schema, property: &str) -> Rows {
     let differs = |field: &&Field| input.schema.get(&field.name).map(|own| own.kind) != Some(field.kind);
     let changes: Vec<(Option<Field>, Field)> =
         wanted.fields().filter(differs).map(|new| (input.schema.get(&new.name).cloned(), new.clone())).collect();
@@ -68,8 +69,8 @@ pub fn conform(context: &mut Context, input: &Stream, wanted: &Schema, property:
 }
 
 /// The rows of every wire at `inputs`, one after the other. Columns meet by name, after `rename`.
-pub fn stacked(context: &mut Context, rename: &IndexMap<String, String>) -> Result<Stream, Diagnostic> {
-    let inputs = context.inputs.remove("inputs").unwrap_or_default();
+pub fn stacked(context: &mut Context, rename: &IndexMap<String, String>) -> Stream {
+    let inputs = context.inputs.remove("inputs").unwrap_or_else(|| vec![context.input("inputs")]);
     let names = || inputs.iter().flat_map(|input| input.schema.names());
     for old in rename.keys().filter(|old| names().all(|name| name != *old)) {
         context.refuse(&format!("rename.{old}"), format!("There is no column \"{old}\".{}", suggest(old, names())));
@@ -93,8 +94,8 @@ pub fn stacked(context: &mut Context, rename: &IndexMap<String, String>) -> Resu
         }
     }
     let each = |(at, input)| conform(context, input, &schema, &format!("inputs[{at}]")).select(schema.columns());
-    let frame = concat(inputs.iter().enumerate().map(each).collect::<Vec<_>>(), UnionArgs::default())?;
-    Ok(Stream { frame, schema })
+    let frame = Rows::concat(inputs.iter().enumerate().map(each).collect());
+    Stream { frame, schema }
 }
 
 /// The columns that a file has in another letter case than an earlier input, or with spaces around them.

@@ -79,9 +79,9 @@ pub struct Arranged {
 
 impl Arrangement {
     pub fn arrange(&self, batch: &DataFrame) -> PolarsResult<Arranged> {
-        let mut batch = match self.order.names.is_empty() {
+        let mut batch = match self.order.keys.is_empty() {
             true => batch.clone(),
-            false => batch.sort(self.order.names.clone(), self.order.options())?,
+            false => self.order.by.sorted(batch)?,
         };
         let starts = self.order.starts(&batch, self.partition_keys)?;
         batch.with_column(starts_column(starts.into_iter()))?;

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::folder::Folder;
 use super::headings::heading;
 use super::settings::{ColumnName, file_name};
-use crate::formats::{Encoder, Outlet, TextFile, Trouble};
+use crate::formats::{Encode, Encoded, Encoder, Outlet, TextFile, Trouble};
 use crate::nodes::{Context, Counter, Drafting, MAIN, TargetUse, Writing};
 use crate::package::{Diagnostic, free_name};
 use crate::paths;
@@ -220,13 +220,16 @@ impl Files {
         &mut self,
         value: Option<String>,
         rows: &Table,
+        encoded: Option<Encoded>,
         position: impl FnOnce(usize) -> usize,
     ) -> Result<(), Diagnostic> {
         let (before, file) = (self.rows, self.file(value)?);
         file.rows += rows.height() as u64;
-        file.encoder
-            .write(rows)
-            .map_err(|trouble| explained(trouble.renumbered(|row| before + position(row)), &file.path))
+        let written = match encoded {
+            Some(encoded) => file.encoder.write_encoded(rows, encoded),
+            None => file.encoder.write(rows),
+        };
+        written.map_err(|trouble| explained(trouble.renumbered(|row| before + position(row)), &file.path))
     }
 }
 
@@ -236,12 +239,16 @@ impl Writing for Files {
         if self.split.is_none() { self.file(None).map(drop) } else { Ok(()) }
     }
 
-    fn take(&mut self, rows: &Table) -> Result<(), Diagnostic> {
+    fn ahead(&self) -> Option<Arc<Encode>> {
+        self.files.get(&None)?.encoder.ahead()
+    }
+
+    fn take(&mut self, rows: &Table, encoded: Option<Encoded>) -> Result<(), Diagnostic> {
         match self.split.as_ref().map(|split| parted(rows, &split.by)).transpose()? {
-            Some(groups) => groups
-                .into_iter()
-                .try_for_each(|(value, rows, positions)| self.write(value, &rows, |row| positions[row] as usize))?,
-            None => self.write(None, rows, |row| row)?,
+            Some(groups) => groups.into_iter().try_for_each(|(value, rows, positions)| {
+                self.write(value, &rows, None, |row| positions[row] as usize)
+            })?,
+            None => self.write(None, rows, encoded, |row| row)?,
         }
         self.rows += rows.height();
         Ok(())

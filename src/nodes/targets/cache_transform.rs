@@ -1,9 +1,8 @@
-use polars::prelude::as_struct;
-
 use crate::nodes::prelude::*;
 use crate::nodes::support::caching::store;
 use crate::nodes::support::ordering::GroupKey;
 use crate::nodes::support::pairing::remark_on_keys;
+use crate::nodes::support::repeats::{IS_FIRST, with_firsts};
 use crate::nodes::support::totalling::Groups;
 
 /// Stores the rows in a file, with their exact types, for any number of Lookups in this or other packages to read.
@@ -59,7 +58,6 @@ impl Step for CacheTransform {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        const IS_FIRST: &str = "#first";
         let input = context.input("input");
         let keys = Groups::new(context, &self.key, &input.schema, "key");
         let (mut schema, mut columns) = (Schema::default(), Vec::new());
@@ -87,10 +85,9 @@ impl Step for CacheTransform {
             context.output(MAIN, input);
             return Ok(());
         }
-        let input = input.shared();
         let mut rows = input.frame.clone();
         if !keys.keys.is_empty() {
-            rows = rows.with_column(as_struct(keys.keys).is_first_distinct().alias(IS_FIRST));
+            rows = with_firsts(&rows, keys.keys, IS_FIRST, false);
             let left_out = |rows, keys| {
                 Diagnostic::warning(format!(
                     "The cache leaves out {} whose key came before: {keys}.",
@@ -98,7 +95,7 @@ impl Step for CacheTransform {
                 ))
                 .at("key")
             };
-            rows = remark_on_keys(context, rows, plain_column(IS_FIRST).not(), keys.schema.clone(), left_out)
+            rows = remark_on_keys(context, rows, plain_column(IS_FIRST).is_false(), keys.schema.clone(), left_out)
                 .filter(plain_column(IS_FIRST));
         }
         store(context, Stream { frame: rows.select(columns), schema }, &self.path, None, "path");

@@ -9,6 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::formats::text::encoded;
 use crate::nodes::prelude::*;
 use crate::nodes::support::folder::Folder;
+use crate::nodes::support::repeats::with_firsts;
 use crate::nodes::{Counter, Drafting};
 use crate::paths::{self, cannot_write};
 use crate::values::keys::mapped;
@@ -99,7 +100,7 @@ fn identity(file: &Path) -> String {
 }
 
 impl Export {
-    fn is_first(&self, folder: Arc<Folder>) -> Expr {
+    fn with_firsts(&self, rows: &Rows, folder: Arc<Folder>) -> Rows {
         let files = mapped(column(&self.path.name), self.path.kind, Type::TEXT, move |names| {
             Values::from_cells(
                 Type::TEXT,
@@ -116,9 +117,7 @@ impl Export {
                 )
             });
         }
-        polars::prelude::as_struct(vec![files, writes.alias("#writes")])
-            .is_first_distinct()
-            .alias(self.working[0].clone())
+        with_firsts(rows, vec![files, writes], &self.working[0], false)
     }
 
     fn files(&self, folder: &Folder, batch: &DataFrame) -> PolarsResult<Computed> {
@@ -242,7 +241,7 @@ impl Step for ExportColumn {
             (0..self.columns.len()).map(|at| self.export(context, &input.schema, at)).collect::<Result<_, _>>()?;
         let mut step = RowStep::default();
         for (at, export @ Export { data, path, working: [is_first, file, bytes], .. }) in exports.iter().enumerate() {
-            input.frame = input.frame.with_column(export.is_first(folder.clone()));
+            input.frame = export.with_firsts(&input.frame, folder.clone());
             step.reads.extend([path.name.clone(), data.name.clone()]);
             step.reads_of_each.extend([vec![path.name.clone()], vec![path.name.clone()]]);
             step.reads_working.push(is_first.clone());
@@ -253,7 +252,7 @@ impl Step for ExportColumn {
                 }));
         }
         let (checked, within) = (exports.clone(), folder.clone());
-        let mut frame = step.apply(context, &input, move |batch| {
+        let frame = step.apply(context, &input, move |batch| {
             RowFault::of_columns(checked.iter().flat_map(|export| [export.files(&within, batch), export.bytes(batch)]))
         });
         if context.around.writes {
@@ -269,7 +268,6 @@ impl Step for ExportColumn {
                 .at("columns")
             });
             let mut writer = Writer { folder, drafts: HashMap::new(), files, overwritten };
-            frame = frame.cache();
             context.for_each_batch(frame.clone(), move |batch, draft| {
                 for (row, export) in (0..batch.height()).flat_map(|row| exports.iter().map(move |export| (row, export)))
                 {

@@ -7,6 +7,7 @@ mod reading;
 use super::Type;
 use super::format::quoted;
 use super::parse::{self, DateOrder};
+use super::quick::Raw;
 use super::written::amount::{self, DecimalMark};
 use moments::Moments;
 use numbers::Numbers;
@@ -159,6 +160,28 @@ impl Evidence {
                 _ => (self.values > 0 && is_typed_if_bare(text)).then_some(UNLIKE),
             };
             self.numbers.note_unit(is_open && text.len() < 40 && amount::has_unit(text));
+        }
+    }
+
+    /// As `observe`, but a value that cannot show anything new is only counted.
+    pub fn observe_all<'a>(&mut self, cells: impl Iterator<Item = (Raw<'a>, Class)>) {
+        let mut seen = [(0, Class::Error); 64];
+        for (raw, class) in cells {
+            let shape = if self.numbers.is_ruled_out() { moments::shape(raw) } else { raw.shape() };
+            let place = |shape: u128| ((shape >> 64) as u64 ^ shape as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58;
+            if shape.is_some_and(|shape| seen[place(shape) as usize] == (shape, class)) {
+                self.values += 1;
+                continue;
+            }
+            let (before, had_numbers) = (self.values, !self.numbers.is_ruled_out());
+            self.observe(raw.text(), class);
+            if self.is_text() {
+                return;
+            }
+            let is_telling = !had_numbers || !self.numbers.is_ruled_out() && numbers::is_told_by_shape(raw.text());
+            if let Some(shape) = shape.filter(|_| is_telling && self.values > before) {
+                seen[place(shape) as usize] = (shape, class);
+            }
         }
     }
 

@@ -119,6 +119,14 @@ impl Default for Numbers {
     }
 }
 
+/// Of its digits, only whether the first and the last are 0 must count, and [`Raw::shape`] must show that.
+///
+/// [`Raw::shape`]: crate::values::quick::Raw::shape
+pub fn is_told_by_shape(number: &str) -> bool {
+    let is_digit = |byte: u8| byte.is_ascii_digit();
+    !number.contains(['e', 'E']) && number.bytes().take(2).any(is_digit) && number.bytes().rev().take(2).any(is_digit)
+}
+
 fn keep_first(slot: &mut Option<String>, text: &str) {
     slot.get_or_insert_with(|| text.to_owned());
 }
@@ -133,7 +141,7 @@ fn respelt(text: &str, mark: DecimalMark) -> Option<amount::Amount<'_>> {
 impl Numbers {
     /// Returns whether all values so far are numbers.
     pub fn observe(&mut self, text: &str, is_certain: bool) -> bool {
-        if self.readings.iter().all(Option::is_none) {
+        if self.is_ruled_out() {
             return false;
         }
         let may_be_float = self.readings.iter().flatten().any(|needs| needs.fits_float);
@@ -174,6 +182,11 @@ impl Numbers {
         for (known, found) in self.readings.iter_mut().zip(found) {
             *known = known.zip(found).and_then(|(known, found)| known.and(found));
         }
+    }
+
+    #[inline]
+    pub fn is_ruled_out(&self) -> bool {
+        self.readings.iter().all(Option::is_none)
     }
 
     pub fn rule_out_if(&mut self, ruled_out: bool) {

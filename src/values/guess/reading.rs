@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 
-use polars::prelude::PolarsResult;
+use polars::prelude::*;
+use polars_arrow::bitmap::MutableBitmap;
 
 use super::{Class, Doubt, Evidence, Habits, is_null_word};
 use crate::values::convert::{Rules, from_text};
 use crate::values::nested::json_text;
 use crate::values::parse::{self, DateOrder};
+use crate::values::quick::Raw;
 use crate::values::written::amount::{self, DecimalMark};
 use crate::values::written::any_moment;
-use crate::values::{Computed, Fault, Field, Type, calendar, code, compute, format};
+use crate::values::{Computed, Fault, Field, Type, Values, Width, calendar, code, compute, format};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Guess {
@@ -66,6 +68,38 @@ impl Guess {
             read_with_comma: self.mark == Some(DecimalMark::Comma),
             ..Field::new(name, self.kind)
         }
+    }
+
+    /// Reads the values that have one of the commonest spellings, and gives the rows of the others, which are left NULL.
+    /// `None` if the type has no such spelling.
+    pub fn read_quickly<'a>(
+        &self,
+        cells: impl ExactSizeIterator<Item = (Raw<'a>, Class)>,
+    ) -> Option<(Values, Vec<usize>)> {
+        let (kind, order) = (self.kind, self.date_order);
+        let point = match self.mark {
+            None if self.is_respelt && kind.is_number() => return None,
+            Some(DecimalMark::Comma) => b',',
+            _ => b'.',
+        };
+        let (plain, others) = match kind {
+            Type::INTEGER => quickly::<Int64Type>(cells, Raw::integer),
+            Type::Integer(width) if width != Width::UI8 => {
+                quickly::<Int64Type>(cells, |raw| raw.integer().filter(|integer| width.holds((*integer).into())))
+            }
+            Type::Decimal(own) => {
+                quickly::<Int128Type>(cells, |raw| raw.decimal(point, own.scale).filter(|digits| own.holds(*digits)))
+            }
+            Type::Float => quickly::<Float64Type>(cells, |raw| raw.float(point)),
+            Type::Date => quickly::<Int32Type>(cells, |raw| raw.date(order)),
+            Type::DATETIME => quickly::<Int64Type>(cells, |raw| raw.datetime(order)),
+            _ => return None,
+        };
+        let values = match kind {
+            Type::Date => Values { series: plain.into_date(), kind },
+            _ => Values::from_plain(plain, kind).ok()?,
+        };
+        Some((values, others))
     }
 
     pub fn read<'a>(&self, cells: impl Iterator<Item = Option<(&'a str, Class)>> + Clone) -> PolarsResult<Computed> {
@@ -124,4 +158,24 @@ impl Guess {
             _ => Ok(text.into()),
         }
     }
+}
+
+#[inline(never)]
+fn quickly<'a, T: PolarsNumericType>(
+    cells: impl ExactSizeIterator<Item = (Raw<'a>, Class)>,
+    read: impl Fn(Raw<'a>) -> Option<T::Native>,
+) -> (Series, Vec<usize>)
+where
+    ChunkedArray<T>: IntoSeries,
+{
+    let (rows, mut known, mut others) = (cells.len(), None, Vec::new());
+    let values = cells.enumerate().map(|(row, (raw, class))| {
+        read(raw).filter(|_| class != Class::Error).unwrap_or_else(|| {
+            known.get_or_insert_with(|| MutableBitmap::from_len_set(rows)).set(row, false);
+            others.extend((raw.start < raw.end || class == Class::Error).then_some(row));
+            T::Native::default()
+        })
+    });
+    let values = values.collect();
+    (ChunkedArray::<T>::from_vec_validity(PlSmallStr::EMPTY, values, known.map(Into::into)).into_series(), others)
 }

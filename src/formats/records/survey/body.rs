@@ -5,14 +5,18 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use super::Survey;
+use crate::flow::rows_per_batch;
 use crate::formats::records::bottom::{self, Bottom, Tally};
 use crate::formats::records::chunks::{Chunk, Chunker};
+use crate::formats::records::grid::{Grid, Wanted};
+use crate::formats::records::syntax::Span;
 use crate::formats::records::{Row, Stopped, check_stop};
-use crate::formats::{Column, Content, Reason, rows_per_batch};
+use crate::formats::{Column, Content, Reason};
 use crate::values::guess::Evidence;
+use crate::values::quick::Raw;
 use crate::values::written::amount::DecimalMark;
 
-const BYTES_PER_ROW_OF_A_BATCH: usize = 20;
+const BYTES_PER_ROW_OF_A_BATCH: usize = 64;
 /// Even a sample looks at this much, so that the types of a small file are always known.
 const LEAST_SAMPLE_BYTES: u64 = 1 << 20;
 
@@ -24,7 +28,7 @@ impl Survey {
         rows: Option<usize>,
         stopped: Stopped,
     ) -> Result<(), Reason> {
-        let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 8 } else { 1 };
+        let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 4 } else { 1 };
         // The last rows are held back until it is known which of them are data.
         let tail = (64 << 10) + 4096 * self.options.skip_footer.unwrap_or(0) as u64;
         let (start, mut has_bottom) = (chunker, false);
@@ -36,8 +40,13 @@ impl Survey {
             Ok((*chunk, start.source.read(chunk.start, chunk.length).map_err(crate::formats::io_problem)?))
         };
         let mut round: Vec<_> = std::mem::take(&mut self.chunks).iter().map(bytes).collect::<Result<_, Reason>>()?;
+        let mut guesses_cuts = rows.is_none() && self.syntax.line_end().is_some();
         loop {
             check_stop(stopped)?;
+            if guesses_cuts && round.is_empty() {
+                guesses_cuts = self.guess_round(&mut chunker, size, tail)?;
+                continue;
+            }
             while round.len() < 2 * rayon::current_num_threads() && !enough(&chunker) {
                 if !has_bottom && chunker.left() <= tail + size as u64 {
                     chunker.end = self.read_bottom(start, chunker, first_rows, stopped)?;
@@ -52,18 +61,48 @@ impl Survey {
                 break;
             }
             let found: Vec<_> = round.par_iter().map(|(chunk, bytes)| self.observe(*chunk, bytes)).collect();
-            for (at, found) in found.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
-                if let Content::Guessed(known) = &mut self.findings.columns[at].content {
-                    known.merge(found);
-                }
+            for ((chunk, _), found) in round.drain(..).zip(found) {
+                self.add(chunk, found?);
             }
-            self.chunks.extend(round.drain(..).map(|(chunk, _)| chunk));
         }
         self.findings.is_partial = chunker.left() > 0;
         let (habits, columns) = (self.findings.habits, &self.findings.columns);
         let has_comma = |column: &Column| matches!(&column.content, Content::Guessed(evidence) if evidence.verdict(habits).mark == Some(DecimalMark::Comma));
         self.findings.habits.comma_likely |= columns.iter().any(has_comma);
         Ok(())
+    }
+
+    fn add(&mut self, chunk: Chunk, found: Vec<(usize, Evidence)>) {
+        self.chunks.push(chunk);
+        for (at, found) in found {
+            if let Content::Guessed(known) = &mut self.findings.columns[at].content {
+                known.merge(found);
+            }
+        }
+    }
+
+    /// Takes some chunks side by side, on the guess that the line ends between them lie outside quotes.
+    /// Returns whether that held for all, and the last rows are still far off.
+    fn guess_round(&mut self, chunker: &mut Chunker, size: usize, tail: u64) -> Result<bool, Reason> {
+        let (count, mut cuts) = (16 * rayon::current_num_threads(), vec![chunker.at]);
+        while let Some(near) = cuts.last().map(|cut| cut + size as u64).filter(|_| cuts.len() <= count)
+            && let Some(cut) = chunker.line_start_after(near)?.filter(|cut| cut + tail < chunker.end)
+        {
+            cuts.push(cut);
+        }
+        let look = |cuts: &[u64]| {
+            let chunk = Chunk { start: cuts[0], length: (cuts[1] - cuts[0]) as usize, line: 0 };
+            let bytes = chunker.source.read(chunk.start, chunk.length).ok()?;
+            let lines = Some(self.syntax.lines_in(&bytes)).filter(|lines| chunker.has_room_for(*lines))?;
+            (self.syntax.whole_records(&bytes) == bytes.len()).then_some(())?;
+            Some((chunk, lines, self.observe(chunk, &bytes).ok()?))
+        };
+        let (found, before) = (cuts.par_windows(2).map(look).collect::<Vec<_>>(), self.chunks.len());
+        for (chunk, lines, found) in found.into_iter().map_while(|found| found) {
+            self.add(Chunk { line: chunker.line, ..chunk }, found);
+            (chunker.at, chunker.line) = (chunker.at + chunk.length as u64, chunker.line + lines);
+        }
+        Ok(self.chunks.len() - before == count)
     }
 
     /// Where the data ends. `rest` is at the last rows, and `start` at the first.
@@ -111,25 +150,25 @@ impl Survey {
 
     /// What one chunk shows of each column that is guessed.
     fn observe(&self, chunk: Chunk, bytes: &[u8]) -> Result<Vec<(usize, Evidence)>, Reason> {
-        let mut records = self.syntax.records(bytes, chunk.line)?;
+        let records = self.syntax.records(bytes, chunk.line)?;
         let open = self.findings.columns.iter().enumerate().filter_map(|(at, column)| match &column.content {
             Content::Guessed(known) if !known.is_text() => Some((at, known.fork())),
             _ => None,
         });
         let mut open: Vec<(usize, Evidence)> = open.collect();
-        while !open.is_empty()
-            && let Some(record) = records.advance()
-        {
-            let is_flawed = !self.options.keep_flawed_rows && self.flaw(record, &records).is_some();
-            if is_flawed || self.is_empty_row(record, &records) || self.repeats_header(record, records.text) {
-                continue;
-            }
-            for (column, evidence) in open.iter_mut().take_while(|(column, _)| *column < records.fields.len()) {
-                if let Some((text, class)) =
-                    (!evidence.is_text()).then(|| self.cell(records.fields[*column], records.text)).flatten()
-                {
-                    evidence.observe(&text, class);
-                }
+        if open.is_empty() {
+            return Ok(open);
+        }
+        let (text, wanted) = (records.text, Wanted { most: usize::MAX, flawed: self.options.keep_flawed_rows });
+        let grid = Grid::new(self, records, wanted);
+        for (column, evidence) in &mut open {
+            // The spans are read as they stand up to the first that needs more.
+            let (is_plain, mut done) = (|span: &Span| !span.escaped && self.options.null_values.is_empty(), 0);
+            let plain = grid.column(*column).take_while(is_plain).inspect(|_| done += 1);
+            evidence.observe_all(plain.filter(|span| !span.is_null()).map(|span| (span.within(text), span.class)));
+            if !evidence.is_text() {
+                let cells: Vec<_> = grid.column(*column).skip(done).filter_map(|span| self.cell(span, text)).collect();
+                evidence.observe_all(cells.iter().map(|(all, class)| (Raw { all, start: 0, end: all.len() }, *class)));
             }
         }
         Ok(open)

@@ -4,11 +4,10 @@ mod whole;
 
 use std::cmp::Ordering;
 
-use polars::prelude::as_struct;
-
 use crate::expression::{Formula, order};
 use crate::nodes::prelude::*;
 use crate::nodes::support::ordering::GroupKey;
+use crate::nodes::support::repeats::{IS_FIRST, with_firsts};
 use crate::nodes::support::totalling::Groups;
 use crate::values::format::Cells;
 
@@ -109,8 +108,6 @@ inventory::submit!(Declaration {
     ],
 });
 
-const IS_FIRST: &str = "#first";
-
 enum Rule {
     Unique,
     NotNull(Field),
@@ -171,7 +168,7 @@ impl Assert {
     }
 
     /// The rows that keep the rules for single rows.
-    fn test_rows(&self, context: &mut Context, mut input: Stream) -> Result<LazyFrame, Diagnostic> {
+    fn test_rows(&self, context: &mut Context, mut input: Stream) -> Result<Rows, Diagnostic> {
         let (mut step, mut rules) = (RowStep::default(), Vec::new());
         let mut add = |rule, property: String, reads: Vec<String>| {
             let column = Some(listed(reads.iter().map(String::as_str))).filter(|_| !matches!(rule, Rule::Holds(..)));
@@ -181,7 +178,7 @@ impl Assert {
         };
         let unique = Groups::new(context, &self.unique, &input.schema, "unique");
         if !unique.keys.is_empty() {
-            input.frame = input.frame.with_column(as_struct(unique.keys).is_first_distinct().alias(IS_FIRST));
+            input.frame = with_firsts(&input.frame, unique.keys, IS_FIRST, false);
             add(Rule::Unique, "unique".to_owned(), unique.schema.names().map(str::to_owned).collect());
         }
         for field in context.columns(&input.schema, &self.not_null, "not_null").fields() {
@@ -262,12 +259,11 @@ impl Step for Assert {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let mut input = context.input("input");
+        let input = context.input("input");
         if context.inputs.contains_key(OTHER) && !self.reads_other() {
             context.refuse(OTHER, "No rule reads this input. Add a total that must agree with it, or remove the wire.");
         }
         if self.is_about_whole() {
-            input = input.shared();
             self.test_whole(context, &input)?;
         }
         let frame = self.test_rows(context, input.clone())?;

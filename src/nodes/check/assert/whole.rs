@@ -1,14 +1,13 @@
 //! The rules about all rows together: how many there are, and what they add up to.
 
-use polars::prelude::{JoinType, len};
-
 use super::{Assert, OTHER};
 use crate::expression::Formula;
 use crate::expression::totals::{Aggregation, Operation, Total};
+use crate::flow::Pairing;
 use crate::nodes::prelude::*;
-use crate::nodes::support::matching::ordered_join;
 use crate::nodes::support::tolerance::Axis;
 use crate::nodes::support::totalling::{partials, total_of};
+use crate::values::folds::Partial;
 use crate::values::format::{Cells, grouped};
 use crate::values::{Computed, Scalar};
 
@@ -90,18 +89,17 @@ impl Assert {
                 Axis::new(kind, Some(total.tolerance.as_deref().unwrap_or("0")), &format!("{property}.tolerance"))?;
             agreements.push(([own, wanted], axis, property));
         }
-        let totals = |frame: LazyFrame, side: usize| {
+        let totals = |frame: Rows, side: usize| {
             let (partials, _) = partials(agreements.iter().filter_map(|(sides, ..)| sides[side].aggregation()));
-            frame.select([partials, vec![len().alias(ROWS[side])]].concat())
+            frame.grouped(Vec::new(), [partials, vec![Partial::rows(ROWS[side])]].concat())
         };
         let mut frame = totals(input.frame.clone(), 0);
         if self.reads_other() {
-            frame = frame.join(totals(other.frame, 1), [], [], ordered_join(JoinType::Cross, false));
+            frame = frame.joined(&totals(other.frame, 1), Pairing::default());
         }
         let (min, max, is_same) = (self.min_rows.map(u64::from), self.max_rows.map(u64::from), self.same_row_count);
         context.with_all_rows(frame, move |totals, _| {
-            let count =
-                |side: usize| PolarsResult::Ok(u64::from(totals.column(ROWS[side])?.idx()?.first().unwrap_or(0)));
+            let count = |side: usize| PolarsResult::Ok(totals.column(ROWS[side])?.i64()?.first().unwrap_or(0) as u64);
             let (rows, others) = (count(0)?, is_same.then(|| count(1)).transpose()?);
             let limits = [
                 ("min_rows", min.filter(|min| rows < *min), "there must be at least"),

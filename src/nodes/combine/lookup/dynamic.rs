@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use polars::prelude::{IDX_DTYPE, IntoLazy, UnionArgs, concat, lit};
+use polars::prelude::IDX_DTYPE;
 
 use super::results::{self, Results};
 use super::settings::Lookup;
@@ -12,6 +12,7 @@ use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyIndex};
 use crate::nodes::support::rows::row_values;
 use crate::nodes::support::uniting::{conform, conformed};
+use crate::values::folds::Fold;
 use crate::values::format::Cells;
 use crate::values::{Collector, Scalar, Table};
 
@@ -173,27 +174,16 @@ impl Lookup {
                 .collect(),
             gives,
             blames: ["columns", "is_update", "update_condition"].map(|property| Blame::row(property, handling)).into(),
-            needs_all_rows: true,
+            pace: Pace::AtOnce,
             ..RowStep::default()
         };
-        let entry = |number: Expr| number.cast(IDX_DTYPE).alias(ENTRY);
-        let start = pass
-            .start
-            .frame
-            .clone()
-            .lazy()
-            .with_row_index(ENTRY, None)
-            .select([vec![entry(plain_column(ENTRY))], cache.columns()].concat());
-        let frame = step.apply(context, &input, move |batch| pass.run(batch)).cache();
+        let start = Rows::of(pass.start.frame.clone()).numbered(ENTRY);
+        let frame = step.apply(context, &input, move |batch| pass.run(batch));
         let values = cache.names().map(|name| plain_column(kept(name)).alias(physical_name(name)));
-        let changed = frame.clone().filter(plain_column(outcome).neq(lit(NOTHING)));
-        let history = concat(
-            [start, changed.select([entry(plain_column(ENTRY))].into_iter().chain(values).collect::<Vec<_>>())],
-            UnionArgs::default(),
-        )?;
-        let end = history
-            .group_by_stable([plain_column(ENTRY)])
-            .agg(cache.columns().into_iter().map(Expr::last).collect::<Vec<_>>());
+        let entry = plain_column(ENTRY).map(IDX_DTYPE, |numbers| numbers.cast(&IDX_DTYPE));
+        let changed = frame.filter(plain_column(outcome).equals(NOTHING).is_false()).select(values.chain([entry]));
+        let latest = cache.columns().into_iter().map(|column| Fold::LastRow.of(column)).collect();
+        let end = Rows::concat(vec![start, changed]).grouped(vec![plain_column(ENTRY)], latest);
         let end = self.keep(context, Stream::new(end, cache))?;
         context.output(CACHE, end);
         context.unused_output(NO_MATCH, input.schema);

@@ -1,4 +1,4 @@
-//! The Lookup. Plain keys are a Polars join; ranges, calls and a dynamic cache need the reference in hand.
+//! The Lookup. Plain keys are a join; ranges, calls and a dynamic cache need the reference in hand.
 
 mod called;
 mod dynamic;
@@ -7,13 +7,11 @@ mod reference;
 mod results;
 mod settings;
 
-use polars::prelude::{JoinType, UniqueKeepStrategy, len, lit};
-
+use crate::flow::{self, Pairing};
 use crate::nodes::CacheUse;
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{self, Key, Keys};
 use crate::nodes::support::pairing::route_misses;
-use crate::nodes::support::rows::reshaped;
 use index::{Index, Question};
 use results::{MATCHES, Results};
 use settings::{Lookup, NoMatch, Several};
@@ -116,20 +114,16 @@ impl Lookup {
     }
 
     /// The input, with the working columns of `results` from a join.
-    fn joined(&self, input: &Stream, reference: Stream, keys: &Keys, results: &Results) -> LazyFrame {
+    fn joined(&self, input: &Stream, reference: Stream, keys: &Keys, results: &Results) -> Rows {
         let values = results.columns.iter().map(|added| column(&added.field.name).alias(added.working.clone()));
-        let reference = reference.frame.select(values.chain(keys.right.clone()).collect::<Vec<_>>());
-        let picked = |rows: LazyFrame, pick: fn(Expr) -> Expr| {
-            let values = results.columns.iter().map(|added| pick(plain_column(added.working.clone())));
-            rows.group_by(keys.right_columns()).agg(values.chain([len().alias(MATCHES)]).collect::<Vec<_>>())
+        let several = match self.multiple_matches {
+            Several::All => flow::Several::All,
+            Several::First | Several::Refuse => flow::Several::First,
+            Several::Last => flow::Several::Last,
+            Several::Error => flow::Several::FirstOfDifferent,
         };
-        let reduced = match self.multiple_matches {
-            Several::All => reference.with_column(lit(1).alias(MATCHES)),
-            Several::First | Several::Refuse => picked(reference, Expr::first),
-            Several::Last => picked(reference, Expr::last),
-            Several::Error => picked(reference.unique(None, UniqueKeepStrategy::Any), Expr::first),
-        };
-        keys.join(input, reduced, JoinType::Left)
+        let pairing = Pairing { keeps_left: true, several, matches: Some(MATCHES.into()), ..keys.pairing() };
+        input.frame.joined(&reference.frame.select(values.chain(keys.right.clone())), pairing)
     }
 
     fn lower_in_flow(&self, context: &mut Context, reference: Stream) -> Result<(), Diagnostic> {
@@ -140,14 +134,14 @@ impl Lookup {
         step.gives = results.columns.iter().map(|added| (added.place_in(&mut schema), added.kind())).collect();
         step.reads = question.arguments().names().map(str::to_owned).collect();
         step.numbered_by = (self.multiple_matches == Several::All).then_some(INPUT_ROW);
-        step.numbered_by.into_iter().for_each(|name| input.frame = input.frame.clone().with_row_index(name, None));
+        step.numbered_by.into_iter().for_each(|name| input.frame = input.frame.numbered(name));
         let frame = if self.ranges.is_empty() || context.has_errors() {
             self.joined(&input, reference, &Keys::new(question.keys, self.nulls_equal), &results)
         } else {
             let index = Index::new(question, context.collect(reference)?, results.clone())?;
-            let mut layout = input.frame.collect_schema()?.as_ref().clone();
+            let mut layout = input.frame.layout().as_ref().clone();
             layout.extend(results.working_fields());
-            reshaped(input.frame, layout, move |batch| index.look_up(batch))
+            input.frame.reshaped(layout, move |batch| index.look_up(batch))
         };
         let frame =
             step.apply(context, &Stream { frame, schema: input.schema.clone() }, move |batch| results.finish(batch));

@@ -74,8 +74,6 @@ impl Lookup {
         if !context.around.writes {
             return Ok(rows);
         }
-        // A reference that is held is computed apart from the stage, so the two cannot share a fork.
-        let rows = if self.holds(REFERENCE) && !self.changes.dynamic { rows } else { rows.shared() };
         store(context, rows.clone(), path, definition, "cache_file");
         Ok(rows)
     }

@@ -41,11 +41,9 @@ fn staged(name: &str) -> PlSmallStr {
 }
 
 /// The rows with their added columns in place.
-pub fn named(mut frame: LazyFrame, schema: Schema) -> Stream {
-    let known = frame.collect_schema().unwrap_or_default();
-    let added = schema.names().filter(|name| known.contains(&staged(name)));
-    let added: Vec<Expr> = added.map(|name| plain_column(staged(name)).alias(physical_name(name))).collect();
-    Stream::new(frame.with_columns(added), schema)
+pub fn named(frame: Rows, schema: Schema) -> Stream {
+    let added = schema.names().filter(|name| frame.layout().contains(&staged(name)));
+    Stream::new(frame.with(added.map(|name| plain_column(staged(name)).alias(physical_name(name)))), schema)
 }
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! The Aggregate. What totals read is computed row by row, Polars gathers it by group, and formulas finish it.
+//! The Aggregate. What totals read is computed row by row, folds gather it by group, and formulas finish it.
 
 mod settings;
 
@@ -79,10 +79,10 @@ impl Compiled {
         if self.is_nested { self.outer_totals().into_iter().flat_map(within).collect() } else { self.outer_totals() }
     }
 
-    fn lower(self, context: &mut Context, rows: LazyFrame) -> Stream {
+    fn lower(self, context: &mut Context, rows: Rows) -> Stream {
         let gather = |groups: &Groups, rows, totals: &Blamed| {
             let (partials, names) = partials(totals.iter().map(|(total, _)| &total.aggregation));
-            (Stream { frame: groups.gather(rows, partials), schema: groups.schema.clone() }, names)
+            (Stream { frame: groups.gather(&rows, partials), schema: groups.schema.clone() }, names)
         };
         let (mut groups, mut working) = gather(&self.groups, rows, &self.inner_totals());
         if self.is_nested {
@@ -110,13 +110,7 @@ impl Compiled {
 
 /// The rows with a column for each variable, and for each total that reads more than a plain column.
 /// `step` already has the blames of the variables.
-fn with_inputs(
-    context: &mut Context,
-    rows: &Stream,
-    mut step: RowStep,
-    variables: Variables,
-    totals: Blamed,
-) -> LazyFrame {
+fn with_inputs(context: &mut Context, rows: &Stream, mut step: RowStep, variables: Variables, totals: Blamed) -> Rows {
     let (totals, blames): (Vec<Total>, Vec<Blame>) =
         totals.into_iter().filter(|(total, _)| total.is_computed()).unzip();
     if totals.is_empty() && variables.0.is_empty() {
@@ -130,7 +124,7 @@ fn with_inputs(
     step.gives.extend(totals.iter().map(|total| total.aggregation.input.clone()));
     step.blames.extend(blames);
     let in_order = variables.0.iter().any(|variable| variable.formula.needs_all_rows());
-    RowStep { needs_all_rows: in_order, ..step }.apply(context, rows, move |batch| {
+    RowStep { pace: Pace::at_once_if(in_order), ..step }.apply(context, rows, move |batch| {
         let mut batch = if in_order { Arrangement::default().arrange(batch)?.batch } else { batch.clone() };
         let variables = variables.evaluate(&mut batch)?.into_iter().map(Ok);
         RowFault::of_columns(variables.chain(totals.iter().map(|total| total.input(&batch))))
@@ -234,10 +228,6 @@ impl Step for Aggregate {
         self.summaries().map(|(name, ..)| Output::new(name)).chain([Output::errors(redirects)]).collect()
     }
 
-    fn forks_and_rejoins(&self) -> bool {
-        self.handling().redirects()
-    }
-
     fn gap(&self) -> Option<Diagnostic> {
         let (_, path, _) = self.summaries().find(|(.., summary)| summary.is_empty())?;
         Some(Diagnostic::error("Add a column to group by, or something to compute.").at(format!("{path}columns")))
@@ -260,11 +250,11 @@ impl Step for Aggregate {
         let totals = outputs.iter().flat_map(|(_, output)| output.inner_totals()).collect();
         let rows = with_inputs(context, &input, step, variables, totals);
         context.ensure_errors_output(input.schema);
-        let rows = if outputs.len() > 1 { rows.cache() } else { rows };
         for (name, output) in outputs {
             let stream = output.lower(context, rows.clone());
             context.output(name, stream);
         }
-        Ok(context.unite_errors()?)
+        context.unite_errors();
+        Ok(())
     }
 }

@@ -2,17 +2,20 @@
 
 mod spread;
 
-use polars::prelude::{Column, IdxCa, IdxSize, IntoColumn, NamedFrom, as_struct};
+use polars::prelude::{Column, IdxCa, IdxSize, IntoColumn, NamedFrom};
 
 use crate::expression::totals::{Operation, Total};
 use crate::nodes::prelude::*;
 use crate::nodes::support::headings::{MOST_COLUMNS, heading};
 use crate::nodes::support::ordering::GroupKey;
+use crate::nodes::support::repeats::{IS_FIRST, with_firsts};
 use crate::nodes::support::totalling::{Groups, Tuning, total_of};
 use crate::nodes::support::uniting::filler;
+use crate::values::folds::Fold;
 use crate::values::format::{Cells, grouped};
 use crate::values::groups::Numbering;
 use crate::values::keys::Comparison;
+use crate::values::keys::match_key;
 use crate::values::{Collector, Scalar};
 use spread::{CELL, Measure, Spread};
 
@@ -118,13 +121,10 @@ impl Pivot {
     /// The key's value for each column, and that column's name.
     fn headings(&self, context: &mut Context, key: &Field) -> Result<(Values, Vec<String>), Diagnostic> {
         if self.values.is_empty() {
-            let all = context.table("input")?.values(key)?;
-            let numbers = Numbering::default().add(&key_column(all.clone())?, all.len())?;
-            let mut firsts: Vec<IdxSize> = Vec::new();
-            numbers
-                .into_iter()
-                .zip(0..)
-                .for_each(|(number, row)| firsts.extend((number as usize == firsts.len()).then_some(row)));
+            let (input, same) = (context.input("input"), match_key(column(&key.name), key.kind, Comparison::default()));
+            let different = input.frame.grouped(vec![same.alias("#same")], vec![Fold::FirstRow.of(column(&key.name))]);
+            let all = context.collect(Stream::new(different, [key.clone()].into_iter().collect()))?.values(key)?;
+            let mut firsts = Vec::from_iter(0..all.len() as IdxSize);
             let cells = Cells::new(&all)?;
             let typed = |row: &IdxSize| Some(cells.scalar(*row as usize)).filter(|value| !value.is_null());
             if self.sort_columns && firsts.len() <= MOST_COLUMNS {
@@ -171,30 +171,28 @@ impl Pivot {
         key: &Field,
         sets: &Groups,
         headings: Values,
-    ) -> Result<LazyFrame, Diagnostic> {
-        const IS_FIRST: &str = "#first";
+    ) -> Result<Rows, Diagnostic> {
         let (mut known, kind) = (Numbering::default(), key.kind);
         let numbers = known.add(&key_column(headings.clone())?, headings.len())?;
         if let Some(at) = (0..numbers.len()).find(|at| numbers[*at] as usize != *at && !context.has_errors()) {
             context.refuse(&format!("values[{at}]"), "This value is listed already.");
         }
-        let find = move |keys: Column| {
-            let found = known.find(&key_column(Values::new(&keys, kind))?, keys.len(), true)?;
+        let cell = column(&key.name).map(Type::INTEGER.polars(), move |keys| {
+            let found = known.find(&key_column(Values::new(keys, kind))?, keys.len(), true)?;
             Ok(Values::from_cells(Type::INTEGER, found.into_iter().map(|cell| cell.map(i64::from)))?
-                .into_column(CELL.into()))
-        };
-        let cell =
-            column(&key.name).map(find, |_, _| Ok(polars::prelude::Field::new(CELL.into(), Type::INTEGER.polars())));
-        let frame = input.frame.clone().with_row_index("#input_row", None).with_column(cell.alias(CELL));
+                .series
+                .into_column())
+        });
+        let frame = input.frame.numbered("#input_row").with([cell.alias(CELL)]);
         let frame = if self.skip_others {
             context.divert(frame, SKIPPED, plain_column(CELL).is_null(), &input.schema)
         } else {
             context.unused_output(SKIPPED, input.schema.clone());
             frame
         };
-        let is_first = match self.operation {
-            None => as_struct([sets.keys.clone(), vec![plain_column(CELL)]].concat()).is_first_distinct(),
-            Some(_) => plain_column(CELL).is_not_null(),
+        let frame = match self.operation {
+            None => with_firsts(&frame, [sets.keys.clone(), vec![plain_column(CELL)]].concat(), IS_FIRST, false),
+            Some(_) => frame.with([plain_column(CELL).is_not_null().alias(IS_FIRST)]),
         };
         let step = RowStep {
             reads: sets.schema.names().chain([&*key.name]).map(str::to_owned).collect(),
@@ -206,7 +204,7 @@ impl Pivot {
             numbered_by: Some("#input_row"),
             ..RowStep::default()
         };
-        let rows = Stream { frame: frame.with_column(is_first.alias(IS_FIRST)), schema: input.schema.clone() };
+        let rows = Stream { frame, schema: input.schema.clone() };
         Ok(step.apply(context, &rows, |batch| {
             let (cells, firsts) = (batch.column(CELL)?.i64()?, batch.column(IS_FIRST)?.bool()?);
             let fault = |(row, (cell, is_first))| match (cell, is_first) {
@@ -267,10 +265,6 @@ impl Step for Pivot {
         self.values.is_empty()
     }
 
-    fn forks_and_rejoins(&self) -> bool {
-        self.total_column || self.total_row
-    }
-
     fn gap(&self) -> Option<Diagnostic> {
         let gaps = [
             (
@@ -309,8 +303,8 @@ impl Step for Pivot {
         }
         headings.extend(self.total_column.then(|| self.total_name.clone()));
         let total_row = self.total_row.then(|| self.total_name.clone());
-        let wide = Spread { sets, passed, measures, headings, has_total_column: self.total_column, total_row }
-            .lower(context, rows)?;
+        let wide =
+            Spread { sets, passed, measures, headings, has_total_column: self.total_column, total_row }.lower(rows);
         context.output(MAIN, wide);
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! Totals each cell of a pivot, and lays the cells out in rows and columns.
 
-use polars::prelude::{Column, IdxCa, IdxSize, NamedFrom, OptFlags, UnionArgs, concat_lf_diagonal, lit};
+use polars::prelude::{Column, IdxCa, IdxSize, NamedFrom};
 
 use crate::expression::totals::Aggregation;
 use crate::nodes::prelude::*;
 use crate::nodes::support::totalling::{Groups, partials};
 use crate::nodes::support::uniting::or_constant;
-use crate::nodes::support::watch::Watch;
+use crate::values::folds::Fold;
 use crate::values::format::grouped;
 use crate::values::groups::Numbering;
 use crate::values::{Scalar, Table};
@@ -58,45 +58,31 @@ impl Spread {
     }
 
     /// One row for each cell, or for each total of one of the three kinds.
-    fn cells(&self, mut rows: LazyFrame, in_total_row: bool, in_total_column: bool) -> LazyFrame {
+    fn cells(&self, mut rows: Rows, in_total_row: bool, in_total_column: bool) -> Rows {
         if in_total_row || in_total_column {
             rows = rows.filter(plain_column(CELL).is_not_null());
         }
         if in_total_column {
-            rows = rows.with_column(lit(self.headings.len() as i64 - 1).cast(Type::INTEGER.polars()).alias(CELL));
+            rows = rows.with([Calc::constant(self.headings.len() as i64 - 1).alias(CELL)]);
         }
         let (mut keys, mut totals) =
             (vec![plain_column(CELL)], partials(self.measures.iter().map(|measure| &measure.aggregation)).0);
         if !in_total_row {
             keys.extend(self.sets.keys.clone());
             totals.extend(self.sets.spellings.clone());
-            totals.extend(self.passed.names().map(|name| column(name).first().alias(passed_name(name))));
+            totals.extend(self.passed.names().map(|name| Fold::FirstRow.of(column(name).alias(passed_name(name)))));
         }
-        rows.group_by_stable(keys).agg(totals).with_column(lit(in_total_row).alias(IS_TOTAL_ROW))
+        rows.grouped(keys, totals).with([Calc::constant(in_total_row).alias(IS_TOTAL_ROW)])
     }
 
-    pub fn lower(self, context: &mut Context, rows: LazyFrame) -> Result<Stream, Diagnostic> {
+    pub fn lower(self, rows: Rows) -> Stream {
         let kinds = [(false, false), (false, true), (true, false), (true, true)].into_iter();
-        let kinds: Vec<_> = kinds
-            .filter(|(row, column)| (!row || self.total_row.is_some()) && (!column || self.has_total_column))
-            .collect();
-        let rows = if kinds.len() > 1 { rows.cache() } else { rows };
-        let parts: Vec<_> = kinds.into_iter().map(|(row, column)| self.cells(rows.clone(), row, column)).collect();
-        let cells = concat_lf_diagonal(parts, UnionArgs::default())?;
-        let (schema, watch) = (self.schema(), std::sync::Arc::new(Watch::default()));
-        context.lowered.watches.push(watch.clone());
-        let (layout, names) = (std::sync::Arc::new(schema.polars()), schema.clone());
-        let lay_out = move |cells: DataFrame| {
-            let columns = self.lay_out(&cells).map_err(|failure| watch.fail(failure))?;
-            Ok(Table::of_columns(names.clone(), columns)?.frame)
-        };
-        let frame = cells.map(
-            lay_out,
-            OptFlags::empty(),
-            Some(std::sync::Arc::new(move |_: &_| Ok(layout.clone()))),
-            Some("pivot"),
-        );
-        Ok(Stream { frame, schema })
+        let kinds =
+            kinds.filter(|(row, column)| (!row || self.total_row.is_some()) && (!column || self.has_total_column));
+        let cells = Rows::concat(kinds.map(|(row, column)| self.cells(rows.clone(), row, column)).collect());
+        let (schema, names) = (self.schema(), self.schema());
+        let lay_out = move |cells: DataFrame| Ok(Table::of_columns(names.clone(), self.lay_out(&cells)?)?.frame);
+        Stream { frame: cells.reshaped_at_once(schema.polars(), lay_out), schema }
     }
 
     fn lay_out(&self, cells: &DataFrame) -> Result<Vec<Values>, Diagnostic> {

@@ -94,7 +94,7 @@ pub(super) fn open_all(
     remarks: &mut Vec<(String, Diagnostic)>,
 ) -> Result<Vec<Piece>, Diagnostic> {
     let (memory, stopped, spool, mut pieces) =
-        (context.around.memory, context.around.is_stopped, Spool::default(), Vec::new());
+        (context.around.memory, &|| context.around.space.is_stopped(), Spool::default(), Vec::new());
     let rows = match context.around.extent {
         Extent::ColumnsOnly => Some(Extent::SAMPLE_ROWS),
         Extent::FirstRows { rows, settle_types: false } => Some(rows),

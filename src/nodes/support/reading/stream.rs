@@ -7,16 +7,16 @@ use polars::prelude::*;
 use super::columns::Columns;
 use super::files::cannot_read;
 use super::{Added, Errors, Piece, Types};
-use crate::formats::{Batch, Content, rows_per_batch};
+use crate::flow::{Done, Job, Rows};
+use crate::formats::{Batch, Content};
 use crate::nodes::support::rows::{Blame, Judge, RowFault, Whereabouts};
 use crate::nodes::support::uniting::conformed;
 use crate::nodes::{Context, Counter, Extent, MAIN, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{counted, one_line};
 use crate::values::guess::{Class, Guess};
-use crate::values::{Scalar, Schema, Type, Values, physical_name, plain_column};
+use crate::values::{Scalar, Schema, Type, Values, physical_name, places_of, plain_column};
 
-const SLOT: &str = "#slot";
 const ORIGIN: [(&str, &str, Type); 3] =
     [("#file", "ErrorFile", Type::TEXT), ("#line", "ErrorLine", Type::INTEGER), ("#text", "ErrorRow", Type::TEXT)];
 
@@ -78,12 +78,17 @@ impl Reading<'_> {
             })
         };
         let set_aside = [set_aside("empty row", "keep_empty_rows"), set_aside("repeated header", "keep_all_rows")];
-        let (pieces, layout, count) = (self.pieces, Arc::new(layout), runs.len());
-        let feed = Feed { pieces, runs, columns, additions, judge: judge.clone(), set_aside, layout: layout.clone() };
-        let (clock, node) = (context.around.clock.clone(), context.around.name.to_owned());
-        let frame = streamed(count, layout, move |run| {
-            clock.begins(&node);
-            feed.rows(run)
+        let (pieces, layout) = (self.pieces, Arc::new(layout));
+        let feed =
+            Arc::new(Feed { pieces, columns, additions, judge: judge.clone(), set_aside, layout: layout.clone() });
+        let frame = Rows::source(layout.clone(), move |wanted| {
+            let wanted: PlHashSet<_> = wanted.iter().collect();
+            let (feed, is_wanted): (_, Arc<[bool]>) =
+                (feed.clone(), layout.iter_names().map(|name| wanted.contains(name)).collect());
+            Box::new(runs.clone().into_iter().map(move |run| {
+                let (feed, is_wanted) = (feed.clone(), is_wanted.clone());
+                Box::new(move || feed.rows(run, &is_wanted)) as Job
+            }))
         });
         let mut errors = Schema::default();
         let origin =
@@ -120,7 +125,6 @@ impl Reading<'_> {
 
 struct Feed {
     pieces: Vec<Piece>,
-    runs: Vec<Run>,
     columns: Columns,
     additions: Vec<Addition>,
     judge: Arc<Judge>,
@@ -141,14 +145,15 @@ fn retyped(values: Values, guess: &Guess) -> PolarsResult<crate::values::Compute
 }
 
 impl Feed {
-    fn rows(&self, run: usize) -> PolarsResult<DataFrame> {
-        let (at, chunk, most) = self.runs[run];
+    /// `is_wanted` is about the columns of the layout. One that is not is still read if a value in it could be bad.
+    fn rows(&self, (at, chunk, most): Run, is_wanted: &[bool]) -> Done<DataFrame> {
         let (piece, readings) = (&self.pieces[at], &self.columns.readings[at]);
-        let wanted: Vec<Option<Guess>> = readings.iter().map(|reading| Some(reading.as_ref()?.1.clone())).collect();
-        let mut batch = piece
-            .part
-            .read(chunk, &wanted, most)
-            .map_err(|why| self.judge.watch.fail(cannot_read(&piece.place(), &why)))?;
+        let wanted = readings.iter().enumerate().map(|(own, reading)| {
+            let (at, guess) = reading.as_ref()?;
+            (is_wanted[*at] || piece.part.may_misfit(own, guess)).then(|| guess.clone())
+        });
+        let wanted: Vec<Option<Guess>> = wanted.collect();
+        let mut batch = piece.part.read(chunk, &wanted, most).map_err(|why| cannot_read(&piece.place(), &why))?;
         self.set_aside
             .iter()
             .zip([batch.empty_rows, batch.repeated_headers])
@@ -175,28 +180,29 @@ impl Feed {
                 .unwrap_or_default(),
             row: None,
         };
-        let verdict = self.judge.verdict(run as u64..run as u64 + 1, height, faults, place)?;
-        let own = own.into_iter().zip(self.columns.schema.fields());
-        let mut columns: Vec<Series> =
-            own.map(|(values, field)| values.unwrap_or_else(|| Values::nulls(field.kind, height)).series).collect();
+        let (verdict, mut columns) = (self.judge.verdict(height, faults, place)?, Vec::new());
+        let mut names = self.layout.iter_names().zip(is_wanted).map(|(name, is_wanted)| is_wanted.then_some(name));
+        let mut add = |make: &mut dyn FnMut() -> PolarsResult<Series>| {
+            names
+                .next()
+                .flatten()
+                .map_or(Ok(()), |name| make().map(|own| columns.push(own.with_name(name.clone()).into())))
+        };
+        for (mut values, field) in own.into_iter().zip(self.columns.schema.fields()) {
+            add(&mut || Ok(values.take().unwrap_or_else(|| Values::nulls(field.kind, height)).series))?;
+        }
         for addition in &self.additions {
-            columns.push(addition.map_or_else(|| lines(&batch), |text| repeated(text(piece), height))?);
+            add(&mut || addition.map_or_else(|| lines(&batch), |text| repeated(text(piece), height)))?;
         }
-        columns.extend(verdict.into_iter().map(Column::take_materialized_series));
-        if self.judge.redirects {
-            let has_sheets = self.pieces.iter().any(|other| other.sheet != piece.sheet);
-            let texts = Values::from_cells(Type::TEXT, (0..height).map(|row| batch.text_of(row)))?.series;
-            columns.extend([
-                repeated(Some(&if has_sheets { piece.place() } else { piece.path.clone() }), height)?,
-                lines(&batch)?,
-                texts,
-            ]);
-        }
-        let named = columns
-            .into_iter()
-            .zip(self.layout.iter_names())
-            .map(|(series, name)| series.with_name(name.clone()).into());
-        DataFrame::new(height, named.collect())
+        verdict.iter().try_for_each(|column| add(&mut || Ok(column.as_materialized_series().clone())))?;
+        let has_sheets = || self.pieces.iter().any(|other| other.sheet != piece.sheet);
+        add(&mut || repeated(Some(&if has_sheets() { piece.place() } else { piece.path.clone() }), height))?;
+        add(&mut || lines(&batch))?;
+        add(&mut || {
+            let texts = Values::from_cells(Type::TEXT, batch.bad_rows.iter().map(|(_, text)| Some(&**text)))?;
+            Ok(texts.gather(&places_of(batch.bad_rows.iter().map(|(row, _)| *row), height))?.series)
+        })?;
+        Ok(DataFrame::new(height, columns)?)
     }
 }
 
@@ -206,26 +212,4 @@ fn repeated(text: Option<&str>, rows: usize) -> PolarsResult<Series> {
 
 fn lines(batch: &Batch) -> PolarsResult<Series> {
     Ok(Values::from_cells(Type::INTEGER, batch.lines.iter().map(|line| Some(*line as i64)))?.series)
-}
-
-/// Polars takes no batches from outside. So the plan starts from a column of slots that costs no memory,
-/// about one batch of them for each run of rows, and a streaming map turns each batch of slots into those rows.
-fn streamed(
-    runs: usize,
-    layout: SchemaRef,
-    rows: impl Fn(usize) -> PolarsResult<DataFrame> + Send + Sync + 'static,
-) -> LazyFrame {
-    let slots_per_run = rows_per_batch().min(u32::MAX as usize / (runs + 1));
-    let slots = Column::new_scalar("#".into(), polars::prelude::Scalar::from(true), runs * slots_per_run).into_frame();
-    let no_rows = DataFrame::empty_with_schema(&layout);
-    let read = move |slots: DataFrame| {
-        let first = slots.column(SLOT)?.idx()?.iter().flatten().next().unwrap_or(0) as usize;
-        let runs = first.div_ceil(slots_per_run)..(first + slots.height()).div_ceil(slots_per_run);
-        runs.into_iter().try_fold(no_rows.clone(), |mut all, run| {
-            all.vstack_mut_owned(rows(run)?)?;
-            Ok(all)
-        })
-    };
-    let layout = Arc::new(move |_: &polars::prelude::Schema| Ok(layout.clone()));
-    slots.lazy().with_row_index(SLOT, None).map(read, OptFlags::STREAMING, Some(layout), Some("read"))
 }

@@ -1,0 +1,58 @@
+//! Work on more rows than fit in memory, where only rows with the same key have to meet.
+//!
+//! The rows are numbered and dealt into parts by their keys. Each part is worked on by itself, and the results are
+//! merged by those numbers, so that they come in the same order as if all had fitted.
+
+use polars::prelude::*;
+
+use super::runs::Runs;
+use super::{Batches, Done, Name, SortBy, Store, frames};
+use crate::values::groups::{Encoded, Members};
+
+const MOST_PARTS: usize = 1024;
+const PIECE_BYTES: usize = 256 << 10;
+
+/// The column that numbers the rows of an input.
+pub fn position(input: usize) -> Name {
+    format!("#position_{input}").into()
+}
+
+pub type Give<'a> = &'a mut dyn FnMut(DataFrame) -> Done<()>;
+
+/// Each input comes with the names of its keys. A part has few enough rows of the last to load them all.
+/// `work` must give its rows in the order of their positions, where NULL comes last.
+pub fn by_key<const INPUTS: usize>(
+    inputs: [(Store, &[Name]); INPUTS],
+    mut work: impl FnMut([Store; INPUTS], Give) -> Done<()>,
+) -> Done<Batches> {
+    let (space, bytes) = (inputs[INPUTS - 1].0.space().clone(), inputs[INPUTS - 1].0.bytes());
+    let count = bytes.div_ceil(space.portion()).clamp(1, MOST_PARTS);
+    let (mut parts, mut order) = (Vec::new(), SortBy::default());
+    for (input, (rows, keys)) in inputs.into_iter().enumerate() {
+        parts.push(dealt(rows, keys, position(input), count)?.into_iter());
+        order = order.then(position(input), false, true);
+    }
+    let mut runs = Runs::new(&space, order, count);
+    while let Ok(own) = parts.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>().try_into() {
+        runs.begin();
+        work(own, &mut |rows| runs.push(&rows))?;
+    }
+    Ok(runs.merged())
+}
+
+fn dealt(rows: Store, keys: &[Name], position: Name, count: usize) -> Done<Vec<Store>> {
+    let mut parts: Vec<Store> = std::iter::repeat_with(Store::on_disk(rows.space())).take(count).collect();
+    let (at_once, mut first) = (rows.space().portion().min(count * PIECE_BYTES), 0);
+    for stretch in rows.drain(usize::MAX, at_once) {
+        let rows = stretch.load()?;
+        let numbers = Int64Chunked::from_vec(position.clone(), (first..).take(rows.height()).collect());
+        first += rows.height() as i64;
+        let hashes = Encoded::new(&frames::columns(&rows, keys)?, rows.height())?.hashes();
+        let own_parts: Vec<IdxSize> = hashes.into_iter().map(|hash| (hash % count as u64) as IdxSize).collect();
+        let rows = frames::extended(rows, vec![numbers.into_column()])?;
+        for (part, own) in parts.iter_mut().zip(Members::new(&own_parts, count).each()) {
+            part.push(&frames::gathered(&rows, &frames::positions(own))?)?;
+        }
+    }
+    Ok(parts)
+}

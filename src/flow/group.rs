@@ -1,0 +1,104 @@
+//! One row for each group. Each batch is folded by itself, and the results are folded again as they add up.
+
+use std::sync::{Arc, Mutex};
+
+use polars::prelude::*;
+
+use super::by_key::by_key;
+use super::operator::{Operator, batches_of};
+use super::rows::{Manner, Needs};
+use super::{Batches, Done, Name, Rows, Store, Turn, frames, locked};
+use crate::values::Calc;
+use crate::values::folds::{Fold, Partial};
+use crate::values::groups::{Numbering, first_rows};
+
+const LEAST_TO_MERGE: usize = 2 << 20;
+
+struct Recipe {
+    keys: Vec<Calc>,
+    names: Vec<Name>,
+    partials: Vec<Partial>,
+    no_rows: DataFrame,
+}
+
+impl Recipe {
+    /// `results` is given the group of each row, and how many groups there are.
+    fn folded(
+        keys: Vec<Column>,
+        rows: usize,
+        results: impl FnOnce(&[IdxSize], usize) -> PolarsResult<Vec<Column>>,
+    ) -> PolarsResult<DataFrame> {
+        let groups = Numbering::default().add(&keys, rows)?;
+        let firsts = frames::positions(first_rows(&groups));
+        let count = if keys.is_empty() { 1 } else { firsts.len() };
+        let keys = keys.iter().map(|key| key.take(&firsts)).collect::<PolarsResult<Vec<_>>>()?;
+        DataFrame::new(count, [keys, results(&groups, count)?].concat())
+    }
+
+    fn of_batch(&self, batch: &DataFrame) -> PolarsResult<DataFrame> {
+        Self::folded(Calc::evaluate_all(&self.keys, batch)?, batch.height(), |groups, count| {
+            self.partials.iter().map(|own| own.fold.apply(&own.value.evaluate(batch)?, groups, count)).collect()
+        })
+    }
+
+    /// Of a column after the results, such as a position, each group keeps its first value.
+    fn merged(&self, results: Store) -> Done<DataFrame> {
+        let (all, _claim) = results.whole(&self.no_rows)?;
+        let (keys, columns) = all.columns().split_at(self.keys.len());
+        let folds = self.partials.iter().map(|partial| partial.fold).chain([Fold::FirstRow]);
+        Ok(Self::folded(keys.to_vec(), all.height(), |groups, count| {
+            columns.iter().zip(folds).map(|(column, fold)| fold.merge(column, groups, count)).collect()
+        })?)
+    }
+}
+
+struct Grouping {
+    recipe: Arc<Recipe>,
+    /// The results so far, and the size at which they are merged next.
+    results: Mutex<(Store, usize)>,
+}
+
+impl Operator for Grouping {
+    fn take(&self, _: usize, batch: DataFrame, turn: &Turn) -> Done<Option<DataFrame>> {
+        let own = self.recipe.of_batch(&batch)?;
+        turn.wait()?;
+        let (results, next_merge) = &mut *locked(&self.results);
+        results.push(&own)?;
+        if results.bytes() > *next_merge && results.fits() {
+            let merged = self.recipe.merged(results.take())?;
+            frames::batches_of(merged).try_for_each(|batch| results.push(&batch))?;
+            *next_merge = LEAST_TO_MERGE.max(4 * results.bytes());
+        }
+        Ok(None)
+    }
+
+    fn finish(self: Box<Self>) -> Done<Option<Batches>> {
+        let (recipe, results) = (&self.recipe, locked(&self.results).0.take());
+        if results.fits() || recipe.keys.is_empty() {
+            return Ok(Some(batches_of(recipe.merged(results)?)));
+        }
+        by_key([(results, &recipe.names)], |[part], give| give(recipe.merged(part)?)).map(Some)
+    }
+}
+
+impl Rows {
+    /// The keys and the results of each group, in the order in which the groups first appear.
+    /// With no keys, there is one row in all.
+    pub fn grouped(&self, keys: Vec<Calc>, partials: Vec<Partial>) -> Self {
+        let result = |partial: &Partial| {
+            let Field { name, dtype } = partial.value.field(self.layout());
+            Field::new(name, partial.fold.result(dtype))
+        };
+        let layout: Schema =
+            keys.iter().map(|key| key.field(self.layout())).chain(partials.iter().map(result)).collect();
+        let reads = keys.iter().chain(partials.iter().map(|partial| &partial.value)).flat_map(Calc::reads);
+        let needs = Needs::reading(reads.collect(), layout.iter_names().cloned());
+        let (names, no_rows) =
+            (keys.iter().map(|key| key.name.clone()).collect(), DataFrame::empty_with_schema(&layout));
+        let recipe = Arc::new(Recipe { keys, names, partials, no_rows });
+        Self::new(vec![self.clone()], layout, (Manner::Holds, needs), move |setup| Grouping {
+            recipe: recipe.clone(),
+            results: Mutex::new((Store::for_work(setup.space), LEAST_TO_MERGE)),
+        })
+    }
+}
