@@ -10,5 +10,6 @@ pub mod formats;
 pub mod nodes;
 pub mod package;
 pub mod paths;
+pub mod replacing;
 pub mod spelling;
 pub mod values;

@@ -1,12 +1,12 @@
-//! Paths in a package, and replacing the files that they name.
+//! Paths in a package, and the folders that Flumen keeps for itself.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 pub const EXTENSION: &str = "flumen";
+/// What the names of Flumen's temporary files start with.
+pub const HIDDEN: &str = ".flumen-";
 
 pub fn is_package(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
@@ -16,7 +16,7 @@ pub fn is_package(path: &Path) -> bool {
 pub fn is_flumens_own(path: &Path) -> bool {
     let is_state = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("state"))
         && is_package(&path.with_extension(""));
-    is_package(path) || is_state || name(path).starts_with(".flumen-")
+    is_package(path) || is_state || name(path).starts_with(HIDDEN)
 }
 
 /// The last part of a path, for a message.
@@ -90,43 +90,6 @@ pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     files
 }
 
-pub fn hidden_file() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".flumen-").suffix(".tmp");
-    builder
-}
-
-/// A hidden file that can later be renamed to `target`, with the permissions that the target has or would get.
-pub fn draft_for(target: &Path) -> io::Result<NamedTempFile> {
-    let existing = fs::metadata(target).ok();
-    match &existing {
-        Some(existing) if existing.is_dir() => return Err(ErrorKind::IsADirectory.into()),
-        Some(existing) if !existing.is_file() => return Err(io::Error::other("it is not an ordinary file")),
-        Some(existing) if existing.permissions().readonly() => return Err(io::Error::other("it is read-only")),
-        _ => {}
-    }
-    let folder = target.ancestors().skip(1).find(|folder| folder.exists()).ok_or(ErrorKind::NotFound)?;
-    let create = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).open(path);
-    let draft = hidden_file().make_in(folder, create)?;
-    existing.map_or(Ok(()), |existing| draft.as_file().set_permissions(existing.permissions()))?;
-    Ok(draft)
-}
-
-/// Replaces a file in one step: a reader sees the old content or the new, never a part.
-pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    replace_with(path, |file| file.write_all(content))
-}
-
-pub fn replace_with(path: &Path, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
-    let target = real(path);
-    let mut draft = draft_for(&target)?;
-    write(draft.as_file_mut())?;
-    draft.as_file().sync_all()?;
-    target.parent().map_or(Ok(()), fs::create_dir_all)?;
-    draft.persist(&target)?;
-    Ok(())
-}
-
 pub fn cannot_write(path: &str, error: &io::Error) -> String {
     format!("Cannot write {path}: {}.", explain(error))
 }
@@ -139,6 +102,9 @@ pub fn explain(error: &io::Error) -> String {
         ErrorKind::IsADirectory => "it is a folder".to_owned(),
         ErrorKind::NotADirectory | ErrorKind::AlreadyExists => "part of its path is a file, not a folder".to_owned(),
         ErrorKind::StorageFull => "the disk is full".to_owned(),
+        ErrorKind::QuotaExceeded => "the disk quota is used up".to_owned(),
+        ErrorKind::FileTooLarge => "it would be larger than the system allows".to_owned(),
+        ErrorKind::ReadOnlyFilesystem => "the disk is read-only".to_owned(),
         _ => error.to_string(),
     }
 }

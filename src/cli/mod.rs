@@ -13,8 +13,9 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::engine::{self, Plan, Session};
+use crate::engine::{self, Control, Plan, Session};
 use crate::expression::{Dialect, Formula, Scope};
+use crate::flow::LEAST_BUDGET;
 use crate::package::{Diagnostic, Document, Severity};
 use crate::paths;
 use crate::values::Schema;
@@ -63,6 +64,30 @@ struct Parameters {
     /// Give a parameter another value than its default
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     values: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+struct Memory {
+    /// How much memory rows may take before they go to temporary files, such as 512MB or 8GB
+    #[arg(long = "memory", value_name = "SIZE", default_value = "1GB", value_parser = budget)]
+    bytes: usize,
+}
+
+impl Memory {
+    fn control(&self) -> Control {
+        Control::with_budget(self.bytes)
+    }
+}
+
+fn budget(text: &str) -> Result<usize, String> {
+    let text = text.to_uppercase();
+    let (count, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = [("MB", 20), ("GB", 30)].into_iter().find(|(name, _)| !unit.is_empty() && name.starts_with(unit));
+    let bytes =
+        unit.zip(count.trim().parse::<f64>().ok()).map(|((_, shift), count)| (count * f64::from(1 << shift)) as usize);
+    bytes
+        .filter(|bytes| *bytes >= LEAST_BUDGET)
+        .ok_or(format!("write it as 512MB or 8GB, and at least {}MB", LEAST_BUDGET >> 20))
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, ValueEnum};
 
-use super::{Messages, Parameters, conclude, print, tables};
-use crate::engine::{self, Control, PreviewRequest, Session};
+use super::{Memory, Messages, Parameters, conclude, print, tables};
+use crate::engine::{self, PreviewRequest, Session};
 use crate::formats::csv::Writer;
 use crate::nodes::{self, Extent};
 use crate::package::{Diagnostic, Document, Port};
@@ -30,6 +30,8 @@ pub struct Arguments {
     format: Format,
     #[command(flatten)]
     parameters: Parameters,
+    #[command(flatten)]
+    memory: Memory,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,7 +69,8 @@ fn show(arguments: &Arguments) -> Result<Messages, Messages> {
         most_rows: if arguments.all { usize::MAX } else { arguments.rows },
         remember: false,
     };
-    let preview = engine::preview(&plan, &engine::check(&plan, &session), &request, &session, &Control::default())?;
+    let preview =
+        engine::preview(&plan, &engine::check(&plan, &session), &request, &session, &arguments.memory.control())?;
     let text = match arguments.format {
         Format::Table => tables::grid(&preview.table),
         Format::Csv => {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Parameters, conclude, print, tables, tell};
+use super::{Memory, Parameters, conclude, print, tables, tell};
 use crate::engine::history::{History, PastRun};
 use crate::engine::{self, Control, Plan, Report, Status};
 use crate::package::{Diagnostic, Document, Port};
@@ -23,6 +23,8 @@ pub struct Arguments {
     /// Write an account of the run as JSON, whether it succeeds or fails
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    memory: Memory,
     /// For the designer: the package's text is one JSON line on standard input, whose end stops the run.
     /// Reports go to standard output, one a line
     #[arg(long, hide = true)]
@@ -37,12 +39,14 @@ enum Event {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let path = &arguments.package;
     let document = if arguments.attached { receive() } else { Document::load(path) };
+    let (problems, recovered): (Vec<_>, _) = engine::recover(path).into_iter().partition(Diagnostic::is_error);
+    let document = problems.into_iter().next().map_or(document, Err);
     let plan = document.map(|document| Arc::new(super::plan(&document, path, &arguments.parameters).trusted()));
     // A report that cannot be written is found out before anything changes.
     if let Some(Err(problem)) =
         arguments.report.as_deref().map(|report| check_report_path(report, path, plan.as_deref().ok()))
     {
-        return conclude(path, vec![problem]);
+        return conclude(path, [recovered, vec![problem]].concat());
     }
     let history = paths::home().filter(|_| path.is_file()).map(|home| History::of(path, &home));
     let started = chrono::Utc::now().timestamp_millis();
@@ -52,13 +56,15 @@ pub fn run(arguments: &Arguments) -> ExitCode {
         history.iter().for_each(|history| drop(history.record(&run)));
     };
     record(&Report::new(Status::Running));
-    let mut report = plan.map_or_else(Report::failed, |plan| supervise(plan, arguments.attached));
+    let mut report =
+        plan.map_or_else(Report::failed, |plan| supervise(plan, arguments.memory.control(), arguments.attached));
+    report.messages.splice(0..0, recovered);
     record(&report);
     if let Some(file) = &arguments.report {
         let json = serde_json::to_string_pretty(&report).unwrap_or_default() + "\n";
-        report
-            .messages
-            .extend(paths::replace(file, json.as_bytes()).err().map(|error| unwritable_report(file, &error)));
+        report.messages.extend(
+            crate::replacing::replace(file, json.as_bytes()).err().map(|error| unwritable_report(file, &error)),
+        );
     }
     let code = if arguments.attached {
         send(&report);
@@ -82,7 +88,7 @@ fn check_report_path(report: &Path, package: &Path, plan: Option<&Plan>) -> Resu
         own if named.chain([package.to_owned()]).any(|file| paths::real(&file) == own) => {
             Err(io::Error::other("it is the package, or a file that the package reads or writes"))
         }
-        other => paths::draft_for(&other).map(drop),
+        other => crate::replacing::check_writable(&other),
     }
     .map_err(|error| unwritable_report(report, &error))
 }
@@ -99,9 +105,8 @@ fn send(report: &Report) {
 }
 
 /// Runs on another thread, and shows progress on this one. An interruption does not wait for the work to notice.
-fn supervise(plan: Arc<Plan>, attached: bool) -> Report {
-    let (control, started) = (Control::default(), Instant::now());
-    let (events, inbox) = mpsc::channel();
+fn supervise(plan: Arc<Plan>, control: Control, attached: bool) -> Report {
+    let (started, (events, inbox)) = (Instant::now(), mpsc::channel());
     let interrupt = {
         let events = events.clone();
         move || drop(events.send(Event::Interrupted))
@@ -156,8 +161,8 @@ fn progress(plan: &Plan, control: &Control) -> String {
 fn summary(report: &Report) -> String {
     match report.status {
         Status::Succeeded => {}
-        Status::Stopped => return "The run was stopped. No file was changed.".to_owned(),
-        _ => return "The run failed. No file was changed.".to_owned(),
+        Status::Stopped => return format!("The run was stopped. {}", report.aftermath()),
+        _ => return format!("The run failed. {}", report.aftermath()),
     }
     let mut rows = vec![["Node", "Kind", "Rows", ""].map(str::to_owned).to_vec()];
     for node in &report.nodes {
@@ -175,5 +180,10 @@ fn summary(report: &Report) -> String {
             rows.push(vec![output.port.clone(), node.kind.clone(), grouped(output.rows), remark]);
         }
     }
-    format!("{}The run succeeded in {:.2} s.", tables::aligned(&rows, &[false, false, true, false]), report.seconds)
+    let spilled = report.spill_note().map(|note| format!(" {note}")).unwrap_or_default();
+    format!(
+        "{}The run succeeded in {:.2} s.{spilled}",
+        tables::aligned(&rows, &[false, false, true, false]),
+        report.seconds
+    )
 }

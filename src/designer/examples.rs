@@ -32,7 +32,7 @@ pub const FILES: &[(&str, &[u8])] = built_in![
 pub(super) fn install(home: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = home.join("examples");
     for (path, content) in FILES.iter().filter(|(path, _)| !folder.join(path).exists()) {
-        crate::paths::replace(&folder.join(path), content)?;
+        crate::replacing::replace(&folder.join(path), content)?;
     }
     Ok(folder.join(name))
 }

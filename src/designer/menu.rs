@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use egui::{Align, Button, Layout, MenuBar, RichText, Ui};
 
 use super::commands::{Command, MENUS, NAMED};
-use super::runner::duration;
+use super::runner::{budget, duration, set_budget};
 use super::scripts::visual;
 use super::theme::{self, Colors, icon};
-use super::widgets::{icon_button, primary_button, start_menu};
+use super::widgets::{hint, icon_button, primary_button, start_menu};
 use super::workspace::Workspace;
 use crate::engine::Status;
 
@@ -37,6 +37,9 @@ pub fn show(ui: &mut Ui, workspace: Option<&Workspace>, recent: &[PathBuf], comm
                         ui.separator();
                     }
                     items(ui, std::slice::from_ref(&named.command), workspace, commands);
+                    if named.command == Command::Stop {
+                        ui.menu_button("Memory for a run", budgets);
+                    }
                     if named.command == Command::Open {
                         ui.add_enabled_ui(!recent.is_empty(), |ui| {
                             ui.menu_button("Open recent", |ui| recent_files(ui, recent, commands))
@@ -49,6 +52,17 @@ pub fn show(ui: &mut Ui, workspace: Option<&Workspace>, recent: &[PathBuf], comm
             toolbar(ui, workspace, commands);
         }
     });
+}
+
+fn budgets(ui: &mut Ui) {
+    ui.set_min_width(220.0);
+    hint(ui, "Rows past this go to temporary files.");
+    for megabytes in [256, 1024, 4096, 16_384, 65_536] {
+        let label = if megabytes < 1024 { format!("{megabytes} MB") } else { format!("{} GB", megabytes >> 10) };
+        if ui.add(Button::new(label).selected(budget(ui.ctx()) == megabytes << 20)).clicked() {
+            set_budget(ui.ctx(), megabytes << 20);
+        }
+    }
 }
 
 fn recent_files(ui: &mut Ui, recent: &[PathBuf], commands: &mut Vec<Command>) {

@@ -25,6 +25,7 @@ mod run_form;
 mod runner;
 mod scripts;
 mod selection;
+mod settling;
 mod start;
 mod theme;
 mod trials;

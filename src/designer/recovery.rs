@@ -133,5 +133,5 @@ fn write(own: &Path, unsaved: &Unsaved, lock: &mut Option<File>) -> io::Result<(
         // Not every file system has locks. Without one, another window offers this work too.
         let _ = lock.insert(File::create(own.with_extension("lock"))?).try_lock();
     }
-    paths::replace(own, &serde_json::to_vec(unsaved)?)
+    crate::replacing::replace(own, &serde_json::to_vec(unsaved)?)
 }

@@ -7,8 +7,9 @@ use std::sync::mpsc;
 
 use super::app::Host;
 use super::workspace::Workspace;
-use crate::engine::{Report, Status};
-use crate::package::{Diagnostic, Port};
+use crate::engine::{self, Report, Status};
+use crate::flow::DEFAULT_BUDGET;
+use crate::package::{Diagnostic, Port, Severity};
 use crate::paths::HOME_VARIABLE;
 
 pub struct Run {
@@ -34,9 +35,10 @@ impl Run {
         let ((reports, inbox), (keep_going, going)) = (mpsc::channel(), mpsc::channel());
         let mut command = Command::new(&host.program);
         command
-            .args(["run", "--attached"])
+            .args(["run", "--attached", &format!("--memory={}MB", budget(context) >> 20)])
             .args(workspace.values().iter().map(|(name, text)| format!("--set={name}={text}")));
-        command.arg("--").arg(workspace.plan.folder.join(workspace.title()));
+        let package = workspace.plan.folder.join(workspace.title());
+        command.arg("--").arg(&package);
         command.env(HOME_VARIABLE, &host.home).stdin(Stdio::piped()).stdout(Stdio::piped());
         let (text, context) = (serde_json::Value::from(workspace.document().text()), context.clone());
         let (started, (rows, seconds, last_flow)) = (chrono::Utc::now().timestamp_millis(), Default::default());
@@ -46,7 +48,10 @@ impl Run {
                 context.request_repaint();
             };
             if let Err(error) = follow(command, text, going, &send) {
-                send(Report::failed(Diagnostic::error(format!("The run ended unexpectedly: {error}."))));
+                let mut report = Report::failed(Diagnostic::error(format!("The run ended unexpectedly: {error}.")));
+                report.messages.extend(engine::recover(&package));
+                report.is_partial = report.messages[1..].iter().any(|message| message.severity != Severity::Note);
+                send(report);
             }
         });
         let (report, revision, keep_going) = (Report::new(Status::Running), workspace.revision(), Some(keep_going));
@@ -76,6 +81,15 @@ impl Run {
     pub fn stop(&mut self) {
         self.keep_going = None;
     }
+}
+
+/// The memory that runs from the window may take for their rows. egui stores it, since it is the computer's own.
+pub fn budget(context: &egui::Context) -> usize {
+    context.data_mut(|data| data.get_persisted(egui::Id::new("budget"))).unwrap_or(DEFAULT_BUDGET)
+}
+
+pub fn set_budget(context: &egui::Context, bytes: usize) {
+    context.data_mut(|data| data.insert_persisted(egui::Id::new("budget"), bytes));
 }
 
 /// A time as the canvas and the list of runs show it.

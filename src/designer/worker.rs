@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::job::{Job, PAUSE};
+use super::settling::Settling;
 use crate::engine::{self, Checked, Control, Plan, Preview, PreviewRequest, Session};
 use crate::nodes::support::memory::fingerprint;
 use crate::package::{Diagnostic, Port};
@@ -87,14 +88,14 @@ impl Question {
     fn work(&self, session: &Session, answer: &dyn Fn(Answer), control: &Control) {
         let plan = self.plan.informed(session.trusted);
         let checked = engine::check(plan, session);
-        answer(Answer::Checked(checked.clone()));
+        answer(Answer::Checked(checked.clone().into()));
         std::thread::sleep(PAUSE);
         let Some(request) = self.request.as_ref().filter(|_| !control.is_stopped()) else { return };
         let previewed = engine::guarded(|| Ok(self.preview(request, &checked, session, control)));
         let previewed = Arc::new(previewed.unwrap_or_else(|error| Previewed { errors: vec![error], rows: None }));
         // Reading a whole file settles types that were only guessed.
         if (request.sample.is_none() || !checked.in_doubt.is_empty()) && !control.is_stopped() {
-            answer(Answer::Checked(engine::check(plan, session)));
+            answer(Answer::Checked(engine::check(plan, session).into()));
         }
         answer(Answer::Previewed(request.port.clone(), previewed.clone()));
         // Columns that come from the data, as a pivot's do, are known only from their rows.
@@ -122,7 +123,7 @@ impl Question {
 }
 
 enum Answer {
-    Checked(Checked),
+    Checked(Box<Checked>),
     Previewed(Port, Arc<Previewed>),
     Seen(Port, Schema),
     Profile(usize, Arc<Profile>),
@@ -138,6 +139,7 @@ pub struct Worker {
     pub profiles: Vec<Arc<Profile>>,
     /// The rows are not yet those that were asked for.
     pub is_behind: bool,
+    pub settling: Settling,
     /// The columns that previews have shown at the ports of which a check knows none.
     seen: HashMap<Port, Schema>,
     /// For a column that has gone from a port, the new one that came in its place.
@@ -160,7 +162,7 @@ impl Worker {
             match answer {
                 Answer::Checked(checked) => {
                     self.note_successors(&checked);
-                    self.checked = checked;
+                    self.checked = *checked;
                 }
                 Answer::Previewed(port, previewed) => {
                     let print = |previewed: &Previewed| previewed.rows.as_ref().map(|rows| rows.shown().fingerprint);
@@ -198,6 +200,6 @@ impl Worker {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.job.is_busy()
+        self.job.is_busy() || self.settling.source().is_some()
     }
 }

@@ -4,11 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::drafter::writes_too;
-use super::drafts::are_apart;
-use super::{Plan, Planned, Session, guarded};
+use super::commit::{are_apart, writes_too};
+use super::{Control, Plan, Planned, Session, guarded};
 use crate::expression::{self, Gift, Scope};
-use crate::nodes::{Context, Extent, Inspection, Lowered, Outcome, Shape, Stream, Surroundings, Usage};
+use crate::nodes::{Context, Extent, Inspection, Lowered, MAIN, Outcome, Shape, Stream, Surroundings, Usage};
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths;
 use crate::values::Schema;
@@ -29,6 +28,12 @@ pub struct Checked {
     pub lookups: Vec<(String, String)>,
     /// The values that the last run left in parameters.
     pub kept: HashMap<String, String>,
+    /// The sources whose columns come from the first rows of their files.
+    pub unsettled: Vec<String>,
+    /// For each node that gives no row before it has seen all of an input, those inputs.
+    pub waits: HashMap<String, Vec<&'static str>>,
+    /// Some problem may be none once all of a file is read.
+    is_hasty: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,8 +50,17 @@ impl Checked {
 }
 
 pub fn check(plan: &Plan, session: &Session) -> Checked {
-    let (checked, written, open, guessed) = Default::default();
-    let mut checker = Checker { plan, session, scope: plan.scope.clone(), checked, written, open, guessed };
+    // A column that seems to be missing may come later in the file.
+    let checked = check_with(plan, session, true);
+    if checked.is_hasty { check_with(plan, session, false) } else { checked }
+}
+
+fn check_with(plan: &Plan, session: &Session, may_cut: bool) -> Checked {
+    let (checked, written, open, guessed, faulty, cut) = Default::default();
+    let mut checker =
+        Checker { plan, session, scope: plan.scope.clone(), may_cut, checked, written, open, guessed, faulty, cut };
+    let errors = plan.problems.iter().filter(|problem| problem.is_error());
+    checker.faulty.extend(errors.map(|error| (error.node.clone(), error.property.clone())));
     checker.checked.problems.clone_from(&plan.problems);
     let names = plan.package.parameters.iter().map(|parameter| &parameter.name);
     checker.checked.kept = names.filter_map(|name| Some((name.clone(), plan.state.kept(name)?.to_owned()))).collect();
@@ -54,6 +68,16 @@ pub fn check(plan: &Plan, session: &Session) -> Checked {
     plan.working().for_each(|planned| checker.node(planned));
     checker.checked.problems.sort_by_key(|problem| problem.line);
     checker.checked
+}
+
+/// Reads a source's files to their ends, so that later checks and previews have the columns that a run will.
+pub fn settle(plan: &Plan, source: &str, session: &Session, control: &Control) -> Result<Schema, Diagnostic> {
+    let planned = plan.nodes.get(source).ok_or_else(|| Diagnostic::internal("there is no such source"))?;
+    let (locate, extent) = (|path: &str| plan.folder.join(path), Extent::FirstRows { rows: 0, settle_types: true });
+    let around = Surroundings { extent, space: control.space(), ..idle(plan, planned, &plan.scope, session, &locate) };
+    let Lowered { problems, outputs, .. } = lower(planned, around, Vec::new());
+    problems.into_iter().find(Diagnostic::is_error).map_or(Ok(()), Err)?;
+    Ok(outputs.into_iter().find(|(name, _)| name == MAIN).map(|(_, rows)| rows.schema).unwrap_or_default())
 }
 
 /// Lowers one node. Whatever goes wrong, even a panic, ends up among its problems.
@@ -85,6 +109,7 @@ pub(super) fn idle<'a>(
         name: planned.name(),
         scope,
         extent: Extent::ColumnsOnly,
+        may_cut: true,
         memory: &session.memory,
         locate,
         pending: &HashMap::new,
@@ -103,7 +128,12 @@ struct Checker<'a> {
     session: &'a Session,
     /// The plan's, with the lookups so far.
     scope: Scope,
+    may_cut: bool,
     checked: Checked,
+    /// The properties that have an error, each with its node.
+    faulty: HashSet<(Option<String>, Option<String>)>,
+    /// The nodes whose columns rest on the start of a file that may have more.
+    cut: HashSet<&'a str>,
     /// The nodes that could not be checked, or have errors.
     open: HashSet<&'a str>,
     /// The lookups whose types were guessed.
@@ -120,9 +150,9 @@ impl<'a> Checker<'a> {
             problem.severity = Severity::Warning;
             problem.message += " A run leaves this node out while its rows are cached.";
         }
-        let same =
-            |known: &Diagnostic| known.node == problem.node && known.property == problem.property && known.is_error();
-        if !self.checked.problems.iter().any(same) {
+        let place = (problem.node.clone(), problem.property.clone());
+        if !self.faulty.contains(&place) {
+            self.faulty.extend(problem.is_error().then_some(place));
             self.checked.problems.push(problem);
         }
     }
@@ -185,6 +215,18 @@ impl<'a> Checker<'a> {
         })
     }
 
+    fn note_waits(&mut self, planned: &Planned, inputs: &[Stream], lowered: &Lowered) {
+        let first = planned.outputs.first().map_or(MAIN, |output| &output.name);
+        let output = lowered.outputs.iter().find(|(name, _)| name == first);
+        let waited = planned.live_wires().zip(inputs).filter(|(wire, input)| {
+            planned.step.as_ref().is_some_and(|step| step.holds(wire.input))
+                || output.is_some_and(|(_, output)| output.frame.waits_for(&input.frame))
+        });
+        let mut waited: Vec<_> = waited.map(|(wire, _)| wire.input).collect();
+        waited.dedup();
+        self.checked.waits.extend((!waited.is_empty()).then(|| (planned.name().to_owned(), waited)));
+    }
+
     fn node(&mut self, planned: &'a Planned) {
         let inputs: Option<Vec<Columns>> =
             planned.live_wires().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
@@ -195,6 +237,19 @@ impl<'a> Checker<'a> {
             planned.is_late || planned.step.as_ref().is_some_and(|step| step.gap().is_some()) || calls_any(&self.open);
         let Some(inputs) = inputs.filter(|_| planned.is_ready && !waits && self.can_read(planned)) else {
             self.open.insert(planned.name());
+            // Whether it waits does not depend on its columns.
+            if planned.files(false).is_empty()
+                && !planned.wires.is_empty()
+                && planned.step.as_ref().is_some_and(|step| step.counter().is_none())
+            {
+                let streams: Vec<Stream> = planned.live_wires().map(|_| Stream::empty(Schema::default())).collect();
+                let lowered = lower(
+                    planned,
+                    idle(self.plan, planned, &self.scope, self.session, &|path| path.into()),
+                    streams.clone(),
+                );
+                self.note_waits(planned, &streams, &lowered);
+            }
             for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression { .. })) {
                 if let Err(error) = expression::parse(text, self.plan.scope.dialect) {
                     self.report(planned, error.diagnostic(Severity::Error, text).at(property));
@@ -203,9 +258,16 @@ impl<'a> Checker<'a> {
             return;
         };
         let locate = |path: &str| self.plan.folder.join(path);
-        let around = idle(self.plan, planned, &self.scope, self.session, &locate);
-        let streams = inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect();
-        let lowered = super::respelling::lower(self.plan, planned, around, streams);
+        let around =
+            Surroundings { may_cut: self.may_cut, ..idle(self.plan, planned, &self.scope, self.session, &locate) };
+        let streams: Vec<Stream> = inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect();
+        let lowered = super::respelling::lower(self.plan, planned, around, streams.clone());
+        self.note_waits(planned, &streams, &lowered);
+        self.checked.unsettled.extend(lowered.provisional.then(|| planned.name().to_owned()));
+        if lowered.may_lack_columns || planned.needs().any(|name| self.cut.contains(name)) {
+            self.cut.insert(planned.name());
+            self.checked.is_hasty |= lowered.problems.iter().chain(&lowered.type_problems).any(Diagnostic::is_error);
+        }
         self.checked.inspections.extend(lowered.inspection.map(|found| (planned.name().to_owned(), Arc::new(found))));
         let provisional =
             lowered.provisional || calls_any(&self.guessed) || inputs.iter().any(|input| input.provisional);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use indexmap::IndexMap;
 
-use super::drafts::Drafts;
+use super::commit::Drafts;
 use crate::flow::{Owner, Space, locked};
 use crate::nodes::Counter;
 use crate::package::Port;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::drafter::Drafter;
+use super::commit::Drafter;
 use super::respelling::lower;
 use super::stage::Stage;
 use super::stages::stages;
@@ -49,6 +49,8 @@ pub struct Execution<'a> {
     pub changes: Vec<(String, Change)>,
     pub gifts: Vec<(&'a str, Gift)>,
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
+    /// The files that its sources read, each as it was found.
+    pub read: HashMap<PathBuf, Stamp>,
     pub figures: Vec<(&'a str, Figure, Counter)>,
     /// The plan's, with the gifts so far.
     pub scope: Scope,
@@ -79,6 +81,7 @@ impl<'a> Execution<'a> {
             builds_on,
             figures,
             scope,
+            read: HashMap::new(),
             handed_on: HashMap::new(),
             awaited: HashSet::new(),
         }
@@ -119,12 +122,16 @@ impl<'a> Execution<'a> {
             let stream = stream.or_else(|| self.tables.get(port).cloned().map(Stream::of));
             stream.ok_or_else(|| Diagnostic::internal(format!("{port} has no rows")))
         };
-        let pending = || self.control.drafts().pending(&plan.before(name));
+        let pending = || match self.control.drafts() {
+            drafts if drafts.is_empty() => HashMap::new(),
+            drafts => drafts.pending(&plan.before(name)),
+        };
         let around = Surroundings {
             name,
             trial: None,
             scope: &self.scope,
             extent: self.samples.get(name).copied().unwrap_or(Extent::All),
+            may_cut: true,
             memory: &self.session.memory,
             locate: &|path| {
                 let file = plan.folder.join(path);
@@ -155,7 +162,7 @@ impl<'a> Execution<'a> {
     fn drafting(&self, planned: &Planned) -> Arc<dyn Drafting> {
         let (control, folder, node) = (self.control.clone(), self.plan.folder.clone(), planned.name().to_owned());
         let earlier = self.plan.before(&node).into_iter().map(str::to_owned).collect();
-        Arc::new(Drafter { control, folder, for_real: self.for_real, node, earlier })
+        Arc::new(Drafter { control, folder, flusher: Default::default(), node, earlier })
     }
 
     fn add(
@@ -172,6 +179,15 @@ impl<'a> Execution<'a> {
         self.builds_on.append(&mut lowered.builds_on);
         stage.tallies.extend(lowered.tallies.into_iter().map(|tally| (planned, tally)));
         stage.outcomes.extend(lowered.outcomes.into_iter().map(|outcome| (planned, outcome)));
+        for (file, stamp) in lowered.read {
+            if self.read.insert(paths::real(&file), stamp).is_some_and(|earlier| earlier != stamp) {
+                let message = format!(
+                    "{} changed during this run, after another node had read it. Run again.",
+                    paths::name(&file)
+                );
+                return Err(planned.node.locate(Diagnostic::error(message).at("path")));
+            }
+        }
         lowered.sinks.into_iter().for_each(|sink| stage.feed(planned, sink, self.drafting(planned)));
         for (output, Stream { frame, schema }) in lowered.outputs {
             let (port, counter) = (Port::new(name, &output), Counter::default());

@@ -1,5 +1,6 @@
 //! The earlier runs of each package, kept in the user's folder for Flumen.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -35,7 +36,8 @@ impl History {
     pub fn record(&self, run: &PastRun) -> io::Result<()> {
         paths::make_private_folder(&self.0)?;
         let file = self.0.join(format!("{:015}-{}.json", run.started, std::process::id()));
-        paths::replace(&file, &serde_json::to_vec(run)?)?;
+        let json = serde_json::to_vec(run)?;
+        crate::replacing::replace_lightly(&file, |file| file.write_all(&json))?;
         self.files().into_iter().skip(MOST_RUNS).try_for_each(fs::remove_file)
     }
 

@@ -2,9 +2,8 @@
 
 mod caches;
 mod check;
+mod commit;
 mod control;
-mod drafter;
-mod drafts;
 mod execute;
 mod freezer;
 pub mod history;
@@ -23,7 +22,8 @@ mod stages;
 mod state;
 mod trial;
 
-pub use check::{Checked, Columns, check};
+pub use check::{Checked, Columns, check, settle};
+pub use commit::recover;
 pub use control::Control;
 pub use plan::Plan;
 use plan::each_stored_text;

@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::drafts::Written;
+use super::commit::{Written, take_turn};
 use super::execute::Execution;
 use super::{Control, Plan, Session, check, state};
 use crate::nodes::{MAIN, Shape};
 use crate::package::{Diagnostic, Port};
+use crate::values::format::grouped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +29,12 @@ pub struct Report {
     /// The files that were put in place.
     pub files: Vec<FileReport>,
     pub messages: Vec<Diagnostic>,
+    /// What did not fit in the memory budget, and went through temporary files.
+    #[serde(default)]
+    pub bytes_spilled: u64,
+    /// It failed while it put its files in place, so some may be new. A message names them.
+    #[serde(default)]
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,7 +64,8 @@ pub struct FileReport {
 
 impl Report {
     pub fn new(status: Status) -> Self {
-        Self { status, seconds: 0.0, nodes: Vec::new(), files: Vec::new(), messages: Vec::new() }
+        let (seconds, nodes, files, messages, bytes_spilled, is_partial) = Default::default();
+        Self { status, seconds, nodes, files, messages, bytes_spilled, is_partial }
     }
 
     pub fn failed(problem: Diagnostic) -> Self {
@@ -92,7 +100,17 @@ impl Report {
             }
         }
         let seconds = started.elapsed().as_millis() as f64 / 1000.0;
-        Self { seconds, nodes, ..Self::new(status) }
+        Self { seconds, nodes, bytes_spilled: control.space().bytes_spilled() as u64, ..Self::new(status) }
+    }
+
+    /// What has become of the targets of a run that did not succeed.
+    pub fn aftermath(&self) -> &'static str {
+        if self.is_partial { "Some files may have changed." } else { "No file was changed." }
+    }
+
+    pub fn spill_note(&self) -> Option<String> {
+        let megabytes = Some(self.bytes_spilled >> 20).filter(|megabytes| *megabytes > 0)?;
+        Some(format!("{} MB went through temporary files.", grouped(megabytes)))
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &OutputReport> {
@@ -120,25 +138,13 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
     execution.nodes = plan.working().filter(|planned| !planned.is_resting).collect();
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
-    let drafted = execution.run().then(|| state::draft(&mut execution));
-    let drafted = drafted.and_then(|drafted| drafted.map_err(|problem| execution.messages.push(problem)).ok());
-    let committed = if drafted.is_some() { control.drafts().commit() } else { Ok(None) };
+    control.drafts().mean_to_commit(&plan.folder);
+    let outcome = if execution.run() { commit(&mut execution) } else { Ok(None) };
     control.drafts().discard();
-    let mut messages = execution.messages;
-    let status = match &committed {
-        Ok(Some(_)) => {
-            messages.extend(drafted.into_iter().flat_map(|drafted| drafted.notes));
-            Status::Succeeded
-        }
+    let status = match outcome {
+        Ok(Some(_)) => Status::Succeeded,
         Ok(None) if control.is_stopped() => Status::Stopped,
-        Ok(None) => Status::Failed,
-        Err(refusal) => {
-            let planned = &plan.nodes[&refusal.node];
-            let property =
-                planned.texts(|shape| matches!(shape, Shape::Path(_))).into_iter().next().map(|(property, _)| property);
-            messages.push(planned.node.locate(Diagnostic { property, ..Diagnostic::error(&refusal.message) }));
-            Status::Failed
-        }
+        _ => Status::Failed,
     };
     let report = Report::so_far(plan, control, started, status);
     let file = |Written { node, path, rows }| FileReport {
@@ -147,6 +153,26 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
         path,
     };
     let is_target = |written: &Written| !plan.nodes[&written.node].files(true).is_empty();
-    let files = committed.ok().flatten().into_iter().flatten().filter(is_target).map(file).collect();
-    Report { files, messages, ..report }
+    let is_partial = matches!(outcome, Err(true));
+    let files = outcome.ok().flatten().into_iter().flatten().filter(is_target).map(file).collect();
+    Report { files, messages: execution.messages, is_partial, ..report }
+}
+
+/// Gives the files, or `None` if it did not come to them. An error says whether some stay changed.
+fn commit(execution: &mut Execution) -> Result<Option<Vec<Written>>, bool> {
+    let (plan, control) = (execution.plan, execution.control);
+    if !control.drafts().is_empty() || plan.state.is_used() || !execution.changes.is_empty() {
+        execution.messages.extend(take_turn(&plan.folder, control));
+    }
+    let drafted = (!execution.messages.iter().any(Diagnostic::is_error)).then(|| state::draft(execution));
+    let Some(drafted) = drafted.filter(|_| !control.is_stopped()) else { return Ok(None) };
+    let Ok(drafted) = drafted.map_err(|problem| execution.messages.push(problem)) else { return Ok(None) };
+    let committed = control.drafts().commit(&mut execution.messages).map_err(|refusal| {
+        let planned = &plan.nodes[&refusal.node];
+        let property = planned.texts(|shape| matches!(shape, Shape::Path(_))).into_iter().next().map(|own| own.0);
+        execution.messages.push(planned.node.locate(Diagnostic { property, ..Diagnostic::error(&refusal.message) }));
+        refusal.is_partial
+    })?;
+    execution.messages.extend(drafted.notes.into_iter().filter(|_| committed.is_some()));
+    Ok(committed)
 }

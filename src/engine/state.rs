@@ -135,8 +135,12 @@ pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
     let mut files = BTreeMap::<PathBuf, Vec<_>>::new();
     changes.into_iter().for_each(|change| files.entry(paths::real(&change.1.file)).or_default().push(change));
     execution.builds_on.append(&mut control.drafts().builds_on);
-    let built_on: Vec<PathBuf> = execution.builds_on.iter().map(|(file, _)| paths::real(file)).collect();
-    let _locks = lock_folders(files.keys().chain(&built_on));
+    let mut guarded: Vec<PathBuf> = execution.builds_on.iter().map(|(file, _)| paths::real(file)).collect();
+    guarded.extend(files.keys().cloned());
+    let _locks = lock_folders(guarded.iter());
+    // To replace a file by what was made of an earlier content would lose the change in between.
+    let replaced = execution.read.iter().filter(|(file, _)| control.drafts().replaces(file));
+    execution.builds_on.extend(replaced.map(|(file, stamp)| (file.clone(), Some(*stamp))));
     if let Some((file, _)) = execution.builds_on.iter().find(|(file, found)| Stamp::of(file).ok() != *found) {
         return Err(overtaken(file));
     }
@@ -148,7 +152,7 @@ pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
             }
             stored.set(change.table, &change.name, &change.new);
         }
-        let draft = control.drafts().start(&changes[0].0, &name, file, true);
+        let draft = control.drafts().start(&changes[0].0, &name, file);
         draft
             .and_then(|(mut draft, _)| draft.write_all(stored.text().as_bytes()).and_then(|()| draft.sync_all()))
             .map_err(|error| Diagnostic::error(cannot_write(&name, &error)))?;
@@ -160,7 +164,7 @@ fn overtaken(file: &Path) -> Diagnostic {
     Diagnostic::error(format!("{} changed during this run, most likely by another run. Run again.", paths::name(file)))
 }
 
-/// Keeps other runs from committing between the comparison and the rename, where the system can lock a folder.
+/// Keeps runs from other folders from committing between the comparison and the rename, where the system can lock a folder.
 /// The file itself will not do, because the rename replaces it.
 fn lock_folders<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Vec<File> {
     let folders: BTreeSet<&Path> =

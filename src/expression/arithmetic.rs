@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 
-use polars::prelude::PolarsResult;
+use polars::prelude::{ChunkedArray, Int64Type, Int128Type, IntoSeries, PlSmallStr, PolarsNumericType, PolarsResult};
+use polars_arrow::array::PrimitiveArray;
+use polars_arrow::compute::utils::combine_validities_and;
 
 use super::syntax::{Arithmetic, Bitwise};
 use super::term::{Given, Term, within_limit};
 use super::{Error, Scope, date_arithmetic};
 use crate::values::decimal::{self, MAX_DIGITS, QUOTIENT_SCALE, Rounding};
 use crate::values::format::{self, exact_text};
-use crate::values::{Computed, Decimal, Fault, Outcome, Places, Scalar, Type, Values, Width, code, compute, zip};
+use crate::values::{
+    Computed, Decimal, Fault, Outcome, Places, Scalar, Type, Values, Width, code, compute, in_one_piece, zip,
+};
 
 /// The whole digits that are left beside a quotient's places.
 const QUOTIENT_WHOLE: u8 = MAX_DIGITS - QUOTIENT_SCALE;
@@ -223,17 +227,61 @@ impl Sum {
     fn columns(self, values: &[Values]) -> PolarsResult<Computed> {
         let (left, right) = (&values[0], &values[1]);
         if self.kind.is_float() {
-            compute(self.kind, zip(left.floats()?.iter(), right.floats()?.iter()), |(a, b)| Ok(self.floats(a, b)?))
+            let (left, right) = (in_one_piece(&left.floats()?), in_one_piece(&right.floats()?));
+            compute(self.kind, zip(left.iter(), right.iter()), |(a, b)| Ok(self.floats(*a, *b)?))
         } else if self.is_narrow() {
-            compute(self.kind, zip(left.series.i64()?.iter(), right.series.i64()?.iter()), |(a, b)| {
-                Ok(self.integers(a, b)?)
-            })
+            let (left, right) = (in_one_piece(left.series.i64()?), in_one_piece(right.series.i64()?));
+            let checked = || compute(self.kind, zip(left.iter(), right.iter()), |(a, b)| Ok(self.integers(*a, *b)?));
+            self.if_all_sound::<Int64Type>([&left, &right], |a, b| self.whole_result(a, b)).unwrap_or_else(checked)
         } else {
-            compute(self.kind, zip(left.digits()?.iter(), right.digits()?.iter()), |(a, b)| Ok(self.decimals(a, b)?))
+            let (left, right) = (in_one_piece(&left.digits()?), in_one_piece(&right.digits()?));
+            let checked = || compute(self.kind, zip(left.iter(), right.iter()), |(a, b)| Ok(self.decimals(*a, *b)?));
+            self.of_small_decimals([&left, &right]).unwrap_or_else(checked)
         }
     }
 
-    fn integers(self, a: i64, b: i64) -> Result<i64, Fault> {
+    /// The usual batch has no fault, and then needs no account of each row.
+    fn if_all_sound<T: PolarsNumericType>(
+        self,
+        [left, right]: [&PrimitiveArray<T::Native>; 2],
+        each: impl Fn(T::Native, T::Native) -> Option<T::Native>,
+    ) -> Option<PolarsResult<Computed>>
+    where
+        ChunkedArray<T>: IntoSeries,
+    {
+        let mut results = vec![T::Native::default(); left.len()];
+        for (result, (a, b)) in results.iter_mut().zip(left.values().iter().zip(right.values().iter())) {
+            *result = each(*a, *b)?;
+        }
+        let known = combine_validities_and(left.validity(), right.validity());
+        let plain = ChunkedArray::<T>::from_vec_validity(PlSmallStr::EMPTY, results, known).into_series();
+        Some(Values::from_plain(plain, self.kind).map(Computed::from))
+    }
+
+    /// Where the digits of both sides have 64 bits and no place is lost, nothing on the way can overflow.
+    fn of_small_decimals(self, sides: [&PrimitiveArray<i128>; 2]) -> Option<PolarsResult<Computed>> {
+        let ([left, right], scale, bound) =
+            (self.operands.map(Type::scale), self.kind.scale(), self.kind.exact()?.bound());
+        let factor = |own: u8| {
+            scale.checked_sub(own).filter(|shift| *shift <= 18).map(|shift| decimal::power_of_ten(shift) as i64)
+        };
+        let times = |digits: i128, factor: i64| Some(i128::from(i64::try_from(digits).ok()?) * i128::from(factor));
+        let fitted = move |digits: i128| Some(digits).filter(|digits| digits.abs() < bound);
+        match (self.operation, self.kind) {
+            (Arithmetic::Multiply, Type::Decimal(_)) if scale == left + right => {
+                self.if_all_sound::<Int128Type>(sides, |a, b| fitted(times(a, b.try_into().ok()?)?))
+            }
+            (Arithmetic::Add | Arithmetic::Subtract, Type::Decimal(_)) => {
+                let (left, right) =
+                    (factor(left)?, factor(right)? * if self.operation == Arithmetic::Add { 1 } else { -1 });
+                self.if_all_sound::<Int128Type>(sides, |a, b| fitted(times(a, left)? + times(b, right)?))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn whole_result(self, a: i64, b: i64) -> Option<i64> {
         let result = match self.operation {
             Arithmetic::Add => a.checked_add(b),
             Arithmetic::Subtract => a.checked_sub(b),
@@ -241,8 +289,12 @@ impl Sum {
             Arithmetic::Divide => a.checked_div(b),
             Arithmetic::Remainder => (b != 0).then(|| a.wrapping_rem(b)),
         };
-        let result = result.filter(|result| self.kind.holds((*result).into()));
-        result.ok_or_else(|| self.operation.fault(b == 0, &a.to_string(), &b.to_string(), self.kind))
+        result.filter(|result| self.kind == Type::INTEGER || self.kind.holds((*result).into()))
+    }
+
+    #[inline(always)]
+    fn integers(self, a: i64, b: i64) -> Result<i64, Fault> {
+        self.whole_result(a, b).ok_or_else(|| self.operation.fault(b == 0, &a.to_string(), &b.to_string(), self.kind))
     }
 
     fn decimals(self, a: i128, b: i128) -> Result<i128, Fault> {

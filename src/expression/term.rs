@@ -9,7 +9,7 @@ use super::Error;
 use super::by_row::Asker;
 use crate::values::convert::{self, Rules};
 use crate::values::format::Cells;
-use crate::values::{Collector, Computed, Fault, Outcome, Scalar, Type, Values, code};
+use crate::values::{Collector, Computed, Fault, Outcome, Scalar, Type, Values, code, in_one_piece};
 
 /// The working column that numbers a node's input rows from 0.
 pub const ROW: &str = "#row";
@@ -368,8 +368,8 @@ fn down_the_batch(
     let varying: Vec<usize> = (0..values.len()).filter(|at| values[*at].len() > 1).collect();
     let mut given: Vec<Scalar> = columns.iter().filter(|_| rows > 0).map(|cells| cells.scalar(0)).collect();
     let (mut results, mut faults) = (Collector::new(kind, rows), Vec::new());
-    for (row, is_reached) in reached.iter().enumerate() {
-        if is_reached != Some(true) {
+    for (row, is_reached) in in_one_piece(reached).values_iter().enumerate() {
+        if !is_reached {
             results.push(&Scalar::Null);
             continue;
         }

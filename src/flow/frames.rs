@@ -37,8 +37,27 @@ pub fn gathered(frame: &DataFrame, rows: &IdxCa) -> PolarsResult<DataFrame> {
     mapped(frame, rows.len(), |column| column.take(rows))
 }
 
+/// As `gathered`, for rows from all over a large frame. Their texts are fetched into the cache many at a time,
+/// where whatever reads them next would wait for one after the other.
+pub fn fetched(frame: &DataFrame, rows: &[IdxSize]) -> PolarsResult<DataFrame> {
+    let rows = gathered(frame, &positions(rows))?;
+    for texts in rows.columns().iter().filter_map(|column| column.str().ok()).flat_map(|texts| texts.downcast_iter()) {
+        let ends =
+            texts.values_iter().map(|text| text.bytes().next().unwrap_or(0) ^ text.bytes().next_back().unwrap_or(0));
+        std::hint::black_box(ends.fold(0, |all, own| all ^ own));
+    }
+    Ok(rows)
+}
+
 pub fn positions(rows: impl Into<Vec<IdxSize>>) -> IdxCa {
     IdxCa::from_vec(Name::EMPTY, rows.into())
+}
+
+pub fn positions_or_null(rows: impl Iterator<Item = Option<IdxSize>> + Clone) -> IdxCa {
+    match rows.clone().all(|row| row.is_some()) {
+        true => positions(Vec::from_iter(rows.map(Option::unwrap_or_default))),
+        false => rows.collect(),
+    }
 }
 
 /// The new columns take the place of any with their names.

@@ -97,18 +97,21 @@ impl Recipe {
         let met = found.iter().flatten().filter_map(|key| index.is_met.get(*key as usize));
         met.filter(|is_met| !is_met.load(Ordering::Relaxed)).for_each(|is_met| is_met.store(true, Ordering::Relaxed));
         let left = self.passed(0, left)?;
-        let matches =
-            || found.iter().map(|key| Some(index.matches.get((*key)? as usize).copied().unwrap_or(1))).collect();
+        let matches = || {
+            frames::positions_or_null(
+                found.iter().map(|key| Some(index.matches.get((*key)? as usize).copied().unwrap_or(1))),
+            )
+        };
         let Some(members) = index.members.as_ref().filter(|_| several == Several::All) else {
             let end = if several == Several::Last { <[IdxSize]>::last } else { <[IdxSize]>::first };
             let partner =
                 |key: IdxSize| index.members.as_ref().map_or(Some(key), |all| end(all.of(key as usize)).copied());
-            let partners: IdxCa = found.iter().map(|key| partner((*key)?)).collect();
+            let partners = frames::positions_or_null(found.iter().map(|key| partner((*key)?)));
             let pairs = self.beside(left, index, &partners, matches, None)?;
             return Ok(if keeps_left { pairs } else { frames::filtered(&pairs, &partners.is_not_null())? });
         };
         let (most, mut pairs) =
-            (left.height().max(4 * rows_per_batch()), Vec::<(IdxSize, Option<IdxSize>, bool)>::new());
+            (left.height().max(2 * rows_per_batch()), Vec::<(IdxSize, Option<IdxSize>, bool)>::new());
         let made = |pairs: &[(IdxSize, Option<IdxSize>, bool)]| {
             let own = frames::gathered(&left, &frames::positions(Vec::from_iter(pairs.iter().map(|pair| pair.0))))?;
             let matches = || pairs.iter().map(|pair| pair.1.map(|_| 1)).collect();

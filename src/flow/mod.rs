@@ -51,7 +51,7 @@ fn number_in(variable: &str) -> Option<usize> {
 
 /// Few enough to stay in a core's cache from one operator to the next. Tests make it tiny.
 pub fn rows_per_batch() -> usize {
-    static ROWS: LazyLock<usize> = LazyLock::new(|| number_in("FLUMEN_BATCH_ROWS").unwrap_or(16_384));
+    static ROWS: LazyLock<usize> = LazyLock::new(|| number_in("FLUMEN_BATCH_ROWS").unwrap_or(32_768));
     *ROWS
 }
 

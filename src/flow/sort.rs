@@ -89,7 +89,7 @@ fn in_memory(rows: Store, by: &SortBy, no_rows: &DataFrame, wanted: &[Name]) -> 
     let held = Arc::new((frames::picked(&all, wanted)?, order, claim));
     Ok(Box::new((0..height).step_by(rows_per_batch()).map(move |start| {
         let (held, end) = (held.clone(), height.min(start + rows_per_batch()));
-        Box::new(move || Ok(frames::gathered(&held.0, &frames::positions(&held.1[start..end]))?)) as Job
+        Box::new(move || Ok(frames::fetched(&held.0, &held.1[start..end])?)) as Job
     })))
 }
 
@@ -101,7 +101,7 @@ fn on_disk(rows: Store, by: SortBy) -> Done<Batches> {
         let order = by.order(&all)?;
         runs.begin();
         for own in order.chunks(rows_per_batch()) {
-            runs.push(&frames::gathered(&all, &frames::positions(own))?)?;
+            runs.push(&frames::fetched(&all, own)?)?;
         }
     }
     Ok(runs.merged())

@@ -18,7 +18,7 @@ use crate::paths::explain;
 const MOST_WAITING_BYTES: usize = 8 << 20;
 /// What an index or an order takes for each row, beside the row itself.
 const WORK_PER_ROW: usize = 48;
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Default)]
 struct Spill(Arc<Mutex<Option<File>>>);

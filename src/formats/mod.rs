@@ -5,6 +5,7 @@ pub mod columnar;
 pub mod csv;
 pub mod documents;
 pub mod excel;
+mod flusher;
 pub mod json;
 pub mod limits;
 pub mod listing;
@@ -19,6 +20,7 @@ mod stored_type;
 pub mod text;
 pub mod xml;
 
+pub use flusher::Flusher;
 pub use outlet::{Encode, Encoded, Encoder, Outlet, TextFile, Trouble};
 pub use part::{Batch, Column, Content, Findings, Part, Remark};
 pub use source::{Source, Spool, Stamp};

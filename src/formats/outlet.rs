@@ -11,6 +11,7 @@ use polars::prelude::PolarsError;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
+use super::Flusher;
 use crate::package::Diagnostic;
 use crate::values::Table;
 
@@ -88,33 +89,21 @@ pub trait Encoder: Send {
 pub struct Outlet {
     place: PathBuf,
     at: u64,
+    flusher: Flusher,
 }
 
 impl Outlet {
-    pub fn new(place: PathBuf) -> Self {
-        Self { place, at: 0 }
+    pub fn new(place: PathBuf, flusher: Flusher) -> Self {
+        Self { place, at: 0, flusher }
     }
 }
-
-const WRITTEN_BACK: u64 = 4 << 20;
-
-/// Has the disk start on the file from here on, so that little is left to wait for when it is sealed.
-#[cfg(target_os = "linux")]
-fn write_back(file: &std::fs::File, start: u64) {
-    let _ = rustix::fs::fadvise(file, start, None, rustix::fs::Advice::DontNeed);
-}
-
-#[cfg(not(target_os = "linux"))]
-fn write_back(_: &std::fs::File, _: u64) {}
 
 impl Write for Outlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut file = OpenOptions::new().write(true).open(&self.place)?;
         file.seek(SeekFrom::Start(self.at)).and_then(|_| file.write_all(bytes))?;
-        let start = std::mem::replace(&mut self.at, file.stream_position()?);
-        if start / WRITTEN_BACK < self.at / WRITTEN_BACK {
-            write_back(&file, start - start % WRITTEN_BACK);
-        }
+        self.at += bytes.len() as u64;
+        self.flusher.note(file, bytes.len())?;
         Ok(bytes.len())
     }
 

@@ -7,6 +7,7 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::listing::{extension_of, is_passed_over};
+use super::records::{Stopped, check_stop};
 use super::source::Reader;
 use super::{Reason, Source, Spool, limits};
 
@@ -79,15 +80,33 @@ pub fn files_in(source: &Source) -> Result<Vec<String>, Reason> {
 
 /// What a file holds for a reader of these extensions, and the names of what else a zip file has.
 /// Only its name tells a zip file from a workbook or a document, which are zip files too.
+/// With a `head`, no more than so many bytes of each are unpacked.
 pub fn members(
     source: Source,
     name: &str,
     extensions: &[&str],
+    head: Option<u64>,
     spool: &Spool,
+    stopped: Stopped,
 ) -> Result<(Vec<Member>, Vec<String>), Reason> {
     let mut room = limits::most_unpacked(source.length());
+    let mut unpack = |from: &mut dyn Read| {
+        let (most, mut done) = (head.unwrap_or(u64::MAX), 0);
+        let (source, ()) = spool.add(|out| {
+            loop {
+                check_stop(stopped)?;
+                let before = room;
+                copy_within((&mut *from).take((most - done).min(8 << 20)), out, &mut room)?;
+                done += before - room;
+                if before == room {
+                    return Ok(());
+                }
+            }
+        })?;
+        Ok::<_, Reason>(source.cut_if(done == most))
+    };
     if source.starts_with(&[0x1F, 0x8B]).map_err(super::io_problem)? {
-        let (source, ()) = spool.add(|out| copy_within(MultiGzDecoder::new(source.reader(0)), out, &mut room))?;
+        let source = unpack(&mut MultiGzDecoder::new(source.reader(0)))?;
         return Ok((vec![Member { name: None, source }], Vec::new()));
     }
     if extension_of(name) != "zip" {
@@ -101,8 +120,7 @@ pub fn members(
         return Err(format!("it holds no file that ends in .{}", extensions.join(" or .")));
     }
     let members = wanted.into_iter().map(|name| {
-        let (source, ()) =
-            spool.add(|out| copy_within(archive.by_name(&name).map_err(zip_problem)?, out, &mut room))?;
+        let source = unpack(&mut archive.by_name(&name).map_err(zip_problem)?)?;
         Ok(Member { name: Some(name), source })
     });
     Ok((members.collect::<Result<_, Reason>>()?, others))

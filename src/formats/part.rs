@@ -45,6 +45,8 @@ pub struct Findings {
     pub detected: Vec<(&'static str, Json)>,
     /// The chunks end before the file does.
     pub is_partial: bool,
+    /// And the rest may have further columns.
+    pub may_lack_columns: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -14,8 +14,10 @@ const MOST_IN_MEMORY: usize = 16 << 20;
 /// Changes whenever a file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
-    length: u64,
+    pub length: u64,
     pub modified: Option<SystemTime>,
+    /// It tells a file from one that has taken its name, though that may have been given the same time.
+    created: Option<SystemTime>,
 }
 
 impl Stamp {
@@ -23,7 +25,7 @@ impl Stamp {
         match fs::metadata(path)? {
             found if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
             found if !found.is_file() => Err(io::Error::other("it is not an ordinary file")),
-            found => Ok(Self { length: found.len(), modified: found.modified().ok() }),
+            found => Ok(Self { length: found.len(), modified: found.modified().ok(), created: found.created().ok() }),
         }
     }
 }
@@ -33,7 +35,13 @@ impl Stamp {
 pub enum Source {
     File(PathBuf, Stamp),
     Memory(Arc<[u8]>),
-    Spooled { spool: Spool, start: u64, length: u64 },
+    Spooled {
+        spool: Spool,
+        start: u64,
+        length: u64,
+    },
+    /// Only the start of something longer, which may end anywhere.
+    Head(Box<Source>, u64),
 }
 
 impl Source {
@@ -45,8 +53,22 @@ impl Source {
         match self {
             Self::File(_, stamp) => stamp.length,
             Self::Memory(bytes) => bytes.len() as u64,
-            Self::Spooled { length, .. } => *length,
+            Self::Spooled { length, .. } | Self::Head(_, length) => *length,
         }
+    }
+
+    /// Its first `most` bytes, if it has more.
+    pub fn head(self, most: Option<u64>) -> Self {
+        most.filter(|most| *most < self.length()).into_iter().fold(self, |all, most| Self::Head(all.into(), most))
+    }
+
+    /// The same bytes, marked as only the start if they are.
+    pub fn cut_if(self, is_cut: bool) -> Self {
+        if is_cut { Self::Head(self.clone().into(), self.length()) } else { self }
+    }
+
+    pub fn is_cut(&self) -> bool {
+        matches!(self, Self::Head(..))
     }
 
     /// What it counts for in a budget of memory. Room in a temporary file is cheaper, but not free.
@@ -60,33 +82,30 @@ impl Source {
 
     /// Up to `count` bytes from `start`.
     pub fn read(&self, start: u64, count: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; count.min(usize::try_from(self.length().saturating_sub(start)).unwrap_or(usize::MAX))];
-        self.fill(start, &mut bytes)?;
+        let (count, mut bytes) = (self.length().saturating_sub(start).min(count as u64), Vec::new());
+        bytes.reserve_exact(count as usize);
+        match self {
+            _ if count == 0 => {}
+            Self::Head(all, _) => return all.read(start, count as usize),
+            Self::Memory(all) => bytes.extend_from_slice(&all[start as usize..][..count as usize]),
+            Self::Spooled { spool, start: first, .. } => copy(&mut *spool.file(), first + start, count, &mut bytes)?,
+            Self::File(path, _) => {
+                let read = File::open(path).and_then(|file| copy(file, start, count, &mut bytes));
+                self.check_unchanged().and(read)?;
+            }
+        }
         Ok(bytes)
     }
 
-    fn fill(&self, at: u64, bytes: &mut [u8]) -> io::Result<()> {
-        match self {
-            _ if bytes.is_empty() => Ok(()),
-            Self::Memory(all) => (&all[at as usize..]).read_exact(bytes),
-            Self::Spooled { spool, start, .. } => {
-                let mut file = spool.file();
-                file.seek(SeekFrom::Start(start + at)).and_then(|_| file.read_exact(bytes))
-            }
-            Self::File(path, _) => {
-                let mut file = File::open(path)?;
-                let read = file.seek(SeekFrom::Start(at)).and_then(|_| file.read_exact(bytes));
-                self.check_unchanged().and(read)
-            }
-        }
-    }
-
     pub fn check_unchanged(&self) -> io::Result<()> {
-        match self {
-            Self::File(path, stamp) if Stamp::of(path)? != *stamp => {
-                Err(io::Error::other("it changed while it was being read"))
+        let Self::File(path, stamp) = self else { return Ok(()) };
+        match Stamp::of(path) {
+            Ok(now) if now == *stamp => Ok(()),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Err(io::Error::other("it was removed while it was being read"))
             }
-            _ => Ok(()),
+            Err(error) => Err(error),
+            Ok(_) => Err(io::Error::other("it changed while it was being read")),
         }
     }
 
@@ -99,6 +118,11 @@ impl Source {
     }
 }
 
+fn copy(mut file: impl Read + Seek, start: u64, count: u64, bytes: &mut Vec<u8>) -> io::Result<()> {
+    file.seek(SeekFrom::Start(start))?;
+    if file.take(count).read_to_end(bytes)? as u64 == count { Ok(()) } else { Err(ErrorKind::UnexpectedEof.into()) }
+}
+
 pub struct Reader {
     source: Source,
     at: u64,
@@ -106,10 +130,10 @@ pub struct Reader {
 
 impl Read for Reader {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
-        let count = (room.len() as u64).min(self.source.length().saturating_sub(self.at)) as usize;
-        self.source.fill(self.at, &mut room[..count])?;
-        self.at += count as u64;
-        Ok(count)
+        let bytes = self.source.read(self.at, room.len())?;
+        room[..bytes.len()].copy_from_slice(&bytes);
+        self.at += bytes.len() as u64;
+        Ok(bytes.len())
     }
 }
 

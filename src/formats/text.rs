@@ -19,8 +19,13 @@ impl Text {
         Self { source: Source::Memory(text.as_bytes().into()), start: 0, encoding: UTF_8 }
     }
 
-    /// A byte-order mark outranks `encoding`.
-    pub fn decode(source: Source, encoding: &'static Encoding, spool: &Spool) -> Result<Self, Reason> {
+    /// A byte-order mark outranks `encoding`. With a `head`, no more than so many bytes are decoded.
+    pub fn decode(
+        source: Source,
+        encoding: &'static Encoding,
+        head: Option<u64>,
+        spool: &Spool,
+    ) -> Result<Self, Reason> {
         const BLOCK: usize = 1 << 20;
         let opening = source.read(0, 8).map_err(io_problem)?;
         let (encoding, mark) = Encoding::for_bom(&opening).unwrap_or((encoding, 0));
@@ -28,12 +33,12 @@ impl Text {
         if encoding == UTF_8 {
             return Ok(Self { source, start: mark as u64, encoding });
         }
-        let (mut decoder, mut line) = (encoding.new_decoder_without_bom_handling(), 1);
+        let (source, mut decoder, mut line) = (source.head(head), encoding.new_decoder_without_bom_handling(), 1);
         let (decoded, ()) = spool.add(|out| {
             for at in (mark as u64..source.length()).step_by(BLOCK) {
                 let (bytes, mut text) = (source.read(at, BLOCK).map_err(io_problem)?, String::new());
                 text.reserve(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or_default());
-                let is_last = at + bytes.len() as u64 == source.length();
+                let is_last = at + bytes.len() as u64 == source.length() && !source.is_cut();
                 let (result, _) = decoder.decode_to_string_without_replacement(&bytes, &mut text, is_last);
                 line += text.matches('\n').count() as u64;
                 if result != DecoderResult::InputEmpty {
@@ -43,7 +48,16 @@ impl Text {
             }
             Ok(())
         })?;
-        Ok(Self { source: decoded, start: 0, encoding })
+        Ok(Self { source: decoded.cut_if(source.is_cut()), start: 0, encoding })
+    }
+
+    pub fn head(&self, most: Option<u64>) -> Self {
+        Self { source: self.source.clone().head(most), ..*self }
+    }
+
+    /// A head ends anywhere, so a parser fails there. What came before that stands.
+    pub fn as_far_as_it_goes(&self, parsed: Result<(), Reason>) -> Result<(), Reason> {
+        if self.source.is_cut() { Ok(()) } else { parsed }
     }
 
     pub fn opening(&self, bytes: usize) -> Result<Vec<u8>, Reason> {

@@ -11,7 +11,7 @@ use super::Stream;
 use crate::expression::{Gift, Kept};
 use crate::flow::Rows;
 use crate::formats::state::Change;
-use crate::formats::{Encode, Encoded, Stamp};
+use crate::formats::{Encode, Encoded, Outlet, Stamp};
 use crate::package::Diagnostic;
 use crate::values::{Schema, Table};
 
@@ -79,6 +79,9 @@ pub trait Drafting: Send + Sync {
     /// Nodes that name different `sheets` can share it.
     fn extend(&self, path: &str, sheets: &[String]) -> Result<(PathBuf, Option<PathBuf>), Diagnostic>;
 
+    /// What writes to a file that it has started.
+    fn outlet(&self, place: PathBuf) -> Outlet;
+
     /// Ends the file that it last started for this path.
     fn seal(&self, path: &str, rows: u64) -> Result<(), Diagnostic>;
 }
@@ -136,6 +139,8 @@ pub struct Lowered {
     pub read: Vec<(PathBuf, Stamp)>,
     /// A source guessed its types from its first rows.
     pub provisional: bool,
+    /// And later rows may have further columns.
+    pub may_lack_columns: bool,
     /// A source gave only its first rows.
     pub sampled: bool,
 }

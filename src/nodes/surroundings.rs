@@ -50,6 +50,8 @@ pub struct Surroundings<'a> {
     pub name: &'a str,
     pub scope: &'a Scope,
     pub extent: Extent,
+    /// For less than all its rows, a source may convert only the start of a large file, and so miss columns.
+    pub may_cut: bool,
     pub memory: &'a Memory,
     /// Where to read a path of the package. It may be a file that this run has yet to commit.
     pub locate: &'a dyn Fn(&str) -> PathBuf,

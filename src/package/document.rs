@@ -75,7 +75,7 @@ impl Document {
     }
 
     pub fn save(&self, path: &Path) -> io::Result<()> {
-        paths::replace(path, self.text.as_bytes())
+        crate::replacing::replace(path, self.text.as_bytes())
     }
 }
 

@@ -4,11 +4,11 @@
 use std::ops::AddAssign;
 
 use polars::prelude::*;
-use polars_arrow::array::ListArray;
+use polars_arrow::array::{ListArray, PrimitiveArray};
 use polars_arrow::offset::Offsets;
 
-use super::Calc;
 use super::groups::{Encoded, Members, Numbering, first_rows, flattened};
+use super::{Calc, Type, Values, in_one_piece};
 
 /// How many of the smallest hashes a sketch keeps.
 const SKETCH: usize = 1024;
@@ -71,7 +71,7 @@ impl Fold {
                 summed(values.is_not_null().iter().map(|is_known| is_known.map(i64::from)), groups, count)
             }
             Self::Count => summed(std::iter::repeat(Some(1_i64)), groups, count),
-            Self::Sum => summed(digits(values)?.downcast_as_array().iter().map(|own| own.copied()), groups, count),
+            Self::Sum => summed(digits(values)?.iter().map(|own| own.copied()), groups, count),
             Self::All | Self::Different | Self::Sketch | Self::FloatSum => {
                 let known = values.is_not_null();
                 let groups = groups.iter().zip(known.iter()).filter(|(_, is_known)| *is_known == Some(true));
@@ -146,8 +146,8 @@ impl Fold {
     }
 }
 
-fn digits(values: &Column) -> PolarsResult<Int128Chunked> {
-    Ok(values.as_materialized_series().to_physical_repr().cast(&DataType::Int128)?.i128()?.rechunk().into_owned())
+fn digits(values: &Column) -> PolarsResult<PrimitiveArray<i128>> {
+    Ok(in_one_piece(&Values::new(values, Type::Empty).digits()?))
 }
 
 fn summed<T: Copy + Default + AddAssign>(

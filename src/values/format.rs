@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use polars::prelude::*;
+use polars_arrow::array::{BinaryViewArray, BooleanArray, PrimitiveArray, StaticArray, Utf8ViewArray};
 
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
-use super::{Places, Scalar, Type, Values};
+use super::{Places, Scalar, Type, Values, in_one_piece};
 
 /// A column made ready for reading cell by cell.
 pub struct Cells {
@@ -14,25 +15,24 @@ pub struct Cells {
 }
 
 enum Plain {
-    Booleans(BooleanChunked),
-    Narrow(Int64Chunked),
-    Wide(Int128Chunked),
-    Floats(Float64Chunked),
-    Texts(StringChunked),
-    Bytes(BinaryChunked),
+    Booleans(BooleanArray),
+    Narrow(PrimitiveArray<i64>),
+    Wide(PrimitiveArray<i128>),
+    Floats(PrimitiveArray<f64>),
+    Texts(Utf8ViewArray),
+    Bytes(BinaryViewArray),
 }
 
 impl Cells {
     pub fn new(values: &Values) -> PolarsResult<Self> {
-        let values = Values { series: values.series.rechunk(), kind: values.kind };
         let plain = match values.kind.polars() {
-            DataType::Boolean => Plain::Booleans(values.booleans()?.clone()),
-            DataType::Int64 => Plain::Narrow(values.series.i64()?.clone()),
-            DataType::Int128 | DataType::Decimal(..) => Plain::Wide(values.digits()?),
-            DataType::Float64 => Plain::Floats(values.floats()?),
-            DataType::String => Plain::Texts(values.texts()?.clone()),
-            DataType::Binary => Plain::Bytes(values.series.binary()?.clone()),
-            _ => Plain::Narrow(values.micros()?),
+            DataType::Boolean => Plain::Booleans(in_one_piece(values.booleans()?)),
+            DataType::Int64 => Plain::Narrow(in_one_piece(values.series.i64()?)),
+            DataType::Int128 | DataType::Decimal(..) => Plain::Wide(in_one_piece(&values.digits()?)),
+            DataType::Float64 => Plain::Floats(in_one_piece(&values.floats()?)),
+            DataType::String => Plain::Texts(in_one_piece(values.texts()?)),
+            DataType::Binary => Plain::Bytes(in_one_piece(values.series.binary()?)),
+            _ => Plain::Narrow(in_one_piece(&values.micros()?)),
         };
         Ok(Self { plain, kind: values.kind })
     }
@@ -41,6 +41,7 @@ impl Cells {
         self.kind
     }
 
+    #[inline(always)]
     pub fn scalar(&self, row: usize) -> Scalar<'_> {
         match &self.plain {
             Plain::Booleans(flags) => flags.get(row).into(),
@@ -53,6 +54,7 @@ impl Cells {
     }
 
     /// Appends the cell's text; `None` for NULL.
+    #[inline]
     pub fn write(&self, row: usize, out: &mut String) -> Option<()> {
         match (&self.plain, self.kind) {
             (Plain::Booleans(flags), _) => out.push_str(if flags.get(row)? { "true" } else { "false" }),
@@ -106,7 +108,7 @@ pub fn exact(digits: i128, kind: Type, out: &mut String) {
     out.push_str(if whole.is_empty() { "0" } else { whole });
     if scale > 0 {
         out.push('.');
-        out.extend(std::iter::repeat_n('0', scale - fraction.len()));
+        (fraction.len()..scale).for_each(|_| out.push('0'));
         out.push_str(fraction);
         if kind.exact().is_some_and(|decimal| matches!(decimal.places, Places::Trimmed | Places::Quotient)) {
             let end = out.trim_end_matches('0').len();
@@ -146,15 +148,21 @@ pub fn short_float(value: f64, kind: Type) -> String {
 fn padded(value: i64, width: usize, out: &mut String) {
     let mut buffer = itoa::Buffer::new();
     let text = buffer.format(value);
-    out.extend(std::iter::repeat_n('0', width.saturating_sub(text.len())));
+    (text.len()..width).for_each(|_| out.push('0'));
     out.push_str(text);
 }
 
 pub fn date(micros: i64, out: &mut String) {
     let (year, month, day) = calendar::civil(micros);
-    let digit = |value: u32| char::from(b'0' + (value % 10) as u8);
-    out.extend([digit(year / 1000), digit(year / 100), digit(year / 10), digit(year), '-']);
-    out.extend([digit(month / 10), digit(month), '-', digit(day / 10), digit(day)]);
+    let push_two = |value: u32, out: &mut String| {
+        [value / 10 % 10, value % 10].map(|digit| out.push(char::from(b'0' + digit as u8)))
+    };
+    out.reserve(10);
+    push_two(year / 100, out);
+    for (part, mark) in [(year, Some('-')), (month, Some('-')), (day, None)] {
+        push_two(part, out);
+        mark.into_iter().for_each(|mark| out.push(mark));
+    }
 }
 
 /// With no count of digits, the fraction takes none, three or six, as it needs.

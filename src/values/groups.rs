@@ -53,7 +53,7 @@ struct Known {
 #[derive(Default)]
 pub struct Numbering {
     count: IdxSize,
-    numbers: PlHashMap<i64, IdxSize>,
+    numbers: Numbers,
     of_null: Option<IdxSize>,
     known: HashTable<Known>,
     /// The keys that `known` points into.
@@ -61,12 +61,50 @@ pub struct Numbering {
     hasher: PlRandomState,
 }
 
-/// Equal keys often stand together, and then need no search.
-fn with_last<K: PartialEq + Copy, T: Copy>(mut search: impl FnMut(K) -> T) -> impl FnMut(K) -> T {
-    let mut last = None;
-    move |key| match last {
-        Some((known, found)) if known == key => found,
-        _ => last.insert((key, search(key))).1,
+/// The numbers of keys that are one integer. Those in a range without many gaps need no search.
+#[derive(Default)]
+struct Numbers {
+    least: i64,
+    in_range: Vec<IdxSize>,
+    others: PlHashMap<i64, IdxSize>,
+}
+
+impl Numbers {
+    const GAP: IdxSize = IdxSize::MAX;
+
+    fn reserve(&mut self, keys: &Int64Array) {
+        let (least, most) =
+            keys.non_null_values_iter().fold((i64::MAX, i64::MIN), |(a, b), key| (a.min(key), b.max(key)));
+        match most.checked_sub(least).and_then(|span| usize::try_from(span).ok()).filter(|span| span / 8 < keys.len()) {
+            Some(span) => (self.least, self.in_range) = (least, vec![Self::GAP; span + 1]),
+            None => self.others.reserve(keys.len()),
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, key: i64) -> Option<IdxSize> {
+        let number = self.in_range.get(key.wrapping_sub(self.least) as usize).or_else(|| self.others.get(&key));
+        number.copied().filter(|number| *number != Self::GAP)
+    }
+
+    #[inline(always)]
+    fn get_or_add(&mut self, key: i64, next: impl FnOnce() -> IdxSize) -> IdxSize {
+        let number = match self.in_range.get_mut(key.wrapping_sub(self.least) as usize) {
+            Some(number) => number,
+            None => self.others.entry(key).or_insert(Self::GAP),
+        };
+        if *number == Self::GAP {
+            *number = next();
+        }
+        *number
+    }
+}
+
+#[inline(always)]
+fn each_number<T>(keys: &Int64Array, mut each: impl FnMut(Option<i64>) -> T) -> Vec<T> {
+    match keys.validity().filter(|known| known.unset_bits() > 0) {
+        Some(_) => keys.iter().map(|key| each(key.copied())).collect(),
+        None => keys.values().iter().map(|key| each(Some(*key))).collect(),
     }
 }
 
@@ -76,14 +114,14 @@ impl Numbering {
     }
 
     pub fn bytes_held(&self) -> usize {
-        self.numbers.allocation_size() + self.known.allocation_size() + self.bytes.capacity()
+        self.numbers.others.allocation_size() + self.known.allocation_size() + self.bytes.capacity()
     }
 
-    /// Makes room for these rows, for when they are likely to differ.
+    /// Makes room for the first rows, for when they are likely to differ.
     pub fn reserve(&mut self, keys: &Encoded) {
         match keys {
             Encoded::Same(_) => {}
-            Encoded::Numbers(numbers) => self.numbers.reserve(numbers.len()),
+            Encoded::Numbers(numbers) => self.numbers.reserve(numbers),
             Encoded::Bytes(keys) => self.known.reserve(keys.len(), |known| known.hash),
         }
     }
@@ -99,11 +137,11 @@ impl Numbering {
         match keys {
             Encoded::Same(rows) => (0..*rows).map(|_| *of_null.get_or_insert_with(&mut next)).collect(),
             Encoded::Numbers(keys) => {
-                let number = |key: Option<&i64>| match key {
-                    Some(key) => *numbers.entry(*key).or_insert_with(&mut next),
+                let number = |key: Option<i64>| match key {
+                    Some(key) => numbers.get_or_add(key, &mut next),
                     None => *of_null.get_or_insert_with(&mut next),
                 };
-                keys.iter().map(with_last(number)).collect()
+                each_number(keys, number)
             }
             Encoded::Bytes(keys) => {
                 let number = |key: &[u8]| {
@@ -127,8 +165,8 @@ impl Numbering {
         match keys {
             Encoded::Same(rows) => vec![self.of_null; *rows],
             Encoded::Numbers(keys) => {
-                let number = |key: Option<&i64>| key.map_or(self.of_null, |key| self.numbers.get(key).copied());
-                keys.iter().map(with_last(number)).collect()
+                let number = |key: Option<i64>| key.map_or(self.of_null, |key| self.numbers.get(key));
+                each_number(keys, number)
             }
             Encoded::Bytes(keys) => {
                 let known = |key: &[u8]| self.known.find(self.hasher.hash_one(key), |known| known.is(key, &self.bytes));

@@ -37,15 +37,16 @@ impl Values {
         Self::from_plain(T::series(cells), kind)
     }
 
-    pub(super) fn from_plain(plain: Series, kind: Type) -> PolarsResult<Self> {
+    pub fn from_plain(plain: Series, kind: Type) -> PolarsResult<Self> {
         let plain = if kind.polars().is_temporal() { plain.cast(&DataType::Int64)? } else { plain };
         let series = match kind.polars() {
             DataType::Decimal(precision, scale) => {
                 plain.cast(&DataType::Int128)?.i128()?.clone().into_decimal_unchecked(precision, scale).into_series()
             }
             DataType::Date => {
-                let days = plain.i64()?.iter().map(|micros| Some(micros?.div_euclid(MICROS_PER_DAY) as i32));
-                Int32Chunked::from_iter_options(PlSmallStr::EMPTY, days).into_date().into_series()
+                mapped_values::<_, Int32Type>(plain.i64()?, |micros| micros.div_euclid(MICROS_PER_DAY) as i32)
+                    .into_date()
+                    .into_series()
             }
             DataType::Time => (plain.i64()? * 1000).into_time().into_series(),
             DataType::Datetime(unit, zone) => plain.into_datetime(unit, zone),
@@ -106,12 +107,21 @@ impl Values {
     /// The values as text, the way a file or a preview shows them.
     pub fn shown(&self) -> PolarsResult<Self> {
         let cells = super::format::Cells::new(self)?;
-        Self::from_cells(Type::TEXT, (0..self.len()).map(|row| cells.text(row)))
+        let (mut texts, mut text) = (StringChunkedBuilder::new(PlSmallStr::EMPTY, self.len()), String::new());
+        for row in 0..self.len() {
+            text.clear();
+            texts.append_option(cells.write(row, &mut text).map(|()| &text));
+        }
+        Ok(Self { series: texts.finish().into_series(), kind: Type::TEXT })
     }
 
     /// The digits of an integer or a decimal, without the point.
     pub fn digits(&self) -> PolarsResult<Int128Chunked> {
-        Ok(self.series.to_physical_repr().cast(&DataType::Int128)?.i128()?.clone())
+        let plain = self.series.to_physical_repr();
+        Ok(match plain.dtype() {
+            DataType::Int64 => mapped_values(plain.i64()?, i128::from),
+            _ => plain.cast(&DataType::Int128)?.i128()?.clone(),
+        })
     }
 
     /// Any number, as the nearest float.
@@ -129,7 +139,7 @@ impl Values {
     pub fn micros(&self) -> PolarsResult<Int64Chunked> {
         let plain = self.series.to_physical_repr();
         Ok(match self.kind {
-            Type::Date => plain.cast(&DataType::Int64)?.i64()? * MICROS_PER_DAY,
+            Type::Date => mapped_values(plain.i32()?, |days| i64::from(days).wrapping_mul(MICROS_PER_DAY)),
             Type::Time(_) => plain.i64()?.apply_values(|nanos| nanos / 1000),
             Type::DatetimeOffset(_) => {
                 let instants = plain.i128()?.iter().map(|packed| Some(unpack_offset(packed?).0));
@@ -138,6 +148,21 @@ impl Values {
             _ => plain.i64()?.clone(),
         })
     }
+}
+
+/// What `each` makes of every number. It is also given whatever lies under a NULL.
+pub fn mapped_values<A: PolarsNumericType, B: PolarsNumericType>(
+    column: &ChunkedArray<A>,
+    each: impl Fn(A::Native) -> B::Native,
+) -> ChunkedArray<B> {
+    let numbers = in_one_piece(column);
+    let mapped = numbers.values().iter().map(|number| each(*number)).collect();
+    ChunkedArray::from_vec_validity(PlSmallStr::EMPTY, mapped, numbers.validity().cloned())
+}
+
+/// An array is much quicker to read value by value than a column is.
+pub fn in_one_piece<T: PolarsDataType>(column: &ChunkedArray<T>) -> T::Array {
+    column.rechunk().downcast_as_array().clone()
 }
 
 /// For each of `height` rows, its place among these, which ascend. Gathering by that spreads their values out.

@@ -25,7 +25,7 @@ pub mod written;
 
 pub use calc::{Calc, plain_column};
 pub use faults::{Computed, Fault, Miss, Outcome, code};
-pub use kernel::{Cell, Values, compute, places_of, zip};
+pub use kernel::{Cell, Values, compute, in_one_piece, mapped_values, places_of, zip};
 pub use scalar::{Collector, Scalar};
 pub use schema::{Field, Schema, column, physical_name};
 pub use table::Table;

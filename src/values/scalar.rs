@@ -172,6 +172,7 @@ impl Collector {
         Self { kind, builder }
     }
 
+    #[inline(always)]
     pub fn push(&mut self, value: &Scalar) {
         let value = Some(value).filter(|value| !value.is_null());
         match &mut self.builder {

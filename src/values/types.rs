@@ -112,12 +112,18 @@ impl Decimal {
         self.precision - self.scale
     }
 
-    pub fn holds(self, digits: i128) -> bool {
+    /// It holds all digits that are smaller in size.
+    pub fn bound(self) -> i128 {
         match self.places {
-            Places::Currency => i64::try_from(digits).is_ok(),
-            Places::Ole => digits.unsigned_abs() < 1 << 96,
-            _ => digits.unsigned_abs() < power_of_ten(self.precision).unsigned_abs(),
+            Places::Currency => 1 << 63,
+            Places::Ole => 1 << 96,
+            _ => power_of_ten(self.precision),
         }
+    }
+
+    pub fn holds(self, digits: i128) -> bool {
+        digits.unsigned_abs() < self.bound().unsigned_abs()
+            || self.places == Places::Currency && digits == i128::from(i64::MIN)
     }
 }
 

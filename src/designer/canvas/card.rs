@@ -73,6 +73,7 @@ impl Scene<'_> {
                 .into_iter()
                 .filter(|text| !text.is_empty())
                 .for_each(|text| widgets::hint(ui, text));
+            self.waiting(planned).into_iter().for_each(|text| widgets::hint(ui, &text));
             worst.into_iter().for_each(|problem| widgets::message(ui, problem));
         });
         let mark = worst.map(|problem| colors.severity(problem.severity));
@@ -136,6 +137,44 @@ impl Scene<'_> {
         let is_near = || ui.ctx().pointer_latest_pos().is_some_and(|pointer| rect.expand(14.0).contains(pointer));
         if self.zoom() >= SUMMARY_INSIDE || (self.zoom() >= WORDS_BELOW && is_near()) {
             self.sockets(ui, planned, card, on_board);
+        }
+        if self.zoom() >= WORDS_BELOW {
+            self.gates(ui, planned, on_board);
+        }
+    }
+
+    fn waited_for(&self, planned: &Planned) -> &[&'static str] {
+        self.workspace.worker.checked.waits.get(planned.name()).map_or(&[], Vec::as_slice)
+    }
+
+    fn waiting(&self, planned: &Planned) -> Option<String> {
+        let whose = match self.waited_for(planned) {
+            [] => return None,
+            all if all.len() == planned.inputs.len() => "all its rows".to_owned(),
+            some => format!("all rows of {}", some.join(" and ")),
+        };
+        Some(format!("{} It must see {whose} before it gives any.", icon::HOURGLASS_MEDIUM))
+    }
+
+    /// An hourglass at each input whose rows must all come before any leave.
+    fn gates(&self, ui: &Ui, planned: &Planned, on_board: Rect) {
+        let (colors, radius) = (Colors::of(ui), (8.5 * self.zoom()).max(6.0));
+        let inputs =
+            planned.inputs.iter().enumerate().filter(|(_, input)| self.waited_for(planned).contains(&input.name));
+        for (at, input) in inputs {
+            let centre = self.to_screen * (on_board.left_top() + vec2(0.0, Card::input_offset(at)));
+            let rect = Rect::from_center_size(centre, Vec2::splat(2.0 * radius));
+            let painter = ui.painter();
+            painter.circle(centre, radius, colors.card, Stroke::new(1.2, colors.wire));
+            painter.text(
+                centre,
+                Align2::CENTER_CENTER,
+                icon::HOURGLASS_MEDIUM,
+                FontId::proportional((1.4 * radius).round()),
+                colors.text,
+            );
+            let name = format!("{} waits for all of {}", planned.name(), input.name);
+            named(ui.interact(rect, ui.id().with(&name), egui::Sense::empty()), WidgetType::Label, &name);
         }
     }
 

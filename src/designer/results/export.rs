@@ -67,7 +67,7 @@ fn current(workspace: &mut Workspace) -> Option<Preview> {
 fn write(table: &Table, path: &Path) -> io::Result<()> {
     const BATCH: usize = 100_000;
     let writer = Writer { escape_formulas: true, ..Writer::default() };
-    paths::replace_with(path, |file| {
+    crate::replacing::replace_with(path, |file| {
         // Without a byte-order mark, Excel would not take it as UTF-8.
         write!(file, "\u{feff}{}", writer.header(&table.schema))?;
         (0..table.height()).step_by(BATCH).try_for_each(|start| {

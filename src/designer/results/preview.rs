@@ -87,7 +87,10 @@ impl Results {
             ui.horizontal_wrapped(|ui| status(ui, workspace, &title, answer.rows.as_ref(), commands));
             if let Some(rows) = &answer.rows {
                 let own = rows.preview.messages.iter().filter(|message| message.node.as_ref() == Some(&port.node));
-                gravest_messages(ui, answer.errors.iter().chain(own).collect());
+                gravest_messages(
+                    ui,
+                    answer.errors.iter().chain(&workspace.worker.settling.corrections).chain(own).collect(),
+                );
                 self.choices.show(ui, workspace);
                 view_bar(ui, workspace, &rows.preview.table.schema, commands);
             }
@@ -153,6 +156,8 @@ fn status(ui: &mut Ui, workspace: &mut Workspace, title: &str, rows: Option<&Row
     }
     if workspace.worker.is_behind {
         ui.weak(format!("{} Computing…", icon::HOURGLASS_MEDIUM));
+    } else if let Some(source) = workspace.worker.settling.source() {
+        ui.weak(format!("{} Checking the types of {} on all rows…", icon::HOURGLASS_MEDIUM, visual(source)));
     }
 }
 

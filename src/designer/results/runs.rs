@@ -28,6 +28,7 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn verdict(&self, colors: &Colors) -> (&'static str, String, Color32) {
         let files = counted(self.report.files.len() as u64, "file");
+        let spilled = self.report.spill_note().map(|note| format!(" {note}")).unwrap_or_default();
         match self.report.status {
             Status::Running if self.is_own => {
                 (icon::HOURGLASS_MEDIUM, "The package is running.".to_owned(), colors.text)
@@ -35,9 +36,15 @@ impl Entry<'_> {
             Status::Running => {
                 (icon::HOURGLASS_MEDIUM, "It is still running, or it was killed.".to_owned(), colors.warning)
             }
-            Status::Succeeded => (icon::CHECK_CIRCLE, format!("The run succeeded and wrote {files}."), colors.success),
-            Status::Failed => (icon::WARNING_CIRCLE, "The run failed. No file was changed.".to_owned(), colors.error),
-            Status::Stopped => (icon::STOP_CIRCLE, "The run was stopped. No file was changed.".to_owned(), colors.text),
+            Status::Succeeded => {
+                (icon::CHECK_CIRCLE, format!("The run succeeded and wrote {files}.{spilled}"), colors.success)
+            }
+            Status::Failed => {
+                (icon::WARNING_CIRCLE, format!("The run failed. {}", self.report.aftermath()), colors.error)
+            }
+            Status::Stopped => {
+                (icon::STOP_CIRCLE, format!("The run was stopped. {}", self.report.aftermath()), colors.text)
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::designer::gestures::Spot;
 use crate::designer::rules::View;
 use crate::designer::runner::Run;
 use crate::designer::selection::Selection;
-use crate::designer::worker::{Previewed, Question, Rows};
+use crate::designer::worker::{Previewed, Question, Rows, Worker};
 use crate::engine::{Plan, PreviewRequest, Session};
 use crate::nodes::Extent;
 use crate::package::{Diagnostic, Port, Severity};
@@ -27,6 +27,7 @@ impl Workspace {
 
     pub fn trust(&mut self, trusted: bool) {
         let freezer = self.worker.session.freezer.clone();
+        self.worker.settling = Default::default();
         self.worker.session = Arc::new(Session { trusted, freezer, ..Session::default() });
         self.refresh();
     }
@@ -62,7 +63,10 @@ impl Workspace {
             self.view = View::default();
         }
         let wanted = Some((self.revision, request.clone(), self.view.clone()));
-        let asks = self.asked != wanted;
+        // The first rows come first.
+        let Worker { settling, checked, session, is_behind, .. } = &mut self.worker;
+        let is_settled = !*is_behind && self.asked == wanted && settling.keep_up(&self.plan, checked, session, context);
+        let asks = self.asked != wanted || is_settled;
         if asks {
             let view = self.plan_of_view();
             self.worker.ask(Question { plan: self.plan.clone(), request, view }, context);
@@ -156,7 +160,7 @@ impl Workspace {
         // A run has counted all rows, and a preview perhaps only some.
         let remarks = self.current_run().map_or(&self.remarks.1, |run| &run.report.messages);
         let mut problems = self.worker.checked.problems.clone();
-        for problem in errors.chain(remarks) {
+        for problem in errors.chain(remarks).chain(&self.worker.settling.corrections) {
             if !problems.iter().any(|known| (&known.node, &known.message) == (&problem.node, &problem.message)) {
                 problems.push(problem.clone());
             }

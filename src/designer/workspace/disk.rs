@@ -35,7 +35,8 @@ impl Workspace {
         let document = moved(&self.document)?;
         // Without its state, the copy would give the same keys and load the same rows again.
         if let Some(state) = self.plan.state_file().filter(|state| state.exists() && !state::file_of(path).exists()) {
-            let copied = std::fs::read(state).and_then(|content| paths::replace(&state::file_of(path), &content));
+            let copied =
+                std::fs::read(state).and_then(|content| crate::replacing::replace(&state::file_of(path), &content));
             copied.map_err(|error| paths::cannot_write(&paths::name(&state::file_of(path)), &error))?;
         }
         document.save(path).map_err(|error| format!("Cannot save {}: {}.", path.display(), paths::explain(&error)))?;

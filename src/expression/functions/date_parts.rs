@@ -1,6 +1,7 @@
 //! Functions that take a date apart, or make one of its parts.
 
 use chrono::{Datelike, NaiveDateTime, NaiveTime, Timelike};
+use polars::prelude::{Int64Type, IntoSeries};
 
 use super::Want::{Dated, Moment, Part as PartName, Text, Whole};
 use super::call::failed;
@@ -9,7 +10,7 @@ use super::{Call, Error, Function, Term};
 use crate::expression::date_arithmetic::{moment, moved_type};
 use crate::expression::term::Given;
 use crate::values::calendar::{self, MICROS_PER_SECOND};
-use crate::values::{Miss, Outcome, Scalar, Type};
+use crate::values::{Miss, Outcome, Scalar, Type, Values, mapped_values};
 
 pub const FUNCTIONS: &[Function] = &[
     Function {
@@ -147,7 +148,30 @@ fn on_the_clock(given: Given) -> NaiveDateTime {
 
 fn part_of(call: Call, part: Part) -> Result<Term, Error> {
     call.check_part(part)?;
-    call.counts(move |given| Ok(part.of(on_the_clock(given)).into()))
+    let kind = call.scope.count_type();
+    let (Part::Year | Part::Month | Part::Day, Type::Date | Type::Datetime(_)) = (part, call.arguments[0].kind) else {
+        return call.counts(move |given| Ok(part.of(on_the_clock(given)).into()));
+    };
+    let of = move |micros: i64| {
+        let (year, month, day) = calendar::civil(micros);
+        i64::from(if part == Part::Year {
+            year
+        } else if part == Part::Month {
+            month
+        } else {
+            day
+        })
+    };
+    let columns = move |values: &[Values]| {
+        Ok(Values { series: mapped_values::<_, Int64Type>(&values[0].micros()?, of).into_series(), kind }.into())
+    };
+    Ok(Term::each_or_columns(
+        kind,
+        call.span,
+        call.arguments,
+        move |given| Ok(of(given.digits(0) as i64).into()),
+        columns,
+    ))
 }
 
 /// Nanoseconds past the last whole microsecond are a truncation.

@@ -280,6 +280,9 @@ impl Ruler {
 
     /// The first part is at most `count` long.
     pub fn split(self, text: &str, count: usize) -> (&str, &str) {
+        if text.as_bytes()[..count.min(text.len())].is_ascii() {
+            return text.split_at(count.min(text.len()));
+        }
         let mut used = 0;
         let past = text.char_indices().find(|(_, character)| {
             used += self.size(*character);

@@ -45,7 +45,7 @@ impl Columnar {
                 .extend(store.fixed_offsets.iter().map(|(name, minutes)| (name.clone(), vec![(total, *minutes)])));
             // To read part of a batch costs more than its share, so the chunks are large.
             let (most, mut chunks, mut rows_before) =
-                (if store.reads_parts() { 64 * rows_per_batch() } else { usize::MAX }, Vec::new(), 0);
+                (if store.reads_parts() { 32 * rows_per_batch() } else { usize::MAX }, Vec::new(), 0);
             for (batch, length) in store.lengths.iter().enumerate() {
                 let runs = (0..*length).step_by(most).map(|start| start..start.saturating_add(most).min(*length));
                 chunks.extend(runs.map(|rows| Chunk { batch, rows_before, rows }));

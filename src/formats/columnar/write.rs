@@ -82,7 +82,7 @@ impl Encoder for Columns {
         }
         self.rows += rows.height() as u64;
         self.waiting.vstack_mut_owned(DataFrame::new(rows.height(), columns)?)?;
-        if self.waiting.height() >= 6 * rows_per_batch() {
+        if self.waiting.height() >= 3 * rows_per_batch() {
             self.flush()?;
         }
         Ok(())

@@ -52,7 +52,8 @@ impl Document {
             }
             _ => {
                 check_length(self.source.length() as usize)?;
-                let bytes = Text::decode(self.source.clone(), self.encoding, &Spool::default())?.opening(usize::MAX)?;
+                let bytes =
+                    Text::decode(self.source.clone(), self.encoding, None, &Spool::default())?.opening(usize::MAX)?;
                 Ok(vec![checked(&bytes, 1, line_feeds)?.to_owned()])
             }
         }

@@ -32,7 +32,7 @@ pub struct Wanted {
 
 pub fn tape(text: &Text, wanted: &Wanted, spool: &Spool, stopped: Stopped) -> Result<Taped, Reason> {
     let layout = wanted.layout.map_or_else(|| shown_layout(text, wanted.is_named_lines, stopped), Ok)?;
-    let mut findings = Findings::default();
+    let mut findings = Findings { is_partial: text.source.is_cut(), ..Findings::default() };
     findings.detected.push(("layout", if layout == Layout::Lines { "lines" } else { "document" }.into()));
     let rows = match &wanted.rows {
         Some(rows) => rows.trim_start_matches("$.").to_owned(),
@@ -74,6 +74,7 @@ fn shown_layout(text: &Text, is_named_lines: bool, stopped: Stopped) -> Result<L
     let first = next_line(&mut reader, &mut line).ok().flatten();
     let is_lines = match first.filter(|first| serde_json::from_slice::<IgnoredAny>(first).is_ok()) {
         Some(first) => is_named_lines && !first.starts_with(b"[") || next_line(&mut reader, &mut line)?.is_some(),
+        None if is_named_lines && text.source.is_cut() => return Err("more of it is needed".to_owned()),
         None => is_named_lines && Walk::new(None, stopped).through(text).is_err(),
     };
     Ok(if is_lines { Layout::Lines } else { Layout::Document })
@@ -83,6 +84,9 @@ fn read_lines(text: &Text, objects: &mut Objects, stopped: Stopped) -> Result<()
     let (mut reader, mut line, mut first_fault) = (text.source.reader(text.start), 0, None);
     while let Some(bytes) = next_line(&mut reader, &mut line)? {
         check_stop(stopped)?;
+        if text.source.is_cut() && reader.fill_buf().map_err(io_problem)?.is_empty() {
+            break;
+        }
         let row = checked(&bytes, line, line_feeds)?;
         match serde_json::from_str::<IgnoredAny>(row).map_err(|error| complaint(&error)) {
             Ok(_) => objects.add_json(line, row)?,
@@ -126,7 +130,11 @@ impl<'a, 'o> Walk<'a, 'o> {
         while reader.end().is_err() {
             self.documents += 1;
             let place = Place { walk: &mut self, meter: &meter, path: TOP.to_owned(), depth: 0 };
-            place.deserialize(&mut reader).map_err(|error| match self.failure.take() {
+            let read = place.deserialize(&mut reader);
+            if text.source.is_cut() && read.is_err() {
+                break;
+            }
+            read.map_err(|error| match self.failure.take() {
                 Some(failure) => failure,
                 None if error.is_io() => io_problem(error.into()),
                 None if error.to_string().starts_with("invalid unicode") => not_text(error.line() as u64, "UTF-8"),
@@ -248,15 +256,20 @@ impl<'de> Visitor<'de> for Place<'_, '_, '_> {
             return Ok(());
         }
         let first = entries.next_element::<Box<RawValue>>()?;
-        while first.is_some() && entries.next_element::<IgnoredAny>()?.is_some() {
-            self.meter.begin_row(self.meter.line());
-            self.walk.check(Ok(()))?;
-        }
+        let mut rest = || {
+            while first.is_some() && entries.next_element::<IgnoredAny>()?.is_some() {
+                self.meter.begin_row(self.meter.line());
+                self.walk.check(Ok(()))?;
+            }
+            Ok(())
+        };
+        // It counts even if only its start is there.
+        let rest = rest();
         match first.as_ref().is_none_or(|first| first.get().starts_with(['{', '['])) && self.walk.arrays.len() < 100 {
             true => self.walk.arrays.push((self.path, first.is_some())),
             false => self.note_other(),
         }
-        Ok(())
+        rest
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {

@@ -244,7 +244,9 @@ impl Delimited {
         let ([only], true) = (&self.delimiters[..], self.line_end == LineEnd::Lf) else { return None };
         let has_own = self.columns.iter().any(|(delimiter, is_plain)| delimiter.is_some() || *is_plain);
         let is_special = has_own || self.collapse || self.trim || self.runs_on || self.last_takes_rest;
-        let is_plain = |mark: &str| mark.len() <= 1 && !mark.contains(['\r', '\n']);
+        let is_plain = |mark: &str| {
+            mark.len() <= 1 && !mark.contains(|sign: char| sign.is_ascii_digit() || "\r\n-".contains(sign))
+        };
         let scanner = Scanner { delimiter: only.bytes().next()?, quote: self.quote.bytes().next() };
         (!is_special && self.escape.is_empty() && is_plain(only) && is_plain(&self.quote) && *only != self.quote)
             .then_some(scanner)

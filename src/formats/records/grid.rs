@@ -4,6 +4,7 @@ use super::Survey;
 use super::scan::{Cuts, Scanner};
 use super::syntax::{Records, Span};
 use crate::values::guess::Class;
+use crate::values::quick::{Fields, Short};
 
 /// Marks a row whose fields are among the spans, since the scanner could not tell them.
 const SPELT_OUT: u32 = 1 << 31;
@@ -144,6 +145,35 @@ impl<'a> Grid<'a> {
             #[inline(always)]
             move |first_field| self.field(*first_field, column),
         )
+    }
+}
+
+/// One column of a grid.
+pub struct Strip<'a> {
+    pub grid: &'a Grid<'a>,
+    pub column: usize,
+    /// Whether its fields may be read as they stand.
+    pub is_literal: bool,
+}
+
+impl Fields for Strip<'_> {
+    #[inline(always)]
+    fn glimpses(&self) -> impl ExactSizeIterator<Item = Option<Short<'_>>> {
+        let (bytes, Cuts { starts, count, .. }) = (self.grid.records.text.as_bytes(), &self.grid.cuts);
+        let starts = starts[..*count].get(self.column..).filter(|_| self.is_literal).unwrap_or_default();
+        self.grid.rows.iter().map(
+            #[inline(always)]
+            move |first| {
+                // A row that is spelt out lies past the end.
+                let [start, next] = *starts.get(*first as usize..*first as usize + 2)?.first_chunk()?;
+                Short::within(bytes, start as usize, (next - start - 1) as usize)
+            },
+        )
+    }
+
+    fn text(&self, row: usize) -> Option<&str> {
+        let span = self.grid.span(row, self.column);
+        (!span.escaped && span.class != Class::Error).then(|| span.raw(self.grid.records.text).unwrap_or_default())
     }
 }
 

@@ -5,14 +5,13 @@ use std::borrow::Cow;
 use polars::prelude::{IntoSeries, PlSmallStr, PolarsResult, StringChunked};
 use polars_arrow::array::MutableBinaryViewArray;
 
-use super::grid::{Grid, Wanted};
+use super::grid::{Grid, Strip, Wanted};
 use super::syntax::{Record, Records, Span};
 use super::{Survey, Syntax};
 use crate::formats::text::encoded;
 use crate::formats::{Batch, Findings, Part, Reason, io_problem};
 use crate::values::format::counted;
 use crate::values::guess::{Class, Guess};
-use crate::values::quick::Raw;
 use crate::values::{Computed, Fault, Scalar, Type, Values, code, places_of};
 
 impl Survey {
@@ -100,13 +99,11 @@ impl Survey {
 
     /// The values that take no thought, and the rows of the others.
     fn read_quickly(&self, grid: &Grid, at: usize, guess: &Guess) -> Option<(Values, Vec<usize>)> {
-        let (text, nulls) = (grid.records.text, &self.options.null_values);
-        if guess.kind == Type::TEXT {
-            return nulls.is_empty().then(|| texts(grid, at));
+        match guess.kind {
+            Type::TEXT => self.options.null_values.is_empty().then(|| texts(grid, at)),
+            _ if guess.read_quickly(&self.options.null_values[..])?.0.series.is_not_null().any() => None,
+            _ => guess.read_quickly(&Strip { grid, column: at, is_literal: true }),
         }
-        let nulls = nulls.iter().map(|null| (Raw { all: null, start: 0, end: null.len() }, Class::Bare));
-        let has_own_null = guess.read_quickly(nulls).is_none_or(|(read, _)| read.series.null_count() < read.len());
-        (!has_own_null).then(|| guess.read_quickly(grid.column(at).map(|span| (span.within(text), span.class))))?
     }
 
     fn read_carefully(&self, spans: impl Iterator<Item = Span>, text: &str, guess: &Guess) -> PolarsResult<Computed> {

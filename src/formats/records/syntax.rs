@@ -7,7 +7,6 @@ use super::{Delimited, Fixed, LineEnd, Tape};
 use crate::formats::Reason;
 use crate::formats::text::checked;
 use crate::values::guess::Class;
-use crate::values::quick::Raw;
 
 #[derive(Clone, Debug)]
 pub enum Syntax {
@@ -52,12 +51,6 @@ impl Span {
     #[inline(always)]
     pub fn raw(self, text: &str) -> Option<&str> {
         (!self.is_null()).then(|| self.shown(text))
-    }
-
-    /// As `shown`, but NULL is empty.
-    #[inline(always)]
-    pub fn within(self, all: &str) -> Raw<'_> {
-        Raw { all, start: self.start as usize, end: if self.is_beside { self.start } else { self.end } as usize }
     }
 
     pub fn shown(self, text: &str) -> &str {

@@ -14,7 +14,7 @@ pub struct Taped {
     pub columns: Option<Vec<(String, Option<Type>, bool)>>,
     /// The lines that took a value from a merged cell above them.
     pub filled: Vec<u64>,
-    /// Only its remarks and what was detected.
+    /// Only its remarks, what was detected, and whether it is partial.
     pub findings: Findings,
 }
 
@@ -41,6 +41,7 @@ impl Taped {
             .iter_mut()
             .zip(self.columns.iter().flatten())
             .for_each(|(column, own)| column.is_spare = own.2);
+        (findings.is_partial, findings.may_lack_columns) = (self.findings.is_partial, self.findings.is_partial);
         findings.remarks.splice(0..0, self.findings.remarks.iter().cloned());
         findings.detected.splice(0..0, self.findings.detected.iter().cloned());
         Ok(survey)

@@ -47,7 +47,7 @@ impl Outline {
     pub fn of(text: &Text, stopped: Stopped) -> Result<Self, Reason> {
         let (mut places, mut open, mut own_text) = (vec![Place { count: 1, ..Place::default() }], vec![0], None);
         let mut names = 0;
-        walk(text.source.reader(text.start), |event| {
+        let walked = walk(text.source.reader(text.start), |event| {
             let (parent, next) = (open[open.len() - 1], places.len());
             match event {
                 Event::Open(tag) => {
@@ -85,7 +85,8 @@ impl Outline {
                 )),
                 false => Ok(false),
             }
-        })?;
+        });
+        text.as_far_as_it_goes(walked)?;
         if places.len() == 1 { Err("it has no elements".to_owned()) } else { Ok(Self(places)) }
     }
 

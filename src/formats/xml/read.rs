@@ -31,7 +31,8 @@ pub fn declared_encoding(source: &Source) -> Result<&'static Encoding, Reason> {
 
 /// `rows` is the name of their element, or the end of its path.
 pub fn tape(text: &Text, rows: Option<&str>, flatten: bool, spool: &Spool, stopped: Stopped) -> Result<Taped, Reason> {
-    let (outline, mut findings) = (Outline::of(text, stopped)?, Findings::default());
+    let (outline, mut findings) =
+        (Outline::of(text, stopped)?, Findings { is_partial: text.source.is_cut(), ..Findings::default() });
     let end = match rows {
         Some(rows) => format!("/{}", rows.trim_matches('/')),
         None => likeliest(&outline, &mut findings).unwrap_or_default(),
@@ -44,7 +45,7 @@ pub fn tape(text: &Text, rows: Option<&str>, flatten: bool, spool: &Spool, stopp
     }
     let (source, taped) = spool.add(|out| {
         let (mut objects, mut around, mut open) = (Objects::new(out, flatten), vec![0], Vec::new());
-        walk(text.source.reader(text.start), |event| {
+        let walked = walk(text.source.reader(text.start), |event| {
             let inner = around[around.len() - 1];
             match &event {
                 Event::Open(tag) if open.is_empty() => {
@@ -59,7 +60,8 @@ pub fn tape(text: &Text, rows: Option<&str>, flatten: bool, spool: &Spool, stopp
                 add(&row, &outline.0[around.pop().unwrap_or(0)], &outline, &mut objects)?;
             }
             Ok(!open.is_empty())
-        })?;
+        });
+        text.as_far_as_it_goes(walked)?;
         Ok(objects.finish(findings))
     })?;
     let mut taped = taped(source);

@@ -71,7 +71,7 @@ impl Step for ReadJson {
             settings: format!("{wanted:?} {options:?} {encoding:?}"),
             open: &|file, opened| {
                 let wanted = Wanted { is_named_lines: Layout::by_name(file.name).is_some(), ..wanted.clone() };
-                let tape = || json::tape(&*file.text(encoding)?, &wanted, file.spool, file.stopped);
+                let tape = || json::tape(&file.text(encoding)?.head(file.head), &wanted, file.spool, file.stopped);
                 opened.add_tape(
                     None,
                     &*file.remembered((&wanted, encoding), tape, |taped| &taped.source)?,

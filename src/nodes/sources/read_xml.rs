@@ -66,7 +66,9 @@ impl Step for ReadXml {
             settings: format!("{wanted:?} {options:?}"),
             open: &|file, opened| {
                 let text = || file.text(chosen.map_or_else(|| xml::declared_encoding(&file.source), Ok)?);
-                let tape = || xml::tape(&*text()?, self.rows.as_deref(), self.flatten, file.spool, file.stopped);
+                let tape = || {
+                    xml::tape(&text()?.head(file.head), self.rows.as_deref(), self.flatten, file.spool, file.stopped)
+                };
                 opened.add_tape(None, &*file.remembered(wanted, tape, |taped| &taped.source)?, &options, file)
             },
             types: &self.types,

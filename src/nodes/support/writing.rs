@@ -35,7 +35,7 @@ pub struct Split {
 pub type Begin = Box<dyn Fn(&str, &Arc<dyn Drafting>) -> Result<Box<dyn Encoder>, Trouble> + Send>;
 
 pub fn outlet(path: &str, drafting: &Arc<dyn Drafting>) -> Result<Outlet, Trouble> {
-    Ok(Outlet::new(drafting.start(path)?.1))
+    Ok(drafting.outlet(drafting.start(path)?.1))
 }
 
 pub fn as_text(file: TextFile) -> Begin {

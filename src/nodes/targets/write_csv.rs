@@ -5,7 +5,7 @@ use encoding_rs::Encoding;
 use crate::formats::Source;
 use crate::formats::csv::{self, ColumnStyle, Doubts, Format, Marks, Writer};
 use crate::formats::text::{Unit, encoded, unescaped};
-use crate::formats::{Outlet, TextFile, Trouble};
+use crate::formats::{TextFile, Trouble};
 use crate::nodes::prelude::*;
 use crate::nodes::support::writing::{Begin, Split, as_text};
 use crate::values::Table;
@@ -296,7 +296,7 @@ fn lacking(rows: &Table, encoding: &'static Encoding) -> Trouble {
 fn appending(file: TextFile, marks: Marks) -> Begin {
     Box::new(move |path, drafting| {
         let (place, earlier) = drafting.extend(path, &[])?;
-        let (mut outlet, mut file) = (Outlet::new(place), file.clone());
+        let (mut outlet, mut file) = (drafting.outlet(place), file.clone());
         if let Some(earlier) = earlier.map(|earlier| Source::open(&earlier)).transpose()? {
             file.start = marks.carry_over(&earlier, file.start, &mut outlet)?;
         }

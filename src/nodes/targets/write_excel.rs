@@ -3,7 +3,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::formats::excel::{self, Look, MOST_ROWS, sheet_name_problem};
 use crate::formats::listing::extension_of;
-use crate::formats::{Encoder, Outlet, Source, Trouble};
+use crate::formats::{Encoder, Source, Trouble};
 use crate::nodes::prelude::*;
 use crate::nodes::support::headings::heading;
 use crate::nodes::support::writing::{Split, parted, unique};
@@ -124,13 +124,19 @@ impl Encoder for Book {
         // A workbook needs a sheet.
         sheets.extend((sheets.is_empty() && earlier.is_none()).then(|| (self.sheet.clone(), self.rows.clone())));
         let grafted =
-            excel::graft(earlier, &sheets, &self.look, Outlet::new(place)).map_err(|(at, trouble)| match trouble {
-                Trouble::Value { row, column, reason } => {
-                    let row = grouped(row as u64 + 1 + u64::from(self.look.has_header));
-                    format!("in row {row} of the sheet {}, column {}, {reason}", quoted(&sheets[at].0), quoted(&column))
+            excel::graft(earlier, &sheets, &self.look, self.drafting.outlet(place)).map_err(|(at, trouble)| {
+                match trouble {
+                    Trouble::Value { row, column, reason } => {
+                        let row = grouped(row as u64 + 1 + u64::from(self.look.has_header));
+                        format!(
+                            "in row {row} of the sheet {}, column {}, {reason}",
+                            quoted(&sheets[at].0),
+                            quoted(&column)
+                        )
                         .into()
+                    }
+                    other => other,
                 }
-                other => other,
             })?;
         let counts = [grafted.kept.as_text, grafted.kept.quotients, grafted.leaves_stale_results.into()];
         self.counters.iter().zip(counts).for_each(|(counter, count)| counter.add(count));

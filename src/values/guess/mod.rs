@@ -4,10 +4,12 @@ mod moments;
 mod numbers;
 mod reading;
 
+use std::borrow::Cow;
+
 use super::Type;
 use super::format::quoted;
 use super::parse::{self, DateOrder};
-use super::quick::Raw;
+use super::quick::{Fields, Short};
 use super::written::amount::{self, DecimalMark};
 use moments::Moments;
 use numbers::Numbers;
@@ -163,26 +165,42 @@ impl Evidence {
         }
     }
 
-    /// As `observe`, but a value that cannot show anything new is only counted.
-    pub fn observe_all<'a>(&mut self, cells: impl Iterator<Item = (Raw<'a>, Class)>) {
-        let mut seen = [(0, Class::Error); 64];
-        for (raw, class) in cells {
-            let shape = if self.numbers.is_ruled_out() { moments::shape(raw) } else { raw.shape() };
-            let place = |shape: u128| ((shape >> 64) as u64 ^ shape as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58;
-            if shape.is_some_and(|shape| seen[place(shape) as usize] == (shape, class)) {
-                self.values += 1;
+    /// As `observe` for each row, but a value that cannot show anything new is only counted.
+    /// `cell` gives the value of a row, unless it is NULL.
+    pub fn observe_all<'a>(&mut self, fields: &impl Fields, cell: &dyn Fn(usize) -> Option<(Cow<'a, str>, Class)>) {
+        let (mut seen, mut count) = ([(0, Class::Error); 64], 0);
+        let place =
+            |shape: u128| (((shape >> 64) as u64 ^ shape as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58) as usize;
+        let mut has_numbers = !self.numbers.is_ruled_out();
+        for (row, glimpse) in fields.glimpses().enumerate() {
+            let known = match glimpse {
+                Some(glimpse) if has_numbers => glimpse.shape(),
+                Some(glimpse) => moments::shape(glimpse),
+                None => None,
+            };
+            if known.is_some_and(|shape| seen[place(shape)] == (shape, Class::Bare)) {
+                count += 1;
                 continue;
             }
-            let (before, had_numbers) = (self.values, !self.numbers.is_ruled_out());
-            self.observe(raw.text(), class);
+            let Some((text, class)) = cell(row) else { continue };
+            let shape = Short::read(&text, |short| if has_numbers { short.shape() } else { moments::shape(short) });
+            if shape.is_some_and(|shape| seen[place(shape)] == (shape, class)) {
+                count += 1;
+                continue;
+            }
+            self.values += std::mem::take(&mut count);
+            let before = self.values;
+            self.observe(&text, class);
             if self.is_text() {
                 return;
             }
-            let is_telling = !had_numbers || !self.numbers.is_ruled_out() && numbers::is_told_by_shape(raw.text());
+            let had_numbers = std::mem::replace(&mut has_numbers, !self.numbers.is_ruled_out());
+            let is_telling = !had_numbers || has_numbers && numbers::is_told_by_shape(&text);
             if let Some(shape) = shape.filter(|_| is_telling && self.values > before) {
-                seen[place(shape) as usize] = (shape, class);
+                seen[place(shape)] = (shape, class);
             }
         }
+        self.values += count;
     }
 
     pub fn sort_of(text: &str, class: Class) -> Sort {

@@ -2,7 +2,7 @@
 
 use super::{Doubt, Guess, Habits};
 use crate::values::parse::{self, DateOrder, Moment};
-use crate::values::quick::Raw;
+use crate::values::quick::Short;
 use crate::values::written::loosely;
 use crate::values::{Type, calendar};
 
@@ -39,15 +39,15 @@ fn is_iso(text: &str) -> bool {
 }
 
 /// The same for two dates if they show the same. It is unlike the shape of any number, whose length is never 0.
-#[inline]
-pub fn shape(raw: Raw) -> Option<u128> {
-    let (bytes, day_first) = (&raw.all.as_bytes()[raw.start..raw.end], raw.datetime(Some(DateOrder::Dmy)));
-    let is_iso = bytes.get(4) == Some(&b'-') && bytes.get(7) == Some(&b'-');
-    let month_first = if is_iso { day_first } else { raw.datetime(Some(DateOrder::Mdy)) };
+#[inline(always)]
+pub fn shape(short: Short) -> Option<u128> {
+    let (bytes, day_first) = (short.bytes(), short.datetime(Some(DateOrder::Dmy)));
+    let starts_with_year = bytes.get(2).is_some_and(u8::is_ascii_digit);
+    let month_first = if starts_with_year { day_first } else { short.datetime(Some(DateOrder::Mdy)) };
     day_first.or(month_first)?;
     let facts = [day_first.is_some(), month_first.is_some(), day_first == month_first, bytes.len() > 10];
     let [a, b, c, d] = facts.map(u8::from);
-    let mark = if bytes[2].is_ascii_digit() { !bytes[4] } else { bytes[2] };
+    let mark = if starts_with_year { !bytes[4] } else { bytes[2] };
     Some(u128::from(u64::from_le_bytes([0, a, b, c, d, mark, 0, 0])))
 }
 

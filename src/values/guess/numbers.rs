@@ -119,9 +119,9 @@ impl Default for Numbers {
     }
 }
 
-/// Of its digits, only whether the first and the last are 0 must count, and [`Raw::shape`] must show that.
+/// Of its digits, only whether the first and the last are 0 must count, and [`Short::shape`] must show that.
 ///
-/// [`Raw::shape`]: crate::values::quick::Raw::shape
+/// [`Short::shape`]: crate::values::quick::Short::shape
 pub fn is_told_by_shape(number: &str) -> bool {
     let is_digit = |byte: u8| byte.is_ascii_digit();
     !number.contains(['e', 'E']) && number.bytes().take(2).any(is_digit) && number.bytes().rev().take(2).any(is_digit)

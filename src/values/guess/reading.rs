@@ -9,7 +9,7 @@ use super::{Class, Doubt, Evidence, Habits, is_null_word};
 use crate::values::convert::{Rules, from_text};
 use crate::values::nested::json_text;
 use crate::values::parse::{self, DateOrder};
-use crate::values::quick::Raw;
+use crate::values::quick::{Fields, Short};
 use crate::values::written::amount::{self, DecimalMark};
 use crate::values::written::any_moment;
 use crate::values::{Computed, Fault, Field, Type, Values, Width, calendar, code, compute, format};
@@ -72,10 +72,7 @@ impl Guess {
 
     /// Reads the values that have one of the commonest spellings, and gives the rows of the others, which are left NULL.
     /// `None` if the type has no such spelling.
-    pub fn read_quickly<'a>(
-        &self,
-        cells: impl ExactSizeIterator<Item = (Raw<'a>, Class)>,
-    ) -> Option<(Values, Vec<usize>)> {
+    pub fn read_quickly(&self, fields: &(impl Fields + ?Sized)) -> Option<(Values, Vec<usize>)> {
         let (kind, order) = (self.kind, self.date_order);
         let point = match self.mark {
             None if self.is_respelt && kind.is_number() => return None,
@@ -83,16 +80,37 @@ impl Guess {
             _ => b'.',
         };
         let (plain, others) = match kind {
-            Type::INTEGER => quickly::<Int64Type>(cells, Raw::integer),
+            Type::INTEGER => quickly::<Int64Type>(
+                fields,
+                #[inline(always)]
+                |short| short.integer(),
+            ),
             Type::Integer(width) if width != Width::UI8 => {
-                quickly::<Int64Type>(cells, |raw| raw.integer().filter(|integer| width.holds((*integer).into())))
+                quickly::<Int64Type>(fields, |short| short.integer().filter(|integer| width.holds((*integer).into())))
             }
             Type::Decimal(own) => {
-                quickly::<Int128Type>(cells, |raw| raw.decimal(point, own.scale).filter(|digits| own.holds(*digits)))
+                let (scale, bound) = (own.scale, own.bound());
+                quickly::<Int128Type>(
+                    fields,
+                    #[inline(always)]
+                    move |short| short.decimal(point, scale).filter(|digits| digits.abs() < bound),
+                )
             }
-            Type::Float => quickly::<Float64Type>(cells, |raw| raw.float(point)),
-            Type::Date => quickly::<Int32Type>(cells, |raw| raw.date(order)),
-            Type::DATETIME => quickly::<Int64Type>(cells, |raw| raw.datetime(order)),
+            Type::Float => quickly::<Float64Type>(
+                fields,
+                #[inline(always)]
+                move |short| short.float(point),
+            ),
+            Type::Date => quickly::<Int32Type>(
+                fields,
+                #[inline(always)]
+                move |short| short.date(order),
+            ),
+            Type::DATETIME => quickly::<Int64Type>(
+                fields,
+                #[inline(always)]
+                move |short| short.datetime(order),
+            ),
             _ => return None,
         };
         let values = match kind {
@@ -161,21 +179,28 @@ impl Guess {
 }
 
 #[inline(never)]
-fn quickly<'a, T: PolarsNumericType>(
-    cells: impl ExactSizeIterator<Item = (Raw<'a>, Class)>,
-    read: impl Fn(Raw<'a>) -> Option<T::Native>,
+fn quickly<T: PolarsNumericType>(
+    fields: &(impl Fields + ?Sized),
+    read: impl Fn(Short) -> Option<T::Native> + Copy,
 ) -> (Series, Vec<usize>)
 where
     ChunkedArray<T>: IntoSeries,
 {
-    let (rows, mut known, mut others) = (cells.len(), None, Vec::new());
-    let values = cells.enumerate().map(|(row, (raw, class))| {
-        read(raw).filter(|_| class != Class::Error).unwrap_or_else(|| {
-            known.get_or_insert_with(|| MutableBitmap::from_len_set(rows)).set(row, false);
-            others.extend((raw.start < raw.end || class == Class::Error).then_some(row));
-            T::Native::default()
-        })
+    let (mut values, mut missed) = (vec![T::Native::default(); fields.glimpses().len()], Vec::new());
+    for (row, (value, glimpse)) in values.iter_mut().zip(fields.glimpses()).enumerate() {
+        match glimpse.and_then(read) {
+            Some(own) => *value = own,
+            None => missed.push(row),
+        }
+    }
+    let mut known = (!missed.is_empty()).then(|| MutableBitmap::from_len_set(values.len()));
+    missed.retain(|row| {
+        let text = fields.text(*row);
+        let own = text.filter(|text| !text.is_empty()).and_then(|text| Short::read(text, read));
+        known.iter_mut().for_each(|known| known.set(*row, own.is_some()));
+        values[*row] = own.unwrap_or_default();
+        own.is_none() && text != Some("")
     });
-    let values = values.collect();
-    (ChunkedArray::<T>::from_vec_validity(PlSmallStr::EMPTY, values, known.map(Into::into)).into_series(), others)
+    let known = known.filter(|known| known.unset_bits() > 0).map(Into::into);
+    (ChunkedArray::<T>::from_vec_validity(PlSmallStr::EMPTY, values, known).into_series(), missed)
 }

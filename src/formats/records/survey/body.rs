@@ -8,12 +8,10 @@ use super::Survey;
 use crate::flow::rows_per_batch;
 use crate::formats::records::bottom::{self, Bottom, Tally};
 use crate::formats::records::chunks::{Chunk, Chunker};
-use crate::formats::records::grid::{Grid, Wanted};
-use crate::formats::records::syntax::Span;
+use crate::formats::records::grid::{Grid, Strip, Wanted};
 use crate::formats::records::{Row, Stopped, check_stop};
 use crate::formats::{Column, Content, Reason};
 use crate::values::guess::Evidence;
-use crate::values::quick::Raw;
 use crate::values::written::amount::DecimalMark;
 
 const BYTES_PER_ROW_OF_A_BATCH: usize = 64;
@@ -28,7 +26,7 @@ impl Survey {
         rows: Option<usize>,
         stopped: Stopped,
     ) -> Result<(), Reason> {
-        let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 4 } else { 1 };
+        let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 8 } else { 1 };
         // The last rows are held back until it is known which of them are data.
         let tail = (64 << 10) + 4096 * self.options.skip_footer.unwrap_or(0) as u64;
         let (start, mut has_bottom) = (chunker, false);
@@ -49,6 +47,9 @@ impl Survey {
             }
             while round.len() < 2 * rayon::current_num_threads() && !enough(&chunker) {
                 if !has_bottom && chunker.left() <= tail + size as u64 {
+                    if chunker.source.is_cut() {
+                        return Err("more of it is needed".to_owned());
+                    }
                     chunker.end = self.read_bottom(start, chunker, first_rows, stopped)?;
                     has_bottom = true;
                 }
@@ -84,7 +85,7 @@ impl Survey {
     /// Takes some chunks side by side, on the guess that the line ends between them lie outside quotes.
     /// Returns whether that held for all, and the last rows are still far off.
     fn guess_round(&mut self, chunker: &mut Chunker, size: usize, tail: u64) -> Result<bool, Reason> {
-        let (count, mut cuts) = (16 * rayon::current_num_threads(), vec![chunker.at]);
+        let (count, mut cuts) = (8 * rayon::current_num_threads(), vec![chunker.at]);
         while let Some(near) = cuts.last().map(|cut| cut + size as u64).filter(|_| cuts.len() <= count)
             && let Some(cut) = chunker.line_start_after(near)?.filter(|cut| cut + tail < chunker.end)
         {
@@ -162,14 +163,10 @@ impl Survey {
         let (text, wanted) = (records.text, Wanted { most: usize::MAX, flawed: self.options.keep_flawed_rows });
         let grid = Grid::new(self, records, wanted);
         for (column, evidence) in &mut open {
-            // The spans are read as they stand up to the first that needs more.
-            let (is_plain, mut done) = (|span: &Span| !span.escaped && self.options.null_values.is_empty(), 0);
-            let plain = grid.column(*column).take_while(is_plain).inspect(|_| done += 1);
-            evidence.observe_all(plain.filter(|span| !span.is_null()).map(|span| (span.within(text), span.class)));
-            if !evidence.is_text() {
-                let cells: Vec<_> = grid.column(*column).skip(done).filter_map(|span| self.cell(span, text)).collect();
-                evidence.observe_all(cells.iter().map(|(all, class)| (Raw { all, start: 0, end: all.len() }, *class)));
-            }
+            // What stands for NULL can have the shape of a value.
+            let is_literal = !self.options.null_values.concat().contains(|sign: char| sign.is_ascii_digit());
+            let strip = Strip { grid: &grid, column: *column, is_literal };
+            evidence.observe_all(&strip, &|row| self.cell(grid.span(row, *column), text));
         }
         Ok(open)
     }

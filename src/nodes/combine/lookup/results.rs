@@ -1,6 +1,6 @@
 //! The columns that a lookup adds, and what no match or several make of them.
 
-use polars::prelude::{DataType, IDX_DTYPE};
+use polars::prelude::{ChunkAgg, DataType, IDX_DTYPE};
 
 use super::settings::{Lookup, NoMatch, Several};
 use crate::nodes::prelude::*;
@@ -119,7 +119,9 @@ impl Results {
             };
             Some(RowFault { row, blame, fault: Fault::new(code, message) })
         };
-        let mut faults: Vec<RowFault> = matches.idx()?.iter().enumerate().filter_map(fault).collect();
+        let is_plain = matches.idx()?.max().is_none_or(|most| most < 2) && !(self.must_match && matches.has_nulls());
+        let mut faults: Vec<RowFault> =
+            if is_plain { Vec::new() } else { matches.idx()?.iter().enumerate().filter_map(fault).collect() };
         let mut sound = vec![true; batch.height()];
         faults.iter().for_each(|fault| sound[fault.row] = false);
         let mut columns = Vec::new();

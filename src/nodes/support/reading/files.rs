@@ -95,7 +95,7 @@ impl Finder<'_, '_> {
         if source.length() > MOST_LIST_BYTES {
             return Err(format!("a list of files can be at most {} MB long", MOST_LIST_BYTES >> 20));
         }
-        let bytes = Text::decode(source, encoding_rs::UTF_8, &Spool::default())?.opening(usize::MAX)?;
+        let bytes = Text::decode(source, encoding_rs::UTF_8, None, &Spool::default())?.opening(usize::MAX)?;
         let text = checked(&bytes, 1, line_feeds).map_err(|_| "the list is not UTF-8 text")?;
         let lines = text.lines().map(|line| line.trim().trim_matches('"')).filter(|line| !line.is_empty());
         let beside = |line: &str| {

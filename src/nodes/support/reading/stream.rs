@@ -40,11 +40,12 @@ type Addition = Option<fn(&Piece) -> Option<&str>>;
 impl Reading<'_> {
     /// Gives the node its main output, and `errors`.
     pub fn lower(self, context: &mut Context) -> Result<(), Diagnostic> {
-        let columns = self.columns(context)?;
         let findings = self.pieces.iter().map(|piece| piece.part.findings());
+        context.lowered.may_lack_columns = findings.clone().any(|findings| findings.may_lack_columns);
         let mut open = findings.filter(|findings| findings.is_partial).flat_map(|findings| &findings.columns);
-        context.lowered.provisional =
-            open.any(|column| matches!(&column.content, Content::Guessed(evidence) if !evidence.is_text()));
+        context.lowered.provisional = context.lowered.may_lack_columns
+            || open.any(|column| matches!(&column.content, Content::Guessed(evidence) if !evidence.is_text()));
+        let columns = self.columns(context)?;
         let blame = |column: Option<&str>| Blame {
             property: column
                 .filter(|name| self.types.types.contains_key(*name))

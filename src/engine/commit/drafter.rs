@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
 use std::path::PathBuf;
 
-use super::Control;
 use super::drafts::are_apart;
+use crate::engine::Control;
+use crate::formats::{Flusher, Outlet};
 use crate::nodes::Drafting;
 use crate::package::Diagnostic;
 use crate::paths::{self, cannot_write};
@@ -13,7 +14,7 @@ use crate::paths::{self, cannot_write};
 pub struct Drafter {
     pub control: Control,
     pub folder: PathBuf,
-    pub for_real: bool,
+    pub flusher: Flusher,
     pub node: String,
     /// The nodes whose files it may write again.
     pub earlier: HashSet<String>,
@@ -28,7 +29,7 @@ impl Drafter {
         if let Some((other, _)) = drafts.writers(&target).iter().find(is_rival) {
             return Err(Diagnostic::error(writes_too(other, path, !sheets.is_empty())));
         }
-        let started = drafts.start(&self.node, path, target.clone(), self.for_real);
+        let started = drafts.start(&self.node, path, target.clone());
         drafts.claim(target, &self.node, sheets);
         started.map_err(|error| Diagnostic::error(cannot_write(path, &error)))
     }
@@ -49,9 +50,16 @@ impl Drafting for Drafter {
         Ok((self.draft(path, sheets)?.1, earlier))
     }
 
+    fn outlet(&self, place: PathBuf) -> Outlet {
+        Outlet::new(place, self.flusher.clone())
+    }
+
     fn seal(&self, path: &str, rows: u64) -> Result<(), Diagnostic> {
-        let place = self.control.drafts().count(&self.node, path, rows).filter(|_| self.for_real);
+        let place = self.control.drafts().count(&self.node, path, rows);
         let synced = place.map(|place| OpenOptions::new().write(true).open(place)?.sync_all());
-        synced.transpose().map(drop).map_err(|error| Diagnostic::error(cannot_write(path, &error)))
+        synced
+            .transpose()
+            .and_then(|_| self.flusher.wait())
+            .map_err(|error| Diagnostic::error(cannot_write(path, &error)))
     }
 }

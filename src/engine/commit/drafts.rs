@@ -1,0 +1,176 @@
+//! The files that a run has written and not yet put in place.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use super::journal::{Journal, Turn};
+use super::swaps::{Swap, Swaps};
+use crate::formats::Stamp;
+use crate::package::Diagnostic;
+use crate::paths::cannot_write;
+use crate::replacing;
+
+struct Draft {
+    written: Written,
+    target: PathBuf,
+    file: TempPath,
+}
+
+#[derive(Default)]
+pub struct Drafts {
+    drafts: Vec<Draft>,
+    /// The place among those of the last for each target, and for each node and path.
+    latest: HashMap<PathBuf, usize>,
+    by_path: HashMap<(String, String), usize>,
+    /// The nodes that write each file, with their sheets if they write no more than those.
+    writers: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
+    /// The files whose content goes on in a draft, each as it was found.
+    pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
+    /// The package's folder, if the drafts are meant to be committed.
+    folder: Option<PathBuf>,
+    journal: Option<Journal>,
+    turn: Option<Turn>,
+    abandoned: bool,
+    committed: bool,
+}
+
+#[derive(Clone)]
+pub struct Written {
+    pub node: String,
+    /// As the package spells it.
+    pub path: String,
+    /// Those in this file, if its node has counted them.
+    pub rows: Option<u64>,
+}
+
+/// Whether two nodes write different sheets of one workbook.
+pub fn are_apart(own: &[String], others: &[String]) -> bool {
+    let is_shared =
+        |sheet: &String| !sheet.is_empty() && others.iter().any(|other| other.to_lowercase() == sheet.to_lowercase());
+    !own.is_empty() && !others.is_empty() && !own.iter().any(is_shared)
+}
+
+/// Which node's file could not be put in place, and why.
+pub struct Refusal {
+    pub node: String,
+    pub message: String,
+    /// Not all of the other files could be put back.
+    pub is_partial: bool,
+}
+
+impl Drafts {
+    /// From here on they lie beside their targets, and not in the system's folder for temporary files.
+    pub fn mean_to_commit(&mut self, package_folder: &Path) {
+        self.folder = Some(package_folder.to_owned());
+    }
+
+    /// `path` is how messages name it. Returns the file, and where it lies.
+    pub fn start(&mut self, node: &str, path: &str, target: PathBuf) -> io::Result<(File, PathBuf)> {
+        if self.abandoned {
+            return Err(io::Error::other("the run was stopped"));
+        }
+        let (handle, file) = match &self.folder {
+            Some(folder) => {
+                let journal = self.journal.get_or_insert_with(|| Journal::begin(folder));
+                replacing::check_replaceable(&target).and_then(|_| replacing::check_unlocked(&target))?;
+                journal.note_folder(replacing::nearest_folder(&target)?)?;
+                let mut draft = replacing::draft_for(&target, &journal.prefix, ".tmp")?;
+                // The journal removes it, unless a later run will need it.
+                draft.disable_cleanup(true);
+                draft.into_parts()
+            }
+            None => NamedTempFile::new()?.into_parts(),
+        };
+        let (place, written) =
+            (file.to_path_buf(), Written { node: node.to_owned(), path: path.to_owned(), rows: None });
+        self.latest.insert(target.clone(), self.drafts.len());
+        self.by_path.insert((node.to_owned(), path.to_owned()), self.drafts.len());
+        self.drafts.push(Draft { written, target, file });
+        Ok((handle, place))
+    }
+
+    pub fn claim(&mut self, target: PathBuf, node: &str, sheets: &[String]) {
+        self.writers.entry(target).or_default().push((node.to_owned(), sheets.to_vec()));
+    }
+
+    pub fn writers(&self, target: &Path) -> &[(String, Vec<String>)] {
+        self.writers.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where a file's content is by now, if it has any. No other run may change it from here on.
+    pub fn build_on(&mut self, target: PathBuf) -> Option<PathBuf> {
+        self.latest.get(&target).map(|at| self.drafts[*at].file.to_path_buf()).or_else(|| {
+            let stamp = Stamp::of(&target).ok();
+            self.builds_on.push((target.clone(), stamp));
+            stamp.map(|_| target)
+        })
+    }
+
+    pub fn replaces(&self, target: &Path) -> bool {
+        self.latest.contains_key(target)
+    }
+
+    /// Notes the rows of a node's last draft for a path. Gives where that lies, if it is meant to be committed.
+    pub fn count(&mut self, node: &str, path: &str, rows: u64) -> Option<PathBuf> {
+        let draft = &mut self.drafts[*self.by_path.get(&(node.to_owned(), path.to_owned()))?];
+        draft.written.rows = Some(rows);
+        self.folder.as_ref().map(|_| draft.file.to_path_buf())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.drafts.is_empty()
+    }
+
+    /// Each file that nodes which are `earlier` have written, and where to read it as the last of them left it.
+    pub fn pending(&self, earlier: &HashSet<&str>) -> HashMap<PathBuf, PathBuf> {
+        let drafts = self.drafts.iter().filter(|draft| earlier.contains(draft.written.node.as_str()));
+        drafts.map(|draft| (draft.target.clone(), draft.file.to_path_buf())).collect()
+    }
+
+    /// Removes the drafts, and lets other runs commit.
+    pub fn discard(&mut self) {
+        *self = Self { abandoned: self.abandoned, committed: self.committed, ..Self::default() };
+    }
+
+    /// Removes the drafts and refuses any more. Returns false if they were committed already.
+    pub fn abandon(&mut self) -> bool {
+        self.abandoned = true;
+        self.discard();
+        !self.committed
+    }
+
+    /// `None` while another run commits. See [`take_turn`](super::take_turn).
+    pub(super) fn try_turn(&mut self, folder: &Path) -> Option<Vec<Diagnostic>> {
+        Some(if self.abandoned { Vec::new() } else { self.turn.insert(Turn::try_take(folder)?).recover(folder) })
+    }
+
+    /// Returns the files, or `None` if the run was stopped first.
+    pub fn commit(&mut self, messages: &mut Vec<Diagnostic>) -> Result<Option<Vec<Written>>, Refusal> {
+        if self.abandoned {
+            return Ok(None);
+        }
+        if let Some(journal) = &mut self.journal {
+            let last = self.drafts.iter().enumerate().filter(|(at, draft)| self.latest[&draft.target] == *at);
+            let last: Vec<&Draft> = last.map(|(_, draft)| draft).collect();
+            let refusal = |at: usize, error: io::Error, trouble: Option<String>| {
+                let (Written { node, path, .. }, is_partial) = (last[at].written.clone(), trouble.is_some());
+                Refusal { node, message: cannot_write(&path, &error) + &trouble.unwrap_or_default(), is_partial }
+            };
+            let prepare = |(at, draft): (usize, &&Draft)| {
+                Swap::prepare(&draft.file, &draft.target, at + 1 < last.len()).map_err(|error| refusal(at, error, None))
+            };
+            let swaps = Swaps(last.iter().enumerate().map(prepare).collect::<Result<_, _>>()?);
+            let finished = journal.decide(&swaps).map_err(|error| (0, error)).and_then(|()| swaps.finish(false));
+            // A refusal stands as much as a commit does, so a stop must not take its place.
+            self.committed = true;
+            let remarks = finished.map_err(|(at, error)| refusal(at, error, journal.undo(&swaps)))?;
+            messages.extend(remarks.into_iter().map(Diagnostic::warning));
+        }
+        self.committed = true;
+        Ok(Some(self.drafts.iter().map(|draft| draft.written.clone()).collect()))
+    }
+}
