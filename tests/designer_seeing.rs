@@ -236,13 +236,25 @@ fn a_menu_that_the_pointer_opens_takes_the_arrow_keys() {
 }
 
 #[test]
-fn a_type_that_a_late_row_changes_is_shown_after_the_run() {
+fn a_type_that_a_late_row_changes_is_corrected_in_view() {
     let folder = Folder::with(&[
         node("rows", "read_csv", "path = 'in.csv'"),
         node("it", "filter", "input = 'rows'; condition = 'code = 3'"),
     ])
-    .file("in.csv", format!("code,pad\n{}x9,\n", format!("3,{}\n", "p".repeat(100)).repeat(25_000)));
-    let mut window = Window::open(&folder, Some(PACKAGE));
-    window.key(NONE, Key::F5);
-    window.expect(&["code: 25,000 valid, 1 error, 0 empty"]);
+    .file("in.csv", format!("code,pad\n{}x9,p\n", format!("3,{}\n", "p".repeat(100)).repeat(25_000)));
+    let mut window = Window::at(&folder, "rows");
+    assert!(window.mentions("Later rows have corrected the first guess: \"code\" is text, not integer."));
+    window.click("Node it");
+    assert!(window.mentions("A value of type text cannot be compared with integer"));
+}
+
+#[test]
+fn the_canvas_marks_the_inputs_that_are_waited_for() {
+    let steps = [
+        node("sorted", "sort", "input = 'rows'; by = ['n']"),
+        node("found", "lookup", "input = 'sorted'; reference = 'rows'; on = ['n']"),
+    ];
+    let window = Window::at(&numbers(3, &steps), "rows");
+    let marks: Vec<String> = window.labels().into_iter().filter(|label| label.contains("waits for")).collect();
+    assert_eq!(marks, ["sorted waits for all of input", "found waits for all of reference"]);
 }

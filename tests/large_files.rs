@@ -108,3 +108,37 @@ fn a_run_that_is_stopped_midway_leaves_nothing() {
     assert_mentions(String::from_utf8_lossy(&output.stdout).lines().last().unwrap(), &["\"status\":\"stopped\""]);
     assert_eq!(folder.names(), ["in.csv", PACKAGE]);
 }
+
+#[test]
+fn a_sample_reads_only_the_start_of_a_file_in_any_text_format() {
+    let lines = |line: fn(usize) -> String| (1..=ROWS).map(line).collect::<String>();
+    let object = |row| format!("{{\"id\": {row}, \"note\": \"{row:090}x\"}}\n");
+    let element = |row| format!("<row><id>{row}</id><note>{row:090}x</note></row>\n");
+    let csv = format!("id,note\n{}0.5,x\n", lines(|row| format!("{row},{row:090}x\n")));
+    let files = [
+        ("in.csv.gz", gzipped(csv.as_bytes())),
+        ("in.csv", [0xFF, 0xFE].into_iter().chain(csv.encode_utf16().flat_map(u16::to_le_bytes)).collect()),
+        ("in.jsonl", (lines(object) + "{\"id\": 0.5}").into()),
+        ("in.json", format!("{{\"rows\": [{}{{\"id\": 0.5}}]}}", lines(object).replace('\n', ",\n")).into()),
+        ("in.xml", format!("<rows>{}<row><id>0.5</id></row></rows>", lines(element)).into()),
+    ];
+    for (name, content) in files {
+        let (folder, session) = (source_of(name, "", content), Session::default());
+        let preview = |sample| {
+            let preview = folder.preview_in(&session, "in", sample, &Control::default()).unwrap();
+            (preview.total_rows, preview.sampled, preview.table.schema.get("id").unwrap().kind.to_string())
+        };
+        assert_eq!(preview(Some(100)), (100, true, "integer".to_owned()), "{name}");
+        assert_eq!(preview(Some(ROWS - 5)).0, ROWS as u64 - 5, "{name}");
+        assert_eq!(preview(None), (ROWS as u64 + 1, false, "decimal(18,1)".to_owned()), "{name}");
+    }
+}
+
+#[test]
+fn a_field_that_only_late_rows_have_can_be_used() {
+    let rows: String = (1..=ROWS).map(|row| format!("{{\"id\": {row}, \"note\": \"{row:090}x\"}}\n")).collect();
+    let folder = source_of("in.jsonl", "", rows + "{\"id\": 0, \"late\": 7}");
+    folder.write(PACKAGE, folder.read(PACKAGE) + &node("kept", "filter", "input = 'in'; condition = 'late = 7'"));
+    assert_eq!((folder.flumen(&["check", PACKAGE]).code, folder.flumen(&["preview", PACKAGE, "kept"]).code), (0, 0));
+    assert_eq!(folder.run().rows("kept"), Some(1));
+}

@@ -23,6 +23,8 @@ mod editing;
 mod engine;
 mod expression_laws;
 mod expressions;
+#[cfg(unix)]
+mod failures;
 mod file_limits;
 mod functions;
 mod kinds;
@@ -42,6 +44,8 @@ mod round_trips;
 #[cfg(feature = "gui")]
 mod row_set_editors;
 mod samples;
+mod scale;
+mod shortcuts;
 mod stored;
 mod support;
 mod switching_off;

@@ -217,10 +217,10 @@ impl<'a> Checker<'a> {
 
     fn note_waits(&mut self, planned: &Planned, inputs: &[Stream], lowered: &Lowered) {
         let first = planned.outputs.first().map_or(MAIN, |output| &output.name);
-        let output = lowered.outputs.iter().find(|(name, _)| name == first);
+        let waits = lowered.outputs.iter().find(|(name, _)| name == first).map(|(_, rows)| rows.frame.waits_for());
         let waited = planned.live_wires().zip(inputs).filter(|(wire, input)| {
             planned.step.as_ref().is_some_and(|step| step.holds(wire.input))
-                || output.is_some_and(|(_, output)| output.frame.waits_for(&input.frame))
+                || waits.as_ref().is_some_and(|waits_for| waits_for(&input.frame))
         });
         let mut waited: Vec<_> = waited.map(|(wire, _)| wire.input).collect();
         waited.dedup();

@@ -144,9 +144,8 @@ fn compute(
         {
             sampled |= earlier.sampled;
             frozen.extend(earlier.frozen.iter().cloned());
-            messages.extend(
-                earlier.messages.iter().filter(|message| !messages.contains(*message)).cloned().collect::<Vec<_>>(),
-            );
+            let is_new = |message: &&Diagnostic| messages.is_empty() || !messages.contains(*message);
+            messages.extend(earlier.messages.iter().filter(is_new).cloned().collect::<Vec<_>>());
         }
         messages.extend(
             execution.messages.iter().filter(|message| message.node.as_deref() == Some(planned.name())).cloned(),

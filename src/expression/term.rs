@@ -279,7 +279,7 @@ impl Term {
                 }
                 let mut computed = match columns {
                     Some(kernel) => kernel(&values)?,
-                    None => down_the_batch(self.kind, &values, kinds, &reach.rows, row)?,
+                    None => down_the_batch(self.kind, &values, kinds, &reach.rows, &**row)?,
                 };
                 computed.faults.retain(|(row, _)| reach.rows.get(*row) == Some(true));
                 Ok(computed.after(faults))

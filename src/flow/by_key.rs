@@ -4,6 +4,7 @@
 //! merged by those numbers, so that they come in the same order as if all had fitted.
 
 use polars::prelude::*;
+use rayon::prelude::*;
 
 use super::runs::Runs;
 use super::{Batches, Done, Name, SortBy, Store, frames};
@@ -23,7 +24,7 @@ pub type Give<'a> = &'a mut dyn FnMut(DataFrame) -> Done<()>;
 /// `work` must give its rows in the order of their positions, where NULL comes last.
 pub fn by_key<const INPUTS: usize>(
     inputs: [(Store, &[Name]); INPUTS],
-    mut work: impl FnMut([Store; INPUTS], Give) -> Done<()>,
+    work: impl Fn([Store; INPUTS], Give) -> Done<()> + Sync,
 ) -> Done<Batches> {
     let (space, bytes) = (inputs[INPUTS - 1].0.space().clone(), inputs[INPUTS - 1].0.bytes());
     let count = bytes.div_ceil(space.portion()).clamp(1, MOST_PARTS);
@@ -32,12 +33,8 @@ pub fn by_key<const INPUTS: usize>(
         parts.push(dealt(rows, keys, position(input), count)?.into_iter());
         order = order.then(position(input), false, true);
     }
-    let mut runs = Runs::new(&space, order, count);
-    while let Ok(own) = parts.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>().try_into() {
-        runs.begin();
-        work(own, &mut |rows| runs.push(&rows))?;
-    }
-    Ok(runs.merged())
+    let parts = std::iter::from_fn(|| parts.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>().try_into().ok());
+    Runs::new(&space, order, count).merged(parts, |own, run| work(own, &mut |rows| run.push(&rows)))
 }
 
 fn dealt(rows: Store, keys: &[Name], position: Name, count: usize) -> Done<Vec<Store>> {
@@ -50,9 +47,9 @@ fn dealt(rows: Store, keys: &[Name], position: Name, count: usize) -> Done<Vec<S
         let hashes = Encoded::new(&frames::columns(&rows, keys)?, rows.height())?.hashes();
         let own_parts: Vec<IdxSize> = hashes.into_iter().map(|hash| (hash % count as u64) as IdxSize).collect();
         let rows = frames::extended(rows, vec![numbers.into_column()])?;
-        for (part, own) in parts.iter_mut().zip(Members::new(&own_parts, count).each()) {
-            part.push(&frames::gathered(&rows, &frames::positions(own))?)?;
-        }
+        let members = Members::new(&own_parts, count);
+        let each = parts.par_iter_mut().enumerate();
+        each.try_for_each(|(at, part)| part.push(&frames::gathered(&rows, &frames::positions(members.of(at)))?))?;
     }
     Ok(parts)
 }

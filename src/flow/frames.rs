@@ -1,7 +1,7 @@
 //! Work on one batch. Polars' own methods for a whole frame would hand each column to another thread.
 
 use polars::prelude::*;
-use polars_arrow::array::{BinaryViewArrayGeneric, ViewType};
+use polars_arrow::array::{Array, BinaryViewArrayGeneric, MutableBinaryViewArray, Utf8ViewArray, ViewType};
 
 use super::{Name, rows_per_batch};
 
@@ -37,16 +37,31 @@ pub fn gathered(frame: &DataFrame, rows: &IdxCa) -> PolarsResult<DataFrame> {
     mapped(frame, rows.len(), |column| column.take(rows))
 }
 
-/// As `gathered`, for rows from all over a large frame. Their texts are fetched into the cache many at a time,
-/// where whatever reads them next would wait for one after the other.
+/// As `gathered`, for rows from all over a large frame. Their texts are fetched many at a time and put side by side,
+/// where whatever reads them next would wait for the memory once for each.
 pub fn fetched(frame: &DataFrame, rows: &[IdxSize]) -> PolarsResult<DataFrame> {
-    let rows = gathered(frame, &positions(rows))?;
-    for texts in rows.columns().iter().filter_map(|column| column.str().ok()).flat_map(|texts| texts.downcast_iter()) {
-        let ends =
-            texts.values_iter().map(|text| text.bytes().next().unwrap_or(0) ^ text.bytes().next_back().unwrap_or(0));
-        std::hint::black_box(ends.fold(0, |all, own| all ^ own));
-    }
-    Ok(rows)
+    const AT_ONCE: usize = 64;
+    let side_by_side = |texts: &Utf8ViewArray| {
+        let mut copy = MutableBinaryViewArray::with_capacity(texts.len());
+        for start in (0..texts.len()).step_by(AT_ONCE) {
+            let some = (start..texts.len().min(start + AT_ONCE)).map(|row| texts.value(row));
+            let ends =
+                some.clone().map(|text| text.bytes().next().unwrap_or(0) ^ text.bytes().next_back().unwrap_or(0));
+            std::hint::black_box(ends.fold(0, |all, own| all ^ own));
+            some.for_each(|text| copy.push_value_ignore_validity(text));
+        }
+        copy.freeze().with_validity(texts.validity().cloned())
+    };
+    let places = positions(rows);
+    mapped(frame, rows.len(), |column| {
+        let taken = column.take(&places)?;
+        Ok(match taken.str().ok().filter(|texts| texts.downcast_iter().any(|own| own.total_buffer_len() > 0)) {
+            Some(texts) => {
+                StringChunked::from_chunk_iter(column.name().clone(), texts.downcast_iter().map(side_by_side)).into()
+            }
+            None => taken,
+        })
+    })
 }
 
 pub fn positions(rows: impl Into<Vec<IdxSize>>) -> IdxCa {

@@ -85,8 +85,8 @@ fn steps(ends: &[Rows], space: &Space) -> Vec<Step> {
             Input { from, columns, early: Mutex::new(Store::for_waiting(space)), has_ended: false }
         });
         let inputs: Vec<Input> = inputs.collect();
-        let no_rows = inputs.iter().map(|input| frames::empty(&plans[input.from].layout, &input.columns)).collect();
-        let operator = Some((plan.start)(Setup { space, inputs: no_rows, wanted: &own }));
+        let no_rows = &|at: usize| frames::empty(&plans[inputs[at].from].layout, &inputs[at].columns);
+        let operator = Some((plan.start)(Setup { space, no_rows, wanted: &own }));
         Step { plan: plan.clone(), operator, inputs, current: 0, takers: std::mem::take(&mut takers[at]) }
     });
     let mut steps: Vec<Step> = steps.collect();
@@ -101,16 +101,26 @@ fn ranks(steps: &[Step]) -> Vec<usize> {
     enum Goal {
         Finished(usize),
         WayIsClear(usize),
+        InputIsOpen(usize, usize),
     }
-    let sources = |inputs: &[Input]| inputs.iter().map(|input| Goal::Finished(input.from)).collect::<Vec<_>>();
-    let before = |goal: Goal| match goal {
-        Goal::Finished(at) => [sources(&steps[at].inputs), vec![Goal::WayIsClear(at)]].concat(),
-        Goal::WayIsClear(at) => {
-            let each = steps[at].takers.iter().flat_map(|(taker, input)| {
-                let Step { plan, inputs, .. } = &steps[*taker];
-                sources(&inputs[..*input]).into_iter().chain(plan.passes(*input).then_some(Goal::WayIsClear(*taker)))
-            });
-            each.collect()
+    let before = |goal: Goal| -> Vec<Goal> {
+        match goal {
+            Goal::Finished(at) => {
+                steps[at].inputs.iter().map(|input| Goal::Finished(input.from)).chain([Goal::WayIsClear(at)]).collect()
+            }
+            Goal::InputIsOpen(_, 0) => Vec::new(),
+            Goal::InputIsOpen(at, input) => {
+                vec![Goal::InputIsOpen(at, input - 1), Goal::Finished(steps[at].inputs[input - 1].from)]
+            }
+            Goal::WayIsClear(at) => {
+                let each = steps[at].takers.iter().flat_map(|(taker, input)| {
+                    [
+                        Some(Goal::InputIsOpen(*taker, *input)),
+                        steps[*taker].plan.passes(*input).then_some(Goal::WayIsClear(*taker)),
+                    ]
+                });
+                each.flatten().collect()
+            }
         }
     };
     let (mut ranks, mut next, mut seen) = (vec![0; steps.len()], 1.., PlHashSet::default());

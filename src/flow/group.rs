@@ -65,9 +65,10 @@ impl Operator for Grouping {
         let (results, next_merge) = &mut *locked(&self.results);
         results.push(&own)?;
         if results.bytes() > *next_merge && results.fits() {
-            let merged = self.recipe.merged(results.take())?;
+            let (before, merged) = (results.bytes(), self.recipe.merged(results.take())?);
             frames::batches_of(merged).try_for_each(|batch| results.push(&batch))?;
-            *next_merge = LEAST_TO_MERGE.max(4 * results.bytes());
+            // Where the groups hardly repeat, a merge gains little.
+            *next_merge = LEAST_TO_MERGE.max(results.bytes() * if 2 * results.bytes() > before { 16 } else { 4 });
         }
         Ok(None)
     }

@@ -230,7 +230,7 @@ impl Rows {
             let recipe = Recipe {
                 pairing: pairing.clone(),
                 keys: [left_keys.clone(), right_keys.clone()],
-                no_rows: [setup.inputs[1].clone(), setup.inputs[RIGHT].clone()],
+                no_rows: [1, RIGHT].map(setup.no_rows),
                 wanted: sides.each_ref().map(wanted),
             };
             let waiting = [Store::for_work, Store::for_waiting].map(|store| Mutex::new(store(setup.space)));

@@ -18,8 +18,8 @@ pub fn batches_of(frame: DataFrame) -> Batches {
 /// What an operator is started with.
 pub struct Setup<'a> {
     pub space: &'a Space,
-    /// For each input, a frame without rows that has the columns which its batches will have.
-    pub inputs: Vec<DataFrame>,
+    /// For an input, a frame without rows that has the columns which its batches will have.
+    pub no_rows: &'a dyn Fn(usize) -> DataFrame,
     /// Those of its own columns that anything reads. It need give no others.
     pub wanted: &'a [Name],
 }

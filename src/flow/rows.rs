@@ -138,18 +138,19 @@ impl Rows {
         }
     }
 
-    /// Whether this plan builds on that one, and gives no row before it has seen all of those.
-    pub fn waits_for(&self, other: &Self) -> bool {
-        let is_reached = |follows: fn(&Plan, usize) -> bool| {
+    /// Tells of another plan whether this one builds on it, and gives no row before it has seen all of those.
+    pub fn waits_for(&self) -> impl Fn(&Self) -> bool + use<> {
+        let reached = |follows: fn(&Plan, usize) -> bool| {
             let (mut open, mut seen) = (vec![self], PlHashSet::default());
             while let Some(Self(plan)) = open.pop() {
                 let inputs =
                     plan.inputs.iter().enumerate().filter(|(at, _)| follows(plan, *at)).map(|(_, input)| input);
                 open.extend(seen.insert(plan.id).then_some(inputs).into_iter().flatten());
             }
-            seen.contains(&other.0.id)
+            seen
         };
-        is_reached(|_, _| true) && !is_reached(Plan::passes)
+        let (all, streaming) = (reached(|_, _| true), reached(Plan::passes));
+        move |other| all.contains(&other.0.id) && !streaming.contains(&other.0.id)
     }
 
     /// All rows of each, one after the other, with the columns of the first. One that lacks a column gives NULL.

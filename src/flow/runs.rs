@@ -13,30 +13,43 @@ const LEAST_BLOCK_BYTES: usize = 16 << 10;
 pub struct Runs {
     by: SortBy,
     block_bytes: usize,
-    new_store: Box<dyn Fn() -> Store>,
-    stores: Vec<Store>,
+    new_store: Box<dyn Fn() -> Store + Sync>,
+}
+
+pub struct Run {
+    block_bytes: usize,
+    store: Store,
+}
+
+impl Run {
+    pub fn push(&mut self, rows: &DataFrame) -> Done<()> {
+        let step = (rows.height() * self.block_bytes / frames::bytes_of(rows).max(1)).max(1);
+        (0..rows.height()).step_by(step).try_for_each(|start| self.store.push(&rows.slice(start as i64, step)))
+    }
 }
 
 impl Runs {
     /// For about `count` of them.
     pub fn new(space: &Space, by: SortBy, count: usize) -> Self {
         let block_bytes = (MERGED_BYTES.min(space.portion()) / count.max(1)).max(LEAST_BLOCK_BYTES);
-        Self { by, block_bytes, new_store: Box::new(Store::on_disk(space)), stores: Vec::new() }
+        Self { by, block_bytes, new_store: Box::new(Store::on_disk(space)) }
     }
 
-    pub fn begin(&mut self) {
-        self.stores.push((self.new_store)());
-    }
-
-    /// Adds rows to the run that was begun last.
-    pub fn push(&mut self, rows: &DataFrame) -> Done<()> {
-        let Some(store) = self.stores.last_mut() else { return Ok(()) };
-        let step = (rows.height() * self.block_bytes / frames::bytes_of(rows).max(1)).max(1);
-        (0..rows.height()).step_by(step).try_for_each(|start| store.push(&rows.slice(start as i64, step)))
-    }
-
-    pub fn merged(self) -> Batches {
-        let Self { by, block_bytes, stores, .. } = self;
+    /// `fill` makes a run of each portion, and is called for two of them at once.
+    pub fn merged<T: Send>(
+        self,
+        mut portions: impl Iterator<Item = T>,
+        fill: impl Fn(T, &mut Run) -> Done<()> + Sync,
+    ) -> Done<Batches> {
+        let (Self { by, block_bytes, new_store }, mut stores) = (self, Vec::new());
+        let run = |portion: T| {
+            let mut run = Run { block_bytes, store: new_store() };
+            fill(portion, &mut run).map(|()| run.store)
+        };
+        while let Some((first, second)) = portions.next().map(|first| (first, portions.next())) {
+            let (first, second) = rayon::join(|| run(first), || second.map(run));
+            stores.extend(std::iter::once(first).chain(second).collect::<Done<Vec<_>>>()?);
+        }
         let cursor = |store: Store| Cursor {
             rest: Vec::from_iter(store.drain(usize::MAX, block_bytes)).into_iter(),
             rows: DataFrame::empty(),
@@ -44,10 +57,10 @@ impl Runs {
             low_mark: 0,
         };
         let mut cursors: Vec<Cursor> = stores.into_iter().map(cursor).collect();
-        Box::new(std::iter::from_fn(move || {
+        Ok(Box::new(std::iter::from_fn(move || {
             let (next, by) = (next_pieces(&mut cursors, &by).transpose()?, by.clone());
             Some(Box::new(move || Ok(by.sorted(&frames::stacked(next?)?)?)) as Job)
-        }))
+        })))
     }
 }
 

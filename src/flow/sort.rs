@@ -77,7 +77,7 @@ impl Rows {
     pub fn sorted(&self, by: &SortBy) -> Self {
         let by = by.clone();
         self.holding(Store::for_work, Needs::reading(by.names.clone(), []), self.layout().clone(), move |setup| {
-            let (by, no_rows, wanted) = (by.clone(), setup.inputs[0].clone(), setup.wanted.to_vec());
+            let (by, no_rows, wanted) = (by.clone(), (setup.no_rows)(0), setup.wanted.to_vec());
             move |rows| if rows.fits() { in_memory(rows, &by, &no_rows, &wanted) } else { on_disk(rows, by) }
         })
     }
@@ -95,14 +95,11 @@ fn in_memory(rows: Store, by: &SortBy, no_rows: &DataFrame, wanted: &[Name]) -> 
 
 fn on_disk(rows: Store, by: SortBy) -> Done<Batches> {
     let (portion, total) = (rows.space().portion(), rows.bytes());
-    let mut runs = Runs::new(rows.space(), by.clone(), total.div_ceil(portion));
-    for stretch in rows.drain(usize::MAX, portion) {
-        let all = stretch.load()?;
-        let order = by.order(&all)?;
-        runs.begin();
-        for own in order.chunks(rows_per_batch()) {
-            runs.push(&frames::fetched(&all, own)?)?;
-        }
-    }
-    Ok(runs.merged())
+    Runs::new(rows.space(), by.clone(), total.div_ceil(portion)).merged(
+        rows.drain(usize::MAX, portion),
+        |stretch, run| {
+            let all = stretch.load()?;
+            by.order(&all)?.chunks(rows_per_batch()).try_for_each(|own| run.push(&frames::fetched(&all, own)?))
+        },
+    )
 }

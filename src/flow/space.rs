@@ -53,7 +53,7 @@ impl Space {
         self.0.spilled.fetch_add(bytes, Ordering::Relaxed);
     }
 
-    /// How much to load at once of what did not fit. The work on it takes a few times as much.
+    /// How much to load at once of what did not fit. Two are worked on at a time, and each then takes twice as much.
     pub(super) fn portion(&self) -> usize {
         (self.0.budget / 8).max(1)
     }

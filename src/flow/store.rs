@@ -40,7 +40,7 @@ impl Spill {
     }
 
     fn write(&self, mut frame: DataFrame, space: &Space) -> Done<Place> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(frames::bytes_of(&frame));
         IpcStreamWriter::new(&mut bytes).with_compat_level(CompatLevel::newest()).finish(&mut frame)?;
         space.note_spill(bytes.len());
         let start = self.with(|file| file.seek(SeekFrom::End(0)).and_then(|at| file.write_all(&bytes).map(|()| at)))?;
@@ -107,7 +107,7 @@ impl Store {
     }
 
     /// Makes any number of stores that share one file, and keep nothing in memory.
-    pub(super) fn on_disk(space: &Space) -> impl Fn() -> Self + use<> {
+    pub(super) fn on_disk(space: &Space) -> impl Fn() -> Self + Sync + use<> {
         let (space, spill) = (space.clone(), Spill::default());
         move || Self { most_in_memory: 0, spill: spill.clone(), ..Self::for_work(&space) }
     }

@@ -24,19 +24,27 @@ impl Rows {
 
     /// Only those that are wanted are computed.
     fn computing(&self, layout: Schema, calcs: Vec<Calc>) -> Self {
-        let for_each = calcs.iter().map(|calc| (calc.name.clone(), calc.reads())).collect();
-        let calcs: PlHashMap<Name, Calc> = calcs.into_iter().map(|calc| (calc.name.clone(), calc)).collect();
+        let made = calcs.into_iter().filter(|calc| !calc.is_itself());
+        let made: PlHashMap<Name, Calc> = made.map(|calc| (calc.name.clone(), calc)).collect();
+        let for_each = made.values().map(|calc| (calc.name.clone(), calc.reads())).collect();
+        let made = Arc::new(made);
         self.passing(layout, Needs { always: Vec::new(), for_each }, move |setup| {
-            let each =
-                |name: &Name| calcs.get(name).cloned().unwrap_or_else(|| crate::values::plain_column(name.clone()));
-            let wanted: Vec<Calc> = setup.wanted.iter().map(each).collect();
-            move |batch, _| Ok(Some(DataFrame::new(batch.height(), Calc::evaluate_all(&wanted, &batch)?)?))
+            let (made, wanted) = (made.clone(), setup.wanted.to_vec());
+            move |batch, _| {
+                let each = |name: &Name| {
+                    made.get(name).map_or_else(|| batch.column(name).cloned(), |own| own.evaluate(&batch))
+                };
+                Ok(Some(DataFrame::new(batch.height(), wanted.iter().map(each).collect::<PolarsResult<_>>()?)?))
+            }
         })
     }
 
     pub fn select(&self, calcs: impl IntoIterator<Item = Calc>) -> Self {
         let calcs: Vec<Calc> = calcs.into_iter().collect();
-        self.computing(calcs.iter().map(|calc| calc.field(self.layout())).collect(), calcs)
+        match calcs.iter().map(|calc| calc.is_itself().then_some(&calc.name)).eq(self.layout().iter_names().map(Some)) {
+            true => self.clone(),
+            false => self.computing(calcs.iter().map(|calc| calc.field(self.layout())).collect(), calcs),
+        }
     }
 
     /// Each takes the place of any column with its name.

@@ -45,7 +45,7 @@ impl Rows {
         let kernel = Arc::new(kernel);
         self.holding(Store::for_work, Needs::reading(self.names(), []), layout, move |setup| {
             let kernel = kernel.clone();
-            let no_rows = setup.inputs[0].clone();
+            let no_rows = (setup.no_rows)(0);
             move |rows| Ok(batches_of(kernel(rows.whole(&no_rows)?.0)?))
         })
     }

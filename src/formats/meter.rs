@@ -1,7 +1,7 @@
 //! Keeps a parser that reads from a stream from taking in more than one row can be.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use super::limits::{MOST_ROW_BYTES, too_long};
 use super::text::line_feeds;
@@ -22,7 +22,7 @@ impl Meter {
         self.row.set((0, line));
     }
 
-    pub fn around<R: Read>(&self, inner: R) -> impl Read {
+    pub fn around<R: BufRead>(&self, inner: R) -> impl Read {
         Metered { meter: self, inner }
     }
 }
@@ -32,10 +32,19 @@ struct Metered<'a, R> {
     inner: R,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: BufRead> Read for Metered<'_, R> {
+    /// A parser may ask for one byte at a time.
+    #[inline(always)]
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
-        let (count, (bytes, line)) = (self.inner.read(room)?, self.meter.row.get());
-        let feeds = if let [only] = room[..count] { u64::from(only == b'\n') } else { line_feeds(&room[..count]) };
+        let (count, feeds) = match (self.inner.fill_buf()?, room) {
+            ([byte, ..], [only]) => {
+                *only = *byte;
+                (1, u64::from(*byte == b'\n'))
+            }
+            (mut ready, room) => ready.read(room).map(|count| (count, line_feeds(&room[..count])))?,
+        };
+        self.inner.consume(count);
+        let (bytes, line) = self.meter.row.get();
         self.meter.line_feeds.update(|known| known + feeds);
         self.meter.row.set((bytes + count, line));
         if bytes > MOST_ROW_BYTES { Err(io::Error::other(too_long(line.max(1)))) } else { Ok(count) }

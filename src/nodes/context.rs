@@ -30,7 +30,7 @@ impl Stream {
     }
 
     pub fn empty(schema: Schema) -> Self {
-        Self { frame: Rows::of(DataFrame::empty_with_schema(&schema.polars())), schema }
+        Self { frame: Rows::source(schema.polars(), |_| Box::new(std::iter::empty())), schema }
     }
 }
 

@@ -9,6 +9,7 @@ use toml_edit::{Item, Key, TableLike, Value};
 use super::{Asking, Diagnostic, FORMAT, Mark, Node, Package, Parameter, ParameterKind, name_problem};
 use crate::spelling::suggest;
 
+const MOST_NODES: usize = 10_000;
 const SECTIONS: [&str; 8] =
     ["format", "name", "description", "dialect", "parameters", "connections", "nodes", "layout"];
 
@@ -33,6 +34,12 @@ pub fn package(text: &str) -> Result<Package, Diagnostic> {
             let message = format!("A Flumen package starts with the line: format = {FORMAT}");
             return Err(Diagnostic::error(message).on_line(line));
         }
+    }
+    let nodes = document.get("nodes").and_then(Item::as_table_like).map_or(0, TableLike::len);
+    if nodes > MOST_NODES {
+        return Err(Diagnostic::error(format!(
+            "The package has {nodes} nodes, and the limit is {MOST_NODES}. Split it into several."
+        )));
     }
     for (key, item) in entries(document.as_table()) {
         reader.section(key, item);

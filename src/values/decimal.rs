@@ -87,13 +87,21 @@ pub fn shifted_ratio(top: I256, bottom: I256, shift: i32, rounding: Rounding) ->
     if top == 0 {
         return Some(Scaled { digits: 0, exact: true });
     }
-    let factor = I256::new(10).checked_pow(shift.unsigned_abs());
+    let factor = POWERS.get(shift.unsigned_abs() as usize).map(|factor| I256::new(*factor));
+    let factor = factor.or_else(|| I256::new(10).checked_pow(shift.unsigned_abs()));
+    // Most numbers are small, and then need no check for an overflow, which is slow at this width.
+    let is_small = |number: I256| i128::try_from(number).is_ok();
+    let times = |a: I256, b: I256| if is_small(a) && is_small(b) { Some(a * b) } else { a.checked_mul(b) };
     let (top, bottom) = match shift >= 0 {
-        true => (top.checked_mul(factor?)?, bottom),
+        true => (times(top, factor?)?, bottom),
         // A divisor past 256 bits leaves the same zero as the largest one that fits.
-        false => (top, factor.and_then(|factor| bottom.checked_mul(factor)).unwrap_or(I256::MAX * bottom.signum())),
+        false => (top, factor.and_then(|factor| times(bottom, factor)).unwrap_or(I256::MAX * bottom.signum())),
     };
-    let (whole, rest) = (top / bottom, (top % bottom).abs());
+    let whole = match i128::try_from(top).ok().zip(i128::try_from(bottom).ok()).and_then(|(a, b)| a.checked_div(b)) {
+        Some(whole) => whole.into(),
+        None => top / bottom,
+    };
+    let rest = (top - whole * bottom).abs();
     let sign = top.signum() * bottom.signum();
     let short = bottom.abs() - rest;
     let away = rest != 0

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use polars::prelude::*;
+use polars_arrow::array::MutableBinaryViewArray;
 use polars_arrow::bitmap::MutableBitmap;
 
 use super::calendar::{MICROS_PER_DAY, unpack_offset};
@@ -85,6 +86,17 @@ impl Values {
     /// The values of these rows; NULL for `None`.
     pub fn gather(&self, rows: &IdxCa) -> PolarsResult<Self> {
         Ok(Self { series: self.series.take(rows)?, kind: self.kind })
+    }
+
+    /// A column that has these texts in these rows, which ascend, and else NULL.
+    pub fn sparse_texts<'a>(cells: impl Iterator<Item = (usize, &'a str)>, height: usize) -> Self {
+        let mut texts = MutableBinaryViewArray::<str>::with_capacity(height);
+        for (row, text) in cells {
+            texts.extend_null(row - texts.len());
+            texts.push_value(text);
+        }
+        texts.extend_null(height - texts.len());
+        Self { series: StringChunked::with_chunk(PlSmallStr::EMPTY, texts.freeze()).into_series(), kind: Type::TEXT }
     }
 
     /// Columns of one type, one below the other.

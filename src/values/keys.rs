@@ -1,13 +1,11 @@
 //! How values compare when they are matched, grouped or sorted.
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
 
-use icu_collator::CollatorBorrowed;
-use icu_collator::options::{CollatorOptions, Strength};
 use polars::prelude::*;
 
 use super::convert::{Rules, convert};
+pub use super::dictionary::{Dictionary, compare_text};
 use super::{Calc, Type, Values, letters, parse};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,34 +62,6 @@ impl Comparison {
     }
 }
 
-/// The order of one language's dictionaries.
-#[derive(Clone)]
-pub struct Dictionary(Arc<CollatorBorrowed<'static>>);
-
-static DICTIONARY: LazyLock<Dictionary> =
-    LazyLock::new(|| Dictionary::of("und").expect("the root collation is compiled in"));
-
-impl Default for Dictionary {
-    fn default() -> Self {
-        DICTIONARY.clone()
-    }
-}
-
-impl Dictionary {
-    /// `language` is a tag such as `sv` or `de-AT`.
-    pub fn of(language: &str) -> Option<Self> {
-        let mut options = CollatorOptions::default();
-        options.strength = Some(Strength::Tertiary);
-        let locale = icu_locale_core::Locale::try_from_str(language).ok()?;
-        Some(Self(Arc::new(CollatorBorrowed::try_new(locale.into(), options).ok()?)))
-    }
-}
-
-/// Dictionary order. Only equal text is equal.
-pub fn compare_text(a: &str, b: &str) -> std::cmp::Ordering {
-    DICTIONARY.0.compare(a, b).then_with(|| a.cmp(b))
-}
-
 /// What a kernel for typed columns makes of one.
 pub fn mapped(
     value: Calc,
@@ -140,13 +110,13 @@ const BYTES: Type = Type::Binary { length: None };
 /// Bytes in dictionary order: the collation key, a zero, then the text itself.
 pub fn dictionary_key(text: Calc, dictionary: Dictionary) -> Calc {
     mapped(text, Type::TEXT, BYTES, move |values| {
-        let (mut known, mut all) = (PlHashMap::default(), Vec::new());
+        let (mut known, mut all, mut speller) = (PlHashMap::default(), Vec::new(), dictionary.speller());
         let mut keys = BinaryChunkedBuilder::new(PlSmallStr::EMPTY, values.len());
         for text in values.texts()?.iter() {
             let place = text.map(|text| {
                 let add = || {
                     let start = all.len();
-                    let Ok(()) = dictionary.0.write_sort_key_to(text, &mut all);
+                    speller.write(text, &mut all);
                     all.push(0);
                     all.extend(text.as_bytes());
                     (start, all.len())

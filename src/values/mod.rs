@@ -4,6 +4,7 @@ mod calc;
 pub mod calendar;
 pub mod convert;
 pub mod decimal;
+mod dictionary;
 mod faults;
 pub mod folds;
 pub mod format;

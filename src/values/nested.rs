@@ -61,22 +61,24 @@ impl Nesting {
 
 /// Sound JSON without the space between its parts. `None` if it nests too deeply.
 pub fn compact(json: &str) -> Option<String> {
-    let (mut out, mut depth, mut in_text, mut escaped) = (String::with_capacity(json.len()), 0, false, false);
-    for character in json.chars() {
-        match character {
-            _ if escaped => escaped = false,
-            '\\' => escaped = true,
-            '"' => in_text = !in_text,
-            _ if in_text => {}
-            '[' | '{' if depth == MOST_LEVELS => return None,
-            '[' | '{' => depth += 1,
-            ']' | '}' => depth -= 1,
-            ' ' | '\t' | '\r' | '\n' => continue,
+    let (bytes, mut out, mut depth, mut copied, mut at) = (json.as_bytes(), String::with_capacity(json.len()), 0, 0, 0);
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => {
+                at += 1;
+                while let Some(byte) = bytes.get(at).filter(|byte| **byte != b'"') {
+                    at += 1 + usize::from(*byte == b'\\');
+                }
+            }
+            b'[' | b'{' if depth == MOST_LEVELS => return None,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth -= 1,
+            b' ' | b'\t' | b'\r' | b'\n' => out.push_str(&json[std::mem::replace(&mut copied, at + 1)..at]),
             _ => {}
         }
-        out.push(character);
+        at += 1;
     }
-    Some(out)
+    Some(out + &json[copied..])
 }
 
 /// As `compact`, for text that may be no JSON at all.

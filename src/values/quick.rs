@@ -22,15 +22,15 @@ pub struct Short<'a> {
 /// The values of one column of a file.
 pub trait Fields {
     /// Each as it stands in the file, perhaps with its quotes, where that is quick to find.
-    fn glimpses(&self) -> impl ExactSizeIterator<Item = Option<Short<'_>>>;
+    fn glimpses(&self, first_row: usize) -> impl ExactSizeIterator<Item = Option<Short<'_>>>;
 
     /// The text of one, which is empty for NULL. `None` if it takes more work to know.
     fn text(&self, row: usize) -> Option<&str>;
 }
 
 impl<T: AsRef<str>> Fields for [T] {
-    fn glimpses(&self) -> impl ExactSizeIterator<Item = Option<Short<'_>>> {
-        self.iter().map(|_| None)
+    fn glimpses(&self, first_row: usize) -> impl ExactSizeIterator<Item = Option<Short<'_>>> {
+        self[first_row..].iter().map(|_| None)
     }
 
     fn text(&self, row: usize) -> Option<&str> {

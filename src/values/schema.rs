@@ -1,5 +1,7 @@
 //! The named, typed columns on a wire.
 
+use std::sync::Arc;
+
 use polars::prelude::PlSmallStr;
 
 use super::parse::DateOrder;
@@ -33,14 +35,15 @@ impl Field {
     }
 }
 
+/// Each wire has one, and most differ little from the one before. So they share what they can.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schema {
-    columns: indexmap::IndexMap<String, Field>,
+    columns: Arc<indexmap::IndexMap<Arc<str>, Arc<Field>>>,
 }
 
 impl Schema {
     pub fn get(&self, name: &str) -> Option<&Field> {
-        self.columns.get(name)
+        self.columns.get(name).map(Arc::as_ref)
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -48,16 +51,16 @@ impl Schema {
     }
 
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> + Clone {
-        self.columns.values()
+        self.columns.values().map(Arc::as_ref)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.columns.keys().map(String::as_str)
+        self.columns.keys().map(Arc::as_ref)
     }
 
     /// Replaces the column of that name where it stands, or adds one.
     pub fn set(&mut self, field: Field) {
-        self.columns.insert(field.name.clone(), field);
+        Arc::make_mut(&mut self.columns).insert(field.name.as_str().into(), field.into());
     }
 
     /// Adds a column, as `name_2` if the name is taken, and returns the name that it got.
@@ -84,13 +87,13 @@ impl Schema {
 
 impl FromIterator<Field> for Schema {
     fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
-        Self { columns: fields.into_iter().map(|field| (field.name.clone(), field)).collect() }
+        Self { columns: Arc::new(fields.into_iter().map(|field| (field.name.as_str().into(), field.into())).collect()) }
     }
 }
 
 /// A column's name inside Polars. The prefix leaves every name that starts with `#` free for working columns.
 pub fn physical_name(name: &str) -> PlSmallStr {
-    format!("={name}").into()
+    ["=", name].concat().into()
 }
 
 /// The user's column of that name.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::io::Write;
+use std::ops::Range;
 
 use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -50,14 +51,18 @@ pub struct Objects<'a> {
     /// The members of an inner object become columns of their own.
     flatten: bool,
     columns: IndexMap<String, Column>,
-    row: Vec<(usize, Class, String)>,
+    next: usize,
+    /// The cells of the row in hand, each with its place among the texts.
+    row: Vec<(usize, Class, Range<usize>)>,
+    texts: String,
     /// Why the row in hand is no row.
     flaw: Option<String>,
 }
 
 impl<'a> Objects<'a> {
     pub fn new(out: &'a mut dyn Write, flatten: bool) -> Self {
-        Self { tape: TapeWriter::new(out), flatten, columns: IndexMap::new(), row: Vec::new(), flaw: None }
+        let (columns, next, row, texts, flaw) = Default::default();
+        Self { tape: TapeWriter::new(out), flatten, columns, next, row, texts, flaw }
     }
 
     pub fn has_columns(&self) -> bool {
@@ -66,10 +71,11 @@ impl<'a> Objects<'a> {
 
     /// `None` is NULL.
     pub fn put(&mut self, name: &str, value: Option<(Class, Cow<str>)>) -> Result<(), Reason> {
-        let at = self
-            .columns
-            .get_index_of(name)
-            .unwrap_or_else(|| self.columns.insert_full(name.to_owned(), Column::default()).0);
+        // Most rows have their members in the same order.
+        let usual = Some(self.next).filter(|next| self.columns.get_index(*next).is_some_and(|(own, _)| own == name));
+        let known = usual.or_else(|| self.columns.get_index_of(name));
+        let at = known.unwrap_or_else(|| self.columns.insert_full(name.to_owned(), Column::default()).0);
+        self.next = at + 1;
         if self.columns.len() > limits::MOST_COLUMNS {
             return Err(format!(
                 "its rows have more than {} different names, which is the limit for columns",
@@ -81,7 +87,8 @@ impl<'a> Objects<'a> {
             Class::Nested => self.columns[at].shape.observe(&text),
             _ => self.columns[at].has_plain_value = true,
         }
-        self.row.push((at, class, text.into_owned()));
+        self.row.push((at, class, self.texts.len()..self.texts.len() + text.len()));
+        self.texts.push_str(&text);
         Ok(())
     }
 
@@ -90,6 +97,7 @@ impl<'a> Objects<'a> {
         let value = match json.as_bytes().first() {
             Some(b'n') => None,
             Some(b't' | b'f') => Some((Class::Flag, json.into())),
+            Some(b'"') if !json.contains('\\') => Some((Class::JsonText, json[1..json.len() - 1].into())),
             Some(b'"') => match serde_json::from_str::<String>(json) {
                 Ok(text) => Some((Class::JsonText, text.into())),
                 Err(_) => {
@@ -109,35 +117,40 @@ impl<'a> Objects<'a> {
             self.flaw = Some("a name is not valid Unicode".to_owned());
             return Ok(());
         };
-        members.into_iter().try_for_each(|(name, value)| self.put_json(&format!("{prefix}{name}"), value.get()))
+        members.into_iter().try_for_each(|(name, value)| {
+            self.put_json(&if prefix.is_empty() { name } else { prefix.to_owned() + &name }, value.get())
+        })
     }
 
     /// An object gives its members, an array its entries, and anything else is the column `value`.
     pub fn add_json(&mut self, line: u64, json: &str) -> Result<(), Reason> {
         let json = nested::compact(json).ok_or_else(|| limits::too_deep(line))?;
-        match serde_json::from_str::<Vec<&RawValue>>(&json) {
+        match json.starts_with('[').then(|| serde_json::from_str::<Vec<&RawValue>>(&json).ok()).flatten() {
             _ if json.starts_with('{') => self.put_members("", &json)?,
-            Ok(entries) => entries
+            Some(entries) => entries
                 .iter()
                 .zip(1..)
                 .try_for_each(|(entry, at)| self.put_json(&format!("column_{at}"), entry.get()))?,
-            Err(_) if json == "null" => {}
-            Err(_) => self.put_json("value", &json)?,
+            None if json == "null" => {}
+            None => self.put_json("value", &json)?,
         }
         self.end_row(line, &json)
     }
 
     pub fn end_row(&mut self, line: u64, text: &str) -> Result<(), Reason> {
-        let mut row = std::mem::take(&mut self.row);
-        row.sort_by_key(|(at, ..)| *at);
+        self.row.sort_by_key(|(at, ..)| *at);
         let repeated =
-            row.windows(2).find(|pair| pair[0].0 == pair[1].0).and_then(|pair| self.columns.get_index(pair[0].0));
-        if let Some(flaw) = self.flaw.take().or(repeated.map(|(name, _)| format!("the row has {} twice", quoted(name))))
-        {
-            return self.broken_row(line, &flaw, text);
+            self.row.windows(2).find(|pair| pair[0].0 == pair[1].0).and_then(|pair| self.columns.get_index(pair[0].0));
+        let flaw = self.flaw.take().or(repeated.map(|(name, _)| format!("the row has {} twice", quoted(name))));
+        for (at, class, place) in self.row.drain(..).filter(|_| flaw.is_none()) {
+            self.tape.cell(at, class, &self.texts[place], false);
         }
-        row.iter().for_each(|(at, class, text)| self.tape.cell(*at, *class, text, false));
-        self.tape.end_row(line)
+        self.next = 0;
+        self.texts.clear();
+        match flaw {
+            Some(flaw) => self.broken_row(line, &flaw, text),
+            None => self.tape.end_row(line),
+        }
     }
 
     pub fn broken_row(&mut self, line: u64, reason: &str, text: &str) -> Result<(), Reason> {

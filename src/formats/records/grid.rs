@@ -25,6 +25,8 @@ pub struct Grid<'a> {
     pub empty_rows: usize,
     pub repeated_headers: usize,
     pub has_more: bool,
+    /// Every line is a whole record for certain, whatever follows the chunk.
+    pub is_plain: bool,
 }
 
 /// Which rows are wanted.
@@ -52,9 +54,11 @@ impl<'a> Grid<'a> {
             empty_rows,
             repeated_headers,
             has_more,
+            is_plain: true,
         };
         while grid.records.at < grid.records.text.len() && !grid.has_more {
             scanner.into_iter().for_each(|scanner| grid.add_plain_lines(survey, scanner, wanted));
+            grid.is_plain &= grid.records.at == grid.records.text.len();
             grid.add_record(survey, wanted);
         }
         grid
@@ -66,6 +70,9 @@ impl<'a> Grid<'a> {
         let line_ends = std::mem::take(&mut self.cuts.line_ends);
         self.rows.reserve(line_ends.len());
         for end in line_ends.into_iter().map(|end| end as usize) {
+            if self.has_more {
+                break;
+            }
             let start = self.records.at;
             let is_filled =
                 || (0..self.width).any(|column| !self.scanned(first + column, column).is_blank(self.records.text));
@@ -84,10 +91,7 @@ impl<'a> Grid<'a> {
 
     fn add_record(&mut self, survey: &Survey, wanted: Wanted) {
         let (start, records) = (self.records.at, &mut self.records);
-        let Some(record) = (!self.has_more).then(|| records.advance()).flatten() else {
-            records.at = records.text.len();
-            return;
-        };
+        let Some(record) = (!self.has_more).then(|| records.advance()).flatten() else { return };
         if survey.is_empty_row(record, records) {
             self.empty_rows += usize::from(survey.ends_line(record, records) || record.start < record.end);
         } else if survey.repeats_header(record, records.text) {
@@ -158,10 +162,10 @@ pub struct Strip<'a> {
 
 impl Fields for Strip<'_> {
     #[inline(always)]
-    fn glimpses(&self) -> impl ExactSizeIterator<Item = Option<Short<'_>>> {
+    fn glimpses(&self, first_row: usize) -> impl ExactSizeIterator<Item = Option<Short<'_>>> {
         let (bytes, Cuts { starts, count, .. }) = (self.grid.records.text.as_bytes(), &self.grid.cuts);
         let starts = starts[..*count].get(self.column..).filter(|_| self.is_literal).unwrap_or_default();
-        self.grid.rows.iter().map(
+        self.grid.rows[first_row..].iter().map(
             #[inline(always)]
             move |first| {
                 // A row that is spelt out lies past the end.

@@ -9,7 +9,7 @@ use super::grid::{Grid, Strip, Wanted};
 use super::syntax::{Record, Records, Span};
 use super::{Survey, Syntax};
 use crate::formats::text::encoded;
-use crate::formats::{Batch, Findings, Part, Reason, io_problem};
+use crate::formats::{Batch, Content, Findings, Part, Reason, io_problem};
 use crate::values::format::counted;
 use crate::values::guess::{Class, Guess};
 use crate::values::{Computed, Fault, Scalar, Type, Values, code, places_of};
@@ -83,9 +83,15 @@ impl Survey {
             Some((values, others)) if others.is_empty() => values.into(),
             Some((values, others)) => {
                 let read = self.read_carefully(others.iter().map(|row| grid.span(*row, at)), text, guess)?;
-                let (places, faults) = (places_of(others.iter().copied(), rows), read.faults.into_iter());
-                let values = values.or_else(&places.is_null(), &read.values.gather(&places)?)?;
-                Computed { values, faults: faults.map(|(place, fault)| (others[place], fault)).collect() }
+                let values = match read.values.series.null_count() == others.len() {
+                    true => values,
+                    false => {
+                        let places = places_of(others.iter().copied(), rows);
+                        values.or_else(&places.is_null(), &read.values.gather(&places)?)?
+                    }
+                };
+                let faults = read.faults.into_iter().map(|(place, fault)| (others[place], fault));
+                Computed { values, faults: faults.collect() }
             }
             None => self.read_carefully(grid.column(at), text, guess)?,
         };
@@ -138,8 +144,11 @@ impl Part for Survey {
         if self.is_sheet() { "row" } else { "line" }
     }
 
-    fn may_misfit(&self, _: usize, guess: &Guess) -> bool {
-        guess.kind != Type::TEXT || matches!(self.syntax, Syntax::Tape(_))
+    fn may_misfit(&self, column: usize, guess: &Guess) -> bool {
+        let content = &self.findings.columns[column].content;
+        let is_proven = || matches!(content, Content::Guessed(seen) if seen.verdict(self.findings.habits) == *guess);
+        // A tape can hold a workbook's errors.
+        matches!(self.syntax, Syntax::Tape(_)) || guess.kind != Type::TEXT && !is_proven()
     }
 
     fn read(&self, chunk: usize, wanted: &[Option<Guess>], most: usize) -> Result<Batch, Reason> {

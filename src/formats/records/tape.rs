@@ -4,7 +4,6 @@
 //! A record is its length and its line in hexadecimal digits, then its cells. A cell is `.` for NULL, or else a letter
 //! for its class, its length, `:` and its text. A tape is never stored.
 
-use std::fmt::Write as _;
 use std::io::Write;
 
 use super::syntax::{Record, Span};
@@ -41,6 +40,10 @@ fn hexadecimal(digits: &[u8]) -> Option<u64> {
     digits.iter().try_fold(0, |value, digit| Some(value << 4 | u64::from(char::from(*digit).to_digit(16)?)))
 }
 
+fn digits_of(value: u64, count: usize) -> impl Iterator<Item = u8> {
+    (0..count).rev().map(move |place| b"0123456789abcdef"[(value >> (4 * place)) as usize & 15])
+}
+
 impl Tape {
     pub fn record(&self, bytes: &[u8], at: usize, fields: &mut Vec<Span>) -> Option<Record> {
         let (length, line) = bytes.get(at..at + PREFIX)?.split_at(LENGTH_DIGITS);
@@ -56,7 +59,8 @@ impl Tape {
             }
             let is_beside = bytes[at] == BESIDE;
             at += usize::from(is_beside);
-            let (class, colon) = (CLASSES[usize::from(bytes[at] - b'a')], at + memchr::memchr(b':', &bytes[at..])?);
+            let (class, colon) =
+                (CLASSES[usize::from(bytes[at] - b'a')], at + bytes[at..].iter().position(|byte| *byte == b':')?);
             at = colon + 1 + hexadecimal(&bytes[at + 1..colon])? as usize;
             let mut span = Span::new(colon + 1, at, class);
             span.is_beside = is_beside;
@@ -99,7 +103,10 @@ impl<'a> TapeWriter<'a> {
         self.row.extend(std::iter::repeat_n('.', column - self.column));
         self.row.extend(is_beside.then_some(char::from(BESIDE)));
         let letter = CLASSES.iter().zip('a'..).find(|(known, _)| **known == class).map_or('a', |(_, letter)| letter);
-        let _ = write!(self.row, "{letter}{:x}:{text}", text.len());
+        self.row.push(letter);
+        self.row.extend(digits_of(text.len() as u64, text.len().max(1).ilog(16) as usize + 1).map(char::from));
+        self.row.push(':');
+        self.row.push_str(text);
         self.column = column + 1;
         if !is_beside {
             let known = self.columns.get_or_insert(column..column);
@@ -111,7 +118,9 @@ impl<'a> TapeWriter<'a> {
         if self.row.len() + PREFIX > limits::MOST_ROW_BYTES {
             return Err(limits::too_long(line));
         }
-        write!(self.out, "{:08x}{line:010x}{}", self.row.len(), self.row).map_err(io_problem)?;
+        let mut digits = digits_of(self.row.len() as u64, LENGTH_DIGITS).chain(digits_of(line, PREFIX - LENGTH_DIGITS));
+        let prefix = [0; PREFIX].map(|_| digits.next().unwrap_or_default());
+        self.out.write_all(&prefix).and_then(|()| self.out.write_all(self.row.as_bytes())).map_err(io_problem)?;
         self.row.clear();
         self.column = 0;
         Ok(())

@@ -79,7 +79,7 @@ fn tag(start: &BytesStart, line: u64, span: Range<usize>) -> Result<Tag, Error> 
 /// The text is UTF-8, whatever it declares. `visit` returns whether it is within a row, which has a limit to its size.
 pub fn walk(text: impl Read, mut visit: impl FnMut(Event) -> Result<bool, Reason>) -> Result<(), Reason> {
     let meter = Meter::default();
-    let mut reader = Reader::from_reader(BufReader::new(meter.around(text)));
+    let mut reader = Reader::from_reader(BufReader::new(meter.around(BufReader::new(text))));
     let (mut bytes, mut line, mut depth) = (Vec::new(), 1, 0);
     loop {
         bytes.clear();

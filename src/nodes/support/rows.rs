@@ -165,9 +165,11 @@ impl Judge {
             Values::from_booleans(places.is_not_null()),
             Values::from_cells(Type::INTEGER, bad.clone().map(|bad| Some(i64::from(bad.fault.code))))?
                 .gather(&places)?,
-            Values::from_cells(Type::TEXT, bad.clone().map(|bad| self.blames[bad.blame].0.column.as_deref()))?
-                .gather(&places)?,
-            Values::from_cells(Type::TEXT, bad.map(|bad| Some(bad.fault.message.as_str())))?.gather(&places)?,
+            Values::sparse_texts(
+                bad.clone().filter_map(|bad| Some((bad.row, self.blames[bad.blame].0.column.as_deref()?))),
+                height,
+            ),
+            Values::sparse_texts(bad.map(|bad| (bad.row, bad.fault.message.as_str())), height),
         ];
         Ok(columns.into_iter().zip(self.fields()).map(|(values, field)| values.into_column(field.name)).collect())
     }
@@ -282,7 +284,8 @@ impl RowStep {
             Pace::AtOnce => numbered.extended_at_once(arguments, gives, run),
         };
         let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| plain_column(part_name(at)).alias(name));
-        judge.part(context, frame, input.schema.clone(), input.schema.columns()).with(given)
+        let columns = if judge.redirects { input.schema.columns() } else { Vec::new() };
+        judge.part(context, frame, input.schema.clone(), columns).with(given)
     }
 }
 

@@ -126,6 +126,39 @@ fn is_typed_if_bare(text: &str) -> bool {
     text.len() < 40 && matches!(Evidence::sort_of(text, Class::Bare), Sort::Number | Sort::Moment)
 }
 
+/// The shapes of some values that a column has had.
+struct Seen([(u128, Class); 64]);
+
+impl Seen {
+    #[inline(always)]
+    fn place(shape: u128) -> usize {
+        (((shape >> 64) as u64 ^ shape as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58) as usize
+    }
+
+    #[inline(always)]
+    fn has(&self, shape: u128, class: Class) -> bool {
+        self.0[Self::place(shape)] == (shape, class)
+    }
+
+    /// How many of these, from the first on, have one.
+    #[inline(never)]
+    fn leading<'a>(
+        &self,
+        glimpses: impl Iterator<Item = Option<Short<'a>>>,
+        shape: impl Fn(Short) -> Option<u128>,
+    ) -> usize {
+        let mut count = 0;
+        for glimpse in glimpses {
+            let Some(glimpse) = glimpse else { break };
+            if !shape(glimpse).is_some_and(|shape| self.has(shape, Class::Bare)) {
+                break;
+            }
+            count += 1;
+        }
+        count
+    }
+}
+
 impl Evidence {
     /// No further value can change the verdict.
     pub fn is_text(&self) -> bool {
@@ -168,27 +201,26 @@ impl Evidence {
     /// As `observe` for each row, but a value that cannot show anything new is only counted.
     /// `cell` gives the value of a row, unless it is NULL.
     pub fn observe_all<'a>(&mut self, fields: &impl Fields, cell: &dyn Fn(usize) -> Option<(Cow<'a, str>, Class)>) {
-        let (mut seen, mut count) = ([(0, Class::Error); 64], 0);
-        let place =
-            |shape: u128| (((shape >> 64) as u64 ^ shape as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58) as usize;
-        let mut has_numbers = !self.numbers.is_ruled_out();
-        for (row, glimpse) in fields.glimpses().enumerate() {
-            let known = match glimpse {
-                Some(glimpse) if has_numbers => glimpse.shape(),
-                Some(glimpse) => moments::shape(glimpse),
-                None => None,
+        let (mut seen, mut row, mut has_numbers) = (Seen([(0, Class::Error); 64]), 0, !self.numbers.is_ruled_out());
+        loop {
+            let known = match has_numbers {
+                true => seen.leading(
+                    fields.glimpses(row),
+                    #[inline(always)]
+                    |short| short.shape(),
+                ),
+                false => seen.leading(fields.glimpses(row), moments::shape),
             };
-            if known.is_some_and(|shape| seen[place(shape)] == (shape, Class::Bare)) {
-                count += 1;
-                continue;
+            (self.values, row) = (self.values + known as u64, row + known + 1);
+            if row > fields.glimpses(0).len() {
+                return;
             }
-            let Some((text, class)) = cell(row) else { continue };
+            let Some((text, class)) = cell(row - 1) else { continue };
             let shape = Short::read(&text, |short| if has_numbers { short.shape() } else { moments::shape(short) });
-            if shape.is_some_and(|shape| seen[place(shape)] == (shape, class)) {
-                count += 1;
+            if shape.is_some_and(|shape| seen.has(shape, class)) {
+                self.values += 1;
                 continue;
             }
-            self.values += std::mem::take(&mut count);
             let before = self.values;
             self.observe(&text, class);
             if self.is_text() {
@@ -197,10 +229,9 @@ impl Evidence {
             let had_numbers = std::mem::replace(&mut has_numbers, !self.numbers.is_ruled_out());
             let is_telling = !had_numbers || has_numbers && numbers::is_told_by_shape(&text);
             if let Some(shape) = shape.filter(|_| is_telling && self.values > before) {
-                seen[place(shape)] = (shape, class);
+                seen.0[Seen::place(shape)] = (shape, class);
             }
         }
-        self.values += count;
     }
 
     pub fn sort_of(text: &str, class: Class) -> Sort {

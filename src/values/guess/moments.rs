@@ -41,14 +41,17 @@ fn is_iso(text: &str) -> bool {
 /// The same for two dates if they show the same. It is unlike the shape of any number, whose length is never 0.
 #[inline(always)]
 pub fn shape(short: Short) -> Option<u128> {
-    let (bytes, day_first) = (short.bytes(), short.datetime(Some(DateOrder::Dmy)));
-    let starts_with_year = bytes.get(2).is_some_and(u8::is_ascii_digit);
-    let month_first = if starts_with_year { day_first } else { short.datetime(Some(DateOrder::Mdy)) };
-    day_first.or(month_first)?;
-    let facts = [day_first.is_some(), month_first.is_some(), day_first == month_first, bytes.len() > 10];
-    let [a, b, c, d] = facts.map(u8::from);
-    let mark = if starts_with_year { !bytes[4] } else { bytes[2] };
-    Some(u128::from(u64::from_le_bytes([0, a, b, c, d, mark, 0, 0])))
+    let bytes = short.bytes();
+    let facts = |mark: u8, a: bool, b: bool, c: bool| {
+        u32::from_le_bytes([0, mark, u8::from(a) | u8::from(b) << 1 | u8::from(c) << 2, (bytes.len() > 10).into()])
+    };
+    if bytes.get(2)?.is_ascii_digit() {
+        return short.datetime(None).map(|_| facts(bytes[4], false, false, false).into());
+    }
+    let [day_first, month_first] = [DateOrder::Dmy, DateOrder::Mdy].map(|order| short.datetime(Some(order)));
+    day_first
+        .or(month_first)
+        .map(|_| facts(bytes[2], day_first.is_some(), month_first.is_some(), day_first == month_first).into())
 }
 
 impl Moments {

@@ -41,14 +41,19 @@ impl Guess {
             cells.for_each(|(text, class)| evidence.observe(text, class));
             evidence.verdict(habits)
         };
-        let values = cells.clone().map(|cell| verdict(&mut std::iter::once(cell), Habits::default()));
-        let shown_mark = || {
+        // Most values are spelt as Flumen would, and show nothing.
+        let is_plain = |text| {
+            Short::read(text, |short| short.float(b'.')).is_some() || kind.has_date() && parse::starts_with_year(text)
+        };
+        let others = cells.clone().filter(|(text, _)| !is_plain(text));
+        let values = others.map(|cell| verdict(&mut std::iter::once(cell), Habits::default()));
+        let is_mark_sure = |_: &DecimalMark| {
             let mut numbers = cells
                 .clone()
                 .filter(|(text, class)| Evidence::sort_of(text, *class).is_typed() && !amount::has_unit(text));
-            let is_in_doubt = verdict(&mut numbers, habits).doubt.is_some_and(|doubt| doubt.setting == "decimal_mark");
-            values.clone().find_map(|value| value.mark).filter(|_| !is_in_doubt)
+            verdict(&mut numbers, habits).doubt.is_none_or(|doubt| doubt.setting != "decimal_mark")
         };
+        let shown_mark = || values.clone().find_map(|value| value.mark).filter(is_mark_sure);
         let mark = kind.is_number().then(|| habits.decimal_mark.or_else(shown_mark)).flatten();
         let shown_order = || values.clone().find(|value| value.needs_order)?.date_order;
         let date_order = kind.has_date().then(|| habits.date_order.or_else(shown_order)).flatten();
@@ -186,11 +191,15 @@ fn quickly<T: PolarsNumericType>(
 where
     ChunkedArray<T>: IntoSeries,
 {
-    let (mut values, mut missed) = (vec![T::Native::default(); fields.glimpses().len()], Vec::new());
-    for (row, (value, glimpse)) in values.iter_mut().zip(fields.glimpses()).enumerate() {
-        match glimpse.and_then(read) {
-            Some(own) => *value = own,
-            None => missed.push(row),
+    let (mut values, mut missed) = (vec![T::Native::default(); fields.glimpses(0).len()], Vec::new());
+    for (row, (value, glimpse)) in values.iter_mut().zip(fields.glimpses(0)).enumerate() {
+        // Through `and_then`, this call would not be inlined.
+        if let Some(glimpse) = glimpse
+            && let Some(own) = read(glimpse)
+        {
+            *value = own;
+        } else {
+            missed.push(row);
         }
     }
     let mut known = (!missed.is_empty()).then(|| MutableBitmap::from_len_set(values.len()));

@@ -104,6 +104,7 @@ fn word<'a>(rest: &mut &str, words: impl IntoIterator<Item = &'a str>) -> Option
 
 /// A name in full, or cut to three or four letters.
 fn name(rest: &mut &str, names: &[&str]) -> Option<u32> {
+    rest.bytes().take(3).all(|byte| byte.is_ascii_alphabetic()).then_some(())?;
     [usize::MAX, 4, 3].into_iter().find_map(|most| word(rest, names.iter().map(|name| &name[..most.min(name.len())])))
 }
 

@@ -63,7 +63,7 @@ impl Survey {
             }
             let found: Vec<_> = round.par_iter().map(|(chunk, bytes)| self.observe(*chunk, bytes)).collect();
             for ((chunk, _), found) in round.drain(..).zip(found) {
-                self.add(chunk, found?);
+                self.add(chunk, found?.0);
             }
         }
         self.findings.is_partial = chunker.left() > 0;
@@ -95,8 +95,8 @@ impl Survey {
             let chunk = Chunk { start: cuts[0], length: (cuts[1] - cuts[0]) as usize, line: 0 };
             let bytes = chunker.source.read(chunk.start, chunk.length).ok()?;
             let lines = Some(self.syntax.lines_in(&bytes)).filter(|lines| chunker.has_room_for(*lines))?;
-            (self.syntax.whole_records(&bytes) == bytes.len()).then_some(())?;
-            Some((chunk, lines, self.observe(chunk, &bytes).ok()?))
+            let (found, is_plain) = self.observe(chunk, &bytes).ok()?;
+            (is_plain || self.syntax.whole_records(&bytes) == bytes.len()).then_some((chunk, lines, found))
         };
         let (found, before) = (cuts.par_windows(2).map(look).collect::<Vec<_>>(), self.chunks.len());
         for (chunk, lines, found) in found.into_iter().map_while(|found| found) {
@@ -149,8 +149,8 @@ impl Survey {
         Ok(kept.last().map_or(top.start, |last| last.next.0))
     }
 
-    /// What one chunk shows of each column that is guessed.
-    fn observe(&self, chunk: Chunk, bytes: &[u8]) -> Result<Vec<(usize, Evidence)>, Reason> {
+    /// What one chunk shows of each column that is guessed, and whether it was seen to be [plain](Grid::is_plain).
+    fn observe(&self, chunk: Chunk, bytes: &[u8]) -> Result<(Vec<(usize, Evidence)>, bool), Reason> {
         let records = self.syntax.records(bytes, chunk.line)?;
         let open = self.findings.columns.iter().enumerate().filter_map(|(at, column)| match &column.content {
             Content::Guessed(known) if !known.is_text() => Some((at, known.fork())),
@@ -158,7 +158,7 @@ impl Survey {
         });
         let mut open: Vec<(usize, Evidence)> = open.collect();
         if open.is_empty() {
-            return Ok(open);
+            return Ok((open, false));
         }
         let (text, wanted) = (records.text, Wanted { most: usize::MAX, flawed: self.options.keep_flawed_rows });
         let grid = Grid::new(self, records, wanted);
@@ -168,7 +168,7 @@ impl Survey {
             let strip = Strip { grid: &grid, column: *column, is_literal };
             evidence.observe_all(&strip, &|row| self.cell(grid.span(row, *column), text));
         }
-        Ok(open)
+        Ok((open, grid.is_plain))
     }
 }
 

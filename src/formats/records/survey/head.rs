@@ -113,12 +113,15 @@ impl Survey {
     /// A pinned column is not looked over, so its first rows must show its spelling.
     pub(super) fn pin(&mut self, mut chunker: Chunker) -> Result<(), Reason> {
         let (chunk, bytes) = chunker.take(if self.options.types.is_empty() { 1 } else { 64 << 10 })?;
-        let first_rows = Row::all_in(chunker.syntax.records(&bytes, chunk.line)?, chunk.start, usize::MAX, &mut false);
+        let (mut records, mut first_rows) = (chunker.syntax.records(&bytes, chunk.line)?, Vec::new());
+        while records.advance().is_some() {
+            first_rows.push(records.fields.clone());
+        }
         let names: Vec<&str> = self.findings.columns.iter().map(|column| &*column.name).collect();
         let places = same_names(self.options.types.iter().map(|(name, _)| &**name), &names);
         for (at, (_, kind)) in places.into_iter().zip(&self.options.types).filter_map(|(at, pin)| Some((at?, pin))) {
-            let cells = first_rows.iter().filter_map(|row| row.cells.get(at));
-            let guess = Guess::pinned(*kind, self.options.habits, cells.map(|cell| (&*cell.text, cell.class)));
+            let cells = first_rows.iter().filter_map(|row| Some((row.get(at)?.raw(records.text)?, row[at].class)));
+            let guess = Guess::pinned(*kind, self.options.habits, cells);
             let column = &mut self.findings.columns[at];
             if !self.options.raw.contains(&at) {
                 (column.content, column.is_spare) = (Content::Pinned(guess), false);

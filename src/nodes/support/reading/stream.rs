@@ -15,7 +15,7 @@ use crate::nodes::{Context, Counter, Extent, MAIN, Stream};
 use crate::package::Diagnostic;
 use crate::values::format::{counted, one_line};
 use crate::values::guess::{Class, Guess};
-use crate::values::{Scalar, Schema, Type, Values, physical_name, places_of, plain_column};
+use crate::values::{Scalar, Schema, Type, Values, physical_name, plain_column};
 
 const ORIGIN: [(&str, &str, Type); 3] =
     [("#file", "ErrorFile", Type::TEXT), ("#line", "ErrorLine", Type::INTEGER), ("#text", "ErrorRow", Type::TEXT)];
@@ -199,10 +199,7 @@ impl Feed {
         let has_sheets = || self.pieces.iter().any(|other| other.sheet != piece.sheet);
         add(&mut || repeated(Some(&if has_sheets() { piece.place() } else { piece.path.clone() }), height))?;
         add(&mut || lines(&batch))?;
-        add(&mut || {
-            let texts = Values::from_cells(Type::TEXT, batch.bad_rows.iter().map(|(_, text)| Some(&**text)))?;
-            Ok(texts.gather(&places_of(batch.bad_rows.iter().map(|(row, _)| *row), height))?.series)
-        })?;
+        add(&mut || Ok(Values::sparse_texts(batch.bad_rows.iter().map(|(row, text)| (*row, &**text)), height).series))?;
         Ok(DataFrame::new(height, columns)?)
     }
 }
