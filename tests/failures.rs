@@ -83,22 +83,20 @@ fn signal(child: &Child, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap().success());
 }
 
-fn wait_for_drafts(folder: &Folder, count: usize, child: &mut Child) {
-    let drafts = |within| fs::read_dir(folder.path(within)).into_iter().flatten().flatten().map(|entry| entry.path());
-    while drafts("").chain(drafts("sub")).filter(|path| path.extension().is_some_and(|end| end == "tmp")).count()
-        < count
-    {
+/// Waits until a file whose name has this end lies in the folder.
+fn wait_for(end: &str, folder: &Folder, child: &mut Child) {
+    while !folder.names().iter().any(|name| name.ends_with(end)) {
         assert!(child.try_wait().unwrap().is_none(), "the run has ended");
         std::thread::sleep(Duration::from_millis(2));
     }
 }
 
-/// A run that has started all its files. It waits to advance its counter, and so to commit, until the lock is dropped.
+/// A run that has written all its drafts. It waits to advance its counter, and so to commit, until the lock is dropped.
 fn held_up(folder: &Folder) -> (Child, File) {
     let lock = File::open(folder.path("")).unwrap();
     lock.lock().unwrap();
     let mut child = start(folder.command(&RUN));
-    wait_for_drafts(folder, TARGETS.len(), &mut child);
+    wait_for("commit.lock", folder, &mut child);
     (child, lock)
 }
 
@@ -228,7 +226,7 @@ fn large_files_that_change_or_vanish_while_they_are_read_fail_the_run() {
         ]);
         let folder = folder.file("in.csv", format!("id,code\n{rows}")).file("out.csv", "old");
         let mut child = start(folder.command(&RUN));
-        wait_for_drafts(&folder, 1, &mut child);
+        wait_for(".tmp", &folder, &mut child);
         signal(&child, "STOP");
         change(&folder.path("in.csv"));
         signal(&child, "CONT");
@@ -245,7 +243,7 @@ fn a_change_to_a_file_that_the_run_is_about_to_replace_is_not_lost() {
     let (child, lock) = held_up(&folder);
     folder.write("a.csv", "word\nedited");
     drop(lock);
-    assert_mentions(&finish(child).err, &["a.csv", " changed ", "No file was changed"]);
+    assert_mentions(&finish(child).err, &["a.csv changed during this run", "No file was changed"]);
     assert_eq!(folder.read("a.csv"), "word\nedited");
 }
 

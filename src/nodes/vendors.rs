@@ -30,7 +30,7 @@ pub const NOT_NEEDED_ANYWHERE: &[(&[&str], &str)] = &[
     (&["LocaleID"], "Results never depend on a locale. A sort key and a Character Map take a language."),
     (
         &["Cache Directory", "Work Directory", "Data Cache Size", "Index Cache Size"],
-        "A node takes the memory that it needs.",
+        "A run has one memory budget, and temporary files take what does not fit.",
     ),
     (&["Scope"], "A run is one transaction, so a node always works on all its input."),
     (&["Optional"], "Every wire has columns, so there is no node to skip for lack of them."),

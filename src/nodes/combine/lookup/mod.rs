@@ -58,7 +58,7 @@ inventory::submit!(Declaration {
         ),
         (
             &["CacheType", "Caching Enabled", "Pre-build Lookup Cache", "MaxMemoryUsage", "MaxMemoryUsage64"],
-            "The reference is always read once and in full, and takes the memory that it needs."
+            "The reference is always read once and in full, within the memory budget of the run unless the lookup is dynamic, by range or unconnected."
         ),
         (&["Synchronize"], "A lookup writes to no source. Wire its output cache, or its inserts, to a target."),
     ],

@@ -25,7 +25,7 @@ inventory::submit!(Declaration {
     not_needed: &[
         (
             &["AutoExtendFactor", "CountDistinctKeys", "CountDistinctScale", "Keys", "KeyScale"],
-            "Memory grows with the groups by itself. To save memory on distinct counts, use approximate_distinct."
+            "Memory grows with the groups, up to the budget of the run. To save some on distinct counts, use approximate_distinct."
         ),
         (&["IsBig"], "A sum always widens to 38 digits."),
     ],

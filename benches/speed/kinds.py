@@ -1,0 +1,149 @@
+"""Every kind at two sizes. Each reads made-up sales as `a`, and the same again as `b` if it has a second input."""
+
+import json
+import shutil
+import subprocess
+
+from timing import Bench, node, row
+
+ROWS = 2_000_000
+ONE, TWO, LOOKING = "input = 'a'; ", "left = 'a'; right = 'b'; ", "input = 'a'; reference = 'b'; "
+
+
+def columns(*expressions: str) -> str:
+    entries = (f'{{ name = "c{at}", expression = "{text}" }}' for at, text in enumerate(expressions))
+    return f"{ONE}columns = [{', '.join(entries)}]"
+
+
+def totals(key: str, *operations: str) -> str:
+    entries = (f"{{ operation = '{operation}', column = 'amount' }}" for operation in operations)
+    return f"{ONE}group_by = ['{key}']; columns = [{', '.join(entries)}]"
+
+
+# A kind, with any remark after a comma. <rows> is the size, <csv> and its kin are files of it.
+CASES = {
+    "read_csv": "path = '<csv>'",
+    "read_parquet": "path = '<parquet>'",
+    "read_json": "path = '<json>'",
+    "read_xml": "path = '<xml>'",
+    "read_excel": "path = '<xlsx>'",
+    "read_documents": "path = '<folder>'",
+    "table": "data = '''\n<text>'''",
+    "number_range": "from = 1; to = <rows>",
+    "calendar": "from = 0001-01-01; to = <day>; parts = ['weekday_name']",
+    "write_csv": ONE + "path = 'out/a.csv'",
+    "write_csv, 1,000 files": "input = 'shops'; path = 'out/a.csv'; split_by = 'c0'",
+    "write_parquet": ONE + "path = 'out/a.parquet'",
+    "write_json": ONE + "path = 'out/a.json'",
+    "write_xml": ONE + "path = 'out/a.xml'",
+    "write_excel": ONE + "path = 'out/a.xlsx'",
+    "cache_transform": ONE + "path = 'out/a.cache'; key = ['id']",
+    "export_column": ONE + "folder = 'out'; columns = [{ data = 'note', path = 'id' }]",
+    "import_column": ONE + "folder = '<folder>'; columns = [{ path = 'file', name = 'text' }]",
+    "audit": ONE + "columns = [{ item = 'start_time' }, { item = 'package_name' }]",
+    "character_map": ONE + "columns = [{ column = 'note', operations = ['uppercase'] }]",
+    "copy_column": ONE + "columns = [{ column = 'note' }]",
+    "data_conversion": ONE + "columns = [{ column = 'amount', type = 'text' }, { column = 'id', type = 'float' }]",
+    "derived_column, numbers": columns("amount * 1.19 + id", "ROUND(amount / 3, 2)", "id > 5 ? amount : 0"),
+    "derived_column, text": columns("REPLACE(note, 'shop', 'store')", "region + '/' + LEFT(note, 9)"),
+    "derived_column, dates": columns("DATEADD('month', 1, day)", "TO_CHAR(day, 'DD.MM.YYYY')"),
+    "derived_column, window": columns("CUME(amount)", "LAG(amount)") + "; partition_by = ['customer']",
+    "derived_column, variable": columns("v") + "; variables = [{ name = 'v', expression = 'MAX(v + id % 7 - 3, 0)' }]",
+    "fill_down": ONE + "columns = ['note']; group_by = ['region']",
+    "select": ONE + "keep = ['note', 'id']",
+    "sequence": ONE + "name = 'number'",
+    "balanced_data_distributor": ONE + "outputs = 4",
+    "cdc_splitter": "input = 'changes'; column = 'c0'",
+    "conditional_split": ONE + "outputs = [{ name = 'n', condition = \"region = 'north' AND amount > 9\" }]",
+    "distinct": ONE + "columns = ['customer', 'region']",
+    "filter": ONE + "condition = \"note LIKE '%shop 1%'\"",
+    "multicast": ONE,
+    "percentage_sampling": ONE + "percent = 10",
+    "rank": ONE + "by = ['amount']; group_by = ['customer']",
+    "row_sampling": ONE + "rows = 1000",
+    "sort": ONE + "by = ['day', 'amount']",
+    "sort, text": ONE + "by = ['note']",
+    "asof_join": TWO + "on = ['customer']; at = 'id'",
+    "cross_join": "left = 'a'; right = 'few'",
+    "join": TWO + "on = ['id']",
+    "join, with a condition": TWO + "on = ['note']; condition = 'amount_right > 9'; how = 'full'",
+    "lookup": LOOKING + "on = ['customer']; multiple_matches = 'first'",
+    "lookup, range": LOOKING + "ranges = [{ left = 'id', is = '>=', right = 'id' }]; multiple_matches = 'last'",
+    "lookup, dynamic": LOOKING + "on = ['id']; dynamic = true; columns = ['amount']",
+    "merge": "inputs = ['a', 'b']; by = ['id']",
+    "slowly_changing_dimension": "input = 'a'; dimension = 'b'; key = ['id']; changing = ['note']",
+    "tolerance_match": TWO + "on = ['customer']; near = [{ left = 'amount', right = 'amount', tolerance = 1 }]",
+    "union_all": "inputs = ['a', 'b']",
+    "aggregate, 5 groups": totals("region", "sum", "minimum", "average"),
+    "aggregate, many groups": totals("customer", "sum", "median", "count_distinct"),
+    "pivot": ONE + "set_key = ['customer']; pivot_key = 'region'; value = 'amount'; operation = 'sum'",
+    "promote_header": ONE + "row = 1",
+    "split_column": ONE + "column = 'note'; separator = ' '",
+    "transpose": ONE,
+    "unpivot": ONE + "columns = ['customer', 'amount']",
+    "assert": ONE + "unique = ['id']; not_null = ['note']; ranges = [{ column = 'amount', min = 0 }]",
+    "compare": TWO + "on = ['id']",
+    "row_count": ONE + "parameter = 'count'\n[parameters]\ncount = 0",
+}
+# Those with a limit on their rows, or a file for each.
+FEWER_ROWS = {"read_excel": 500_000, "write_excel": 500_000, "table": 100_000, "transpose": 10_000}
+FEWER_ROWS |= dict.fromkeys(["read_documents", "export_column", "import_column"], 5_000)
+
+
+def folder_of_notes(bench: Bench, rows: int) -> str:
+    folder = bench.data / f"notes_{rows}"
+    if not folder.exists():
+        folder.mkdir()
+        for number in range(1, rows + 1):
+            (folder / f"{number}.txt").write_text(f"Note {number}\n" * 20)
+    return folder.name
+
+
+def package(bench: Bench, kind: str, settings: str, rows: int) -> str:
+    """With only those other nodes that it names."""
+    for extension in ["csv", "parquet", "json", "xml", "xlsx"]:
+        settings = settings.replace(
+            f"<{extension}>", bench.sales(rows, extension) if f"<{extension}>" in settings else ""
+        )
+    if "<folder>" in settings:
+        settings = settings.replace("<folder>", folder_of_notes(bench, rows)).replace("input = 'a'", "input = 'files'")
+    if "<text>" in settings:
+        settings = settings.replace("<text>", (bench.data / bench.sales(rows)).read_text())
+    others = {
+        "few": node("few", "number_range", "from = 1; to = 5"),
+        "files": node("files", "derived_column", columns("CONCAT(id, '.txt')").replace("c0", "file")),
+        "shops": node("shops", "derived_column", columns("id % 1000")),
+        "changes": node("changes", "derived_column", columns("id % 5 + 1")),
+    }
+    others |= {name: node(name, "read_parquet", f"path = '{bench.sales(rows, 'parquet')}'") for name in "ab"}
+    text = node("step", kind, settings.replace("<rows>", str(rows)).replace("<day>", f"{rows // 365:04}-01-01"))
+    for name, other in others.items():
+        text = other + text if f"'{name}'" in text else text
+    return text
+
+
+def each_kind(bench: Bench) -> None:
+    """The first output goes to an Arrow file, which costs little. Unused columns would not be computed."""
+    catalogue = json.loads(subprocess.run([bench.flumen, "nodes", "--json"], capture_output=True, check=True).stdout)
+    if missing := {kind["kind"] for kind in catalogue} - {title.split(",")[0] for title in CASES}:
+        raise SystemExit(f"These kinds have no case: {missing}")
+    ports = {"balanced_data_distributor": ".output_1", "cdc_splitter": ".inserts", "conditional_split": ".n"}
+    ports |= {"slowly_changing_dimension": ".unchanged", "compare": ".same"}
+    row("Kind", "Rows", "Seconds", "MB", "Times that of a tenth")
+    for title, settings in CASES.items():
+        kind = title.split(",")[0]
+        if bench.only not in title:
+            continue
+        rows, costs = FEWER_ROWS.get(kind, ROWS), []
+        end = node("end", "write_parquet", f"input = 'step{ports.get(kind, '')}'; path = 'out/end.arrow'")
+        for size in [rows // 10, rows]:
+            text = ("" if kind.startswith("write_") else end) + package(bench, kind, settings, size)
+            costs.append(bench.once("run", bench.package("kind", text), "--memory=8GB"))
+        row(
+            title,
+            f"{rows:,}",
+            costs[1].seconds,
+            round(costs[1].megabytes),
+            f"{costs[1].seconds / costs[0].seconds:.1f}",
+        )
+    shutil.rmtree(bench.data / "out", ignore_errors=True)

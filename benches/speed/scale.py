@@ -1,0 +1,99 @@
+"""How memory and time grow with the size of files and of packages."""
+
+from collections.abc import Callable
+
+from timing import Bench, node, row
+
+BUDGET = "128MB"
+
+
+def source(name: str, path: str) -> str:
+    return node(name, "read_csv", f"path = '{path}'")
+
+
+def target(port: str) -> str:
+    return node(f"to_{port.replace('.', '_')}", "write_csv", f"input = '{port}'; path = 'out/{port}.csv'")
+
+
+def memory(bench: Bench) -> None:
+    flow = [
+        node("taxed", "derived_column", "input = 'sales'; columns = [{ name = 'tax', expression = 'amount * 0.19' }]"),
+        node("large", "filter", "input = 'taxed'; condition = 'amount > 5000'"),
+        node("packed", "write_parquet", "input = 'large.rejected'; path = 'out/small.parquet'"),
+        target("large"),
+        target("taxed"),
+    ]
+    sizes = [1_000_000, 10_000_000]
+    packages = [bench.package(f"rows_{rows}", source("sales", bench.sales(rows)), *flow) for rows in sizes]
+    few, many = bench.best(*(["run", package] for package in packages))
+    row("1 million rows, MB", "10 million rows, MB", "Ratio")
+    row(round(few.megabytes), round(many.megabytes), many.megabytes / few.megabytes)
+
+
+def spilling(bench: Bench) -> None:
+    path = bench.sales(10_000_000)
+    total = "columns = [{ operation = 'sum', column = 'amount' }]"
+    steps = {
+        "sort": node("step", "sort", "input = 'sales'; by = ['day', 'amount']"),
+        "distinct": node("step", "distinct", "input = 'sales'; columns = ['note']"),
+        "aggregate": node("step", "aggregate", f"input = 'sales'; group_by = ['note']; {total}"),
+        "join": source("others", path) + node("step", "join", "left = 'sales'; right = 'others'; on = ['id']"),
+    }
+    print(f"The input has {(bench.data / path).stat().st_size >> 20} MB.")
+    row("Kind", "In memory, s", "MB", f"With {BUDGET}, s", "MB")
+    for kind, step in steps.items():
+        package = bench.package("spilling", source("sales", path), step, target("step"))
+        roomy, tight = (bench.once("run", package, f"--memory={budget}") for budget in ["16GB", BUDGET])
+        row(kind, roomy.seconds, round(roomy.megabytes), tight.seconds, round(tight.megabytes))
+
+
+def preview(bench: Bench) -> None:
+    """The large files repeat the rows of a small one."""
+    row("Format", "2 MB, s", "2 GB, s", "Ratio")
+    for extension, rows in {"csv": 24_000, "csv.gz": 24_000, "jsonl": 13_500}.items():
+        small, large = bench.data / bench.sales(rows, extension), bench.data / f"large.{extension}"
+        whole = small.read_bytes()
+        body = whole.partition(b"\n")[2] if extension == "csv" else whole
+        with large.open("wb") as file:
+            file.writelines([whole] + [body] * ((2 << 30) // len(body)))
+        quick, slow = bench.best(["preview", small], ["preview", large])
+        large.unlink()
+        row(extension, f"{quick.seconds:.3f}", f"{slow.seconds:.3f}", slow.seconds / quick.seconds)
+
+
+def add_one(name: str, port: str) -> str:
+    return node(name, "derived_column", f"input = '{port}'; columns = [{{ name = 'a', expression = 'a + 1' }}]")
+
+
+def chain(last: str, name: str) -> str:
+    return add_one(name, last)
+
+
+def widening(last: str, name: str) -> str:
+    return add_one(name, last).replace("name = 'a'", f"name = '{name}'")
+
+
+def unions(last: str, name: str) -> str:
+    fork = node(f"{name}_fork", "filter", f"input = '{last}'; condition = 'a % 2 = 0'")
+    union = node(name, "union_all", f"inputs = ['{name}_even', '{name}_odd']")
+    return fork + add_one(f"{name}_even", f"{name}_fork") + add_one(f"{name}_odd", f"{name}_fork.rejected") + union
+
+
+def joins(last: str, name: str) -> str:
+    keys = node(f"{name}_keys", "select", f"input = '{last}'; keep = ['id']")
+    return keys + node(name, "join", f"left = '{last}'; right = '{name}_keys'; on = ['id']")
+
+
+def nodes(bench: Bench) -> None:
+    (bench.data / "small.csv").write_text("id,a\n" + "".join(f"{at},{at}\n" for at in range(1000)))
+
+    def package(step: Callable[[str, str], str], size: int) -> str:
+        count = size // step("", "").count("[nodes.")
+        steps = [step(f"n{at}", f"n{at + 1}") for at in range(count)]
+        return str(bench.package(f"nodes_{size}", source("n0", "small.csv"), *steps, target(f"n{count}")))
+
+    row("Shape", "Check 500, s", "Check 2,000, s", "Run 500, s", "Run 2,000, s")
+    for step in [chain, unions, joins, widening]:
+        packages = [package(step, size) for size in [500, 2000]]
+        costs = bench.best(*([command, path] for command in ["check", "run"] for path in packages))
+        row(step.__name__, *(cost.seconds for cost in costs))
