@@ -142,3 +142,18 @@ fn a_field_that_only_late_rows_have_can_be_used() {
     assert_eq!((folder.flumen(&["check", PACKAGE]).code, folder.flumen(&["preview", PACKAGE, "kept"]).code), (0, 0));
     assert_eq!(folder.run().rows("kept"), Some(1));
 }
+
+#[test]
+fn a_sample_says_that_a_later_list_could_be_the_rows() {
+    let list = |field: &str, count| vec![format!("{{\"{field}\": \"{}\"}}", "x".repeat(60)); count].join(",");
+    let folder = source_of("in.json", "", format!("{{\"a\": [{}], \"b\": [{}]}}", list("a", 30_000), list("b", ROWS)));
+    assert_mentions(&folder.flumen(&["preview", PACKAGE, "in"]).err, &["the rows seem to be \"a\"", "set rows"]);
+    assert!(!shown(&folder.run().messages).contains("seem"));
+}
+
+#[test]
+fn a_sample_has_all_its_rows_though_each_takes_several_lines() {
+    let folder = Folder::with(&[source("")]).file("in.csv", ending_in("1"));
+    let preview = folder.preview_in(&Session::default(), "in", Some(25_000), &Control::default()).unwrap();
+    assert_eq!((preview.total_rows, preview.sampled), (25_000, true));
+}

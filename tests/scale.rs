@@ -92,6 +92,31 @@ fn large_files_spill_without_a_name_and_the_run_says_so() {
 }
 
 #[test]
+fn large_files_count_their_distinct_values_a_few_batches_at_a_time() {
+    let count = "{ name = 'n', operation = 'count_distinct', column = 'key' }";
+    let folder = Folder::with(&[
+        node("numbers", "number_range", "to = 600000; name = 'n'"),
+        node("rows", "derived_column", "input = 'numbers'; columns = [{ name = 'key', expression = 'n % 70001' }]"),
+        node("total", "aggregate", &format!("input = 'rows'; columns = [{count}]")),
+    ]);
+    let preview = folder.preview_in(&Session::default(), "total", None, &Control::with_budget(100_000));
+    assert_eq!(csv(&preview.unwrap().table), "n\n70001");
+}
+
+#[test]
+fn large_files_hold_a_text_that_their_rows_share_only_once() {
+    let folder = Folder::with(&[
+        node("numbers", "number_range", "to = 20000; name = 'n'"),
+        table("long", &format!("text\n{}", "x".repeat(20_000))),
+        node("pairs", "cross_join", "left = 'numbers'; right = 'long'"),
+        node("sorted", "sort", "input = 'pairs'; by = ['n']"),
+        node("last", "aggregate", "input = 'sorted'; columns = [{ operation = 'last', column = 'text' }]"),
+    ]);
+    let report = engine::run(&folder.plan(), &Control::with_budget(16 << 20));
+    assert_eq!((report.status, report.bytes_spilled), (Status::Succeeded, 0));
+}
+
+#[test]
 fn a_sum_of_floats_is_exact_in_any_order() {
     let sum = node("sum", "aggregate", "input = 'rows'; columns = [{ name = 'x', operation = 'sum', column = 'x' }]");
     for rows in ["1e16\n1e0\n-1e16\n1e-1", "1e0\n1e-1\n1e16\n-1e16"] {

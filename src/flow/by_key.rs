@@ -26,20 +26,20 @@ pub fn by_key<const INPUTS: usize>(
     inputs: [(Store, &[Name]); INPUTS],
     work: impl Fn([Store; INPUTS], Give) -> Done<()> + Sync,
 ) -> Done<Batches> {
-    let (space, bytes) = (inputs[INPUTS - 1].0.space().clone(), inputs[INPUTS - 1].0.bytes());
-    let count = bytes.div_ceil(space.portion()).clamp(1, MOST_PARTS);
-    let (mut parts, mut order) = (Vec::new(), SortBy::default());
+    let count = inputs[INPUTS - 1].0.bytes().div_ceil(inputs[INPUTS - 1].0.portion()).clamp(1, MOST_PARTS);
+    let order = (0..INPUTS).fold(SortBy::default(), |order, input| order.then(position(input), false, true));
+    let widest = inputs.iter().map(|(rows, _)| rows).max_by_key(|rows| rows.least_block());
+    let (runs, mut parts) = (Runs::new(widest.unwrap_or(&inputs[0].0), order, count), Vec::new());
     for (input, (rows, keys)) in inputs.into_iter().enumerate() {
         parts.push(dealt(rows, keys, position(input), count)?.into_iter());
-        order = order.then(position(input), false, true);
     }
     let parts = std::iter::from_fn(|| parts.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>().try_into().ok());
-    Runs::new(&space, order, count).merged(parts, |own, run| work(own, &mut |rows| run.push(&rows)))
+    runs.merged(parts, |own, run| work(own, &mut |rows| run.push(&rows)))
 }
 
 fn dealt(rows: Store, keys: &[Name], position: Name, count: usize) -> Done<Vec<Store>> {
     let mut parts: Vec<Store> = std::iter::repeat_with(Store::on_disk(rows.space())).take(count).collect();
-    let (at_once, mut first) = (rows.space().portion().min(count * PIECE_BYTES), 0);
+    let (at_once, mut first) = (rows.portion().min(count * PIECE_BYTES).max(count * rows.least_block()), 0);
     for stretch in rows.drain(usize::MAX, at_once) {
         let rows = stretch.load()?;
         let numbers = Int64Chunked::from_vec(position.clone(), (first..).take(rows.height()).collect());

@@ -37,10 +37,11 @@ pub fn gathered(frame: &DataFrame, rows: &IdxCa) -> PolarsResult<DataFrame> {
     mapped(frame, rows.len(), |column| column.take(rows))
 }
 
-/// As `gathered`, for rows from all over a large frame. Their texts are fetched many at a time and put side by side,
+/// As `gathered`, for rows from all over a large frame. Short texts are fetched many at a time and put side by side,
 /// where whatever reads them next would wait for the memory once for each.
 pub fn fetched(frame: &DataFrame, rows: &[IdxSize]) -> PolarsResult<DataFrame> {
     const AT_ONCE: usize = 64;
+    const SHORT: usize = 256;
     let side_by_side = |texts: &Utf8ViewArray| {
         let mut copy = MutableBinaryViewArray::with_capacity(texts.len());
         for start in (0..texts.len()).step_by(AT_ONCE) {
@@ -55,7 +56,8 @@ pub fn fetched(frame: &DataFrame, rows: &[IdxSize]) -> PolarsResult<DataFrame> {
     let places = positions(rows);
     mapped(frame, rows.len(), |column| {
         let taken = column.take(&places)?;
-        Ok(match taken.str().ok().filter(|texts| texts.downcast_iter().any(|own| own.total_buffer_len() > 0)) {
+        let gains = |own: &Utf8ViewArray| own.total_buffer_len() > 0 && own.total_bytes_len() <= SHORT * own.len();
+        Ok(match taken.try_str().filter(|texts| texts.downcast_iter().all(gains)) {
             Some(texts) => {
                 StringChunked::from_chunk_iter(column.name().clone(), texts.downcast_iter().map(side_by_side)).into()
             }
@@ -124,9 +126,13 @@ pub fn compacted(frame: &DataFrame) -> PolarsResult<DataFrame> {
 pub fn bytes_of(frame: &DataFrame) -> usize {
     const PER_COLUMN: usize = 256;
     const PER_TEXT: usize = 16;
+    // Rows can share one text, as after a lookup.
+    let of_texts = |own: &Utf8ViewArray| PER_TEXT * own.len() + own.total_bytes_len().min(own.total_buffer_len());
     let size = |column: &Column| {
-        let has_views = matches!(column.dtype().leaf_dtype(), DataType::String | DataType::Binary);
-        PER_COLUMN + column.as_materialized_series().estimated_size() + usize::from(has_views) * PER_TEXT * column.len()
+        let (own, leaf) = (column.as_materialized_series(), column.dtype().leaf_dtype());
+        let views = usize::from(matches!(leaf, DataType::String | DataType::Binary)) * PER_TEXT * column.len();
+        PER_COLUMN
+            + own.try_str().map_or_else(|| own.estimated_size() + views, |own| own.downcast_iter().map(of_texts).sum())
     };
     frame.columns().iter().map(size).sum()
 }

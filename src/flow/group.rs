@@ -42,13 +42,31 @@ impl Recipe {
     }
 
     /// Of a column after the results, such as a position, each group keeps its first value.
-    fn merged(&self, results: Store) -> Done<DataFrame> {
-        let (all, _claim) = results.whole(&self.no_rows)?;
+    fn merged_at_once(&self, all: &DataFrame) -> PolarsResult<DataFrame> {
         let (keys, columns) = all.columns().split_at(self.keys.len());
         let folds = self.partials.iter().map(|partial| partial.fold).chain([Fold::FirstRow]);
-        Ok(Self::folded(keys.to_vec(), all.height(), |groups, count| {
+        Self::folded(keys.to_vec(), all.height(), |groups, count| {
             columns.iter().zip(folds).map(|(column, fold)| fold.merge(column, groups, count)).collect()
-        })?)
+        })
+    }
+
+    /// One group's sets of values can be far larger than their union, so those are merged a few at a time.
+    fn merged(&self, results: Store) -> Done<DataFrame> {
+        if results.rows() == 0 || self.partials.iter().all(|partial| partial.fold != Fold::Different) {
+            let (all, _claim) = results.whole(&self.no_rows)?;
+            return Ok(self.merged_at_once(&all)?);
+        }
+        let (mut open, mut bytes, mut most) = (Vec::new(), 0, LEAST_TO_MERGE);
+        for stretch in results.into_stretches() {
+            if bytes > most {
+                open = vec![frames::compacted(&self.merged_at_once(&frames::stacked(open)?)?)?];
+                bytes = frames::bytes_of(&open[0]);
+                most = most.max(3 * bytes);
+            }
+            open.push(stretch.load()?);
+            bytes += open.last().map_or(0, frames::bytes_of);
+        }
+        Ok(self.merged_at_once(&frames::stacked(open)?)?)
     }
 }
 

@@ -4,7 +4,7 @@ use polars::prelude::DataFrame;
 use polars_arrow::array::BinaryArray;
 
 use super::store::Stretch;
-use super::{Batches, Done, Job, SortBy, Space, Store, frames};
+use super::{Batches, Done, Job, SortBy, Store, frames};
 
 /// A merge holds a block of every run at once. This is the most for them all, and the least for one.
 const MERGED_BYTES: usize = 16 << 20;
@@ -29,10 +29,11 @@ impl Run {
 }
 
 impl Runs {
-    /// For about `count` of them.
-    pub fn new(space: &Space, by: SortBy, count: usize) -> Self {
-        let block_bytes = (MERGED_BYTES.min(space.portion()) / count.max(1)).max(LEAST_BLOCK_BYTES);
-        Self { by, block_bytes, new_store: Box::new(Store::on_disk(space)) }
+    /// For about `count` of them, which are made of `rows`.
+    pub fn new(rows: &Store, by: SortBy, count: usize) -> Self {
+        let share = MERGED_BYTES.min(rows.space().portion()) / count.max(1);
+        let block_bytes = share.max(LEAST_BLOCK_BYTES).max(rows.least_block());
+        Self { by, block_bytes, new_store: Box::new(Store::on_disk(rows.space())) }
     }
 
     /// `fill` makes a run of each portion, and is called for two of them at once.

@@ -94,12 +94,9 @@ fn in_memory(rows: Store, by: &SortBy, no_rows: &DataFrame, wanted: &[Name]) -> 
 }
 
 fn on_disk(rows: Store, by: SortBy) -> Done<Batches> {
-    let (portion, total) = (rows.space().portion(), rows.bytes());
-    Runs::new(rows.space(), by.clone(), total.div_ceil(portion)).merged(
-        rows.drain(usize::MAX, portion),
-        |stretch, run| {
-            let all = stretch.load()?;
-            by.order(&all)?.chunks(rows_per_batch()).try_for_each(|own| run.push(&frames::fetched(&all, own)?))
-        },
-    )
+    let (portion, total) = (rows.portion(), rows.bytes());
+    Runs::new(&rows, by.clone(), total.div_ceil(portion)).merged(rows.drain(usize::MAX, portion), |stretch, run| {
+        let all = stretch.load()?;
+        by.order(&all)?.chunks(rows_per_batch()).try_for_each(|own| run.push(&frames::fetched(&all, own)?))
+    })
 }

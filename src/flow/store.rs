@@ -19,6 +19,8 @@ const MOST_WAITING_BYTES: usize = 8 << 20;
 /// What an index or an order takes for each row, beside the row itself.
 const WORK_PER_ROW: usize = 48;
 const BATCH_BYTES: usize = 4 << 20;
+/// With less for each column, to write and read a block costs more for its columns than for its rows.
+const LEAST_BYTES_PER_COLUMN: usize = 1 << 10;
 
 #[derive(Clone, Default)]
 struct Spill(Arc<Mutex<Option<File>>>);
@@ -91,14 +93,15 @@ pub struct Store {
     per_row: usize,
     bytes: usize,
     rows: usize,
+    width: usize,
 }
 
 impl Store {
     /// For rows that will be passed on as they are.
     pub fn for_waiting(space: &Space) -> Self {
-        let (blocks, spill, per_row, bytes, rows) = Default::default();
+        let (blocks, spill, per_row, bytes, rows, width) = Default::default();
         let (space, claim) = (space.clone(), space.claim());
-        Self { space, blocks, claim, spill, most_in_memory: MOST_WAITING_BYTES, per_row, bytes, rows }
+        Self { space, blocks, claim, spill, most_in_memory: MOST_WAITING_BYTES, per_row, bytes, rows, width }
     }
 
     /// For rows that will be worked on all at once.
@@ -124,6 +127,16 @@ impl Store {
         self.rows
     }
 
+    /// The smallest block of its rows that is worth writing.
+    pub(super) fn least_block(&self) -> usize {
+        self.width * LEAST_BYTES_PER_COLUMN
+    }
+
+    /// How much of it to load at once. Rows of very many columns may take the whole budget.
+    pub(super) fn portion(&self) -> usize {
+        (32 * self.least_block()).clamp(self.space.portion(), 8 * self.space.portion())
+    }
+
     /// Whether the budget allows work on all of it at once.
     pub(super) fn fits(&self) -> bool {
         self.claim.bytes() == self.bytes || self.bytes <= self.space.portion()
@@ -140,7 +153,7 @@ impl Store {
             _ => self.spill.write(frame, &self.space)?,
         };
         self.blocks.push_back(Block { place, rows, bytes });
-        (self.bytes, self.rows) = (self.bytes + bytes, self.rows + rows);
+        (self.bytes, self.rows, self.width) = (self.bytes + bytes, self.rows + rows, batch.width());
         Ok(())
     }
 

@@ -28,6 +28,11 @@ pub trait Part: Send + Sync {
         Ok((batch.lines.len(), batch.has_more))
     }
 
+    /// Those in all its chunks, which for a sample are not all of the file.
+    fn rows_so_far(&self) -> usize {
+        (0..self.chunk_count()).map(|chunk| self.count(chunk, usize::MAX).map_or(0, |own| own.0)).sum()
+    }
+
     /// What a message calls the numbers of its rows.
     fn line_word(&self) -> &'static str {
         "row"
@@ -87,5 +92,15 @@ pub struct Batch {
 impl Batch {
     pub fn text_of(&self, row: usize) -> Option<&str> {
         self.bad_rows.binary_search_by_key(&row, |(row, _)| *row).ok().map(|at| &*self.bad_rows[at].1)
+    }
+}
+
+impl Findings {
+    /// For a reader that has chosen which parts of a document are its rows.
+    pub fn note_early_choice(&mut self, rows: &str) {
+        let message = format!(
+            "From the start of the file, the rows seem to be \"{rows}\". A run chooses by all of it, unless you set rows."
+        );
+        self.remarks.extend(self.is_partial.then(|| Remark::note(message).at("rows")));
     }
 }

@@ -124,7 +124,8 @@ impl Fold {
     fn listed(self, values: &Series, mut groups: Vec<IdxSize>, count: usize) -> PolarsResult<Series> {
         let mut values = values.rechunk();
         if self == Self::Different {
-            let pairs = [Column::new(PlSmallStr::EMPTY, &groups), values.clone().into_column()];
+            let group = (count > 1).then(|| Column::new(PlSmallStr::EMPTY, &groups));
+            let pairs = Vec::from_iter(group.into_iter().chain([values.clone().into_column()]));
             let firsts = first_rows(&Numbering::default().add(&pairs, groups.len())?);
             values = values.take_slice(&firsts)?;
             groups = firsts.into_iter().map(|row| groups[row as usize]).collect();

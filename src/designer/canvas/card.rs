@@ -205,7 +205,7 @@ impl Scene<'_> {
         for (at, input) in planned.inputs.iter().enumerate().skip(1) {
             paint_line(
                 ui,
-                self.row(rect, Card::input_offset(at)),
+                self.row(rect, Card::input_offset(at)).translate(vec2(4.0 * zoom, 0.0)),
                 Align2::LEFT_CENTER,
                 input.name,
                 small.clone(),
@@ -266,6 +266,9 @@ impl Scene<'_> {
         for (at, input) in planned.inputs.iter().enumerate() {
             let centre = on_board.left_top() + vec2(0.0, Card::input_offset(at));
             let response = self.socket(ui, centre, 0.0, &format!("Input {name}.{}", input.name), false);
+            if response.hovered() && self.waited_for(planned).contains(&input.name) {
+                response.clone().on_hover_text(self.waiting(planned).unwrap_or_default());
+            }
             self.begin(&response, |_| Drag::Wire(Socket::Input(name.to_owned(), input.name), centre));
             let wire = planned.wires.iter().find(|wire| wire.input == input.name).filter(|_| response.clicked());
             self.clicked =

@@ -37,7 +37,11 @@ pub fn tape(text: &Text, wanted: &Wanted, spool: &Spool, stopped: Stopped) -> Re
     let rows = match &wanted.rows {
         Some(rows) => rows.trim_start_matches("$.").to_owned(),
         None if layout == Layout::Lines || !text.opening(4096)?.trim_ascii_start().starts_with(b"{") => TOP.to_owned(),
-        None => Walk::new(None, stopped).through(text)?.likeliest(&mut findings),
+        None => {
+            let rows = Walk::new(None, stopped).through(text)?.likeliest(&mut findings);
+            findings.note_early_choice(&rows);
+            rows
+        }
     };
     findings.detected.push(("rows", rows.clone().into()));
     let (source, taped) = spool.add(|out| {

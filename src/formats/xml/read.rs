@@ -73,6 +73,7 @@ fn likeliest(outline: &Outline, findings: &mut Findings) -> Option<String> {
     let (rows, rivals) = outline.likeliest()?;
     let is_unique = outline.0.iter().filter(|place| place.name() == rows.name()).count() == 1;
     findings.detected.push(("rows", if is_unique { rows.name() } else { &rows.path[1..] }.into()));
+    findings.note_early_choice(rows.name());
     let (beside, root) = (outline.beside(rows), quoted(outline.0[1].name()));
     let message = format!(
         "The rows are the elements {}. Set aside what stands beside them: {}. To keep it all, set rows to {root}.",

@@ -10,7 +10,7 @@ use crate::formats::records::bottom::{self, Bottom, Tally};
 use crate::formats::records::chunks::{Chunk, Chunker};
 use crate::formats::records::grid::{Grid, Strip, Wanted};
 use crate::formats::records::{Row, Stopped, check_stop};
-use crate::formats::{Column, Content, Reason};
+use crate::formats::{Column, Content, Part, Reason};
 use crate::values::guess::Evidence;
 use crate::values::written::amount::DecimalMark;
 
@@ -29,10 +29,10 @@ impl Survey {
         let size = rows_per_batch() * BYTES_PER_ROW_OF_A_BATCH / if rows.is_some() { 8 } else { 1 };
         // The last rows are held back until it is known which of them are data.
         let tail = (64 << 10) + 4096 * self.options.skip_footer.unwrap_or(0) as u64;
-        let (start, mut has_bottom) = (chunker, false);
+        let (start, mut has_bottom, lines) = (chunker, false, std::cell::Cell::new(rows));
         let enough = |chunker: &Chunker| {
-            let sampled = |rows| chunker.line - start.line > rows as u64 && chunker.at >= LEAST_SAMPLE_BYTES;
-            rows.is_some_and(sampled) && chunker.left() > tail + size as u64
+            let sampled = |lines| chunker.line - start.line > lines as u64 && chunker.at >= LEAST_SAMPLE_BYTES;
+            lines.get().is_some_and(sampled) && chunker.left() > tail + size as u64
         };
         let bytes = |chunk: &Chunk| {
             Ok((*chunk, start.source.read(chunk.start, chunk.length).map_err(crate::formats::io_problem)?))
@@ -59,7 +59,11 @@ impl Survey {
                 round.push(chunker.take(size)?);
             }
             if round.is_empty() {
-                break;
+                // A row can have several lines.
+                if chunker.left() == 0 || rows.is_none_or(|rows| rows == 0 || self.rows_so_far() >= rows) {
+                    break;
+                }
+                lines.set(Some(2 * (chunker.line - start.line) as usize));
             }
             let found: Vec<_> = round.par_iter().map(|(chunk, bytes)| self.observe(*chunk, bytes)).collect();
             for ((chunk, _), found) in round.drain(..).zip(found) {

@@ -83,8 +83,7 @@ impl Opened {
     fn shortfall(&self, rows: usize, is_cut: bool) -> Option<f64> {
         let of_table = |part: &Arc<dyn Part>| match part.findings() {
             findings if findings.may_lack_columns => {
-                let count: usize =
-                    (0..part.chunk_count()).map(|chunk| part.count(chunk, usize::MAX).map_or(0, |own| own.0)).sum();
+                let count = part.rows_so_far();
                 (count < rows).then(|| (1.1 * rows as f64 / count.max(1) as f64).clamp(1.5, 64.0))
             }
             // Its reader has taken a head for the whole.
