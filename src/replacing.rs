@@ -68,7 +68,9 @@ pub fn in_use(make: impl Fn() -> io::Result<NamedTempFile>) -> io::Result<NamedT
 pub fn abandoned(folder: &Path, suffix: &str) -> Vec<(PathBuf, File)> {
     let own = |path: &PathBuf| paths::name(path).starts_with(HIDDEN);
     let locked = |path: PathBuf| {
-        let file = OpenOptions::new().read(true).write(true).open(&path).ok()?;
+        let file = OpenOptions::new().read(true).write(true).open(&path);
+        // It may be another user's.
+        let file = file.or_else(|_| File::open(&path)).ok()?;
         (file.try_lock().is_ok() && path.exists()).then_some((path, file))
     };
     let files = paths::files_in(folder, &suffix[1..]).into_iter().filter(|path| own(path) && !path.is_symlink());

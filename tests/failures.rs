@@ -178,16 +178,21 @@ fn traced_a_full_disk_at_any_call_changes_all_or_nothing() {
 }
 
 #[test]
-fn a_file_that_outgrows_its_room_fails_the_run() {
-    let folder = Folder::with(&[
-        node("rows", "number_range", "to = 200000"),
-        node("out", "write_csv", "input = 'rows'; path = 'out.csv'"),
-    ])
-    .file("out.csv", "old");
-    let before = files(&folder);
-    let outcome = wrapped(&folder, &["sh", "-c", "trap '' XFSZ; ulimit -f 100; exec \"$@\"", "sh"]);
-    assert_mentions(&outcome.err, &["Cannot write out.csv", "larger than the system allows", "No file was changed"]);
-    assert_eq!((outcome.code, files(&folder)), (1, before));
+fn a_file_that_outgrows_its_room_fails_the_run_in_any_format() {
+    let targets =
+        [("write_csv", "a.csv"), ("write_csv", "a.zip"), ("write_parquet", "a.parquet"), ("write_excel", "a.xlsx")];
+    for (kind, name) in targets.into_iter().chain([("cache_transform", "a.cache")]) {
+        let folder = Folder::with(&[
+            node("rows", "number_range", "to = 70000"),
+            node("out", kind, &format!("input = 'rows'; path = '{name}'")),
+        ])
+        .file(name, "");
+        let before = files(&folder);
+        let outcome = wrapped(&folder, &["sh", "-c", "trap '' XFSZ; ulimit -f 20; exec \"$@\"", "sh"]);
+        assert!(outcome.err.starts_with("error:"), "{}", outcome.err);
+        assert_mentions(&outcome.err, &[&format!("Cannot write {name}: it would be larger"), "No file was changed"]);
+        assert_eq!((outcome.code, files(&folder)), (1, before));
+    }
 }
 
 #[test]
@@ -320,5 +325,32 @@ fn a_stored_journal_is_finished_if_it_was_decided_and_else_undone() {
         assert_mentions(&folder.flumen(&RUN).err, &["An earlier run was cut off", "\"a\"", "\"b\""]);
         assert_eq!(["a", "b"].map(|name| folder.read(name)), wanted);
         assert_eq!(folder.names(), ["a", "b", PACKAGE]);
+    }
+}
+
+#[test]
+fn of_two_runs_that_append_to_an_exported_file_none_loses_its_text() {
+    let export = "input = 'rows'; folder = 'new'; columns = [{ data = 'text', path = 'file', if_exists = 'append' }]";
+    let folder = Folder::with(&[table("rows", "file,text\nlog.txt,x"), node("out", "export_column", export)]);
+    let runs = [(); 8].map(|()| start(folder.command(&RUN))).map(finish);
+    runs.iter().filter(|run| run.code != 0).for_each(|run| assert_mentions(&run.err, &["Run again"]));
+    assert_eq!(folder.read("new/log.txt").len(), runs.iter().filter(|run| run.code == 0).count());
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn traced_a_shared_counter_gives_no_number_twice_after_a_kill() {
+    let numbered = node("numbered", "sequence", "input = 'rows'; counter = 'ids'; file = '../ids.state'");
+    let out = node("out", "write_csv", "input = 'numbered'; path = 'out.csv'; header = false; append = true");
+    let package = format!("format = 1\n{}{numbered}{out}", table("rows", "x\na"));
+    for nth in 1..=2 {
+        let folder = Folder::new().file("a/p.flumen", &package).file("b/p.flumen", &package);
+        let mut killed = Command::new("strace");
+        killed.args(["-f", "--trace=/^rename", &format!("--inject=/^rename:signal=KILL:when={nth}"), PROGRAM, "run"]);
+        killed.arg(folder.path("a/p.flumen")).env(flumen::paths::HOME_VARIABLE, env!("CARGO_TARGET_TMPDIR"));
+        assert_ne!(finish(start(killed)).code, 0);
+        ["b/p.flumen", "a/p.flumen"].iter().for_each(|package| assert_eq!(folder.flumen(&["run", package]).code, 0));
+        let wanted = if nth == 1 { ["a,2\n", "a,1\n"] } else { ["a,1\na,3\n", "a,2\n"] };
+        assert_eq!(["a/out.csv", "b/out.csv"].map(|name| folder.read(name)), wanted);
     }
 }

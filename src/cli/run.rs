@@ -62,9 +62,9 @@ pub fn run(arguments: &Arguments) -> ExitCode {
     record(&report);
     if let Some(file) = &arguments.report {
         let json = serde_json::to_string_pretty(&report).unwrap_or_default() + "\n";
-        report.messages.extend(
-            crate::replacing::replace(file, json.as_bytes()).err().map(|error| unwritable_report(file, &error)),
-        );
+        // The targets are in place, and a scheduler that took this for a failure would write them again.
+        let problem = crate::replacing::replace(file, json.as_bytes()).err();
+        report.messages.extend(problem.map(|error| Diagnostic::warning(unwritable_report(file, &error).message)));
     }
     let code = if arguments.attached {
         send(&report);

@@ -167,7 +167,10 @@ fn commit(execution: &mut Execution) -> Result<Option<Vec<Written>>, bool> {
     let drafted = (!execution.messages.iter().any(Diagnostic::is_error)).then(|| state::draft(execution));
     let Some(drafted) = drafted.filter(|_| !control.is_stopped()) else { return Ok(None) };
     let Ok(drafted) = drafted.map_err(|problem| execution.messages.push(problem)) else { return Ok(None) };
-    let committed = control.drafts().commit(&mut execution.messages).map_err(|refusal| {
+    let committed = control.drafts().commit(&mut execution.messages);
+    // A folder that was made for nothing can go only when it is empty.
+    control.drafts().discard();
+    let committed = committed.map_err(|refusal| {
         let planned = &plan.nodes[&refusal.node];
         let property = planned.texts(|shape| matches!(shape, Shape::Path(_))).into_iter().next().map(|own| own.0);
         execution.messages.push(planned.node.locate(Diagnostic { property, ..Diagnostic::error(&refusal.message) }));

@@ -1,7 +1,7 @@
 //! What one run of a package leaves for the next. It changes with the run's targets or not at all.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -116,7 +116,7 @@ impl Plan {
 pub struct Drafted {
     /// What to say once it is committed.
     pub notes: Vec<Diagnostic>,
-    _locks: Vec<File>,
+    _locks: Locks,
 }
 
 pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
@@ -137,7 +137,7 @@ pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
     execution.builds_on.append(&mut control.drafts().builds_on);
     let mut guarded: Vec<PathBuf> = execution.builds_on.iter().map(|(file, _)| paths::real(file)).collect();
     guarded.extend(files.keys().cloned());
-    let _locks = lock_folders(guarded.iter());
+    let _locks = Locks::on_folders_of(&guarded);
     // To replace a file by what was made of an earlier content would lose the change in between.
     let replaced = execution.read.iter().filter(|(file, _)| control.drafts().replaces(file));
     execution.builds_on.extend(replaced.map(|(file, stamp)| (file.clone(), Some(*stamp))));
@@ -152,6 +152,7 @@ pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
             }
             stored.set(change.table, &change.name, &change.new);
         }
+        control.drafts().counters.insert(file.clone());
         let draft = control.drafts().start(&changes[0].0, &name, file);
         draft
             .and_then(|(mut draft, _)| draft.write_all(stored.text().as_bytes()).and_then(|()| draft.sync_all()))
@@ -166,8 +167,27 @@ fn overtaken(file: &Path) -> Diagnostic {
 
 /// Keeps runs from other folders from committing between the comparison and the rename, where the system can lock a folder.
 /// The file itself will not do, because the rename replaces it.
-fn lock_folders<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Vec<File> {
-    let folders: BTreeSet<&Path> =
-        files.filter_map(|file| file.ancestors().skip(1).find(|folder| folder.exists())).collect();
-    folders.into_iter().filter_map(|folder| File::open(folder).ok().filter(|handle| handle.lock().is_ok())).collect()
+struct Locks {
+    _handles: Vec<File>,
+    /// The folders that had to be made for that. They are removed unless the commit has filled them.
+    made: BTreeSet<PathBuf>,
+}
+
+impl Locks {
+    fn on_folders_of(files: &[PathBuf]) -> Self {
+        // A process may hold only so many files open.
+        const MOST: usize = 64;
+        let (folders, mut made) = (BTreeSet::from_iter(files.iter().filter_map(|file| file.parent())), BTreeSet::new());
+        let lock = |folder: &Path| {
+            made.extend(folder.ancestors().take_while(|own| !own.exists()).map(Path::to_owned));
+            fs::create_dir_all(folder).and_then(|()| File::open(folder)).ok().filter(|handle| handle.lock().is_ok())
+        };
+        Self { _handles: folders.into_iter().take(MOST).filter_map(lock).collect(), made }
+    }
+}
+
+impl Drop for Locks {
+    fn drop(&mut self) {
+        self.made.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
 }

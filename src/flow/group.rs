@@ -61,7 +61,7 @@ impl Recipe {
             if bytes > most {
                 open = vec![frames::compacted(&self.merged_at_once(&frames::stacked(open)?)?)?];
                 bytes = frames::bytes_of(&open[0]);
-                most = most.max(3 * bytes);
+                most = most.max(2 * bytes);
             }
             open.push(stretch.load()?);
             bytes += open.last().map_or(0, frames::bytes_of);

@@ -4,6 +4,7 @@ use std::fs::OpenOptions;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -39,12 +40,19 @@ impl From<io::Error> for Trouble {
     }
 }
 
+/// The Parquet writer keeps only the text of one.
+pub(super) fn system_error(error: &PolarsError) -> Option<io::Error> {
+    if let PolarsError::IO { error, .. } = error {
+        return Some(io::Error::new(error.kind(), error.to_string()));
+    }
+    let code = error.to_string().split_once("(os error ")?.1.split_once(')')?.0.parse().ok();
+    code.map(io::Error::from_raw_os_error)
+}
+
 impl From<PolarsError> for Trouble {
     fn from(error: PolarsError) -> Self {
-        match error {
-            PolarsError::IO { error, .. } => Self::File(crate::paths::explain(&error)),
-            other => Self::File(format!("this is a fault in Flumen. Please report it: {other}")),
-        }
+        let fault = || Self::File(format!("this is a fault in Flumen. Please report it: {error}"));
+        system_error(&error).map_or_else(fault, Self::from)
     }
 }
 
@@ -90,20 +98,37 @@ pub struct Outlet {
     place: PathBuf,
     at: u64,
     flusher: Flusher,
+    is_given_up: Arc<AtomicBool>,
+}
+
+/// Once it is dropped, its outlet takes any bytes and writes none.
+pub(super) struct Tie(Arc<AtomicBool>);
+
+impl Drop for Tie {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }
 
 impl Outlet {
     pub fn new(place: PathBuf, flusher: Flusher) -> Self {
-        Self { place, at: 0, flusher }
+        Self { place, at: 0, flusher, is_given_up: Arc::default() }
+    }
+
+    /// To be dropped before a zip writer, which would try to finish a failed file and print its own error.
+    pub(super) fn tie(&self) -> Tie {
+        Tie(self.is_given_up.clone())
     }
 }
 
 impl Write for Outlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut file = OpenOptions::new().write(true).open(&self.place)?;
-        file.seek(SeekFrom::Start(self.at)).and_then(|_| file.write_all(bytes))?;
+        if !self.is_given_up.load(Ordering::Relaxed) {
+            let mut file = OpenOptions::new().write(true).open(&self.place)?;
+            file.seek(SeekFrom::Start(self.at)).and_then(|_| file.write_all(bytes))?;
+            self.flusher.note(file, bytes.len())?;
+        }
         self.at += bytes.len() as u64;
-        self.flusher.note(file, bytes.len())?;
         Ok(bytes.len())
     }
 
@@ -116,6 +141,7 @@ impl Seek for Outlet {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let at = match to {
             SeekFrom::Start(at) => Some(at),
+            SeekFrom::End(_) if self.is_given_up.load(Ordering::Relaxed) => Some(self.at),
             SeekFrom::End(step) => self.place.metadata()?.len().checked_add_signed(step),
             SeekFrom::Current(step) => self.at.checked_add_signed(step),
         };
@@ -127,7 +153,7 @@ impl Seek for Outlet {
 enum Packer {
     Plain(Outlet),
     Gzip(Box<GzEncoder<Outlet>>),
-    Zip(Box<ZipWriter<Outlet>>),
+    Zip(Tie, Box<ZipWriter<Outlet>>),
 }
 
 impl Packer {
@@ -137,9 +163,9 @@ impl Packer {
             Some((_, end)) if end == "gz" => Self::Gzip(GzEncoder::new(outlet, Compression::default()).into()),
             Some((stem, end)) if end == "zip" => {
                 let inner = if stem.contains('.') { stem.to_owned() } else { format!("{stem}.{extension}") };
-                let mut zip = ZipWriter::new(outlet);
+                let (mut zip, tie) = (ZipWriter::new(outlet.clone()), outlet.tie());
                 zip.start_file(inner, SimpleFileOptions::default().large_file(true))?;
-                Self::Zip(zip.into())
+                Self::Zip(tie, zip.into())
             }
             _ => Self::Plain(outlet),
         })
@@ -149,7 +175,7 @@ impl Packer {
         match self {
             Self::Plain(out) => out.write_all(bytes),
             Self::Gzip(out) => out.write_all(bytes),
-            Self::Zip(out) => out.write_all(bytes),
+            Self::Zip(_, out) => out.write_all(bytes),
         }
     }
 }
@@ -230,7 +256,7 @@ impl Encoder for OpenText {
         match self.packer()? {
             Packer::Plain(_) => {}
             Packer::Gzip(out) => drop(out.finish()?),
-            Packer::Zip(out) => drop(out.finish().map_err(io::Error::from)?),
+            Packer::Zip(_tie, out) => drop(out.finish().map_err(io::Error::from)?),
         }
         Ok(())
     }

@@ -14,6 +14,9 @@ use crate::package::Diagnostic;
 use crate::paths::cannot_write;
 use crate::replacing;
 
+const NO_JOURNAL: &str = "No journal can be written beside the package or in FLUMEN_HOME. If such a run is killed, the \
+                          next cannot finish it. Let this account write in one of them.";
+
 struct Draft {
     written: Written,
     target: PathBuf,
@@ -30,6 +33,8 @@ pub struct Drafts {
     writers: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
     /// The files whose content goes on in a draft, each as it was found.
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
+    /// The state files. They go first, so that after a kill no target has a number that could be given again.
+    pub counters: HashSet<PathBuf>,
     /// The package's folder, if the drafts are meant to be committed.
     folder: Option<PathBuf>,
     journal: Option<Journal>,
@@ -81,6 +86,7 @@ impl Drafts {
                 let mut draft = replacing::draft_for(&target, &journal.prefix, ".tmp")?;
                 // The journal removes it, unless a later run will need it.
                 draft.disable_cleanup(true);
+                journal.drafts.push(draft.path().to_owned());
                 draft.into_parts()
             }
             None => NamedTempFile::new()?.into_parts(),
@@ -155,7 +161,11 @@ impl Drafts {
         }
         if let Some(journal) = &mut self.journal {
             let last = self.drafts.iter().enumerate().filter(|(at, draft)| self.latest[&draft.target] == *at);
-            let last: Vec<&Draft> = last.map(|(_, draft)| draft).collect();
+            let mut last: Vec<&Draft> = last.map(|(_, draft)| draft).collect();
+            last.sort_by_key(|draft| !self.counters.contains(&draft.target));
+            if last.len() > 1 && !journal.is_kept() {
+                messages.push(Diagnostic::warning(NO_JOURNAL));
+            }
             let refusal = |at: usize, error: io::Error, trouble: Option<String>| {
                 let (Written { node, path, .. }, is_partial) = (last[at].written.clone(), trouble.is_some());
                 Refusal { node, message: cannot_write(&path, &error) + &trouble.unwrap_or_default(), is_partial }

@@ -6,9 +6,10 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::swaps::{Swap, Swaps};
+use super::swaps::{Swap, Swaps, backup_of};
 use crate::package::Diagnostic;
 use crate::paths::{self, HIDDEN};
 use crate::replacing::{abandoned, in_use, sync_folder};
@@ -47,6 +48,8 @@ pub struct Journal {
     /// What the names of the run's hidden files start with.
     pub prefix: String,
     folders: BTreeSet<PathBuf>,
+    /// Those that this process has made, for a folder that it may write in but not list.
+    pub drafts: Vec<PathBuf>,
     /// Its length before the entry `Forward`.
     undecided: u64,
     /// A later run must go on from it.
@@ -67,7 +70,15 @@ impl Journal {
             write(file.as_file_mut(), &Entry::Format(FORMAT))?;
             Ok(file.keep().map(|(file, path)| (path, file))?)
         });
-        Self { file, prefix: name + "-", folders: BTreeSet::new(), undecided: 0, is_needed: false }
+        Self::of(file, name + "-")
+    }
+
+    fn of(file: Option<(PathBuf, File)>, prefix: String) -> Self {
+        Self { file, prefix, folders: BTreeSet::new(), drafts: Vec::new(), undecided: 0, is_needed: false }
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.file.is_some()
     }
 
     /// Paths start from here where they can, so that they hold in a folder that has been moved.
@@ -116,8 +127,7 @@ impl Journal {
     fn resume(path: PathBuf, file: File) -> Vec<Diagnostic> {
         let (text, prefix) = (io::read_to_string(&file).unwrap_or_default(), prefix_for(&path));
         let base = path.with_file_name("");
-        let mut journal =
-            Self { file: Some((path, file)), prefix, folders: BTreeSet::new(), undecided: 0, is_needed: false };
+        let mut journal = Self::of(Some((path, file)), prefix);
         let (mut swaps, mut is_decided) = (Swaps::default(), false);
         for line in text.split_inclusive('\n') {
             match serde_json::from_str(line) {
@@ -139,7 +149,7 @@ impl Journal {
         }
         swaps.0.retain(|swap| swap.is_own(&journal.prefix));
         let (cut_off, names) = ("An earlier run was cut off", swaps.names(&base));
-        let failure = match is_decided.then(|| swaps.finish(true)) {
+        let failure = match (is_decided && !swaps.is_overtaken()).then(|| swaps.finish(true)) {
             Some(Ok(remarks)) => {
                 let message = format!("{cut_off} while it put its files in place. That is finished now: {names}.");
                 return std::iter::once(message).chain(remarks).map(Diagnostic::warning).collect();
@@ -156,7 +166,7 @@ impl Journal {
         };
         vec![match journal.undo(&swaps) {
             Some(trouble) => Diagnostic::error(format!("{cut_off} while it put its files in place.{failure}{trouble}")),
-            None => Diagnostic::warning(format!("{cut_off}.{failure} Its files are as they were before it: {names}.")),
+            None => Diagnostic::warning(format!("{cut_off}.{failure} It has not changed its files: {names}.")),
         }]
     }
 }
@@ -171,9 +181,18 @@ impl Drop for Journal {
         if self.is_needed {
             return;
         }
-        let files = self.folders.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
-        let own = files.filter(|file| file.file_name().to_string_lossy().starts_with(&self.prefix));
-        if own.filter(|file| fs::remove_file(file.path()).is_err()).count() == 0 {
+        let is_own = |file: &PathBuf| paths::name(file).starts_with(&self.prefix);
+        let left_in = |folder: &PathBuf| -> Vec<PathBuf> {
+            let known = self.drafts.iter().filter(|draft| draft.parent() == Some(folder));
+            match fs::read_dir(folder) {
+                Ok(files) => files.flatten().map(|file| file.path()).filter(is_own).collect(),
+                Err(_) => {
+                    known.flat_map(|draft| [draft.clone(), backup_of(draft)]).filter(|own| own.exists()).collect()
+                }
+            }
+        };
+        let left: Vec<PathBuf> = self.folders.iter().flat_map(left_in).collect();
+        if left.par_iter().filter(|file| fs::remove_file(file).is_err()).count() == 0 {
             self.file.iter().for_each(|(path, _)| drop(fs::remove_file(path)));
         }
     }

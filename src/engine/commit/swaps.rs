@@ -21,6 +21,10 @@ fn version(path: &Path) -> Version {
     Stamp::of(path).ok().map(|stamp| (stamp.length, stamp.modified))
 }
 
+pub fn backup_of(draft: &Path) -> PathBuf {
+    draft.with_extension("old")
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Swap {
     /// Any name can be stored as these.
@@ -74,7 +78,7 @@ impl Swap {
     }
 
     fn backup(&self) -> PathBuf {
-        self.draft().with_extension("old")
+        backup_of(self.draft())
     }
 
     /// The folders that had to be made for the target, the innermost first.
@@ -113,6 +117,11 @@ impl Swaps {
         some_quoted(
             self.0.iter().map(|swap| swap.target().strip_prefix(base).unwrap_or(swap.target()).to_string_lossy()),
         )
+    }
+
+    /// None has begun, and others have been at the targets. What the drafts were made of may then no longer hold.
+    pub fn is_overtaken(&self) -> bool {
+        self.0.iter().all(|swap| swap.draft().exists()) && self.0.iter().any(|swap| version(swap.target()) != swap.old)
     }
 
     fn sync(&self) {

@@ -25,6 +25,7 @@ impl Marks {
         let opening = earlier.read(0, start.len() + (4 << 10))?;
         let (marked, mark) = Encoding::for_bom(&opening).unwrap_or((encoding, 0));
         if marked != *encoding || marked == UTF_8 && earlier.reader(0).lines().any(|line| line.is_err()) {
+            earlier.check_unchanged()?;
             return Err(
                 format!("it is not {} text, so these rows cannot be appended. Set encoding", encoding.name()).into()
             );

@@ -67,7 +67,9 @@ fn write(
         .child("workbookPr")
         .and_then(|own| own.get("date1904"))
         .is_some_and(|flag| matches!(flag, "1" | "true"));
-    let (mut zip, mut grafted) = (ZipWriter::new(BufWriter::with_capacity(1 << 18, outlet)), Grafted::default());
+    let (mut zip, mut grafted) =
+        (ZipWriter::new(BufWriter::with_capacity(1 << 18, outlet.clone())), Grafted::default());
+    let _tie = outlet.tie();
     for (number, (name, table)) in sheets.iter().enumerate() {
         *at = number;
         let (path, properties) = book.make_room(name, number)?;

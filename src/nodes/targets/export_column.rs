@@ -187,11 +187,20 @@ impl Writer {
                 OpenOptions::new().write(true).append(appends).truncate(!appends).open(place)
             }
             None => {
-                let ((mut handle, place), earlier) = (draft.start(&spelt)?, self.folder.content_of(file));
-                self.drafts.insert(identity(file), place);
+                // What depends on the file that is there must notice if another run changes it.
+                let (place, earlier) = match export.if_exists {
+                    IfExists::Error | IfExists::Append => draft.extend(&spelt, &[])?,
+                    _ => (draft.start(&spelt)?.1, None),
+                };
+                if earlier.is_some() && !appends {
+                    return Err(Diagnostic::error(format!("{spelt} was made during this run. Run again.")));
+                }
                 self.files.add(1);
-                let copied = (appends && earlier.exists()).then(|| io::copy(&mut File::open(earlier)?, &mut handle));
-                copied.transpose().map(|_| handle)
+                let handle = OpenOptions::new().write(true).open(&place);
+                self.drafts.insert(identity(file), place);
+                handle.and_then(|mut handle| {
+                    earlier.map(|earlier| io::copy(&mut File::open(earlier)?, &mut handle)).transpose().map(|_| handle)
+                })
             }
         };
         let written = handle.and_then(|mut handle| {

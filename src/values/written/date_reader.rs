@@ -189,6 +189,10 @@ pub fn loosely(text: &str, order: Option<DateOrder>) -> Option<Moment> {
         None => (&*text, None),
     };
     let date = date.trim_end_matches([' ', ',']);
+    // Most text is no date, and shows that sooner than all formats could be tried.
+    let is_name = |word: &str| MONTHS.iter().chain(&WEEKDAYS).any(|name| name[..3].eq_ignore_ascii_case(&word[..3]));
+    let mut words = date.split(|sign: char| !sign.is_ascii_alphabetic()).filter(|word| word.len() >= 3);
+    (words.all(is_name) && date.contains(|sign: char| sign.is_ascii_digit())).then_some(())?;
     let numeric = || {
         // Without an order, 24/01/31 could start with the year as well.
         let (start, year) = date.split_at(date.rfind(['/', '.', '-'])? + 1);
