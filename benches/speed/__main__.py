@@ -16,6 +16,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "errors": flows.errors,
     "memory": scale.memory,
     "spilling": scale.spilling,
+    "stopping": scale.stopping,
     "preview": scale.preview,
     "nodes": scale.nodes,
     "kinds": kinds.each_kind,

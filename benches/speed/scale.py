@@ -1,5 +1,8 @@
 """How memory and time grow with the size of files and of packages."""
 
+import signal
+import subprocess
+import time
 from collections.abc import Callable
 
 from timing import Bench, node, row
@@ -45,6 +48,23 @@ def spilling(bench: Bench) -> None:
         package = bench.package("spilling", source("sales", path), step, target("step"))
         roomy, tight = (bench.once("run", package, f"--memory={budget}") for budget in ["16GB", BUDGET])
         row(kind, roomy.seconds, round(roomy.megabytes), tight.seconds, round(tight.megabytes))
+
+
+def stopping(bench: Bench) -> None:
+    """Interrupts a sort while it guesses types, reads, spills, merges and writes."""
+    step = node("step", "sort", "input = 'sales'; by = ['note']")
+    package = bench.package("stopping", source("sales", bench.sales(10_000_000)), step, target("step"))
+    whole, delays = bench.once("run", package).seconds, []
+    for share in [0.03, 0.2, 0.4, 0.6, 0.75]:
+        child = subprocess.Popen([bench.flumen, "run", package], stderr=subprocess.PIPE)
+        time.sleep(share * whole)
+        start = time.perf_counter()
+        child.send_signal(signal.SIGINT)
+        said, answered = child.stderr and child.stderr.readline(), time.perf_counter()
+        if child.wait() == 1 and said:
+            delays.append((answered - start, time.perf_counter() - start))
+    row("Stops", "Longest until it has cleared up and says so, s", "Until the process has ended, s")
+    row(len(delays), *map(max, zip(*delays, strict=True)))
 
 
 def preview(bench: Bench) -> None:
