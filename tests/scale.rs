@@ -117,6 +117,18 @@ fn large_files_hold_a_text_that_their_rows_share_only_once() {
 }
 
 #[test]
+fn large_files_as_workbooks_are_the_same_if_their_rows_have_waited_on_disk() {
+    let book = "input = 'rows'; path = 'out.xlsx'; sheet_by = 'key'; totals = ['n', 'size']";
+    let written = |control: Control| {
+        let folder = with_rows(400, &[node("out", "write_excel", book)]);
+        let spilled = engine::run(&folder.plan(), &control).bytes_spilled;
+        (unzipped(&std::fs::read(folder.path("out.xlsx")).unwrap()), spilled > 0)
+    };
+    let (parts, has_spilled) = written(Control::default());
+    assert!(!has_spilled && parts.len() > 100 && written(Control::with_budget(2_000)) == (parts, true));
+}
+
+#[test]
 fn a_sum_of_floats_is_exact_in_any_order() {
     let sum = node("sum", "aggregate", "input = 'rows'; columns = [{ name = 'x', operation = 'sum', column = 'x' }]");
     for rows in ["1e16\n1e0\n-1e16\n1e-1", "1e0\n1e-1\n1e16\n-1e16"] {

@@ -104,6 +104,11 @@ impl Store {
         Self { space, blocks, claim, spill, most_in_memory: MOST_WAITING_BYTES, per_row, bytes, rows, width }
     }
 
+    /// An empty one that shares its file, since a process may hold only so many open.
+    pub fn sibling(&self) -> Self {
+        Self { spill: self.spill.clone(), ..Self::for_waiting(&self.space) }
+    }
+
     /// For rows that will be worked on all at once.
     pub(super) fn for_work(space: &Space) -> Self {
         Self { most_in_memory: usize::MAX, per_row: WORK_PER_ROW, ..Self::for_waiting(space) }

@@ -9,13 +9,13 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::blank::blank;
+use super::content::Content;
 use super::parts::{CONTENT_TYPES, Edits, LINK_TYPES, Link, Part, TYPES, links, links_path, resolved};
 use super::sheet::{Kept, Look, NAMESPACE, Sheet};
 use super::styles::Styles;
 use crate::formats::packed::{self, Archive, ZIP_MARK, text_in, zip_problem};
 use crate::formats::xml::{Element, escaped};
 use crate::formats::{Outlet, Reason, Source, Trouble};
-use crate::values::Table;
 use crate::values::format::quoted;
 
 const ELSEWHERE: &str = "Write to another sheet or file";
@@ -41,7 +41,7 @@ struct Book {
 /// Each sheet takes the place of the one with its name, or else comes last. A trouble has the position of its sheet.
 pub fn graft(
     earlier: Option<Source>,
-    sheets: &[(String, Table)],
+    sheets: &[(String, Content)],
     look: &Look,
     outlet: Outlet,
 ) -> Result<Grafted, (usize, Trouble)> {
@@ -51,7 +51,7 @@ pub fn graft(
 
 fn write(
     earlier: Option<Source>,
-    sheets: &[(String, Table)],
+    sheets: &[(String, Content)],
     look: &Look,
     outlet: Outlet,
     at: &mut usize,
@@ -70,13 +70,13 @@ fn write(
     let (mut zip, mut grafted) =
         (ZipWriter::new(BufWriter::with_capacity(1 << 18, outlet.clone())), Grafted::default());
     let _tie = outlet.tie();
-    for (number, (name, table)) in sheets.iter().enumerate() {
+    for (number, (name, content)) in sheets.iter().enumerate() {
         *at = number;
         let (path, properties) = book.make_room(name, number)?;
-        let cells = table.height() * look.columns.len();
-        let is_large = 100 * cells + 7 * table.frame.estimated_size() > u32::MAX as usize;
+        let cells = content.height * look.columns.len();
+        let is_large = 100 * cells + 7 * content.bytes > u32::MAX as usize;
         zip.start_file(path, SimpleFileOptions::default().large_file(is_large)).map_err(io::Error::from)?;
-        Sheet { table, look, is_1904, kept: &mut grafted.kept }.write(&properties, &mut styles, &mut zip)?;
+        Sheet { content, look, is_1904, kept: &mut grafted.kept }.write(&properties, &mut styles, &mut zip)?;
     }
     grafted.leaves_stale_results = book.refers_to(sheets)?;
     let (mut changed, Book { mut archive, dropped, .. }) = (book.changed()?, book);
@@ -218,7 +218,7 @@ impl Book {
         path
     }
 
-    fn refers_to(&mut self, sheets: &[(String, Table)]) -> Result<bool, Reason> {
+    fn refers_to(&mut self, sheets: &[(String, Content)]) -> Result<bool, Reason> {
         let names: Vec<String> =
             sheets.iter().filter_map(|(name, _)| escaped(&name.replace('\'', "''").to_lowercase()).ok()).collect();
         let mentions = |text: &str| {

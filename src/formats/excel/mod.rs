@@ -4,6 +4,7 @@
 mod area;
 mod blank;
 mod cells;
+mod content;
 mod graft;
 mod ods;
 mod parts;
@@ -13,6 +14,7 @@ mod taping;
 mod workbook;
 
 pub use area::{Area, Named};
+pub use content::Content;
 pub use graft::{Grafted, graft};
 pub use sheet::{Kept, Look, MOST_ROWS, sheet_name_problem};
 pub use workbook::Workbook;

@@ -7,11 +7,12 @@ use unicode_width::UnicodeWidthStr;
 
 use super::area::column_name;
 use super::cells::DAYS_TO_1904;
+use super::content::Content;
 use super::styles::{Role, Styles};
 use crate::formats::Trouble;
 use crate::values::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND, OLE_EPOCH};
 use crate::values::format::{Cells, grouped, quoted};
-use crate::values::{Field, Places, Scalar, Table, Type};
+use crate::values::{Field, Places, Scalar, Type};
 
 pub const MOST_ROWS: usize = 1 << 20;
 const MOST_COLUMNS: usize = 1 << 14;
@@ -67,9 +68,38 @@ fn usual_format(cells: &Cells, rows: usize) -> String {
     }
 }
 
+/// What must be known of a column's values before the first is written.
+struct Outline {
+    widest: usize,
+    format: String,
+    /// The sum of their digits, unless that is too large, or else of them as floats.
+    exact_total: Option<i128>,
+    float_total: f64,
+}
+
+impl Outline {
+    fn new(no_cells: &Cells) -> Self {
+        Self { widest: 0, format: usual_format(no_cells, 0), exact_total: Some(0), float_total: 0.0 }
+    }
+
+    fn add(&mut self, cells: &Cells, rows: usize, is_summed: bool) {
+        let (texts, kind) = ((0..rows).filter_map(|row| cells.text(row)), cells.kind());
+        let widths = texts.map(|text| if text.len() > 4 * WIDEST { WIDEST } else { text.width() });
+        self.widest = widths.fold(self.widest, usize::max);
+        // The longer format is that with a fraction.
+        self.format = std::cmp::max_by_key(std::mem::take(&mut self.format), usual_format(cells, rows), String::len);
+        for value in (0..rows).take_while(|_| is_summed && kind.is_number()).map(|row| cells.scalar(row)) {
+            match kind.exact() {
+                Some(_) => self.exact_total = self.exact_total.and_then(|total| total.checked_add(value.digits())),
+                None => self.float_total += value.float(kind),
+            }
+        }
+    }
+}
+
 struct Column<'a> {
     field: &'a Field,
-    cells: Cells,
+    outline: Outline,
     letters: String,
     /// Its styles for values, the header and the total.
     styles: [usize; 3],
@@ -78,7 +108,7 @@ struct Column<'a> {
 }
 
 pub struct Sheet<'a> {
-    pub table: &'a Table,
+    pub content: &'a Content,
     pub look: &'a Look,
     pub is_1904: bool,
     pub kept: &'a mut Kept,
@@ -87,11 +117,11 @@ pub struct Sheet<'a> {
 impl Sheet<'_> {
     /// `properties` are those of the sheet that it replaces, such as the colour of its tab.
     pub fn write(mut self, properties: &str, styles: &mut Styles, out: &mut dyn Write) -> Result<(), Trouble> {
-        let (table, look) = (self.table, self.look);
+        let (content, look) = (self.content, self.look);
         let (first, has_totals) =
             (1 + usize::from(look.has_header), look.columns.iter().any(|(_, is_summed)| *is_summed));
         for (count, most, what) in [
-            (first - 1 + table.height() + usize::from(has_totals), MOST_ROWS, "rows"),
+            (first - 1 + content.height + usize::from(has_totals), MOST_ROWS, "rows"),
             (look.columns.len(), MOST_COLUMNS, "columns"),
         ] {
             if count > most {
@@ -113,16 +143,22 @@ impl Sheet<'_> {
             xml += r#"<sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>"#;
         }
         xml += "<cols>";
-        for (((field, cells), (format, is_summed)), at) in
-            table.schema.fields().zip(table.cells()?).zip(&look.columns).zip(1..)
+        let mut outlines: Vec<Outline> = content.no_rows().cells()?.iter().map(Outline::new).collect();
+        for table in content.tables() {
+            let table = table?;
+            let each = outlines.iter_mut().zip(table.cells()?).zip(&look.columns);
+            each.for_each(|((outline, cells), (_, is_summed))| outline.add(&cells, table.height(), *is_summed));
+        }
+        for (((field, outline), (format, is_summed)), at) in
+            content.schema.fields().zip(outlines).zip(&look.columns).zip(1..)
         {
-            let width = width(field, &cells, table.height(), format.as_deref(), *is_summed);
+            let width = width(field, outline.widest, content.height, format.as_deref(), *is_summed);
             let _ = write!(xml, r#"<col min="{at}" max="{at}" width="{width}" customWidth="1"/>"#);
-            let format = format.clone().unwrap_or_else(|| usual_format(&cells, table.height()));
+            let format = format.clone().unwrap_or_else(|| outline.format.clone());
             let header = Role::Header { is_right_aligned: field.kind.is_number() || field.kind.is_temporal() };
             let styles = [(&*format, Role::Cell), ("@", header), (&format, Role::Total)]
                 .map(|(format, role)| styles.number_of(format, role));
-            columns.push(Column { field, cells, letters: column_name(at - 1), styles, has_text: false });
+            columns.push(Column { field, outline, letters: column_name(at - 1), styles, has_text: false });
         }
         xml += "</cols><sheetData>";
         if look.has_header {
@@ -133,16 +169,22 @@ impl Sheet<'_> {
             }
             xml += "</row>";
         }
-        for row in 0..table.height() {
-            let _ = write!(xml, r#"<row r="{}">"#, first + row);
-            for column in &mut columns {
-                let written = self.cell(&column.start(first + row, 0), &column.cells, row, "", &mut xml);
-                column.has_text |=
-                    written.map_err(|reason| Trouble::value(row, &column.field.name, format!("the text {reason}")))?;
-            }
-            xml += "</row>";
-            if xml.len() > 1 << 16 {
-                out.write_all(std::mem::take(&mut xml).as_bytes())?;
+        let mut place = 0;
+        for table in content.tables() {
+            let table = table?;
+            let all_cells = table.cells()?;
+            for row in 0..table.height() {
+                let _ = write!(xml, r#"<row r="{}">"#, first + place);
+                for (column, cells) in columns.iter_mut().zip(&all_cells) {
+                    let written = self.cell(&column.start(first + place, 0), cells, row, "", &mut xml);
+                    column.has_text |= written
+                        .map_err(|reason| Trouble::value(place, &column.field.name, format!("the text {reason}")))?;
+                }
+                xml += "</row>";
+                place += 1;
+                if xml.len() > 1 << 16 {
+                    out.write_all(std::mem::take(&mut xml).as_bytes())?;
+                }
             }
         }
         if has_totals {
@@ -152,25 +194,18 @@ impl Sheet<'_> {
     }
 
     fn totals(&mut self, columns: &[Column], first: usize, xml: &mut String) -> Result<(), Trouble> {
-        let (height, mut label) = (self.table.height(), Some("Total"));
+        let (height, mut label) = (self.content.height, Some("Total"));
         let _ = write!(xml, r#"<row r="{}">"#, first + height);
-        for (column @ Column { field, cells, letters, .. }, (_, is_summed)) in columns.iter().zip(&self.look.columns) {
-            let (start, values) = (column.start(first + height, 2), (0..height).map(|row| cells.scalar(row)));
+        for (column @ Column { field, outline, letters, .. }, (_, is_summed)) in columns.iter().zip(&self.look.columns)
+        {
+            let start = column.start(first + height, 2);
             if !is_summed || !field.kind.is_number() {
                 label.take().map_or(Ok(()), |label| text_cell(&start, label, xml))?;
                 continue;
             }
             let (total, kind) = match field.kind.exact() {
-                Some(exact) => {
-                    let total = values.into_iter().try_fold(0_i128, |total, value| total.checked_add(value.digits()));
-                    (total.map(Scalar::from), Type::decimal(38, exact.scale, exact.places))
-                }
-                None => (
-                    Some(values.map(|value| value.float(field.kind)).sum::<f64>())
-                        .filter(|total| total.is_finite())
-                        .map(Scalar::from),
-                    Type::Float,
-                ),
+                Some(exact) => (outline.exact_total.map(Scalar::from), Type::decimal(38, exact.scale, exact.places)),
+                None => (Some(outline.float_total).filter(|total| total.is_finite()).map(Scalar::from), Type::Float),
             };
             let total = Cells::new(
                 &total.ok_or_else(|| format!("the total of {} is too large", quoted(&field.name)))?.column(kind)?,
@@ -246,12 +281,7 @@ impl Column<'_> {
 }
 
 /// In characters. A number that does not fit would show as ####, so its format counts too.
-fn width(field: &Field, cells: &Cells, rows: usize, format: Option<&str>, is_summed: bool) -> usize {
-    let widest = (0..rows)
-        .filter_map(|row| cells.text(row))
-        .map(|text| if text.len() > 4 * WIDEST { WIDEST } else { text.width() })
-        .max()
-        .unwrap_or(0);
+fn width(field: &Field, widest: usize, rows: usize, format: Option<&str>, is_summed: bool) -> usize {
     let widest = widest + if is_summed { rows.max(1).ilog10() as usize + 2 } else { 0 };
     let formatted = match format.and_then(|format| format.split(';').next()) {
         Some(format) if field.kind.is_temporal() => {

@@ -1,7 +1,8 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
-use crate::formats::excel::{self, Look, MOST_ROWS, sheet_name_problem};
+use crate::flow::Store;
+use crate::formats::excel::{self, Content, Look, MOST_ROWS, sheet_name_problem};
 use crate::formats::listing::extension_of;
 use crate::formats::{Encoder, Source, Trouble};
 use crate::nodes::prelude::*;
@@ -10,6 +11,7 @@ use crate::nodes::support::writing::{Split, parted, unique};
 use crate::nodes::{Counter, Drafting};
 use crate::values::Table;
 use crate::values::format::{grouped, quoted};
+use indexmap::IndexMap;
 use regex::Regex;
 
 /// Writes the rows to a sheet of a workbook, as typed cells below a frozen header. The other sheets stay as they are,
@@ -71,7 +73,9 @@ struct Book {
     sheet: String,
     by: Option<Field>,
     look: Look,
-    rows: Table,
+    no_rows: Content,
+    /// For each value of `by`, or else all under `None`.
+    contents: IndexMap<Option<String>, Content>,
     /// Values kept as text, long quotients, and workbooks with stale results.
     counters: [Counter; 3],
 }
@@ -90,31 +94,33 @@ fn sheet_name(value: &str, taken: &mut HashSet<String>) -> String {
 
 impl Encoder for Book {
     fn write(&mut self, rows: &Table) -> Result<(), Trouble> {
-        match self.rows.frame.vstack_mut(&rows.frame)?.height() > MOST_ROWS && self.by.is_none() {
-            true => Err(format!(
-                "it has more than the {} rows that a sheet holds. Set sheet_by or split_by",
-                grouped(MOST_ROWS as u64)
-            )
-            .into()),
-            false => Ok(()),
+        let parts = match &self.by {
+            Some(by) => parted(rows, by)?.into_iter().map(|(value, rows, _)| (value, rows)).collect(),
+            None => vec![(None, rows.clone())],
+        };
+        for (value, rows) in parts {
+            let content = self.contents.entry(value).or_insert_with(|| self.no_rows.sibling());
+            content.push(&rows)?;
+            if content.height > MOST_ROWS && self.by.is_none() {
+                let most = grouped(MOST_ROWS as u64);
+                return Err(
+                    format!("it has more than the {most} rows that a sheet holds. Set sheet_by or split_by").into()
+                );
+            }
+            if self.contents.len() > MOST_SHEETS {
+                let most = grouped(MOST_SHEETS as u64);
+                return Err(format!("sheet_by makes more than {most} sheets, which is the limit").into());
+            }
         }
+        Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Result<(), Trouble> {
-        let mut taken = HashSet::new();
-        let mut sheets: Vec<(String, Table)> = match &self.by {
-            Some(by) => parted(&self.rows, by)?
-                .into_iter()
-                .map(|(value, rows, _)| (sheet_name(&heading(value), &mut taken), rows))
-                .take(MOST_SHEETS + 1)
-                .collect(),
-            None => vec![(self.sheet.clone(), self.rows.clone())],
+    fn finish(mut self: Box<Self>) -> Result<(), Trouble> {
+        let (mut taken, mut contents) = (HashSet::new(), std::mem::take(&mut self.contents).into_iter());
+        let mut sheets: Vec<(String, Content)> = match &self.by {
+            Some(_) => contents.map(|(value, rows)| (sheet_name(&heading(value), &mut taken), rows)).collect(),
+            None => vec![(self.sheet.clone(), contents.next().map_or_else(|| self.no_rows.sibling(), |own| own.1))],
         };
-        if sheets.len() > MOST_SHEETS {
-            return Err(
-                format!("sheet_by makes more than {} sheets, which is the limit", grouped(MOST_SHEETS as u64)).into()
-            );
-        }
         let (place, earlier) =
             self.drafting.extend(&self.path, &sheets.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>())?;
         if earlier.is_none() && extension_of(&self.path) == "xlsm" {
@@ -122,7 +128,7 @@ impl Encoder for Book {
         }
         let earlier = earlier.map(|earlier| Source::open(&earlier)).transpose()?.filter(|earlier| earlier.length() > 0);
         // A workbook needs a sheet.
-        sheets.extend((sheets.is_empty() && earlier.is_none()).then(|| (self.sheet.clone(), self.rows.clone())));
+        sheets.extend((sheets.is_empty() && earlier.is_none()).then(|| (self.sheet.clone(), self.no_rows.sibling())));
         let grafted =
             excel::graft(earlier, &sheets, &self.look, self.drafting.outlet(place)).map_err(|(at, trouble)| {
                 match trouble {
@@ -235,8 +241,7 @@ impl Step for WriteExcel {
                 "had formulas on the new rows. Their results are out of date until a spreadsheet computes them again",
             ),
         ];
-        let (sheet, rows) =
-            (self.sheet.clone(), Table { frame: DataFrame::empty_with_schema(&schema.polars()), schema });
+        let (sheet, no_rows) = (self.sheet.clone(), Content::new(schema, Store::for_waiting(context.around.space)));
         let begin = move |path: &str, drafting: &Arc<dyn Drafting>| {
             let (path, drafting, sheet, by) = (path.to_owned(), drafting.clone(), sheet.clone(), by.clone());
             Ok(Box::new(Book {
@@ -245,7 +250,8 @@ impl Step for WriteExcel {
                 sheet,
                 by,
                 look: look.clone(),
-                rows: rows.clone(),
+                no_rows: no_rows.sibling(),
+                contents: IndexMap::new(),
                 counters: counters.clone(),
             }) as Box<_>)
         };
