@@ -88,6 +88,35 @@ fn parquet(columns: Vec<Series>) -> Vec<u8> {
 }
 
 #[test]
+fn a_long_row_group_is_read_a_few_pages_at_a_time() {
+    let count = 9 * flumen::flow::rows_per_batch() + 7;
+    let (ids, word) = (0..count as i64, |id: i64| (id % 7 != 0).then(|| format!("word {}", id * 31 % 11)));
+    let pairs: ListChunked = ids.clone().map(|id| Series::new("".into(), [id, -id])).collect();
+    let plain = [
+        Column::new("id".into(), Vec::from_iter(ids.clone())),
+        Column::new("word".into(), Vec::from_iter(ids.clone().map(word))),
+    ];
+    for (lists, page_bytes) in [(None, count / 2), (Some(pairs.with_name("pair".into())), count / 2), (None, 1 << 30)] {
+        let has_lists = lists.is_some();
+        let columns = plain.iter().cloned().chain(lists.map(IntoColumn::into_column)).collect();
+        let (mut rows, mut bytes) = (DataFrame::new(count, columns).unwrap(), Vec::new());
+        let writer = ParquetWriter::new(&mut bytes).with_row_group_size(Some(count));
+        writer.with_data_page_size(Some(page_bytes)).finish(&mut rows).unwrap();
+        let folder = Folder::with(&[
+            node("in", "read_parquet", "path = 'in.parquet'"),
+            node("out", "write_csv", "input = 'in'; path = 'out.csv'; header = false"),
+        ])
+        .file("in.parquet", bytes);
+        folder.run();
+        let line = |id: i64| {
+            let pair = if has_lists { format!(",\"[{id},{}]\"", -id) } else { String::new() };
+            format!("{id},{}{pair}", word(id).unwrap_or_default())
+        };
+        assert!(folder.read("out.csv").lines().eq(ids.clone().map(line)), "{has_lists} {page_bytes}");
+    }
+}
+
+#[test]
 fn parquets_types_become_flumens() {
     let zone = TimeZone::opt_try_new(Some("Europe/Berlin")).unwrap();
     let moments = Int64Chunked::new("at".into(), [1_719_828_000_000, 1_704_103_200_000]);

@@ -129,6 +129,18 @@ fn large_files_as_workbooks_are_the_same_if_their_rows_have_waited_on_disk() {
 }
 
 #[test]
+fn large_files_of_one_target_share_their_room_in_memory() {
+    let split = node("out", "write_parquet", "input = 'rows'; path = 'out/{}.parquet'; split_by = 'key'");
+    let read = node("in", "read_parquet", "path = 'out/7.parquet'; after = ['out']");
+    let wanted = node("sevens", "filter", "input = 'rows'; condition = 'key = 7'");
+    let writers = ["in", "sevens"]
+        .map(|from| node(&format!("to_{from}"), "write_csv", &format!("input = '{from}'; path = '{from}.csv'")));
+    let folder = with_rows(400_000, &[split, read, wanted, writers.concat()]);
+    assert!(folder.run().bytes_spilled > 0);
+    assert!(folder.read("in.csv").lines().count() > 40_000 && folder.read("in.csv") == folder.read("sevens.csv"));
+}
+
+#[test]
 fn a_sum_of_floats_is_exact_in_any_order() {
     let sum = node("sum", "aggregate", "input = 'rows'; columns = [{ name = 'x', operation = 'sum', column = 'x' }]");
     for rows in ["1e16\n1e0\n-1e16\n1e-1", "1e0\n1e-1\n1e16\n-1e16"] {
@@ -175,6 +187,20 @@ fn two_thousand_nodes_run_in_a_chain_and_in_forks_and_joins() {
         assert_eq!((folder.flumen(&["run", PACKAGE]).code, folder.read("out.csv")), (0, wanted.clone()));
         assert_eq!(folder.flumen(&["preview", PACKAGE, &last, "--format", "csv"]).out, wanted);
     }
+}
+
+#[test]
+fn a_chain_can_go_through_one_file_again_and_again() {
+    let step = |at: usize| {
+        add_one(&format!("more{at}"), &format!("n{}", at - 1))
+            + &node(&format!("out{at}"), "write_csv", &format!("input = 'more{at}'; path = 'out.csv'"))
+            + &node(&format!("n{at}"), "read_csv", &format!("path = 'out.csv'; after = ['out{at}']"))
+    };
+    let late = node("late", "read_csv", "path = 'out.csv'; after = ['out3']");
+    let copy = node("copy", "write_csv", "input = 'late'; path = 'third.csv'");
+    let folder = Folder::with(&[table("n0", "a\n0"), (1..=100).map(step).collect(), late, copy]);
+    folder.run();
+    assert_eq!(["out.csv", "third.csv"].map(|file| folder.read(file)), ["a\n100\n", "a\n3\n"]);
 }
 
 #[test]

@@ -2,8 +2,10 @@
 
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
 from timing import Bench, node, row
 
@@ -18,19 +20,42 @@ def target(port: str) -> str:
     return node(f"to_{port.replace('.', '_')}", "write_csv", f"input = '{port}'; path = 'out/{port}.csv'")
 
 
+def in_one_group(bench: Bench, rows: int) -> str:
+    path = f"group_{rows}.parquet"
+    script = f"import polars; polars.read_parquet('{bench.sales(rows, 'parquet')}')"
+    script += f".rechunk().write_parquet('{path}', row_group_size={rows})"
+    subprocess.run([sys.executable, "-c", script], cwd=bench.data, check=True)
+    return node("sales", "read_parquet", f"path = '{path}'")
+
+
 def memory(bench: Bench) -> None:
-    flow = [
-        node("taxed", "derived_column", "input = 'sales'; columns = [{ name = 'tax', expression = 'amount * 0.19' }]"),
-        node("large", "filter", "input = 'taxed'; condition = 'amount > 5000'"),
-        node("packed", "write_parquet", "input = 'large.rejected'; path = 'out/small.parquet'"),
-        target("large"),
-        target("taxed"),
-    ]
-    sizes = [1_000_000, 10_000_000]
-    packages = [bench.package(f"rows_{rows}", source("sales", bench.sales(rows)), *flow) for rows in sizes]
-    few, many = bench.best(*(["run", package] for package in packages))
-    row("1 million rows, MB", "10 million rows, MB", "Ratio")
-    row(round(few.megabytes), round(many.megabytes), many.megabytes / few.megabytes)
+    def text(rows: int) -> str:
+        return source("sales", bench.sales(rows))
+
+    def writer(kind: str, settings: str) -> str:
+        return node("out", kind, f"input = 'taxed'; {settings}")
+
+    columns = "{ name = 'tax', expression = 'amount * 0.19' }, { name = 'part', expression = 'id % 100' }"
+    taxed = node("taxed", "derived_column", f"input = 'sales'; columns = [{columns}]")
+    split = (
+        node("large", "filter", "input = 'taxed'; condition = 'amount > 5000'")
+        + node("packed", "write_parquet", "input = 'large.rejected'; path = 'out/small.parquet'")
+        + target("large")
+        + target("taxed")
+    )
+    files = writer("write_parquet", "path = 'out/{}.parquet'; split_by = 'part'")
+    sheets = writer("write_excel", "path = 'out/all.xlsx'; sheet_by = 'part'")
+    flows: dict[str, tuple[Callable[[int], str], str, int]] = {
+        "CSV, a split and three targets": (text, split, 1_000_000),
+        "The same from one Parquet row group": (partial(in_one_group, bench), split, 1_000_000),
+        "CSV to 100 Parquet files": (text, files, 1_000_000),
+        "CSV to 100 sheets": (text, sheets, 200_000),
+    }
+    row("Flow", "Rows", "MB", "For ten times the rows, MB", "Ratio")
+    for name, (start, end, rows) in flows.items():
+        packages = [bench.package(f"rows_{size}", start(size), taxed, end) for size in [rows, 10 * rows]]
+        few, many = bench.best(*(["run", package] for package in packages))
+        row(name, f"{rows:,}", round(few.megabytes), round(many.megabytes), many.megabytes / few.megabytes)
 
 
 def spilling(bench: Bench) -> None:
@@ -104,6 +129,14 @@ def joins(last: str, name: str) -> str:
     return keys + node(name, "join", f"left = '{last}'; right = '{name}_keys'; on = ['id']")
 
 
+def targets(last: str, name: str) -> str:
+    return add_one(name, last) + target(last)
+
+
+def files(last: str, name: str) -> str:
+    return target(last) + source(name, f"out/{last}.csv") + f"after = ['to_{last}']\n"
+
+
 def nodes(bench: Bench) -> None:
     (bench.data / "small.csv").write_text("id,a\n" + "".join(f"{at},{at}\n" for at in range(1000)))
 
@@ -113,7 +146,7 @@ def nodes(bench: Bench) -> None:
         return str(bench.package(f"nodes_{size}", source("n0", "small.csv"), *steps, target(f"n{count}")))
 
     row("Shape", "Check 500, s", "Check 2,000, s", "Run 500, s", "Run 2,000, s")
-    for step in [chain, unions, joins, widening]:
+    for step in [chain, unions, joins, targets, files, widening]:
         packages = [package(step, size) for size in [500, 2000]]
         costs = bench.best(*([command, path] for command in ["check", "run"] for path in packages))
         row(step.__name__, *(cost.seconds for cost in costs))

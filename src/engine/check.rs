@@ -64,7 +64,8 @@ fn check_with(plan: &Plan, session: &Session, may_cut: bool) -> Checked {
     checker.checked.problems.clone_from(&plan.problems);
     let names = plan.package.parameters.iter().map(|parameter| &parameter.name);
     checker.checked.kept = names.filter_map(|name| Some((name.clone(), plan.state.kept(name)?.to_owned()))).collect();
-    plan.working().for_each(|planned| checker.target(planned));
+    let state_files = checker.state_files();
+    plan.working().for_each(|planned| checker.target(planned, &state_files));
     plan.working().for_each(|planned| checker.node(planned));
     checker.checked.problems.sort_by_key(|problem| problem.line);
     checker.checked
@@ -163,20 +164,24 @@ impl<'a> Checker<'a> {
         (!waits).then(|| paths::real(&self.plan.folder.join(path)))
     }
 
-    fn state_files(&self) -> impl Iterator<Item = PathBuf> {
+    fn state_files(&self) -> HashSet<PathBuf> {
         let counters = self.plan.nodes.values().filter_map(|planned| planned.step.as_ref()?.counter()?.file);
-        counters.filter_map(|path| self.locate(path)).chain(self.plan.state_file().map(|file| paths::real(&file)))
+        counters
+            .filter_map(|path| self.locate(path))
+            .chain(self.plan.state_file().map(|file| paths::real(&file)))
+            .collect()
     }
 
-    fn target(&mut self, planned: &'a Planned) {
+    fn target(&mut self, planned: &'a Planned, state_files: &HashSet<PathBuf>) {
         let fills_cache = planned.cache.as_ref().is_some_and(|cache| cache.stands_in_for.is_none());
         let cache = planned.texts(|shape| fills_cache && matches!(shape, Shape::Path(Usage::Keep)));
         for (property, path) in planned.files(true).into_iter().chain(cache) {
             let each = planned.target().around_value.map(|around| around.join("{}"));
             let Some(file) = self.locate(each.as_deref().unwrap_or(path)) else { continue };
             let (others, sheet) = (self.written.get(&file).cloned().unwrap_or_default(), planned.target().sheet);
+            let earlier = self.plan.earlier(planned.name());
             let is_rival = |other: &&&str| {
-                !self.plan.before(planned.name()).contains(*other)
+                !earlier.contains(other)
                     && !are_apart(sheet.as_slice(), self.plan.nodes[**other].target().sheet.as_slice())
             };
             let problem = match others.iter().find(is_rival) {
@@ -184,7 +189,7 @@ impl<'a> Checker<'a> {
                 None if paths::is_package(&file) => {
                     Some(format!("{path} is a package's name. Choose another for the rows."))
                 }
-                None if self.state_files().any(|state| state == file) => {
+                None if state_files.contains(&file) => {
                     Some(format!("{path} holds what the package keeps between runs. Choose another name for the rows."))
                 }
                 None => (file.is_dir() || path.ends_with(['/', '\\']))
@@ -200,8 +205,8 @@ impl<'a> Checker<'a> {
         planned.files(false).into_iter().all(|(property, path)| {
             let Some(file) = self.locate(path) else { return false };
             let Some(writers) = self.written.get(&file).filter(|_| planned.cache.is_none()) else { return true };
-            let before = self.plan.before(planned.name());
-            if writers.iter().any(|writer| before.contains(writer)) {
+            let earlier = self.plan.earlier(planned.name());
+            if writers.iter().any(|writer| earlier.contains(writer)) {
                 return false;
             }
             if !file.exists() {

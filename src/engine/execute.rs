@@ -122,10 +122,7 @@ impl<'a> Execution<'a> {
             let stream = stream.or_else(|| self.tables.get(port).cloned().map(Stream::of));
             stream.ok_or_else(|| Diagnostic::internal(format!("{port} has no rows")))
         };
-        let pending = || match self.control.drafts() {
-            drafts if drafts.is_empty() => HashMap::new(),
-            drafts => drafts.pending(&plan.before(name)),
-        };
+        let earlier = plan.earlier(name);
         let around = Surroundings {
             name,
             trial: None,
@@ -135,9 +132,9 @@ impl<'a> Execution<'a> {
             memory: &self.session.memory,
             locate: &|path| {
                 let file = plan.folder.join(path);
-                pending().remove(&paths::real(&file)).unwrap_or(file)
+                self.control.drafts().place_of(&paths::real(&file), &earlier).unwrap_or(file)
             },
-            pending: &pending,
+            pending: &|| self.control.drafts().pending(&earlier),
             home: &plan.file,
             neighbours: plan,
             is_trusted: self.session.trusted,
@@ -161,7 +158,7 @@ impl<'a> Execution<'a> {
 
     fn drafting(&self, planned: &Planned) -> Arc<dyn Drafting> {
         let (control, folder, node) = (self.control.clone(), self.plan.folder.clone(), planned.name().to_owned());
-        let earlier = self.plan.before(&node).into_iter().map(str::to_owned).collect();
+        let earlier = self.plan.earlier(&node);
         Arc::new(Drafter { control, folder, flusher: Default::default(), node, earlier })
     }
 

@@ -1,7 +1,8 @@
 //! The order that no wire and no `after` states: a node waits for the parameter, lookup or file that it reads.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Plan, Planned};
 use crate::nodes::{Shape, Usage};
@@ -29,22 +30,31 @@ impl Planned {
         all
     }
 
-    /// Whether it writes the file, or fills the cache there when that needs filling.
-    pub(super) fn fills(&self, path: &str) -> bool {
+    /// The files that it writes, and the cache that it fills when that needs filling.
+    fn filled(&self) -> impl Iterator<Item = PathBuf> {
         let own =
             self.cache_use().filter(|cache| cache.is_dynamic || self.is_wired_at(cache.input)).map(|cache| cache.path);
-        let same = |other: &str| {
-            Path::new(other)
-                .components()
-                .filter(|part| part.as_os_str() != ".")
-                .eq(Path::new(path).components().filter(|part| part.as_os_str() != "."))
-        };
-        own.into_iter().chain(self.files(true).into_iter().map(|(_, path)| path)).any(same)
+        own.into_iter().chain(self.files(true).into_iter().map(|(_, path)| path)).map(without_dots)
     }
+
+    pub(super) fn fills(&self, path: &str) -> bool {
+        self.filled().any(|own| own == without_dots(path))
+    }
+}
+
+fn without_dots(path: &str) -> PathBuf {
+    Path::new(path).components().filter(|part| part.as_os_str() != ".").collect()
 }
 
 impl Plan {
     pub(super) fn link(&mut self, givers: &HashMap<String, String>) {
+        let (mut fillers, mut folder_writers) = (HashMap::<PathBuf, Vec<String>>::new(), Vec::new());
+        for (name, planned) in &self.nodes {
+            planned.filled().for_each(|file| fillers.entry(file).or_default().push(name.clone()));
+            let folders = planned.texts(|shape| matches!(shape, Shape::Path(Usage::WriteFolder)));
+            folder_writers.extend((!folders.is_empty()).then(|| name.clone()));
+        }
+        let fillers_of = |path: &str| fillers.get(&without_dots(path)).into_iter().flatten();
         for at in 0..self.nodes.len() {
             let (planned, mut links) = (&self.nodes[at], Vec::new());
             for (property, text) in planned.expressions() {
@@ -63,21 +73,15 @@ impl Plan {
                 }
             }
             if let Some(cache) = planned.cache_use().filter(|cache| !planned.is_wired_at(cache.input)) {
-                links.extend(
-                    self.nodes
-                        .values()
-                        .filter(|other| other.fills(cache.path))
-                        .map(|other| (other.name().to_owned(), None)),
-                );
+                links.extend(fillers_of(cache.path).map(|other| (other.clone(), None)));
             }
             // A wire alone would let the two run side by side, and this one find the old file.
-            let looked_at = planned.files(false);
-            let earlier = if looked_at.is_empty() { Default::default() } else { self.before(planned.name()) };
-            let writers = self.nodes.values().filter(|other| earlier.contains(other.name())).filter(|other| {
-                !other.texts(|shape| matches!(shape, Shape::Path(Usage::WriteFolder))).is_empty()
-                    || looked_at.iter().any(|(_, path)| other.fills(path))
-            });
-            links.extend(writers.map(|other| (other.name().to_owned(), None)));
+            let earlier = LazyCell::new(|| self.before(planned.name()));
+            let writers =
+                planned.files(false).into_iter().flat_map(|(_, path)| fillers_of(path).chain(&folder_writers));
+            let writers = writers.filter(|other| !planned.after.contains(other) && earlier.contains(other.as_str()));
+            links.extend(writers.map(|other| (other.clone(), None)));
+            drop(earlier);
             for (earlier, if_later) in links {
                 let name = self.nodes[at].name();
                 if earlier == name || self.before(&earlier).contains(name) {

@@ -4,6 +4,7 @@ mod caches;
 mod check;
 mod commit;
 mod control;
+mod earlier;
 mod execute;
 mod freezer;
 pub mod history;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
+use super::earlier::Earlier;
 use super::state::State;
 use super::{Planned, Wire, links, parameters};
 use crate::expression::Scope;
@@ -26,6 +27,7 @@ pub struct Plan {
     pub nodes: IndexMap<String, Planned>,
     /// Each node after all that it depends on. Nodes in or after a cycle are left out.
     pub(super) order: Vec<usize>,
+    pub(super) earlier: OnceLock<Vec<Earlier>>,
     wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
     overrides: Vec<(String, String)>,
@@ -71,6 +73,7 @@ impl Plan {
             state,
             nodes,
             order: Vec::new(),
+            earlier: OnceLock::new(),
             wired: HashSet::new(),
             problems,
             overrides: overrides.to_vec(),

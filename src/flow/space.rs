@@ -59,7 +59,11 @@ impl Space {
     }
 
     pub(super) fn claim(&self) -> Claim {
-        Claim { space: self.clone(), bytes: 0 }
+        self.claim_up_to(usize::MAX)
+    }
+
+    pub(super) fn claim_up_to(&self, most: usize) -> Claim {
+        Claim { space: self.clone(), bytes: 0, together: Arc::default(), most }
     }
 }
 
@@ -67,9 +71,17 @@ impl Space {
 pub struct Claim {
     space: Space,
     bytes: usize,
+    /// What it and its siblings have, and may have.
+    together: Arc<AtomicUsize>,
+    most: usize,
 }
 
 impl Claim {
+    /// An empty one that shares its limit.
+    pub fn sibling(&self) -> Self {
+        Self { space: self.space.clone(), bytes: 0, together: self.together.clone(), most: self.most }
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -78,13 +90,18 @@ impl Claim {
     pub fn grow(&mut self, bytes: usize) -> bool {
         let Shared { budget, held, .. } = &*self.space.0;
         let grown = |held: usize| Some(held + bytes).filter(|held| *held <= budget / 2 || bytes == 0);
-        let has_room = held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).is_ok();
-        self.bytes += if has_room { bytes } else { 0 };
+        let has_room = self.together.load(Ordering::Relaxed) + bytes <= self.most
+            && held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).is_ok();
+        if has_room {
+            self.together.fetch_add(bytes, Ordering::Relaxed);
+            self.bytes += bytes;
+        }
         has_room
     }
 
     pub fn shrink(&mut self, bytes: usize) {
         self.space.0.held.fetch_sub(bytes, Ordering::Relaxed);
+        self.together.fetch_sub(bytes, Ordering::Relaxed);
         self.bytes -= bytes;
     }
 }

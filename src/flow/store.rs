@@ -89,7 +89,6 @@ pub struct Store {
     blocks: VecDeque<Block>,
     claim: Claim,
     spill: Spill,
-    most_in_memory: usize,
     per_row: usize,
     bytes: usize,
     rows: usize,
@@ -97,27 +96,30 @@ pub struct Store {
 }
 
 impl Store {
-    /// For rows that will be passed on as they are.
-    pub fn for_waiting(space: &Space) -> Self {
-        let (blocks, spill, per_row, bytes, rows, width) = Default::default();
-        let (space, claim) = (space.clone(), space.claim());
-        Self { space, blocks, claim, spill, most_in_memory: MOST_WAITING_BYTES, per_row, bytes, rows, width }
+    fn new(space: &Space, claim: Claim, per_row: usize) -> Self {
+        let (blocks, spill, bytes, rows, width) = Default::default();
+        Self { space: space.clone(), blocks, claim, spill, per_row, bytes, rows, width }
     }
 
-    /// An empty one that shares its file, since a process may hold only so many open.
-    pub fn sibling(&self) -> Self {
-        Self { spill: self.spill.clone(), ..Self::for_waiting(&self.space) }
+    /// For rows that will be passed on as they are.
+    pub fn for_waiting(space: &Space) -> Self {
+        Self::new(space, space.claim_up_to(MOST_WAITING_BYTES), 0)
     }
 
     /// For rows that will be worked on all at once.
-    pub(super) fn for_work(space: &Space) -> Self {
-        Self { most_in_memory: usize::MAX, per_row: WORK_PER_ROW, ..Self::for_waiting(space) }
+    pub fn for_work(space: &Space) -> Self {
+        Self::new(space, space.claim(), WORK_PER_ROW)
+    }
+
+    /// An empty one that shares its room in memory, and its file, since a process may hold only so many open.
+    pub fn sibling(&self) -> Self {
+        Self { spill: self.spill.clone(), ..Self::new(&self.space, self.claim.sibling(), self.per_row) }
     }
 
     /// Makes any number of stores that share one file, and keep nothing in memory.
     pub(super) fn on_disk(space: &Space) -> impl Fn() -> Self + Sync + use<> {
-        let (space, spill) = (space.clone(), Spill::default());
-        move || Self { most_in_memory: 0, spill: spill.clone(), ..Self::for_work(&space) }
+        let first = Self::new(space, space.claim_up_to(0), WORK_PER_ROW);
+        move || first.sibling()
     }
 
     pub(super) fn space(&self) -> &Space {
@@ -128,7 +130,7 @@ impl Store {
         self.bytes
     }
 
-    pub(super) fn rows(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.rows
     }
 
@@ -151,10 +153,9 @@ impl Store {
         self.space.check_stop()?;
         let (frame, rows) = (frames::compacted(batch)?, batch.height());
         let bytes = frames::bytes_of(&frame) + self.per_row * rows;
-        let place = match self.claim.bytes() + bytes <= self.most_in_memory {
-            _ if rows == 0 => return Ok(()),
-            true if self.claim.grow(bytes) => Place::Memory(frame),
-            _ if frame.width() == 0 => Place::Memory(frame),
+        let place = match rows {
+            0 => return Ok(()),
+            _ if self.claim.grow(bytes) || frame.width() == 0 => Place::Memory(frame),
             _ => self.spill.write(frame, &self.space)?,
         };
         self.blocks.push_back(Block { place, rows, bytes });
@@ -212,9 +213,14 @@ impl Store {
 
     /// Leaves it without rows.
     pub(super) fn take(&mut self) -> Self {
-        let empty =
-            Self { most_in_memory: self.most_in_memory, per_row: self.per_row, ..Self::for_waiting(&self.space) };
+        let empty = Self::new(&self.space, self.claim.sibling(), self.per_row);
         std::mem::replace(self, empty)
+    }
+
+    /// All its rows, if it has any. It goes on with the same file.
+    pub fn take_all(&mut self) -> Done<Option<DataFrame>> {
+        let all = std::mem::replace(self, self.sibling());
+        (all.rows > 0).then(|| Stretch(all.blocks.into(), all.space).load()).transpose()
     }
 }
 

@@ -1,11 +1,11 @@
 //! Starts the files of one node. Some are named by the data, so only now is it known that no two nodes write the same.
 
-use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
 use std::path::PathBuf;
 
 use super::drafts::are_apart;
 use crate::engine::Control;
+use crate::engine::earlier::Earlier;
 use crate::formats::{Flusher, Outlet};
 use crate::nodes::Drafting;
 use crate::package::Diagnostic;
@@ -17,7 +17,7 @@ pub struct Drafter {
     pub flusher: Flusher,
     pub node: String,
     /// The nodes whose files it may write again.
-    pub earlier: HashSet<String>,
+    pub earlier: Earlier,
 }
 
 impl Drafter {

@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::journal::{Journal, Turn};
 use super::swaps::{Swap, Swaps};
+use crate::engine::earlier::Earlier;
 use crate::formats::Stamp;
 use crate::package::Diagnostic;
 use crate::paths::cannot_write;
@@ -21,6 +22,8 @@ struct Draft {
     written: Written,
     target: PathBuf,
     file: TempPath,
+    /// The place of the one before it for the same target.
+    previous: Option<usize>,
 }
 
 #[derive(Default)]
@@ -93,9 +96,9 @@ impl Drafts {
         };
         let (place, written) =
             (file.to_path_buf(), Written { node: node.to_owned(), path: path.to_owned(), rows: None });
-        self.latest.insert(target.clone(), self.drafts.len());
+        let previous = self.latest.insert(target.clone(), self.drafts.len());
         self.by_path.insert((node.to_owned(), path.to_owned()), self.drafts.len());
-        self.drafts.push(Draft { written, target, file });
+        self.drafts.push(Draft { written, target, file, previous });
         Ok((handle, place))
     }
 
@@ -131,8 +134,15 @@ impl Drafts {
         self.drafts.is_empty()
     }
 
+    /// Where to read a file as the last of the nodes which are `earlier` left it, if any of them wrote it.
+    pub fn place_of(&self, target: &Path, earlier: &Earlier) -> Option<PathBuf> {
+        let places = std::iter::successors(self.latest.get(target).copied(), |at| self.drafts[*at].previous);
+        let last = places.map(|at| &self.drafts[at]).find(|draft| earlier.contains(&draft.written.node));
+        last.map(|draft| draft.file.to_path_buf())
+    }
+
     /// Each file that nodes which are `earlier` have written, and where to read it as the last of them left it.
-    pub fn pending(&self, earlier: &HashSet<&str>) -> HashMap<PathBuf, PathBuf> {
+    pub fn pending(&self, earlier: &Earlier) -> HashMap<PathBuf, PathBuf> {
         let drafts = self.drafts.iter().filter(|draft| earlier.contains(draft.written.node.as_str()));
         drafts.map(|draft| (draft.target.clone(), draft.file.to_path_buf())).collect()
     }

@@ -1,6 +1,7 @@
 //! Parquet and Arrow files. An entry in the footer holds what their own types cannot say.
 
 mod from_arrow;
+mod pages;
 mod read;
 mod store;
 mod to_arrow;

@@ -8,7 +8,6 @@ use super::from_arrow::{kind_of, values};
 use super::store::{Store, damaged};
 use super::to_arrow::stored_type;
 use super::{FORMAT, Footer};
-use crate::flow::rows_per_batch;
 use crate::formats::records::distinct_names;
 use crate::formats::{Batch, Column, Content, Findings, Part, Reason, Remark, Source, limits, shielded};
 use crate::values::format::quoted;
@@ -43,9 +42,7 @@ impl Columnar {
             footer
                 .offsets
                 .extend(store.fixed_offsets.iter().map(|(name, minutes)| (name.clone(), vec![(total, *minutes)])));
-            // To read part of a batch costs more than its share, so the chunks are large.
-            let (most, mut chunks, mut rows_before) =
-                (if store.reads_parts() { 32 * rows_per_batch() } else { usize::MAX }, Vec::new(), 0);
+            let (most, mut chunks, mut rows_before) = (store.rows_per_chunk()?, Vec::new(), 0);
             for (batch, length) in store.lengths.iter().enumerate() {
                 let runs = (0..*length).step_by(most).map(|start| start..start.saturating_add(most).min(*length));
                 chunks.extend(runs.map(|rows| Chunk { batch, rows_before, rows }));

@@ -1,23 +1,25 @@
 //! The batches of a Parquet or Arrow file. They are read through its source and never mapped into memory, so a file
 //! that shrinks meanwhile is only an error.
 
-use std::collections::HashSet;
-use std::io::Cursor;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use polars::prelude::*;
 use polars_arrow::io::ipc::read::{self as arrow, FileReader, StreamReader, StreamState};
 use polars_parquet::read::schema::{SchemaInferenceOptions, infer_schema_with_options, parquet_to_arrow_schema};
-use polars_parquet::read::{self as parquet, BasicDecompressor, Filter, PageReader};
+use polars_parquet::read::{self as parquet, Filter};
 
 use super::KEY;
+use super::pages::{Pages, Span, counts_rows};
+use crate::flow::{locked, rows_per_batch};
 use crate::formats::{Reason, Source, io_problem, limits};
 use crate::values::format::quoted;
 use crate::values::parse::leading_offset;
 
 enum Index {
-    Parquet(parquet::FileMetadata),
+    /// With the pages of each column of each row group, by where those start.
+    Parquet(parquet::FileMetadata, Mutex<HashMap<u64, Pages>>),
     Arrow(arrow::FileMetadata),
     /// A stream has none, so it is held whole.
     Held(Vec<DataFrame>),
@@ -123,7 +125,8 @@ impl Store {
             .find(|entry| entry.key == KEY)
             .and_then(|entry| entry.value.clone());
         let lengths = index.row_groups.iter().map(|group| group.num_rows()).collect();
-        Ok(Self { source, index: Index::Parquet(index), fixed_offsets: adapt(&mut schema)?, schema, entry, lengths })
+        let index = Index::Parquet(index, Mutex::default());
+        Ok(Self { source, index, fixed_offsets: adapt(&mut schema)?, schema, entry, lengths })
     }
 
     fn arrow(source: Source) -> Result<Self, Reason> {
@@ -154,12 +157,30 @@ impl Store {
         let is_old = |leaf: &parquet::ColumnDescriptor| {
             leaf.descriptor.primitive_type.physical_type == parquet::PhysicalType::Int96
         };
-        matches!(&self.index, Index::Parquet(index) if index.schema().columns().iter().any(is_old))
+        matches!(&self.index, Index::Parquet(index, _) if index.schema().columns().iter().any(is_old))
     }
 
-    /// Whether a part of a batch can be read for less than all of it.
-    pub fn reads_parts(&self) -> bool {
-        !matches!(self.index, Index::Arrow(_))
+    /// How many rows to read at once. A page is unpacked for each read that has a part of it, so it takes no fewer
+    /// rows than the first pages of the longest row group have.
+    pub fn rows_per_chunk(&self) -> Result<usize, Reason> {
+        let (least, most) = (4 * rows_per_batch(), 32 * rows_per_batch());
+        let groups = match &self.index {
+            Index::Parquet(index, _) => index.row_groups.iter(),
+            Index::Arrow(_) => return Ok(usize::MAX),
+            Index::Held(_) => return Ok(least),
+        };
+        let longest = groups.max_by_key(|group| group.num_rows()).filter(|group| group.num_rows() > least);
+        let mut leaves = longest.into_iter().flat_map(|group| group.parquet_columns());
+        leaves.try_fold(least, |rows, leaf| Ok(self.span(leaf, &(0..1))?.rows.end.clamp(rows, most)))
+    }
+
+    fn span(&self, leaf: &parquet::ColumnChunkMetadata, rows: &Range<usize>) -> Result<Span, Reason> {
+        match &self.index {
+            Index::Parquet(_, pages) if counts_rows(leaf) && (1..leaf.num_values()).contains(&(rows.len() as i64)) => {
+                locked(pages).entry(leaf.byte_range().start).or_default().span(&self.source, leaf, rows)
+            }
+            _ => Ok(Span::whole(leaf)),
+        }
     }
 
     /// The wanted columns of some rows of one batch.
@@ -170,7 +191,7 @@ impl Store {
         is_wanted: impl Fn(usize) -> bool,
     ) -> Result<Vec<Option<Series>>, Reason> {
         let all = match &self.index {
-            Index::Parquet(index) => {
+            Index::Parquet(index, _) => {
                 let column = |field| self.column(&index.row_groups[batch], field, rows.clone());
                 let each =
                     self.schema.iter_values().enumerate().map(|(at, field)| is_wanted(at).then(|| column(field)));
@@ -195,18 +216,14 @@ impl Store {
         field: &ArrowField,
         rows: Range<usize>,
     ) -> Result<Series, Reason> {
-        let (mut pages, mut kinds) = (Vec::new(), Vec::new());
+        let (mut pages, mut kinds, mut skipped) = (Vec::new(), Vec::new(), 0);
         for leaf in group.columns_under_root_iter(&field.name).into_iter().flatten() {
-            let place = leaf.byte_range();
-            let bytes =
-                self.source.read(place.start, place.end.saturating_sub(place.start) as usize).map_err(io_problem)?;
-            let (longest, bytes) = (bytes.len(), Cursor::new(bytes.into()));
-            pages.push(BasicDecompressor::new(
-                PageReader::new(bytes, leaf, Vec::new(), longest.max(1 << 20)),
-                Vec::new(),
-            ));
+            let span = self.span(leaf, &rows)?;
+            pages.push(span.read(&self.source, leaf)?);
             kinds.push(&leaf.descriptor().descriptor.primitive_type);
+            skipped = span.rows.start;
         }
+        let rows = rows.start - skipped..rows.end - skipped;
         let (arrays, _) =
             parquet::column_iter_to_arrays(pages, kinds, field.clone(), Some(Filter::Range(rows))).map_err(damaged)?;
         Series::try_from((field, arrays)).map_err(damaged)

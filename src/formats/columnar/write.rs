@@ -10,7 +10,7 @@ use polars_parquet::write::{KeyValue, schema_to_metadata_key};
 
 use super::to_arrow::{series, stored_type};
 use super::{FORMAT, Footer, KEY};
-use crate::flow::rows_per_batch;
+use crate::flow::{Store, rows_per_batch};
 use crate::formats::stored_type::StoredColumn;
 use crate::formats::{Encoder, Outlet, Trouble};
 use crate::values::{Table, Type, calendar};
@@ -24,11 +24,17 @@ struct Columns {
     writer: Writer,
     footer: Footer,
     /// Rows wait until they make a row group of a useful size.
-    waiting: DataFrame,
+    waiting: Store,
+    schema: Schema,
     rows: u64,
 }
 
-pub fn begin(outlet: Outlet, columns: &crate::values::Schema, is_arrow: bool) -> Result<Box<dyn Encoder>, Trouble> {
+pub fn begin(
+    outlet: Outlet,
+    columns: &crate::values::Schema,
+    is_arrow: bool,
+    waiting: Store,
+) -> Result<Box<dyn Encoder>, Trouble> {
     let schema: Schema =
         columns.fields().map(|field| Field::new(field.name.as_str().into(), stored_type(field.kind))).collect();
     let out = BufWriter::new(outlet);
@@ -47,20 +53,18 @@ pub fn begin(outlet: Outlet, columns: &crate::values::Schema, is_arrow: bool) ->
     };
     let footer =
         Footer { format: FORMAT, columns: columns.fields().map(StoredColumn::of).collect(), ..Footer::default() };
-    Ok(Box::new(Columns { writer, footer, waiting: DataFrame::empty_with_schema(&schema), rows: 0 }))
+    Ok(Box::new(Columns { writer, footer, waiting, schema, rows: 0 }))
 }
 
 impl Columns {
-    fn flush(&mut self) -> PolarsResult<()> {
-        let mut rows = self.waiting.clone();
-        self.waiting = rows.clear();
-        match (&mut self.writer, rows.rechunk_mut()) {
-            (_, rows) if rows.height() == 0 => Ok(()),
-            (Writer::Parquet(writer), rows) => writer.write_batch(rows),
-            (Writer::Arrow(writer), rows) => {
+    fn flush(&mut self) -> Result<(), Trouble> {
+        let Some(rows) = self.waiting.take_all()? else { return Ok(()) };
+        Ok(match &mut self.writer {
+            Writer::Parquet(writer) => writer.write_batch(&rows),
+            Writer::Arrow(writer) => {
                 rows.iter_chunks(CompatLevel::oldest(), false).try_for_each(|batch| writer.write(&batch, None))
             }
-        }
+        }?)
     }
 }
 
@@ -81,8 +85,8 @@ impl Encoder for Columns {
             columns.push(series(&values)?.with_name(field.name.as_str().into()).into_column());
         }
         self.rows += rows.height() as u64;
-        self.waiting.vstack_mut_owned(DataFrame::new(rows.height(), columns)?)?;
-        if self.waiting.height() >= 3 * rows_per_batch() {
+        self.waiting.push(&DataFrame::new(rows.height(), columns)?)?;
+        if self.waiting.rows() >= 3 * rows_per_batch() {
             self.flush()?;
         }
         Ok(())
@@ -95,7 +99,7 @@ impl Encoder for Columns {
             Writer::Parquet(writer) => {
                 let mut writer = writer.get_writer().lock().unwrap_or_else(PoisonError::into_inner);
                 let entries = vec![
-                    schema_to_metadata_key(&self.waiting.schema().to_arrow(CompatLevel::oldest())),
+                    schema_to_metadata_key(&self.schema.to_arrow(CompatLevel::oldest())),
                     KeyValue { key: KEY.to_owned(), value: Some(entry) },
                 ];
                 // This flushes, too.

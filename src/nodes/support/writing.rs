@@ -21,6 +21,8 @@ use crate::values::format::{counted, grouped};
 use crate::values::{Field, Table};
 
 const MOST_FILES: usize = 10_000;
+const ROWS_PER_FILE: usize = 256;
+const MOST_UNPARTED_BYTES: usize = 16 << 20;
 const LONGEST_VALUE: usize = 120;
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,6 +60,10 @@ impl Split {
         Some([start, end.to_owned()])
     }
 
+    pub fn is_set(&self) -> bool {
+        self.split_by.is_some()
+    }
+
     pub fn target(&self, path: &str) -> TargetUse {
         TargetUse { sheet: None, around_value: self.around_value(path) }
     }
@@ -91,8 +97,9 @@ impl Split {
                 clashes,
             }
         });
-        let (drafting, files, rows) = Default::default();
-        context.lowered.file = Some(Box::new(Files { path: path.to_owned(), split, begin, drafting, files, rows }));
+        let (drafting, files, rows, unparted) = Default::default();
+        context.lowered.file =
+            Some(Box::new(Files { path: path.to_owned(), split, begin, drafting, files, rows, unparted }));
         context.output(MAIN, input);
     }
 }
@@ -186,8 +193,10 @@ struct Files {
     begin: Begin,
     drafting: Option<Arc<dyn Drafting>>,
     files: IndexMap<Option<String>, File>,
-    /// Those of the batches so far.
+    /// Those that the files have been given.
     rows: usize,
+    /// Several batches are parted at once, so that each of many files gets more than a few rows at a time.
+    unparted: Option<Table>,
 }
 
 fn explained(trouble: Trouble, path: &str) -> Diagnostic {
@@ -231,6 +240,16 @@ impl Files {
         };
         written.map_err(|trouble| explained(trouble.renumbered(|row| before + position(row)), &file.path))
     }
+
+    fn write_parts(&mut self) -> Result<(), Diagnostic> {
+        let Some((mut rows, split)) = self.unparted.take().zip(self.split.as_ref()) else { return Ok(()) };
+        rows.frame.rechunk_mut();
+        for (value, rows, positions) in parted(&rows, &split.by)? {
+            self.write(value, &rows, None, |row| positions[row] as usize)?;
+        }
+        self.rows += rows.height();
+        Ok(())
+    }
 }
 
 impl Writing for Files {
@@ -244,17 +263,17 @@ impl Writing for Files {
     }
 
     fn take(&mut self, rows: &Table, encoded: Option<Encoded>) -> Result<(), Diagnostic> {
-        match self.split.as_ref().map(|split| parted(rows, &split.by)).transpose()? {
-            Some(groups) => groups.into_iter().try_for_each(|(value, rows, positions)| {
-                self.write(value, &rows, None, |row| positions[row] as usize)
-            })?,
-            None => self.write(None, rows, encoded, |row| row)?,
+        if self.split.is_none() {
+            return self.write(None, rows, encoded, |row| row).map(|()| self.rows += rows.height());
         }
-        self.rows += rows.height();
-        Ok(())
+        let all = &mut self.unparted.get_or_insert_with(|| Table { frame: rows.frame.clear(), ..rows.clone() }).frame;
+        all.vstack_mut(&rows.frame)?;
+        let is_enough = all.height() >= ROWS_PER_FILE * self.files.len() || all.estimated_size() >= MOST_UNPARTED_BYTES;
+        if is_enough { self.write_parts() } else { Ok(()) }
     }
 
     fn finish(&mut self) -> Result<(), Diagnostic> {
+        self.write_parts()?;
         for File { path, encoder, rows } in std::mem::take(&mut self.files).into_values() {
             encoder.finish().map_err(|trouble| explained(trouble, &path))?;
             self.drafting

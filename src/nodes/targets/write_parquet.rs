@@ -1,3 +1,4 @@
+use crate::flow::Store;
 use crate::formats::columnar::{self, ARROW_EXTENSIONS};
 use crate::formats::listing::extension_of;
 use crate::nodes::prelude::*;
@@ -47,10 +48,14 @@ impl Step for WriteParquet {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (schema, is_arrow) =
             (context.input("input").schema, ARROW_EXTENSIONS.contains(&&*extension_of(&self.path)));
+        // Thousands of files may each be waiting for the rest of a row group.
+        let waiting = if self.split.is_set() { Store::for_waiting } else { Store::for_work }(context.around.space);
         self.split.lower(
             context,
             &self.path,
-            Box::new(move |path, drafting| columnar::begin(outlet(path, drafting)?, &schema, is_arrow)),
+            Box::new(move |path, drafting| {
+                columnar::begin(outlet(path, drafting)?, &schema, is_arrow, waiting.sibling())
+            }),
         );
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The files that a source's paths stand for, in the order in which they are read.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -32,9 +33,7 @@ struct Finder<'a, 'c> {
     context: &'a mut Context<'c>,
     extensions: &'a [&'a str],
     folder: PathBuf,
-    pending: HashMap<PathBuf, PathBuf>,
-    /// It is a check, and nodes before this one will write files.
-    is_early: bool,
+    pending: LazyCell<HashMap<PathBuf, PathBuf>, &'c dyn Fn() -> HashMap<PathBuf, PathBuf>>,
 }
 
 /// `None` if it takes a run to know them.
@@ -44,10 +43,8 @@ pub fn find(
     settings: &ManyFiles,
     extensions: &[&str],
 ) -> Result<Option<Vec<File>>, Diagnostic> {
-    let (around, is_check) = (&context.around, context.is_check());
-    let (folder, pending, is_early) =
-        (paths::folder_of(around.home), (around.pending)(), is_check && around.neighbours.write_before(around.name));
-    let mut finder = Finder { context, extensions, folder, pending, is_early };
+    let (folder, pending) = (paths::folder_of(context.around.home), LazyCell::new(context.around.pending));
+    let (is_check, mut finder) = (context.is_check(), Finder { context, extensions, folder, pending });
     let mut paths: Vec<String> = paths.iter().map(|path| path.0.clone()).collect();
     if settings.path_is_list {
         let lists = paths.iter().map(|list| finder.listed_in(list).map_err(|why| cannot_read(list, &why)));
@@ -106,12 +103,14 @@ impl Finder<'_, '_> {
 
     /// `None` if it takes a run to know them. The inner error says why there are none.
     fn files_at(&mut self, path: &str) -> Result<Option<Result<Vec<File>, Reason>>, Reason> {
-        let (place, whole) = ((self.context.around.locate)(path), paths::real(&self.folder.join(path)));
+        let around = &self.context.around;
+        let place = (around.locate)(path);
+        if place.exists() && !place.is_dir() {
+            return Ok(Some(Ok(vec![File { path: path.to_owned(), name: file_name(path), place }])));
+        }
+        let whole = paths::real(&self.folder.join(path));
         let selection = match self.pending.keys().any(|file| file.parent() == Some(&whole)) {
-            _ if place.exists() && !place.is_dir() => {
-                return Ok(Some(Ok(vec![File { path: path.to_owned(), name: file_name(path), place }])));
-            }
-            _ if self.is_early => return Ok(None),
+            _ if self.context.is_check() && around.neighbours.write_before(around.name) => return Ok(None),
             true => Selection::whole(&whole)?,
             false => match Selection::of(&self.folder, path)? {
                 Some(selection) => selection,
