@@ -29,7 +29,10 @@ impl Neighbours for Plan {
     }
 
     fn read_before(&self, node: &str) -> Vec<PathBuf> {
-        let read = self.before(node).into_iter().flat_map(|earlier| self.nodes[earlier].files(false));
+        let reads = |at: &usize| !self.nodes[*at].files(false).is_empty();
+        let readers = self.readers.get_or_init(|| (0..self.nodes.len()).filter(reads).collect());
+        let (readers, earlier) = (readers.iter().map(|at| &self.nodes[*at]), self.earlier(node));
+        let read = readers.filter(|reader| earlier.contains(reader.name())).flat_map(|reader| reader.files(false));
         read.map(|(_, path)| if paths::is_network(path) { path.into() } else { paths::real(&self.folder.join(path)) })
             .collect()
     }

@@ -28,6 +28,8 @@ pub struct Plan {
     /// Each node after all that it depends on. Nodes in or after a cycle are left out.
     pub(super) order: Vec<usize>,
     pub(super) earlier: OnceLock<Vec<Earlier>>,
+    /// The nodes that read files.
+    pub(super) readers: OnceLock<Vec<usize>>,
     wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
     overrides: Vec<(String, String)>,
@@ -74,6 +76,7 @@ impl Plan {
             nodes,
             order: Vec::new(),
             earlier: OnceLock::new(),
+            readers: OnceLock::new(),
             wired: HashSet::new(),
             problems,
             overrides: overrides.to_vec(),
