@@ -29,7 +29,7 @@ pub struct Report {
     /// The files that were put in place.
     pub files: Vec<FileReport>,
     pub messages: Vec<Diagnostic>,
-    /// What did not fit in the memory budget, and went through temporary files.
+    /// What went through temporary files.
     #[serde(default)]
     pub bytes_spilled: u64,
     /// It failed while it put its files in place, so some may be new. A message names them.
