@@ -1,6 +1,7 @@
 //! Flumen: a pipeline designer and the engine that runs its packages. `docs/architecture.md` is the tour.
 
 pub mod cli;
+pub mod database;
 #[cfg(feature = "gui")]
 pub mod designer;
 pub mod engine;

@@ -101,7 +101,8 @@ pub fn example_files() -> Vec<String> {
             .filter(|entry| entry.path().is_file())
             .map(move |entry| format!("{folder}{}", entry.file_name().display()))
     };
-    let mut files: Vec<String> = names("").chain(names("data/")).chain(names("data/budgets/")).collect();
+    let mut files: Vec<String> =
+        names("").chain(names("data/")).chain(names("data/budgets/")).chain(names("data/nights/")).collect();
     files.sort();
     files
 }

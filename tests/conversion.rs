@@ -269,3 +269,18 @@ proptest! {
         prop_assert_eq!(crate::expressions::eval(flumen::expression::Dialect::Default, &text), cents.to_string());
     }
 }
+
+#[test]
+fn impossible_dates_are_replaced_only_as_asked() {
+    let with = |settings: &str| {
+        let settings = format!("input = 'in'; columns = [{{ column = 'd', type = 'date' }}]; {settings}");
+        Folder::with(&[
+            table("in", "d\n00000000\n99991399\n20230229\n20240229"),
+            node("it", "data_conversion", &settings),
+        ])
+    };
+    assert_mentions(&with("").said("it"), &["Row 1", "00000000"]);
+    let replacing = with("min_date = 1970-01-01; max_date = 2099-12-31; invalid_date = 1970-01-02");
+    assert_eq!(replacing.rows("it"), "d\n1970-01-01\n2099-12-31\n1970-01-02\n2024-02-29");
+    assert_mentions(&replacing.said("it"), &["1 value of \"d\" became 2099-12-31."]);
+}

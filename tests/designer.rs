@@ -245,6 +245,9 @@ fn both_editors_of_every_kind_open_and_change_nothing() {
         let text = kind.example_package(&kind.examples[0]);
         let folder = Folder::new().file(PACKAGE, &text).file("in.csv", kind.examples[0].given.concat() + "\n");
         let mut window = Window::open(&folder, Some(PACKAGE));
+        if text.contains("[connections") {
+            window.click("Trust this package");
+        }
         window.click("Node example");
         assert!(window.mentions(" column"), "{}", kind.name);
         window.0.set_size(vec2(1600.0, 9000.0));

@@ -269,5 +269,5 @@ fn a_sample_shows_no_false_misses() {
 fn a_network_path_waits_for_trust() {
     let folder = Folder::with(&[node("in", "read_csv", r"path = '\\server\share\in.csv'")]);
     assert_eq!(folder.problems(), "");
-    assert_mentions(&folder.preview("in").unwrap_err(), &["trust"]);
+    assert_mentions(&folder.preview_in(&Session::default(), "in", None, &Control::default()).unwrap_err(), &["trust"]);
 }

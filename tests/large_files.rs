@@ -100,7 +100,7 @@ fn a_run_that_is_stopped_midway_leaves_nothing() {
     .file("in.csv", ending_in("1"));
     let mut child =
         folder.command(&["run", "--attached", PACKAGE]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    writeln!(child.stdin.as_ref().unwrap(), "{}", serde_json::Value::from(folder.read(PACKAGE))).unwrap();
+    writeln!(child.stdin.as_ref().unwrap(), "{}", serde_json::json!([folder.read(PACKAGE), {}])).unwrap();
     while folder.names().len() == 2 && child.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }

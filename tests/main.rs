@@ -7,6 +7,7 @@ mod builder;
 mod catalogue;
 mod commands;
 mod conversion;
+mod databases;
 #[cfg(feature = "gui")]
 mod designer;
 #[cfg(feature = "gui")]

@@ -117,7 +117,7 @@ impl Folder {
     }
 
     pub fn preview(&self, port: &str) -> Result<Preview, String> {
-        self.preview_in(&Session::default(), port, None, &Control::default())
+        self.preview_in(&Session::trusted(), port, None, &Control::default())
     }
 
     /// All rows at a port, as CSV.

@@ -49,6 +49,14 @@ const PROPERTIES: &[(&str, &str)] = &[
     ("Merge", "SortKeyPosition, ComparisonFlags"),
     ("Merge Join", "JoinType, MaxBuffersPerInput, NumKeyColumns, TreatNullsAsEqual, InputColumnID"),
     ("Multicast", "Description"),
+    ("OLE DB Command", "CommandTimeout, DefaultCodePage, SQLCommand, DBParamInfoFlag, ErrorRowDisposition"),
+    ("SQL", "SQLError, NumRowsAffected, Max Output Row Count, Auto Commit, Stop on Error"),
+    ("Transaction Control", "Transaction Control Condition, If, Then, Else"),
+    (
+        "Table CDC",
+        "ColumnNameStyle, ConvertsDates, MinDateReplacement, MaxDateReplacement, InvalidDateReplacement, UseLegacyDateConversion, \
+         Extract Table on First Run, Log Size Limit, Package Size, Delete CDC Resources, WHERE Clause, Variables",
+    ),
     ("Percentage Sampling", "SamplingSeed, SamplingValue, Selected"),
     ("Row Sampling", "SamplingSeed, SamplingValue, Selected, InputColumnLineageId"),
     ("Pivot", "PassThroughUnmatchedPivotKeys, PivotUsage, PivotKeyValue, SourceColumn, ErrorRowDisposition"),

@@ -170,6 +170,9 @@ fn check(package: &Path, parameters: &Parameters) -> ExitCode {
             problems = engine::check(&plan, &Session::default()).problems;
             let unseen = "Files on the network were not looked at. A run or a preview reads them.";
             problems.extend(plan.names_network_path().then(|| Diagnostic::note(unseen)));
+            let unseen =
+                "Databases were not looked at, so their columns are not checked. A run or a preview reads them.";
+            problems.extend(plan.uses_databases().then(|| Diagnostic::note(unseen)));
         }
         Err(problem) => problems.push(problem),
     }

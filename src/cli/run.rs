@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Memory, Parameters, conclude, print, tables, tell};
 use crate::engine::history::{History, PastRun};
-use crate::engine::{self, Control, Plan, Report, Status};
+use crate::engine::{self, Control, Plan, Report, Session, Status};
 use crate::package::{Diagnostic, Document, Port};
 use crate::paths;
 use crate::values::format::{counted, grouped};
@@ -25,7 +25,7 @@ pub struct Arguments {
     report: Option<PathBuf>,
     #[command(flatten)]
     memory: Memory,
-    /// For the designer: the package's text is one JSON line on standard input, whose end stops the run.
+    /// For the designer: the package's text and the passwords are one JSON line on standard input, whose end stops the run.
     /// Reports go to standard output, one a line
     #[arg(long, hide = true)]
     attached: bool,
@@ -38,7 +38,8 @@ enum Event {
 
 pub fn run(arguments: &Arguments) -> ExitCode {
     let path = &arguments.package;
-    let document = if arguments.attached { receive() } else { Document::load(path) };
+    let mut session = Session::trusted();
+    let document = if arguments.attached { receive(&mut session) } else { Document::load(path) };
     let (problems, recovered): (Vec<_>, _) = engine::recover(path).into_iter().partition(Diagnostic::is_error);
     let document = problems.into_iter().next().map_or(document, Err);
     let plan = document.map(|document| Arc::new(super::plan(&document, path, &arguments.parameters).trusted()));
@@ -56,8 +57,8 @@ pub fn run(arguments: &Arguments) -> ExitCode {
         history.iter().for_each(|history| drop(history.record(&run)));
     };
     record(&Report::new(Status::Running));
-    let mut report =
-        plan.map_or_else(Report::failed, |plan| supervise(plan, arguments.memory.control(), arguments.attached));
+    let mut report = plan
+        .map_or_else(Report::failed, |plan| supervise(plan, session, arguments.memory.control(), arguments.attached));
     report.messages.splice(0..0, recovered);
     record(&report);
     if let Some(file) = &arguments.report {
@@ -82,8 +83,9 @@ fn unwritable_report(file: &Path, error: &io::Error) -> Diagnostic {
 }
 
 fn check_report_path(report: &Path, package: &Path, plan: Option<&Plan>) -> Result<(), Diagnostic> {
-    let named =
-        plan.into_iter().flat_map(|plan| plan.paths().map(|path| plan.folder.join(path)).chain(plan.state_file()));
+    let named = plan.into_iter().flat_map(|plan| {
+        plan.paths().map(|path| plan.folder.join(path)).chain(plan.state_file()).chain(plan.database_files().cloned())
+    });
     match paths::real(report) {
         own if named.chain([package.to_owned()]).any(|file| paths::real(&file) == own) => {
             Err(io::Error::other("it is the package, or a file that the package reads or writes"))
@@ -93,10 +95,12 @@ fn check_report_path(report: &Path, package: &Path, plan: Option<&Plan>) -> Resu
     .map_err(|error| unwritable_report(report, &error))
 }
 
-fn receive() -> Result<Document, Diagnostic> {
+fn receive(session: &mut Session) -> Result<Document, Diagnostic> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line).map_err(Diagnostic::internal)?;
-    Document::parse(&serde_json::from_str::<String>(&line).map_err(Diagnostic::internal)?)
+    let text: String;
+    (text, session.passwords) = serde_json::from_str(&line).map_err(Diagnostic::internal)?;
+    Document::parse(&text)
 }
 
 fn send(report: &Report) {
@@ -105,7 +109,7 @@ fn send(report: &Report) {
 }
 
 /// Runs on another thread, and shows progress on this one. An interruption does not wait for the work to notice.
-fn supervise(plan: Arc<Plan>, control: Control, attached: bool) -> Report {
+fn supervise(plan: Arc<Plan>, session: Session, control: Control, attached: bool) -> Report {
     let (started, (events, inbox)) = (Instant::now(), mpsc::channel());
     let interrupt = {
         let events = events.clone();
@@ -122,7 +126,8 @@ fn supervise(plan: Arc<Plan>, control: Control, attached: bool) -> Report {
     engine::spawn({
         let (plan, control) = (plan.clone(), control.clone());
         move || {
-            let report = engine::guarded(|| Ok(engine::run(&plan, &control))).unwrap_or_else(Report::failed);
+            let report =
+                engine::guarded(|| Ok(engine::run_in(&plan, &session, &control))).unwrap_or_else(Report::failed);
             let _ = events.send(Event::Finished(report));
         }
     });
@@ -135,6 +140,11 @@ fn supervise(plan: Arc<Plan>, control: Control, attached: bool) -> Report {
         match inbox.recv_timeout(Duration::from_millis(100)) {
             Ok(Event::Finished(report)) => break report,
             Ok(Event::Interrupted) if control.stop() => {
+                // A server works on, and keeps its locks, until it is told.
+                let deadline = Instant::now() + Duration::from_secs(plan.uses_databases().into());
+                while let Ok(Event::Interrupted) =
+                    inbox.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                {}
                 break Report::so_far(&plan, &control, started, Status::Stopped);
             }
             _ if attached => send(&Report::so_far(&plan, &control, started, Status::Running)),
@@ -153,7 +163,11 @@ fn progress(plan: &Plan, control: &Control) -> String {
     match total(|planned| planned.inputs.is_empty()) {
         0 => "Looking at the sources".to_owned(),
         read => {
-            format!("{} read, {} written", counted(read, "row"), grouped(total(|planned| planned.outputs.is_empty())))
+            format!(
+                "{} read, {} written",
+                counted(read, "row"),
+                grouped(total(|planned| planned.outputs.is_empty() || planned.writes_database()))
+            )
         }
     }
 }

@@ -72,7 +72,13 @@ impl Designer {
         if let Some(Editor { workspace, .. }) =
             self.editor.as_mut().filter(|editor| !editor.workspace.waits_for_trust())
         {
-            workspace.run = Some(Run::start(&self.host, workspace, context));
+            match workspace.missing_password() {
+                Some(name) => {
+                    self.dialog =
+                        super::password::PasswordQuestion::new(&workspace.plan, name, true).map(Dialog::Password)
+                }
+                None => workspace.run = Some(Run::start(&self.host, workspace, context)),
+            }
         }
     }
 }

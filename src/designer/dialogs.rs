@@ -8,11 +8,13 @@ use egui::{Align, Id, Key, Layout, Modal, Ui, WidgetType};
 use super::app::Designer;
 use super::commands::Command;
 use super::files::Opening;
+use super::password::PasswordQuestion;
 use super::path_question::{PathQuestion, Purpose};
 use super::results::Question;
 use super::run_form::RunForm;
 use super::scripts::visual;
 use super::widgets::{self, named, primary_button, text_field};
+use crate::engine::browse::Subject;
 
 pub enum Dialog {
     Unsaved(Command),
@@ -22,6 +24,7 @@ pub enum Dialog {
     Opening(Opening),
     Path(PathQuestion),
     Parameters(RunForm),
+    Password(PasswordQuestion),
     /// What is typed so far, and whether the field has yet to get the focus.
     Text(String, Question, bool),
     Trouble(&'static str, String),
@@ -62,6 +65,13 @@ pub fn buttons(ui: &mut Ui, yes: &str, no: Option<&str>, can_cancel: bool) -> Op
 
 impl Designer {
     pub(super) fn show_dialog(&mut self, context: &egui::Context) {
+        if let Some(workspace) =
+            self.editor.as_mut().map(|editor| &mut editor.workspace).filter(|_| self.dialog.is_none())
+        {
+            let asked = workspace.asks_password.take();
+            self.dialog =
+                asked.and_then(|name| PasswordQuestion::new(&workspace.plan, &name, false)).map(Dialog::Password);
+        }
         // Most packages are there before a dialog could be read.
         if let Some(Dialog::Opening(opening)) = &self.dialog
             && let Some(left) = Duration::from_millis(300).checked_sub(opening.started.elapsed())
@@ -76,6 +86,7 @@ impl Designer {
             let (heading, text, yes, no) = match &mut dialog {
                 Dialog::Path(question) => return question.show(ui, &self.host.picker),
                 Dialog::Parameters(form) => return form.show(ui, &self.host.picker),
+                Dialog::Password(question) => return question.show(ui),
                 Dialog::Text(text, question, is_new) => return ask_for_text(ui, text, question, is_new),
                 Dialog::Unsaved(_) => (
                     "Save your changes?",
@@ -84,7 +95,7 @@ impl Designer {
                     Some("Don't save"),
                 ),
                 Dialog::Running(_) => {
-                    ("Stop the run?", format!("{title} is still running. A stopped run changes no file."), "Stop", None)
+                    ("Stop the run?", format!("{title} is still running. A stopped run changes nothing."), "Stop", None)
                 }
                 Dialog::Replace(path, why, _) => {
                     ("Replace the file?", format!("{} {why}.", path.display()), "Replace", None)
@@ -120,6 +131,13 @@ impl Designer {
             (Dialog::Parameters(form), Answer::Yes) => {
                 self.editor.iter_mut().for_each(|editor| editor.workspace.set_values(form.values()));
                 self.start_run(context);
+            }
+            (Dialog::Password(PasswordQuestion { connection, text, then_runs, .. }), Answer::Yes) => {
+                if let Some(editor) = &mut self.editor {
+                    editor.workspace.set_password(&connection, text);
+                    editor.workspace.browse(&connection, Subject::Tables, context);
+                }
+                then_runs.then(|| self.start_run(context));
             }
             _ => {}
         }

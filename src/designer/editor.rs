@@ -202,9 +202,17 @@ fn banner(ui: &mut Ui, text: &str, buttons: &[&str]) -> Option<usize> {
 }
 
 fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
-    let waiting = "This package names files on the network. They are not touched until you trust it.";
+    let waiting = match workspace.plan.connections.is_empty() {
+        true => "This package names files on the network. They are not touched until you trust it.",
+        false => "This package connects to databases. They are not touched until you trust it.",
+    };
     if workspace.waits_for_trust() && banner(ui, waiting, &["Trust this package"]).is_some() {
         workspace.trust(true);
+    }
+    if let Some(name) = workspace.missing_password().filter(|_| !workspace.waits_for_trust()).map(str::to_owned)
+        && banner(ui, &format!("The connection \"{name}\" needs a password."), &["Enter the password"]).is_some()
+    {
+        workspace.asks_password = Some(name);
     }
     if let Some(unsaved) =
         unsaved.iter().find(|unsaved| unsaved.package.is_some() && unsaved.package.as_deref() == workspace.path())

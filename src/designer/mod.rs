@@ -3,6 +3,7 @@
 mod actions;
 mod app;
 mod board;
+mod browser;
 mod builder;
 mod canvas;
 mod commands;
@@ -16,6 +17,7 @@ mod inspector;
 mod job;
 mod menu;
 mod palette;
+mod password;
 mod path_question;
 mod picker;
 mod recovery;

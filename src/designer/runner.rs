@@ -40,7 +40,8 @@ impl Run {
         let package = workspace.plan.folder.join(workspace.title());
         command.arg("--").arg(&package);
         command.env(HOME_VARIABLE, &host.home).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let (text, context) = (serde_json::Value::from(workspace.document().text()), context.clone());
+        let (text, context) =
+            (serde_json::json!([workspace.document().text(), workspace.worker.session.passwords]), context.clone());
         let (started, (rows, seconds, last_flow)) = (chrono::Utc::now().timestamp_millis(), Default::default());
         std::thread::spawn(move || {
             let send = |report| {

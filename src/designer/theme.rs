@@ -35,7 +35,7 @@ pub struct Colors {
     pub warning: Color32,
     pub success: Color32,
     pub note: Color32,
-    groups: [Color32; 8],
+    groups: [Color32; 9],
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -69,6 +69,7 @@ const LIGHT: Colors = Colors {
         rgb(0xc03a7e),
         rgb(0x8a6d00),
         rgb(0x52607a),
+        rgb(0x9c4a2f),
     ],
 };
 
@@ -99,6 +100,7 @@ const DARK: Colors = Colors {
         rgb(0xf07fb6),
         rgb(0xd9c04f),
         rgb(0xa5b4d0),
+        rgb(0xe8957a),
     ],
 };
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::browser::Browser;
 use super::job::{Job, PAUSE};
 use super::settling::Settling;
 use crate::engine::{self, Checked, Control, Plan, Preview, PreviewRequest, Session};
@@ -140,6 +141,7 @@ pub struct Worker {
     /// The rows are not yet those that were asked for.
     pub is_behind: bool,
     pub settling: Settling,
+    pub browser: Browser,
     /// The columns that previews have shown at the ports of which a check knows none.
     seen: HashMap<Port, Schema>,
     /// For a column that has gone from a port, the new one that came in its place.
@@ -200,6 +202,6 @@ impl Worker {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.job.is_busy() || self.settling.source().is_some()
+        self.job.is_busy() || self.browser.is_busy() || self.settling.source().is_some()
     }
 }

@@ -57,6 +57,12 @@ impl Plan {
             parts.push(
                 serde_json::json!([source.name(), source.node.kind, stored.collect::<BTreeMap<_, _>>()]).to_string(),
             );
+            parts.extend(
+                source
+                    .database()
+                    .and_then(|own| self.connections.get(own.connection))
+                    .map(|own| own.settings.to_string()),
+            );
             for (name, _) in
                 source.expressions().into_iter().flat_map(|(_, text)| crate::expression::read_parameters(text))
             {

@@ -24,7 +24,7 @@ pub struct Checked {
     pub second_columns: HashMap<String, Schema>,
     /// What each source has found in its files.
     pub inspections: HashMap<String, Arc<Inspection>>,
-    /// The lookups that expressions can call, each with its arguments in brackets.
+    /// The calls that expressions can make, each with its arguments in brackets.
     pub lookups: Vec<(String, String)>,
     /// The values that the last run left in parameters.
     pub kept: HashMap<String, String>,
@@ -67,6 +67,14 @@ fn check_with(plan: &Plan, session: &Session, may_cut: bool) -> Checked {
     let state_files = checker.state_files();
     plan.working().for_each(|planned| checker.target(planned, &state_files));
     plan.working().for_each(|planned| checker.node(planned));
+    checker.checked.problems.extend(plan.missing_passwords(session).map(|(name, variable)| {
+        let message =
+            format!("The connection \"{name}\" has no password here. Set the environment variable {variable}.");
+        Diagnostic {
+            node: None,
+            ..plan.package.connections[name].locate(Diagnostic::warning(message).at("password_env"))
+        }
+    }));
     checker.checked.problems.sort_by_key(|problem| problem.line);
     checker.checked
 }
@@ -119,6 +127,8 @@ pub(super) fn idle<'a>(
         is_trusted: session.trusted,
         writes: false,
         cache: planned.cache.as_ref(),
+        links: None,
+        keeper: planned.keeper.as_deref(),
         space: &session.space,
         trial: None,
     }
@@ -172,6 +182,10 @@ impl<'a> Checker<'a> {
             .collect()
     }
 
+    fn is_database(&self, file: &PathBuf) -> bool {
+        self.plan.database_files().filter_map(|own| self.locate(own.to_str()?)).any(|own| own == *file)
+    }
+
     fn target(&mut self, planned: &'a Planned, state_files: &HashSet<PathBuf>) {
         let fills_cache = planned.cache.as_ref().is_some_and(|cache| cache.stands_in_for.is_none());
         let cache = planned.texts(|shape| fills_cache && matches!(shape, Shape::Path(Usage::Keep)));
@@ -188,6 +202,9 @@ impl<'a> Checker<'a> {
                 Some(other) => Some(writes_too(other, path, sheet.is_some())),
                 None if paths::is_package(&file) => {
                     Some(format!("{path} is a package's name. Choose another for the rows."))
+                }
+                None if self.is_database(&file) => {
+                    Some(format!("{path} is a connection's database. Choose another name."))
                 }
                 None if state_files.contains(&file) => {
                     Some(format!("{path} holds what the package keeps between runs. Choose another name for the rows."))
@@ -278,7 +295,8 @@ impl<'a> Checker<'a> {
             lowered.provisional || calls_any(&self.guessed) || inputs.iter().any(|input| input.provisional);
         let unsure = provisional && !lowered.type_problems.is_empty();
         self.checked.in_doubt.extend(unsure.then(|| planned.name().to_owned()));
-        if lowered.problems.iter().chain(&lowered.type_problems).any(Diagnostic::is_error) {
+        if lowered.problems.iter().chain(&lowered.type_problems).any(Diagnostic::is_error) || lowered.outputs.is_empty()
+        {
             self.open.insert(planned.name());
         }
         self.checked.second_columns.extend(lowered.second_columns.map(|schema| (planned.name().to_owned(), schema)));
@@ -287,7 +305,7 @@ impl<'a> Checker<'a> {
             if let Outcome::Gift(gift) = outcome
                 && let Ok(Gift::Lookup(name, lookup)) = gift()
             {
-                self.checked.lookups.push((name.clone(), lookup.signature()));
+                self.checked.lookups.push((lookup.spelt(&name), lookup.signature()));
                 self.scope.take(Gift::Lookup(name, lookup));
                 self.guessed.extend(provisional.then(|| planned.name()));
             }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use indexmap::IndexMap;
 
 use super::commit::Drafts;
+use crate::database::Link;
 use crate::flow::{Owner, Space, locked};
 use crate::nodes::Counter;
 use crate::package::Port;
@@ -19,6 +20,8 @@ struct Shared {
     counters: Mutex<IndexMap<Port, Counter>>,
     owners: Mutex<Vec<Arc<Owner>>>,
     drafts: Mutex<Drafts>,
+    /// The connections that it may change.
+    links: Mutex<Vec<Arc<Link>>>,
 }
 
 impl Control {
@@ -61,6 +64,10 @@ impl Control {
 
     pub(super) fn counters(&self) -> MutexGuard<'_, IndexMap<Port, Counter>> {
         locked(&self.0.counters)
+    }
+
+    pub(super) fn links(&self) -> MutexGuard<'_, Vec<Arc<Link>>> {
+        locked(&self.0.links)
     }
 
     pub(super) fn drafts(&self) -> MutexGuard<'_, Drafts> {

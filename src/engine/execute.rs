@@ -9,6 +9,7 @@ use super::commit::Drafter;
 use super::respelling::lower;
 use super::stage::Stage;
 use super::stages::stages;
+use super::transactions::Transactions;
 use super::{Control, Plan, Planned, Session, guarded};
 use crate::expression::{Gift, Kept, Scope};
 use crate::flow::{self, locked};
@@ -54,6 +55,7 @@ pub struct Execution<'a> {
     pub figures: Vec<(&'a str, Figure, Counter)>,
     /// The plan's, with the gifts so far.
     pub scope: Scope,
+    pub transactions: Transactions,
     /// The rows that wait for a later stage.
     handed_on: HashMap<Port, Stream>,
     /// The nodes that another comes `after`.
@@ -82,6 +84,7 @@ impl<'a> Execution<'a> {
             figures,
             scope,
             read: HashMap::new(),
+            transactions: Transactions::default(),
             handed_on: HashMap::new(),
             awaited: HashSet::new(),
         }
@@ -91,6 +94,10 @@ impl<'a> Execution<'a> {
     pub fn run(&mut self) -> bool {
         let (stages, mut last_read) = (stages(&self.nodes), HashMap::new());
         self.awaited = self.nodes.iter().flat_map(|planned| &planned.after).map(String::as_str).collect();
+        if let Err(problem) = self.begin_transactions() {
+            self.messages.extend((!self.control.is_stopped()).then_some(problem));
+            return false;
+        }
         for (number, nodes) in stages.iter().enumerate() {
             last_read.extend(nodes.iter().flat_map(|planned| planned.live_wires()).map(|wire| (&wire.from, number)));
         }
@@ -123,6 +130,7 @@ impl<'a> Execution<'a> {
             stream.ok_or_else(|| Diagnostic::internal(format!("{port} has no rows")))
         };
         let earlier = plan.earlier(name);
+        self.messages.extend(self.unseen_writes(planned));
         let around = Surroundings {
             name,
             trial: None,
@@ -140,6 +148,8 @@ impl<'a> Execution<'a> {
             is_trusted: self.session.trusted,
             writes: self.writes(planned),
             cache: planned.cache.as_ref(),
+            links: self.session.trusted.then_some(&self.transactions.links),
+            keeper: planned.keeper.as_deref(),
             space: self.control.space(),
         };
         let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
@@ -241,6 +251,11 @@ impl<'a> Execution<'a> {
                 Outcome::Change(change) => {
                     self.changes.extend(change().map(|change| (planned.name().to_owned(), change)))
                 }
+                Outcome::Last(work) => {
+                    let said = work().map_err(|problem| planned.node.locate(problem))?;
+                    self.messages.extend(said.into_iter().filter_map(|message| planned.say(message)));
+                }
+                Outcome::BeforeCommit(work) => self.transactions.finales.push((planned.name().to_owned(), work)),
                 Outcome::Gift(gift) => {
                     let gift = gift()?;
                     self.scope.take(gift.clone());

@@ -1,8 +1,10 @@
 //! Checks, previews and runs a package. It knows kinds only through their trait, and nothing of the window.
 
+pub mod browse;
 mod caches;
 mod check;
 mod commit;
+mod connections;
 mod control;
 mod earlier;
 mod execute;
@@ -21,16 +23,18 @@ mod skipping;
 mod stage;
 mod stages;
 mod state;
+mod transactions;
 mod trial;
 
 pub use check::{Checked, Columns, check, settle};
 pub use commit::recover;
+pub use connections::Connection;
 pub use control::Control;
 pub use plan::Plan;
 use plan::each_stored_text;
 pub use planned::{Planned, Wire};
 pub use preview::{Preview, PreviewRequest, preview};
-pub use report::{FileReport, NodeReport, OutputReport, Report, Status, run};
+pub use report::{FileReport, NodeReport, OutputReport, Report, Status, run, run_in};
 pub use trial::try_expression;
 
 pub use crate::flow::guarded;
@@ -41,8 +45,11 @@ use crate::nodes::support::memory::Memory;
 pub struct Session {
     pub memory: Memory,
     pub freezer: freezer::Freezer,
-    /// The user has agreed that the package may reach network paths.
+    /// The user has agreed that the package may reach network paths and databases.
     pub trusted: bool,
+    pub passwords: crate::database::Passwords,
+    /// Counts the times that databases were to be read afresh. Until the next, previews remember their rows.
+    pub epoch: std::sync::atomic::AtomicU64,
     /// For checks, which nothing stops.
     pub space: crate::flow::Space,
 }

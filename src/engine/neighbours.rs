@@ -38,6 +38,14 @@ impl Neighbours for Plan {
     }
 
     fn write_before(&self, node: &str) -> bool {
-        self.before(node).into_iter().any(|earlier| self.nodes[earlier].writes())
+        self.before(node).into_iter().any(|earlier| self.nodes[earlier].writes_files())
+    }
+
+    fn change_database_before(&self, node: &str) -> bool {
+        self.before(node).into_iter().any(|earlier| self.nodes[earlier].writes_database())
+    }
+
+    fn keep_mark(&self, name: &str) -> bool {
+        self.nodes.values().any(|planned| planned.mark() == Some(name))
     }
 }

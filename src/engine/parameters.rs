@@ -69,7 +69,7 @@ fn are_same(kind: ParameterKind, a: &str, b: &str) -> bool {
     value(kind, a).and_then(|a| Ok(a.series.equals(&convert::single(b, a.kind)?.series))).unwrap_or(false)
 }
 
-fn value(kind: ParameterKind, text: &str) -> Result<Values, String> {
+pub fn value(kind: ParameterKind, text: &str) -> Result<Values, String> {
     let kind = match kind {
         // A decimal keeps the places that it is given with.
         ParameterKind::Decimal => {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::earlier::Earlier;
 use super::state::State;
-use super::{Planned, Wire, links, parameters};
+use super::{Connection, Planned, Wire, links, parameters};
 use crate::expression::Scope;
 use crate::formats::state;
 use crate::nodes::{self, MAIN, Output, Shape};
@@ -23,6 +23,7 @@ pub struct Plan {
     pub folder: PathBuf,
     pub scope: Scope,
     pub(super) state: State,
+    pub connections: IndexMap<String, Connection>,
     /// In the file's order.
     pub nodes: IndexMap<String, Planned>,
     /// Each node after all that it depends on. Nodes in or after a cycle are left out.
@@ -32,7 +33,7 @@ pub struct Plan {
     pub(super) readers: OnceLock<Vec<usize>>,
     wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
-    overrides: Vec<(String, String)>,
+    pub(super) overrides: Vec<(String, String)>,
     informed: OnceLock<Box<Plan>>,
 }
 
@@ -67,7 +68,9 @@ impl Plan {
             .values()
             .map(|node| (node.name.clone(), Planned::new(node, &scope, &givers, &mut problems)))
             .collect();
+        let connection = |own: &Node| (own.name.clone(), Connection::new(own, &folder, &scope, &givers));
         let mut plan = Self {
+            connections: package.connections.values().map(connection).collect(),
             package,
             file,
             folder,
@@ -87,6 +90,8 @@ impl Plan {
         plan.sort();
         plan.find_skipped();
         plan.check_counters(reads_state);
+        plan.check_marks();
+        plan.use_connections();
         plan
     }
 
@@ -224,12 +229,14 @@ impl Plan {
         let mut feeds = vec![Vec::new(); needs.len()];
         needs.iter().enumerate().for_each(|(at, needs)| needs.iter().for_each(|need| feeds[*need].push(at)));
         let mut waiting: Vec<usize> = needs.iter().map(Vec::len).collect();
-        let mut free: BTreeSet<usize> = (0..needs.len()).filter(|at| waiting[*at] == 0).collect();
-        while let Some(at) = free.pop_first() {
+        // As with files, what does not come after a target reads the database as it was, wherever that can be done.
+        let ranked = |at: usize| (self.nodes[at].writes_database(), at);
+        let mut free: BTreeSet<_> = (0..needs.len()).filter(|at| waiting[*at] == 0).map(ranked).collect();
+        while let Some((_, at)) = free.pop_first() {
             self.order.push(at);
             for next in &feeds[at] {
                 waiting[*next] -= 1;
-                free.extend((waiting[*next] == 0).then_some(*next));
+                free.extend((waiting[*next] == 0).then(|| ranked(*next)));
             }
         }
         // Walking back from a node that still waits must lead into a cycle.

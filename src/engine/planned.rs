@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::parameters;
 use crate::expression::{self, Scope};
 use crate::nodes::{
-    self, CacheState, Common, Input, Kind, MAIN, Output, Preset, Record, Shape, Step, SwitchedOff, TargetUse, Tracing,
-    Usage,
+    self, CacheState, Common, DatabaseUse, Input, Kind, MAIN, Output, Preset, Record, Role, Shape, Step, SwitchedOff,
+    TargetUse, Tracing, Usage,
 };
 use crate::package::{Diagnostic, Node, Port, Severity, name_problem};
 use crate::spelling::suggest;
@@ -39,6 +39,10 @@ pub struct Planned {
     pub skipped_for: Option<String>,
     /// The wires that it goes on without, because they come from skipped nodes.
     pub(super) silent: Vec<Wire>,
+    /// The databases that it uses, also through calls, each with whether it can share a stage with other sources.
+    pub(super) turns: Vec<(String, bool)>,
+    /// See [`Surroundings::keeper`](crate::nodes::Surroundings::keeper).
+    pub(super) keeper: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +75,8 @@ impl Planned {
             is_resting: false,
             skipped_for: None,
             silent: Vec::new(),
+            turns: Vec::new(),
+            keeper: None,
         };
         let mut own = Vec::new();
         match planned.kind {
@@ -119,6 +125,11 @@ impl Planned {
             }
         }
         self.is_late = !late.is_empty();
+        if late.iter().any(|path| *path == "connection") {
+            problems.push(
+                Diagnostic::error("The connection must be known before the run starts.").at("expressions.connection"),
+            );
+        }
         let mut misfits = Vec::new();
         self.settings = kind.whole_shape.accept(&self.settings, "", &mut misfits);
         kind.shape.find_idle(&self.settings, "", Record(kind.properties(), &self.settings), problems);
@@ -177,7 +188,23 @@ impl Planned {
         self.step.as_ref().map(|step| step.target()).unwrap_or_default()
     }
 
+    pub fn mark(&self) -> Option<&str> {
+        Some(self.step.as_ref()?.mark()?.unwrap_or(self.name()))
+    }
+
+    pub fn database(&self) -> Option<DatabaseUse<'_>> {
+        self.step.as_ref()?.database()
+    }
+
+    pub fn writes_database(&self) -> bool {
+        self.database().is_some_and(|own| own.role == Role::Writes)
+    }
+
     pub(super) fn writes(&self) -> bool {
+        self.writes_database() || self.writes_files()
+    }
+
+    pub(super) fn writes_files(&self) -> bool {
         !self.texts(|shape| matches!(shape, Shape::Path(Usage::Write | Usage::WriteFolder))).is_empty()
     }
 

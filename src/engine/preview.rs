@@ -86,11 +86,12 @@ fn compute(
     let wanted = &request.port;
     let nodes = nodes_for(plan, checked, wanted, session)?;
     let samples = samples(&nodes, request, checked);
-    let prints = fingerprints(plan, checked, &nodes, &samples, frozen);
+    let prints = fingerprints(plan, session, checked, &nodes, &samples, frozen);
     let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
     let mut known: HashMap<Port, Arc<Preview>> = HashMap::new();
     let mut execution = Execution::new(plan, session, control, false);
     let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
+    let mut rewritten = HashSet::new();
     for planned in nodes.iter().rev() {
         let ports = ports(planned).filter(|port| needed.contains(port));
         // A file that it writes for a later node is gone with the preview that wrote it.
@@ -108,13 +109,20 @@ fn compute(
         }
         let remembered: Option<Vec<_>> =
             ports.map(|port| Some((port.clone(), session.memory.get::<Preview>(key(&port))?))).collect();
-        if let Some(remembered) = remembered.filter(|_| !awaited.contains(planned.name())) {
+        if let Some(remembered) =
+            remembered.filter(|_| !awaited.contains(planned.name()) && !rewritten.contains(planned.name()))
+        {
             known.extend(remembered);
             continue;
         }
         execution.nodes.insert(0, planned);
         needed.extend(planned.live_wires().map(|wire| wire.from.clone()));
         awaited.extend(planned.after.iter().map(String::as_str));
+        // So is what a node wrote to the copy of a database.
+        if !planned.turns.is_empty() {
+            rewritten
+                .extend(plan.needed_for(planned.name()).into_iter().filter(|name| plan.nodes[*name].writes_database()));
+        }
     }
     if let Some(known) = known.get(wanted) {
         return Ok(known.head(request.most_rows));
@@ -127,6 +135,7 @@ fn compute(
     let room = if request.remember { SHOWN } else { Room { rows: request.most_rows, bytes: usize::MAX } };
     execution.keep.insert(wanted.clone(), room);
     let succeeded = execution.run();
+    execution.transactions.close();
     control.drafts().discard();
     if !succeeded {
         // A warning about the node that failed often names the cause.
@@ -218,6 +227,9 @@ fn nodes_for<'a>(
             let message = format!("{path} is on the network. It is read once you trust this package.");
             errors.push(planned.node.locate(Diagnostic::error(message).at(property)));
         }
+        if planned.database().is_some() {
+            errors.push(planned.node.locate(Diagnostic::error("The database is reached once you trust this package.")));
+        }
     }
     if errors.is_empty() { Ok(nodes) } else { Err(errors) }
 }
@@ -241,8 +253,9 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
         }
         // What comes by a file or a parameter is looked in, or checked against, as a second input is.
         let relies = planned.inputs.first().zip(planned.step.as_ref());
-        let relies =
-            relies.is_some_and(|(input, step)| step.needs_all_of(input.name) || !planned.files(false).is_empty());
+        let relies = relies.is_some_and(|(input, step)| {
+            step.needs_all_of(input.name) || !planned.files(false).is_empty() || step.database().is_some()
+        });
         whole.extend(planned.after.iter().filter(|_| all || relies).map(String::as_str));
     }
     nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, extent)).collect()
@@ -251,13 +264,15 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
 /// A number for each node that changes whenever its rows could.
 fn fingerprints<'a>(
     plan: &Plan,
+    session: &Session,
     checked: &Checked,
     nodes: &[&'a Planned],
     samples: &HashMap<&str, Extent>,
     frozen: &FrozenRows,
 ) -> HashMap<&'a str, u64> {
     let state = plan.state_file().and_then(|file| Stamp::of(&file).ok());
-    let scope = fingerprint((scope_print(plan), &plan.file, &plan.scope.package_name, state));
+    let scope =
+        fingerprint((scope_print(plan), &plan.file, &plan.scope.package_name, state, plan.databases_print(session)));
     let mut prints = HashMap::new();
     for planned in nodes {
         if let Some(frozen) = frozen.get(planned.name()) {

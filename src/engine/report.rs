@@ -1,5 +1,6 @@
 //! A whole run, and the account of it.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -7,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::commit::{Written, take_turn};
 use super::execute::Execution;
 use super::{Control, Plan, Session, check, state};
+use crate::database::Link;
 use crate::nodes::{MAIN, Shape};
 use crate::package::{Diagnostic, Port};
-use crate::values::format::grouped;
+use crate::values::format::{grouped, some_quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +37,9 @@ pub struct Report {
     /// It failed while it put its files in place, so some may be new. A message names them.
     #[serde(default)]
     pub is_partial: bool,
+    /// The connections that it can change.
+    #[serde(default)]
+    pub databases: Vec<DatabaseReport>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,10 +67,17 @@ pub struct FileReport {
     pub rows: u64,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DatabaseReport {
+    pub connection: String,
+    /// It holds changes of this run, or may hold them after a commit that got no answer.
+    pub committed: bool,
+}
+
 impl Report {
     pub fn new(status: Status) -> Self {
-        let (seconds, nodes, files, messages, bytes_spilled, is_partial) = Default::default();
-        Self { status, seconds, nodes, files, messages, bytes_spilled, is_partial }
+        let (seconds, nodes, files, messages, bytes_spilled, is_partial, databases) = Default::default();
+        Self { status, seconds, nodes, files, messages, bytes_spilled, is_partial, databases }
     }
 
     pub fn failed(problem: Diagnostic) -> Self {
@@ -100,12 +112,21 @@ impl Report {
             }
         }
         let seconds = started.elapsed().as_millis() as f64 / 1000.0;
-        Self { seconds, nodes, bytes_spilled: control.space().bytes_spilled() as u64, ..Self::new(status) }
+        let database =
+            |link: &Arc<Link>| DatabaseReport { connection: link.name.clone(), committed: link.has_committed() };
+        let databases = control.links().iter().map(database).collect();
+        Self { seconds, nodes, databases, bytes_spilled: control.space().bytes_spilled() as u64, ..Self::new(status) }
     }
 
     /// What has become of the targets of a run that did not succeed.
-    pub fn aftermath(&self) -> &'static str {
-        if self.is_partial { "Some files may have changed." } else { "No file was changed." }
+    pub fn aftermath(&self) -> String {
+        let files = if self.is_partial { "Some files may have changed." } else { "No file was changed." };
+        let changed: Vec<_> = self.databases.iter().filter(|own| own.committed).map(|own| &own.connection).collect();
+        match changed[..] {
+            [] if self.databases.is_empty() || self.is_partial => files.to_owned(),
+            [] => "No file or database was changed.".to_owned(),
+            _ => format!("{files} What it committed to {} stays.", some_quoted(changed)),
+        }
     }
 
     pub fn spill_note(&self) -> Option<String> {
@@ -122,10 +143,14 @@ impl Report {
     }
 }
 
-/// Checks the package, runs all of it, and puts its files in place if all went well.
+/// Checks the package, runs all of it, and commits its databases and files if all went well.
 pub fn run(plan: &Plan, control: &Control) -> Report {
-    let (started, session) = (Instant::now(), Session::trusted());
-    let mut checked = check(plan, &session);
+    run_in(plan, &Session::trusted(), control)
+}
+
+/// As `run`, with the passwords of a session.
+pub fn run_in(plan: &Plan, session: &Session, control: &Control) -> Report {
+    let (started, mut checked) = (Instant::now(), check(plan, session));
     if plan.state.is_used() && !plan.file.exists() {
         checked
             .problems
@@ -134,13 +159,14 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
     if checked.has_errors() {
         return Report { messages: checked.problems, ..Report::so_far(plan, control, started, Status::Failed) };
     }
-    let mut execution = Execution::new(plan, &session, control, true);
+    let mut execution = Execution::new(plan, session, control, true);
     execution.nodes = plan.working().filter(|planned| !planned.is_resting).collect();
     // Each stage checks its nodes again on settled types, and says what still holds.
     execution.messages.clone_from(&plan.problems);
     control.drafts().mean_to_commit(&plan.folder);
     let outcome = if execution.run() { commit(&mut execution) } else { Ok(None) };
     control.drafts().discard();
+    execution.transactions.close();
     let status = match outcome {
         Ok(Some(_)) => Status::Succeeded,
         Ok(None) if control.is_stopped() => Status::Stopped,
@@ -161,21 +187,29 @@ pub fn run(plan: &Plan, control: &Control) -> Report {
 /// Gives the files, or `None` if it did not come to them. An error says whether some stay changed.
 fn commit(execution: &mut Execution) -> Result<Option<Vec<Written>>, bool> {
     let (plan, control) = (execution.plan, execution.control);
+    let prepared = execution.prepare_commit();
+    let Ok(notes) = prepared.map_err(|problem| execution.messages.extend((!control.is_stopped()).then_some(problem)))
+    else {
+        return Ok(None);
+    };
     if !control.drafts().is_empty() || plan.state.is_used() || !execution.changes.is_empty() {
         execution.messages.extend(take_turn(&plan.folder, control));
     }
     let drafted = (!execution.messages.iter().any(Diagnostic::is_error)).then(|| state::draft(execution));
     let Some(drafted) = drafted.filter(|_| !control.is_stopped()) else { return Ok(None) };
     let Ok(drafted) = drafted.map_err(|problem| execution.messages.push(problem)) else { return Ok(None) };
-    let committed = control.drafts().commit(&mut execution.messages);
+    let committed = control.drafts().commit(&execution.transactions.pending(), &mut execution.messages);
     // A folder that was made for nothing can go only when it is empty.
     control.drafts().discard();
     let committed = committed.map_err(|refusal| {
-        let planned = &plan.nodes[&refusal.node];
-        let property = planned.texts(|shape| matches!(shape, Shape::Path(_))).into_iter().next().map(|own| own.0);
-        execution.messages.push(planned.node.locate(Diagnostic { property, ..Diagnostic::error(&refusal.message) }));
+        let problem = Diagnostic::error(&refusal.message);
+        execution.messages.push(refusal.node.map_or(problem.clone(), |node| {
+            let planned = &plan.nodes[&node];
+            let property = planned.texts(|shape| matches!(shape, Shape::Path(_))).into_iter().next().map(|own| own.0);
+            planned.node.locate(Diagnostic { property, ..problem })
+        }));
         refusal.is_partial
     })?;
-    execution.messages.extend(drafted.notes.into_iter().filter(|_| committed.is_some()));
+    execution.messages.extend(drafted.notes.into_iter().chain(notes).filter(|_| committed.is_some()));
     Ok(committed)
 }

@@ -21,7 +21,9 @@ use crate::paths::{self, cannot_write};
 pub struct State {
     stored: StateFile,
     /// The parameters that the package sets, each with the node that does.
-    setters: IndexMap<String, String>,
+    pub setters: IndexMap<String, String>,
+    /// Those of them that feed a database, each with the connection that keeps it.
+    pub keepers: HashMap<String, String>,
     has_counters: bool,
 }
 
@@ -43,7 +45,7 @@ impl State {
             );
             problems.push(Diagnostic::warning(message));
         }
-        Self { stored, setters, has_counters: false }
+        Self { stored, setters, keepers: HashMap::new(), has_counters: false }
     }
 
     /// The value that the last run left in a parameter.
@@ -79,6 +81,17 @@ impl Plan {
                 || StateFile::read(&file_of(&self.file)).is_ok_and(|state| state.get(SEQUENCES, node).is_some());
             counter.name.is_none() && stored()
         })
+    }
+
+    pub(super) fn check_marks(&mut self) {
+        let mut users = HashMap::new();
+        for (planned, name) in self.nodes.values().filter_map(|planned| Some((planned, planned.mark()?))) {
+            self.state.has_counters = true;
+            if let Some(other) = users.insert(name, planned.name()) {
+                let problem = Diagnostic::error(format!("\"{other}\" uses this mark too. Give each its own."));
+                self.problems.push(planned.node.locate(problem.at("mark_name")));
+            }
+        }
     }
 
     /// Refuses what would give a number twice: two nodes on one counter, or a node whose new name has lost its own.
@@ -129,6 +142,9 @@ pub fn draft(execution: &mut Execution) -> Result<Drafted, Diagnostic> {
             ))
         })?;
         notes.push(Diagnostic::note(format!("The next run starts with @{name} = {new}.")));
+        if plan.state.keepers.contains_key(&name) {
+            continue;
+        }
         let old = plan.state.kept(&name).map(str::to_owned);
         changes.push((node.clone(), Change { file: file_of(&plan.file), table: PARAMETERS, name, old, new }));
     }

@@ -47,7 +47,9 @@ pub fn pieces(text: &str, dialect: Dialect) -> Vec<(Piece, Range<usize>)> {
             Ok(Token::Word(word)) if word.starts_with("DT_") || follows_as() => Piece::Keyword,
             Ok(Token::Word(_)) if after.trim_start().starts_with('(') => Piece::Function,
             Ok(Token::Word(_)) if before.ends_with('%') && after.starts_with('%') => Piece::Parameter,
-            Ok(Token::Word(word)) if before.ends_with(':') && word.eq_ignore_ascii_case("LKP") => Piece::Keyword,
+            Ok(Token::Word(word)) if before.ends_with(':') && super::lookups::sort_of_call(&word).is_some() => {
+                Piece::Keyword
+            }
             Ok(Token::Word(_)) => Piece::Column,
             Ok(Token::Fold(_) | Token::Sign("]%")) => Piece::Function,
             Ok(Token::Number(_)) => Piece::Number,
@@ -80,12 +82,13 @@ pub fn open_call(text: &str, cursor: usize, dialect: Dialect) -> Option<(&str, u
     open.into_iter().rev().find_map(|(name, argument)| Some((name?, argument)))
 }
 
-/// Where `:LKP.name` begins, if the text ends in a part of that.
+/// Where `:LKP.name` or `:SP.name` begins, if the text ends in a part of that.
 fn start_of_lookup_call(text: &str) -> Option<usize> {
     let start = text.rfind(':')?;
     let typed = text[start..].to_uppercase();
     let is_name = |name: &str| name.chars().all(tokens::continues_name);
-    (typed == ":LKP" || typed.strip_prefix(":LKP.").is_some_and(is_name)).then_some(start)
+    let (sort, name) = typed[1..].split_once('.').unwrap_or((&typed[1..], ""));
+    (super::lookups::sort_of_call(sort).is_some() && is_name(name)).then_some(start)
 }
 
 /// The names that an expression can use.
@@ -95,7 +98,7 @@ pub struct Names<'a> {
     pub schema: &'a Schema,
     pub macros: &'a [String],
     pub sight: Sight,
-    /// The lookups that it can call, each with its arguments in brackets.
+    /// The calls that it can make, such as `:LKP.rates`, each with its arguments in brackets.
     pub lookups: &'a [(String, String)],
 }
 
@@ -159,10 +162,10 @@ impl Names<'_> {
             )
         });
         let system = Scope::SYSTEM.into_iter().map(move |name| spelt(&format!("System::{name}"), String::new()));
-        let lookups = self.lookups.iter().map(|(name, arguments)| {
-            let name = format!(":LKP.{}", spell_column(name));
-            Suggestion::new(Piece::Function, &name, format!("{name}()"), arguments)
-        });
+        let lookups = self
+            .lookups
+            .iter()
+            .map(|(name, arguments)| Suggestion::new(Piece::Function, name, format!("{name}()"), arguments));
         own.chain(lookups).chain(macros).chain(folds).chain(system)
     }
 

@@ -85,7 +85,7 @@ impl<'a> Compiler<'a> {
             Form::Macro(name) => self.member(name, span),
             Form::Fold(fold, parts) => self.fold(*fold, parts, span),
             Form::Call(name, parts) => functions::call(self, name, parts, span),
-            Form::Lookup(name, parts) => self.look_up(name, parts, span),
+            Form::Lookup(sort, name, parts) => self.call_node(sort, name, parts, span),
             Form::Apply(operator, parts) => {
                 let terms = parts.iter().map(|part| self.term(part)).collect::<Result<Vec<_>, _>>()?;
                 self.vet(*operator, parts, &terms, span)?;
@@ -184,6 +184,7 @@ impl<'a> Compiler<'a> {
         let Some(field) = schema.get(&whole).or_else(|| schema.get(name).filter(|_| self.scope.is_ssis())) else {
             return match functions::without_brackets(&whole) {
                 Some(function) => functions::call(self, function, &[], span),
+                None if let Some(code) = functions::code_named(&whole) => Ok(Term::literal(Type::INTEGER, code, span)),
                 None => Err(self.unknown_column(&whole, span)),
             };
         };

@@ -331,15 +331,17 @@ impl Parser {
             self.at += 3;
             return self.finish(start, Form::Macro(name));
         }
-        if self.sees(0, ":") && self.sees(1, "LKP") && self.sees(2, ".") {
+        if let (true, Token::Word(word)) = (self.sees(0, ":") && self.sees(2, "."), self.peek(1))
+            && let Some(sort) = super::lookups::sort_of_call(word)
+        {
             self.at += 3;
             let (Token::Word(name) | Token::Bracketed(name)) = self.peek(0).clone() else {
-                return Err(self.error("Expected the name of a Lookup node here."));
+                return Err(self.error("Expected the name of a Lookup or Stored Procedure node here."));
             };
             self.at += 1;
             self.expect("(")?;
             let arguments = self.arguments(")")?;
-            return self.finish(start, Form::Lookup(name, arguments));
+            return self.finish(start, Form::Lookup(sort, name, arguments));
         }
         if matches!(token, Token::End) || matches!(token, Token::Sign(sign) if sign != "(") {
             return Err(self.error("A value is missing here."));

@@ -57,7 +57,7 @@ impl Printer {
             Form::Macro(name) => format!("%{name}%"),
             Form::Fold(fold, parts) => format!("%{}[ {} ]%", fold.name(), self.list(parts)),
             Form::Call(name, parts) => format!("{name}({})", self.list(parts)),
-            Form::Lookup(name, parts) => format!(":LKP.{}({})", spell_column(name), self.list(parts)),
+            Form::Lookup(sort, name, parts) => format!(":{sort}.{}({})", spell_column(name), self.list(parts)),
             Form::Apply(operator, parts) => return self.apply(*operator, parts),
         };
         (VALUE, text)

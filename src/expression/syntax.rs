@@ -48,8 +48,8 @@ pub enum Form {
     Apply(Operator, Vec<Syntax>),
     /// The function's name is in capitals.
     Call(String, Vec<Syntax>),
-    /// `:LKP.name(…)`.
-    Lookup(String, Vec<Syntax>),
+    /// `:LKP.name(…)` or `:SP.name(…)`.
+    Lookup(&'static str, String, Vec<Syntax>),
     Macro(String),
     Fold(Fold, Vec<Syntax>),
 }
@@ -57,7 +57,7 @@ pub enum Form {
 impl Form {
     pub fn parts(&self) -> &[Syntax] {
         match self {
-            Self::Apply(_, parts) | Self::Call(_, parts) | Self::Lookup(_, parts) | Self::Fold(_, parts) => parts,
+            Self::Apply(_, parts) | Self::Call(_, parts) | Self::Lookup(_, _, parts) | Self::Fold(_, parts) => parts,
             _ => &[],
         }
     }

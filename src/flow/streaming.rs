@@ -125,6 +125,15 @@ impl Rows {
         layout: Schema,
         kernel: impl Fn(DataFrame) -> PolarsResult<DataFrame> + Send + Sync + 'static,
     ) -> Self {
+        self.reshaped_or_failing(layout, move |batch| Ok(kernel(batch)?))
+    }
+
+    /// As `reshaped`, for a kernel that has messages of its own.
+    pub fn reshaped_or_failing(
+        &self,
+        layout: Schema,
+        kernel: impl Fn(DataFrame) -> Done<DataFrame> + Send + Sync + 'static,
+    ) -> Self {
         let kernel = Arc::new(kernel);
         self.passing(layout, Needs::reading(self.names(), []), move |_| {
             let kernel = kernel.clone();

@@ -1,4 +1,4 @@
-//! The file in which one run leaves parameters and counters for the next.
+//! The file in which one run leaves parameters, counters and marks for the next.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use crate::paths;
 const FORMAT: i64 = 1;
 pub const PARAMETERS: &str = "parameters";
 pub const SEQUENCES: &str = "sequences";
+pub const MARKS: &str = "marks";
 
 /// As it was read, so that entries which this package does not set survive.
 #[derive(Default)]
@@ -47,12 +48,12 @@ impl StateFile {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => return Err(paths::explain(&error)),
         };
-        let tables: Vec<&Item> = [PARAMETERS, SEQUENCES].iter().filter_map(|name| document.get(name)).collect();
+        let tables: Vec<&Item> = [PARAMETERS, SEQUENCES, MARKS].iter().filter_map(|name| document.get(name)).collect();
         let is_sound =
             |table: &&Item| table.as_table_like().is_some_and(|table| table.iter().all(|(_, value)| value.is_str()));
         match document.get("format").and_then(Item::as_integer) {
             Some(FORMAT) if !tables.is_empty() && tables.iter().all(is_sound) => Ok(Self(document)),
-            Some(FORMAT) => Err("it needs [parameters] or [sequences], with each value in quotes".to_owned()),
+            Some(FORMAT) => Err("it needs [parameters], [sequences] or [marks], with each value in quotes".to_owned()),
             Some(later) if later > FORMAT => Err(format!("it has format {later}, from a newer Flumen")),
             _ => Err(format!("it does not say format = {FORMAT}")),
         }

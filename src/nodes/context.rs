@@ -146,6 +146,7 @@ impl Context<'_> {
                 self.report(doubt);
             }
         }
+        self.lowered.is_serial |= formula.needs_all_rows();
         for kept in formula.kept() {
             if self.lowered.kept.iter().any(|known| known.parameter == kept.parameter) {
                 self.report(

@@ -53,6 +53,15 @@ pub trait Step: Send + Sync {
         None
     }
 
+    /// The name under which it remembers how far it has read. `None` inside is the node's name.
+    fn mark(&self) -> Option<Option<&str>> {
+        None
+    }
+
+    fn database(&self) -> Option<DatabaseUse<'_>> {
+        None
+    }
+
     fn target(&self) -> TargetUse {
         TargetUse::default()
     }
@@ -93,6 +102,24 @@ pub struct TargetUse {
     pub sheet: Option<String>,
     /// The data names its files. Their paths have these texts before and after the value.
     pub around_value: Option<[String; 2]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct DatabaseUse<'a> {
+    pub connection: &'a str,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Source,
+    /// A source that clears a log when the run commits.
+    Capture,
+    /// It reads while other rows pass.
+    Reads,
+    /// It runs queries, which in a run may call functions that write.
+    Calls,
+    Writes,
 }
 
 /// A number that goes on from run to run.
@@ -141,6 +168,7 @@ pub enum Group {
     Summarise,
     Reshape,
     Check,
+    Database,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -221,7 +249,7 @@ impl Settings {
     }
 }
 
-fn schema_of<T: JsonSchema>() -> Json {
+pub(super) fn schema_of<T: JsonSchema>() -> Json {
     let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
     generator.into_root_schema_for::<T>().to_value()
 }

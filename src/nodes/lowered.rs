@@ -115,7 +115,13 @@ pub enum Outcome {
     Gift(Box<dyn FnOnce() -> PolarsResult<Gift>>),
     /// For the next run.
     Change(Box<dyn FnOnce() -> Option<Change>>),
+    Last(Finale),
+    /// Once the whole run has succeeded, and just before its databases commit.
+    BeforeCommit(Finale),
 }
+
+/// Work that gives what there is to say of it.
+pub type Finale = Box<dyn FnOnce() -> Result<Vec<Diagnostic>, Diagnostic>>;
 
 #[derive(Default)]
 pub struct Lowered {
@@ -137,6 +143,8 @@ pub struct Lowered {
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
     /// The files that a source reads, each as it was found.
     pub read: Vec<(PathBuf, Stamp)>,
+    /// Some expression must see the rows in their order.
+    pub is_serial: bool,
     /// A source guessed its types from its first rows.
     pub provisional: bool,
     /// And later rows may have further columns.

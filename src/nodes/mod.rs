@@ -13,10 +13,10 @@ mod vendors;
 pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use kind::{
-    CacheUse, Common, CounterUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Settings,
-    Step, TargetUse, Tracing, catalogue, kind,
+    CacheUse, Common, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output,
+    Role, Settings, Step, TargetUse, Tracing, catalogue, kind,
 };
-pub use lowered::{Counter, Drafting, Figure, Inspection, Lowered, Outcome, Sink, Tally, Writing};
+pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
 pub use surroundings::{CacheState, Extent, Neighbours, Surroundings};
 pub use switched_off::SwitchedOff;
@@ -28,12 +28,14 @@ mod sources {
     mod calendar;
     mod number_range;
     mod read_csv;
+    mod read_database;
     mod read_documents;
     mod read_excel;
     mod read_json;
     mod read_parquet;
     mod read_xml;
     mod table;
+    mod table_cdc;
 }
 
 mod columns {
@@ -90,10 +92,19 @@ mod check {
     mod row_count;
 }
 
+mod database {
+    mod execute_sql;
+    mod sql_command;
+    mod stored_procedure;
+    mod transaction_control;
+}
+
 mod targets {
     mod cache_transform;
     mod export_column;
     mod write_csv;
+    mod write_database;
+    mod write_dimension;
     mod write_excel;
     mod write_json;
     mod write_parquet;

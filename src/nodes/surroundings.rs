@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::support::memory::Memory;
 use super::support::trial::Trial;
+use crate::database::Link;
 use crate::expression::Scope;
 use crate::flow::Space;
 
@@ -21,6 +23,11 @@ pub trait Neighbours {
 
     /// Whether a node before this one writes any file.
     fn write_before(&self, node: &str) -> bool;
+
+    fn change_database_before(&self, node: &str) -> bool;
+
+    /// Whether some node keeps a mark under this name.
+    fn keep_mark(&self, name: &str) -> bool;
 }
 
 /// How a node's cache file stands to the input that fills it.
@@ -65,6 +72,10 @@ pub struct Surroundings<'a> {
     /// It is to write its files: in a run, or for a later node of a preview.
     pub writes: bool,
     pub cache: Option<&'a CacheState>,
+    /// The connections by name. There are none where no database may be reached.
+    pub links: Option<&'a HashMap<String, Arc<Link>>>,
+    /// The connection that its rows go to, and that so keeps its counter or mark.
+    pub keeper: Option<&'a str>,
     pub space: &'a Space,
     pub trial: Option<&'a Trial>,
 }

@@ -28,6 +28,10 @@ impl Step for SwitchedOff {
         self.step.as_ref()?.counter()
     }
 
+    fn mark(&self) -> Option<Option<&str>> {
+        self.step.as_ref()?.mark()
+    }
+
     fn use_of_name(&self, column: &str) -> NameUse {
         self.step.as_ref().map_or(NameUse::Plain, |step| step.use_of_name(column))
     }

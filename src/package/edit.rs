@@ -58,6 +58,17 @@ pub enum Edit {
     RemoveParameter {
         name: String,
     },
+    /// Makes the connection if it is new. `None` takes the property out of the file.
+    SetConnection {
+        name: String,
+        property: String,
+        value: Option<Json>,
+    },
+    /// `None` removes it.
+    RenameConnection {
+        from: String,
+        to: Option<String>,
+    },
 }
 
 impl Edit {
@@ -131,6 +142,24 @@ impl Edit {
             Self::SetAsking { name, kind, asking } => set_asking(section(toml, "parameters")?, name, *kind, asking)?,
             Self::RenameParameter { from, to } => rename(section(toml, "parameters")?, from, to),
             Self::RemoveParameter { name } => merge::set(section(toml, "parameters")?, name, None),
+            Self::SetConnection { name, property, value } => {
+                let inline = toml.get("connections").is_some_and(Item::is_value);
+                let new = if inline { toml_edit::value(InlineTable::new()) } else { toml_edit::table() };
+                let table = section(toml, "connections")?.entry(name).or_insert(new).as_table_like_mut();
+                merge::set(
+                    table.ok_or_else(|| format!("The connection \"{name}\" is not a section."))?,
+                    property,
+                    value.as_ref(),
+                );
+            }
+            Self::RenameConnection { from, to } => match (section(toml, "connections")?, to) {
+                (connections, None) => drop(connections.remove(from)),
+                (_, Some(to)) if to.is_empty() => return Err("A name cannot be empty.".to_owned()),
+                (connections, Some(to)) if connections.contains_key(to) => {
+                    return Err(format!("Another connection is called \"{to}\"."));
+                }
+                (connections, Some(to)) => rename(connections, from, to),
+            },
         }
         Ok(())
     }

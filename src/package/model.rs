@@ -14,6 +14,8 @@ pub struct Package {
     pub description: Option<String>,
     pub ssis_dialect: bool,
     pub parameters: Vec<Parameter>,
+    /// Each is written as a node is. Its kind stays among its properties.
+    pub connections: IndexMap<String, Node>,
     pub nodes: IndexMap<String, Node>,
     pub layout: HashMap<String, [f32; 2]>,
     pub marks: IndexMap<String, Mark>,
@@ -58,6 +60,13 @@ impl Package {
         (self.ssis_dialect, &self.parameters, self.nodes.len())
             == (other.ssis_dialect, &other.parameters, other.nodes.len())
             && self.nodes.values().zip(other.nodes.values()).all(same_node)
+            && self.connects_as(other)
+    }
+
+    pub fn connects_as(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|package| package.connections.values().map(|own| (&own.name, &own.properties)));
+        own.eq(others)
     }
 
     /// `base`, or `base_2` and so on if that is taken.

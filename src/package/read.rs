@@ -130,9 +130,7 @@ impl Reader<'_> {
             ("parameters", _, Some(table)) => entries(table).for_each(|(key, item)| self.parameter(key, item)),
             ("nodes", _, Some(table)) => entries(table).for_each(|(key, item)| self.node(key, item)),
             ("layout", _, Some(table)) => entries(table).for_each(|(key, item)| self.position(key, item)),
-            ("connections", _, Some(_)) => {
-                self.report(key, Diagnostic::warning("No kind of node in this version uses a connection."));
-            }
+            ("connections", _, Some(table)) => entries(table).for_each(|(key, item)| self.connection(key, item)),
             (name @ ("name" | "description"), ..) => {
                 self.report(key, Diagnostic::error(format!("The {name} is text in quotes.")))
             }
@@ -192,24 +190,32 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn node(&mut self, key: &Key, item: &Item) {
+    /// All that a table such as `[nodes.NAME]` holds.
+    fn member(&mut self, sort: &str, key: &Key, item: &Item) -> Option<Node> {
         let name = key.get();
         let Some(table) = item.as_table_like() else {
-            return self.report(key, Diagnostic::error(format!("A node is a section: write it as [nodes.{name}].")));
+            self.report(key, Diagnostic::error(format!("A {sort} is a section: write it as [{sort}s.{name}].")));
+            return None;
         };
         let mut lines = HashMap::from_iter(self.line(key.span()).map(|line| (String::new(), line)));
         self.note_table("", table, &mut lines);
-        let node = Node {
+        Some(Node {
             name: name.to_owned(),
             kind: table.get("kind").and_then(Item::as_str).unwrap_or_default().to_owned(),
-            properties: table
-                .iter()
-                .filter(|(key, _)| *key != "kind")
-                .map(|(key, item)| (key.to_owned(), item_in(item, self.text)))
-                .collect(),
+            properties: table.iter().map(|(key, item)| (key.to_owned(), item_in(item, self.text))).collect(),
             lines,
-        };
-        self.package.problems.extend(name_problem(name).map(|problem| node.locate(Diagnostic::error(problem))));
+        })
+    }
+
+    fn connection(&mut self, key: &Key, item: &Item) {
+        let connection = self.member("connection", key, item);
+        self.package.connections.extend(connection.map(|own| (own.name.clone(), own)));
+    }
+
+    fn node(&mut self, key: &Key, item: &Item) {
+        let Some(mut node) = self.member("node", key, item) else { return };
+        node.properties.shift_remove("kind");
+        self.package.problems.extend(name_problem(&node.name).map(|problem| node.locate(Diagnostic::error(problem))));
         self.package.nodes.insert(node.name.clone(), node);
     }
 

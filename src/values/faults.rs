@@ -34,6 +34,10 @@ pub mod code {
     pub const NULL_KEY: i32 = 7;
     pub const FIXED_ATTRIBUTE_CHANGED: i32 = 8;
     pub const SEQUENCE_ENDED: i32 = 9;
+    /// A database would not take the row.
+    pub const REJECTED: i32 = 12;
+    pub const REPEATED_KEY: i32 = 10;
+    pub const OUT_OF_ORDER: i32 = 11;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

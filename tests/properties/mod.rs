@@ -4,6 +4,7 @@
 //! - `kind: NAME`, `in: ROWS` for each input (empty for none), `set: SETTINGS`, and `also: TOML` for further tables
 //! - `file NAME: TEXT` for a file that is there before, and `runs: N` for earlier runs
 //! - `sheet NAME: ROWS` for each sheet of `in.xlsx`
+//! - `sql: SCRIPT` for the connection `db`, `then: SCRIPT` after the earlier runs, and `holds QUERY: ROWS` at the end
 //! - `out: ROWS`, `out.OUTPUT: ROWS`, `out/NODE: ROWS`, `wrote NAME: TEXT`, `says: TEXT` or `fails: TEXT`
 //!
 //! A case with `FLAG` or `ORDER` stands for one with each such setting of a key. `‹1›` and `‹2›` are then two values
@@ -17,6 +18,7 @@ use flumen::nodes::{Example, Kind, catalogue, kind};
 use flumen::package::{Document, Edit};
 use serde_json::Value as Json;
 
+use crate::databases::{Base, Via};
 use crate::support::*;
 
 const FLAGS: [[&str; 3]; 6] = [
@@ -67,13 +69,17 @@ impl Case {
         let given: Vec<&str> = self.lines("in").map(|(_, rows)| &*rows.leak()).collect();
         let settings: String =
             self.lines("set").chain(self.lines("also")).map(|(_, text)| text.replace("; ", "\n") + "\n").collect();
+        let settings =
+            settings + if self.lines("sql").next().is_some() { "[connections.db]\npath = 'test.db'" } else { "" };
         let example = Example { about: "", given: given.leak(), settings: settings.leak(), gives: &[] };
         Document::parse(&self.kind().example_package(&example)).unwrap()
     }
 
     /// What came of each line that states a result, and what that line expects.
     fn results(&self, package: &Document) -> Vec<(String, String)> {
-        let folder = Folder::new().file(PACKAGE, package.text());
+        let base = Base::new(Via::Sqlite);
+        let folder = base.folder.clone().file(PACKAGE, package.text());
+        self.lines("sql").for_each(|(_, script)| _ = base.execute(&script));
         let bytes = |text: &str| {
             text.split('\\')
                 .enumerate()
@@ -90,6 +96,7 @@ impl Case {
         }
         let run = || engine::run(&folder.plan(), &Control::default());
         self.lines("runs").flat_map(|(_, count)| 0..count.parse().unwrap()).for_each(|_: u32| drop(run()));
+        self.lines("then").for_each(|(_, script)| _ = base.execute(&script));
         let rows = |(port, rows): (&str, String)| {
             let preview = folder.preview(&manual::example_port(port.trim_start_matches('.')));
             (preview.map_or_else(|errors| errors, |preview| csv(&preview.table)), rows)
@@ -112,6 +119,7 @@ impl Case {
             (format!("{:?}", std::fs::read(folder.path(name)).unwrap_or_default()), format!("{:?}", bytes(&text)))
         };
         results.extend(self.lines("wrote").map(file));
+        results.extend(self.lines("holds").map(|(query, rows)| (base.ask(query), rows.replace('\n', " | "))));
         results
     }
 }
@@ -153,7 +161,7 @@ fn assert_cover(text: &str, shared: &[&str]) {
     assert!(open.is_empty(), "No case shows these changing a result: {open:?}");
 }
 
-const FILES: [&str; 8] = [
+const FILES: [&str; 9] = [
     include_str!("rows.txt"),
     include_str!("columns.txt"),
     include_str!("joins.txt"),
@@ -162,6 +170,7 @@ const FILES: [&str; 8] = [
     include_str!("checks.txt"),
     include_str!("text_files.txt"),
     include_str!("other_files.txt"),
+    include_str!("databases.txt"),
 ];
 
 #[test]
@@ -181,7 +190,8 @@ fn of_the_joins() {
 
 #[test]
 fn of_the_lookup() {
-    assert_cover(FILES[3], &[]);
+    // Each cache gives the same rows by design. `databases/servers.rs` shows what each asks of the database.
+    assert_cover(FILES[3], &["cache_size"]);
 }
 
 #[test]
@@ -206,6 +216,11 @@ fn of_the_other_files() {
     let shared = "types header_rows skip_ keep_ title_column date_order decimal_mark null_values newest_only path_is_list \
                   on_ file_name_column line_column column_errors split_by";
     assert_cover(FILES[7], &shared.split_whitespace().collect::<Vec<_>>());
+}
+
+#[test]
+fn of_the_kinds_that_use_databases() {
+    assert_cover(FILES[8], &[]);
 }
 
 #[test]

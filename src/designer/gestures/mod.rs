@@ -15,6 +15,7 @@ use super::worker::Worker;
 use crate::engine::Plan;
 use crate::engine::renames::{edits_between, rewritten};
 use crate::formats::listing::has_wildcards;
+use crate::nodes::support::database::ConnectionSettings;
 use crate::nodes::{Shape, Usage};
 use crate::package::{Diagnostic, Document, Edit, Node};
 use crate::paths;
@@ -81,7 +82,7 @@ pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: b
             None
         });
     }
-    document.edited(&rewrite_texts(nodes.values(), |shape, path| match shape {
+    let moved = |shape: &Shape, path: &str| match shape {
         _ if path.is_empty() || paths::is_network(path) => None,
         Shape::Path { .. } if Path::new(path).is_absolute() => {
             first_save.then(|| paths::relative(Path::new(path), to, 0))
@@ -93,5 +94,20 @@ pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: b
             Some(paths::relative(&from.join(path), to, MOST_FOLDERS_UP))
         }
         _ => None,
-    }))
+    };
+    let mut edits = rewrite_texts(nodes.values(), moved);
+    for (connection, own) in document
+        .package()
+        .connections
+        .values()
+        .flat_map(|connection| ConnectionSettings::shape().properties().iter().map(move |own| (connection, own)))
+    {
+        let path = connection.properties.get(&own.name).and_then(|path| moved(&own.shape, path.as_str()?));
+        edits.extend(path.map(|path| Edit::SetConnection {
+            name: connection.name.clone(),
+            property: own.name.clone(),
+            value: Some(path.into()),
+        }));
+    }
+    document.edited(&edits)
 }

@@ -18,6 +18,8 @@ impl Draft<'_> {
         let mut edits = rewire_all(&self.plan, renamed, renamed);
         edits.extend(self.rewrite_expressions(|text| expression::rename_lookup(text, from, to)));
         edits.extend(self.plan.has_counter_named_for(from).then(|| Edit::set(from, "counter", Some(from.into()))));
+        let has_own_mark = self.is_saved && self.plan.nodes[from].mark() == Some(from);
+        edits.extend(has_own_mark.then(|| Edit::set(from, "mark_name", Some(from.into()))));
         edits.extend(self.regroup(|name| Some(if name == from { to } else { name }.to_owned())));
         edits.push(Edit::RenameNode { from: from.to_owned(), to: to.to_owned() });
         let (position, is_placed) = (self.board.cards[from].rect.min, self.plan.package.layout.contains_key(from));
@@ -37,7 +39,24 @@ impl Draft<'_> {
         let mut edits = rewrite_texts(self.plan.package.nodes.values(), |shape, name| {
             (matches!(shape, Shape::Parameter) && name == from).then(|| to.to_owned())
         });
+        for connection in self.plan.package.connections.values() {
+            let value = computed_properties(connection, |text| expression::rename_parameter(text, from, to));
+            edits.extend(value.is_some().then(|| Edit::SetConnection {
+                name: connection.name.clone(),
+                property: "expressions".to_owned(),
+                value,
+            }));
+        }
         edits.push(Edit::RenameParameter { from: from.to_owned(), to: to.to_owned() });
+        self.apply(&edits)
+    }
+
+    /// `None` removes it.
+    pub fn rename_connection(&mut self, from: &str, to: Option<String>) -> Outcome {
+        let mut edits = rewrite_texts(self.plan.package.nodes.values(), |shape, name| {
+            to.clone().filter(|_| matches!(shape, Shape::Connection) && name == from)
+        });
+        edits.push(Edit::RenameConnection { from: from.to_owned(), to });
         self.apply(&edits)
     }
 
@@ -119,13 +138,16 @@ pub(super) fn rewrite_expressions<'a>(
 ) -> Vec<Edit> {
     let mut edits =
         rewrite_texts(nodes.clone(), |shape, text| matches!(shape, Shape::Expression { .. }).then(|| renamed(text)));
-    for node in nodes {
-        if let Some(Json::Object(expressions)) = node.properties.get("expressions") {
-            let each = expressions
-                .iter()
-                .map(|(property, text)| (property, text.as_str().map_or(text.clone(), |text| renamed(text).into())));
-            edits.push(Edit::set(&node.name, "expressions", Some(each.collect())));
-        }
-    }
+    edits.extend(
+        nodes.filter_map(|node| Some(Edit::set(&node.name, "expressions", Some(computed_properties(node, &renamed)?)))),
+    );
     edits
+}
+
+fn computed_properties(node: &Node, renamed: impl Fn(&str) -> String) -> Option<Json> {
+    let each = node.properties.get("expressions")?.as_object()?.iter();
+    Some(
+        each.map(|(property, text)| (property, text.as_str().map_or(text.clone(), |text| renamed(text).into())))
+            .collect(),
+    )
 }

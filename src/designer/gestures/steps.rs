@@ -45,6 +45,12 @@ impl Draft<'_> {
         }
     }
 
+    pub fn add_table(&mut self, connection: &str, table: &str) -> Outcome {
+        let name = table.replace('"', "").replace('.', "_");
+        self.add(&name, "read_database", &json!({ "connection": connection, "table": table }), &Spot::default())
+            .map(drop)
+    }
+
     /// Adds the nodes that do what the view does. The last of them ends up selected.
     pub fn keep_view(&mut self, view: &View, spot: &Spot, columns: &Schema) -> Outcome {
         let mut spot = spot.clone();

@@ -16,9 +16,14 @@ use crate::values::{Schema, Type};
 impl Form<'_> {
     fn parameter(&mut self, ui: &mut Ui, current: Option<&str>, place: Place) -> Option<Json> {
         let known = &self.plan.package.parameters;
-        let integers = known.iter().filter(|parameter| parameter.kind == ParameterKind::Integer);
+        // A count needs an integer, and a query can give anything.
+        let fitting = known
+            .iter()
+            .filter(|parameter| parameter.kind == ParameterKind::Integer || self.planned.database().is_some());
         let field = drop_down(ui, place.name, current, "Choose a parameter, or type a new name…");
-        let name = choose(&field, true, || integers.map(|parameter| Offer::new(&parameter.name, "integer")).collect())?;
+        let name = choose(&field, true, || {
+            fitting.map(|parameter| Offer::new(&parameter.name, parameter.kind.name_and_example().0)).collect()
+        })?;
         let name = name.trim().trim_start_matches('@').to_owned();
         if known.iter().all(|parameter| parameter.name != name) {
             self.edits.push(Edit::SetParameter {
@@ -70,6 +75,10 @@ impl Form<'_> {
                 typed.map(|typed| number(typed.trim()).map_or_else(|| typed.trim().into(), Json::from))
             }
             Shape::Parameter => self.parameter(ui, value.as_str(), place),
+            Shape::Connection => self.connection(ui, &text, place),
+            Shape::Table => self.table(ui, &text, place),
+            Shape::TableColumn => self.table_column(ui, &text, place),
+            Shape::Sql => self.sql(ui, id, &mut text, place).then(|| text.into()),
             Shape::Choice(choices) => choice(ui, choices, &text, place),
             Shape::Column(of) => {
                 let known = self.schemas(*of).into_iter().find_map(|schema| schema.get(&text));
@@ -200,7 +209,7 @@ impl Form<'_> {
 }
 
 /// The offer that leaves an optional value out.
-fn none(place: Place, text: &str) -> Option<Offer> {
+pub fn none(place: Place, text: &str) -> Option<Offer> {
     place.optional.then(|| Offer { value: String::new(), ..Offer::new(text, "") })
 }
 
@@ -208,7 +217,7 @@ pub fn offer(choice: &Choice) -> Offer {
     Offer { value: choice.value.clone(), help: choice.help.clone(), ..Offer::new(&choice.title, "") }
 }
 
-fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Option<Json> {
+pub fn choice(ui: &mut Ui, choices: &[Choice], current: &str, place: Place) -> Option<Json> {
     let title = choices.iter().find(|choice| choice.value == current).map(|choice| choice.title.as_str());
     let unset = place.placeholder.unwrap_or("Not set");
     let field = drop_down(ui, place.name, title.or(Some(current).filter(|current| !current.is_empty())), unset);

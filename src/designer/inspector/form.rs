@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use egui::{CollapsingHeader, Id, RichText, Ui};
 use serde_json::Value as Json;
 
+use super::connections::Wish;
 use super::{advanced, found};
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
@@ -35,6 +36,8 @@ pub struct Form<'a> {
     pub shows_subject: bool,
     /// The old and the new name of a column of the node's own table.
     pub renamed_column: Option<[String; 2]>,
+    /// Each with the name of its connection.
+    pub wishes: Vec<(String, Wish)>,
     /// The first setting is to get the focus.
     pub wants_focus: bool,
     /// The node's settings, and for those that it leaves open, what its files show.
@@ -112,6 +115,7 @@ impl<'a> Form<'a> {
             worked_in: None,
             shows_subject: false,
             renamed_column: None,
+            wishes: Vec::new(),
             wants_focus: false,
         }
     }
@@ -309,7 +313,9 @@ impl<'a> Form<'a> {
                 .filter(|wire| Some(wire.input) == self.planned.inputs.get(at).map(|input| input.name));
             wires.filter_map(|wire| worker.columns(&wire.from)).collect()
         };
-        let second = || worker.checked.second_columns.get(name).map_or_else(|| input(1), |schema| vec![schema]);
+        let stored =
+            || worker.checked.second_columns.get(name).or_else(|| worker.browser.columns(self.plan, self.planned));
+        let second = || stored().map_or_else(|| input(1), |schema| vec![schema]);
         match of {
             // Where the first input is not wired, its names can only be those of the second.
             ColumnsOf::FirstInput

@@ -21,7 +21,12 @@ fn is_inline(property: &Property) -> bool {
         && !property.own_line
         && !matches!(
             property.shape,
-            Shape::Expression { .. } | Shape::Lines | Shape::List(_) | Shape::PerColumn(..) | Shape::Record { .. }
+            Shape::Expression { .. }
+                | Shape::Lines
+                | Shape::Sql
+                | Shape::List(_)
+                | Shape::PerColumn(..)
+                | Shape::Record { .. }
         )
 }
 

@@ -4,6 +4,8 @@ mod advanced;
 mod breaks;
 mod cells;
 mod checklist;
+mod connections;
+mod database;
 mod expression;
 mod fields;
 mod form;
@@ -44,6 +46,8 @@ enum Target {
     /// A node, and one of its properties.
     Property(String, String),
     Parameter(String),
+    /// A connection, and one of its properties.
+    Connection(String, String),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -129,7 +133,7 @@ impl Inspector {
         }
         form.wants_focus = focus == Some(Focus::Settings) && missing.is_empty();
         scrolled(ui, Id::new((name, self.advanced)), |ui| form.show(ui));
-        let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, renamed_column, .. } = form;
+        let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, renamed_column, wishes, .. } = form;
         workspace.trials.subject.take_if(|_| !shows_subject);
         if let Some(property) = worked_in {
             workspace.trials.subject = Some(Subject { node: name.to_owned(), property });
@@ -147,6 +151,9 @@ impl Inspector {
             ui.ctx().request_repaint();
         }
         renamed.into_iter().for_each(|new| _ = workspace.change(|draft| draft.rename_node(name, &new)));
+        if let Some(asked) = connections::grant(workspace, wishes, ui.ctx()) {
+            return Some(asked);
+        }
         let (property, usage) = browse?;
         let wanted = Wanted {
             to_write: matches!(usage, Usage::Write | Usage::Keep),
@@ -208,6 +215,9 @@ impl Inspector {
                 let text = draft.spell(&file);
                 draft.apply(&[match target {
                     Target::Property(node, property) => Edit::set(&node, &property, Some(Json::from(text))),
+                    Target::Connection(name, property) => {
+                        Edit::SetConnection { name, property, value: Some(text.into()) }
+                    }
                     Target::Parameter(name) => Edit::SetParameter { name, kind: ParameterKind::Text, text },
                 }])
             });

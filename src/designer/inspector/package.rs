@@ -2,7 +2,7 @@
 
 use egui::{Id, TextEdit, Ui, WidgetType};
 
-use super::{Target, parameters};
+use super::{Target, connections, parameters};
 use crate::designer::picker::Wanted;
 use crate::designer::widgets::{self, named};
 use crate::designer::workspace::Workspace;
@@ -48,5 +48,7 @@ pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace, wants_focus: bool) ->
         workspace.apply(&[Edit::SetHeader { key: "dialect", value: ssis.then(|| "ssis".to_owned()) }]);
     }
     ui.add_space(8.0);
-    parameters::show(ui, workspace)
+    let asked = parameters::show(ui, workspace);
+    ui.add_space(8.0);
+    connections::show(ui, workspace).or(asked)
 }

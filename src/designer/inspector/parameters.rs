@@ -12,6 +12,8 @@ use crate::designer::widgets::{
 use crate::designer::workspace::Workspace;
 use crate::package::{Asking, Edit, Parameter, ParameterKind, Pick};
 
+const LABEL_WIDTH: f32 = 64.0;
+
 /// The types to choose from. A file is a text with a picker.
 fn types() -> impl Iterator<Item = (&'static str, ParameterKind, Option<Pick>)> {
     let picks = [("file", Pick::File), ("new file", Pick::NewFile), ("folder", Pick::Folder)];
@@ -43,9 +45,9 @@ pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace) -> Option<(Target, Wa
     browse
 }
 
-fn labelled<R>(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
+pub(super) fn labelled<R>(ui: &mut Ui, width: f32, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
     let row = |ui: &mut Ui| {
-        cell(ui, 64.0, |ui| {
+        cell(ui, width, |ui| {
             ui.add_space(4.0);
             widgets::hint(ui, label);
         });
@@ -78,7 +80,7 @@ fn card(ui: &mut Ui, id: Id, workspace: &mut Workspace, old: &Parameter) -> Opti
             (renamed, icon_button(ui, icon::X, &format!("Remove {name}")).clicked())
         })
         .inner;
-    match labelled(ui, "Default", |ui| {
+    match labelled(ui, LABEL_WIDTH, "Default", |ui| {
         parameter::field(ui, id.with("value"), &format!("Value of {name}"), old, &old.text, false)
     }) {
         Some(Asked::Value(text)) => new.text = text,
@@ -86,13 +88,13 @@ fn card(ui: &mut Ui, id: Id, workspace: &mut Workspace, old: &Parameter) -> Opti
         None => {}
     }
     let about = old.asking.description.as_deref().unwrap_or_default();
-    if let Some(text) = labelled(ui, "Help", |ui| {
+    if let Some(text) = labelled(ui, LABEL_WIDTH, "Help", |ui| {
         hinted_draft_field(ui, id.with("help"), &format!("Help for {name}"), about, "Shown when Run asks")
     }) {
         new.asking.description = Some(text).filter(|text| !text.is_empty());
     }
     if old.kind != ParameterKind::Boolean && old.asking.pick.is_none() {
-        labelled(ui, "Choices", |ui| choices(ui, id, old, &mut new));
+        labelled(ui, LABEL_WIDTH, "Choices", |ui| choices(ui, id, old, &mut new));
     }
     if new != *old || renamed.is_some() || is_removed {
         workspace.change(|draft| {

@@ -1,35 +1,59 @@
 //! Asks the engine about the open package, and gathers what it says.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::Workspace;
+use crate::database::Passwords;
 use crate::designer::app::Host;
 use crate::designer::gestures::Spot;
 use crate::designer::rules::View;
 use crate::designer::runner::Run;
 use crate::designer::selection::Selection;
 use crate::designer::worker::{Previewed, Question, Rows, Worker};
+use crate::engine::browse::Subject;
 use crate::engine::{Plan, PreviewRequest, Session};
 use crate::nodes::Extent;
 use crate::package::{Diagnostic, Port, Severity};
 
 impl Workspace {
-    /// Looks at the files again, which may have changed.
+    /// Looks at the files and databases again, which may have changed.
     pub fn refresh(&mut self) {
+        self.worker.session.epoch.fetch_add(1, Ordering::Relaxed);
+        self.worker.browser = Default::default();
         self.load(self.document.clone(), &self.plan.file.clone(), &self.board.clone());
         self.asked = self.asked.take().map(|(_, request, view)| (u64::MAX, request, view));
         self.trials.refresh();
     }
 
     pub fn waits_for_trust(&self) -> bool {
-        !self.worker.session.trusted && self.names_network_path
+        !self.worker.session.trusted && (self.names_network_path || !self.plan.connections.is_empty())
     }
 
     pub fn trust(&mut self, trusted: bool) {
+        self.renew_session(trusted, self.worker.session.passwords.clone());
+    }
+
+    pub fn set_password(&mut self, connection: &str, password: String) {
+        let mut passwords = self.worker.session.passwords.clone();
+        passwords.extend(self.plan.connections.get(connection).map(|own| (own.address.identity(), password)));
+        self.renew_session(self.worker.session.trusted, passwords);
+    }
+
+    fn renew_session(&mut self, trusted: bool, passwords: Passwords) {
         let freezer = self.worker.session.freezer.clone();
         self.worker.settling = Default::default();
-        self.worker.session = Arc::new(Session { trusted, freezer, ..Session::default() });
+        self.worker.session = Arc::new(Session { trusted, passwords, freezer, ..Session::default() });
         self.refresh();
+    }
+
+    /// The first connection in use that lacks one.
+    pub fn missing_password(&self) -> Option<&str> {
+        self.plan.missing_passwords(&self.worker.session).next().map(|(name, _)| name)
+    }
+
+    pub fn browse(&mut self, connection: &str, subject: Subject, context: &egui::Context) {
+        self.worker.browser.ask(&self.plan, connection, subject, &self.worker.session, context);
     }
 
     pub fn is_frozen(&self, node: &str) -> bool {
@@ -78,6 +102,12 @@ impl Workspace {
             context.request_repaint();
         }
         let selected = self.selection.node();
+        self.worker.browser.keep_up(
+            &self.plan,
+            selected.and_then(|name| self.plan.nodes.get(name)),
+            &self.worker.session,
+            context,
+        );
         self.trials.subject.take_if(|subject| Some(subject.node.as_str()) != selected);
         self.trials.keep_up(&self.plan, self.revision, &self.worker.session, context);
         ended

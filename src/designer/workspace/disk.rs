@@ -32,7 +32,16 @@ impl Workspace {
             true => move_to_folder(document, &from, &to, is_first),
             false => Ok(document.clone()),
         };
-        let document = moved(&self.document)?;
+        let mut document = moved(&self.document)?;
+        // Databases know it by its name, which without this would be the new file's.
+        if !is_first
+            && self.plan.package.name.is_none()
+            && path.file_stem() != self.plan.file.file_stem()
+            && self.plan.is_known_to_databases()
+        {
+            document = document
+                .edited(&[Edit::SetHeader { key: "name", value: Some(self.plan.scope.package_name.clone()) }])?;
+        }
         // Without its state, the copy would give the same keys and load the same rows again.
         if let Some(state) = self.plan.state_file().filter(|state| state.exists() && !state::file_of(path).exists()) {
             let copied =
@@ -57,8 +66,8 @@ impl Workspace {
 
     /// Takes another text for the package, as one undo step.
     pub fn replace(&mut self, document: Document) {
-        // Trust was given for the paths that the package had.
-        if self.worker.session.trusted && !network_paths(&document).is_subset(&network_paths(&self.document)) {
+        // Trust was given for the paths and databases that the package had.
+        if self.worker.session.trusted && !far_places(&document).is_subset(&far_places(&self.document)) {
             self.trust(false);
         }
         self.undo.push(self.snapshot());
@@ -96,13 +105,11 @@ impl Workspace {
     }
 }
 
-/// Those that its settings would have with every node switched on.
-fn network_paths(document: &Document) -> HashSet<String> {
+/// The network paths and the databases that its settings would name with every node switched on.
+fn far_places(document: &Document) -> HashSet<String> {
     let on: Vec<Edit> = document.package().nodes.keys().map(|node| Edit::set(node, "disabled", None)).collect();
     let package = document.edited(&on).unwrap_or_else(|_| document.clone()).package().clone();
-    Plan::sketch(package, PathBuf::new(), &[])
-        .paths()
-        .filter(|path| paths::is_network(path))
-        .map(str::to_owned)
-        .collect()
+    let plan = Plan::sketch(package, PathBuf::new(), &[]);
+    let databases = plan.connections.values().map(|own| format!("{:?}", own.address));
+    plan.paths().filter(|path| paths::is_network(path)).map(str::to_owned).chain(databases).collect()
 }

@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tempfile::{NamedTempFile, TempPath};
 
 use super::journal::{Journal, Turn};
 use super::swaps::{Swap, Swaps};
+use crate::database::Link;
 use crate::engine::earlier::Earlier;
 use crate::formats::Stamp;
 use crate::package::Diagnostic;
@@ -62,9 +64,10 @@ pub fn are_apart(own: &[String], others: &[String]) -> bool {
     !own.is_empty() && !others.is_empty() && !own.iter().any(is_shared)
 }
 
-/// Which node's file could not be put in place, and why.
+/// Why a database or a file could not be committed.
 pub struct Refusal {
-    pub node: String,
+    /// That of the file.
+    pub node: Option<String>,
     pub message: String,
     /// Not all of the other files could be put back.
     pub is_partial: bool,
@@ -164,8 +167,12 @@ impl Drafts {
         Some(if self.abandoned { Vec::new() } else { self.turn.insert(Turn::try_take(folder)?).recover(folder) })
     }
 
-    /// Returns the files, or `None` if the run was stopped first.
-    pub fn commit(&mut self, messages: &mut Vec<Diagnostic>) -> Result<Option<Vec<Written>>, Refusal> {
+    /// Commits the databases, and then the files. Returns those, or `None` if the run was stopped first.
+    pub fn commit(
+        &mut self,
+        links: &[Arc<Link>],
+        messages: &mut Vec<Diagnostic>,
+    ) -> Result<Option<Vec<Written>>, Refusal> {
         if self.abandoned {
             return Ok(None);
         }
@@ -178,19 +185,43 @@ impl Drafts {
             }
             let refusal = |at: usize, error: io::Error, trouble: Option<String>| {
                 let (Written { node, path, .. }, is_partial) = (last[at].written.clone(), trouble.is_some());
-                Refusal { node, message: cannot_write(&path, &error) + &trouble.unwrap_or_default(), is_partial }
+                Refusal {
+                    node: Some(node),
+                    message: cannot_write(&path, &error) + &trouble.unwrap_or_default(),
+                    is_partial,
+                }
             };
             let prepare = |(at, draft): (usize, &&Draft)| {
                 Swap::prepare(&draft.file, &draft.target, at + 1 < last.len()).map_err(|error| refusal(at, error, None))
             };
             let swaps = Swaps(last.iter().enumerate().map(prepare).collect::<Result<_, _>>()?);
-            let finished = journal.decide(&swaps).map_err(|error| (0, error)).and_then(|()| swaps.finish(false));
             // A refusal stands as much as a commit does, so a stop must not take its place.
             self.committed = true;
+            let names = links.iter().map(|link| link.name.clone()).collect();
+            journal.propose(&swaps, names).map_err(|error| refusal(0, error, journal.undo(&swaps)))?;
+            commit_databases(links)?;
+            let finished = journal.decide().map_err(|error| (0, error)).and_then(|()| swaps.finish(false));
             let remarks = finished.map_err(|(at, error)| refusal(at, error, journal.undo(&swaps)))?;
             messages.extend(remarks.into_iter().map(Diagnostic::warning));
+        } else {
+            self.committed = true;
+            commit_databases(links)?;
         }
-        self.committed = true;
         Ok(Some(self.drafts.iter().map(|draft| draft.written.clone()).collect()))
     }
+}
+
+fn commit_databases(links: &[Arc<Link>]) -> Result<(), Refusal> {
+    links.iter().try_for_each(|link| {
+        let was_clean = !link.has_committed();
+        link.commit().map_err(|problem| {
+            let doubt = if was_clean && link.has_committed() {
+                " Look at its tables to learn whether it took effect."
+            } else {
+                ""
+            };
+            let message = format!("The commit to \"{}\" failed. {}{doubt}", link.name, problem.message);
+            Refusal { node: None, message, is_partial: false }
+        })
+    })
 }

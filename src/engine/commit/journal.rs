@@ -13,6 +13,7 @@ use super::swaps::{Swap, Swaps, backup_of};
 use crate::package::Diagnostic;
 use crate::paths::{self, HIDDEN};
 use crate::replacing::{abandoned, in_use, sync_folder};
+use crate::values::format::some_quoted;
 
 const FORMAT: u32 = 1;
 const JOURNAL: &str = ".journal";
@@ -25,6 +26,8 @@ enum Entry {
     /// Drafts may lie there.
     Folder(OsString),
     Swaps(Vec<Swap>),
+    /// These connections are about to commit.
+    Databases(Vec<String>),
     /// The run has succeeded, so the swaps are to be finished. Without this, they are to be undone.
     Forward,
 }
@@ -99,14 +102,23 @@ impl Journal {
         Ok(())
     }
 
-    /// From here on the swaps will be finished, by this process or another.
-    pub fn decide(&mut self, swaps: &Swaps) -> io::Result<()> {
+    /// Comes before anything is committed.
+    pub fn propose(&mut self, swaps: &Swaps, databases: Vec<String>) -> io::Result<()> {
         let base = self.base().to_owned();
         self.folders.iter().chain([&base]).for_each(|folder| sync_folder(folder));
         let relative =
             swaps.0.iter().map(|swap| swap.with_paths(|path| path.strip_prefix(&base).unwrap_or(path).into()));
         self.add(&Entry::Swaps(relative.collect()))?;
+        if !databases.is_empty() {
+            self.add(&Entry::Databases(databases))?;
+            self.file.iter().try_for_each(|(_, file)| file.sync_all())?;
+        }
         self.undecided = self.file.as_mut().map_or(Ok(0), |(_, file)| file.stream_position())?;
+        Ok(())
+    }
+
+    /// From here on the swaps will be finished, by this process or another.
+    pub fn decide(&mut self) -> io::Result<()> {
         self.add(&Entry::Forward)?;
         self.file.iter().try_for_each(|(_, file)| file.sync_all())
     }
@@ -128,7 +140,7 @@ impl Journal {
         let (text, prefix) = (io::read_to_string(&file).unwrap_or_default(), prefix_for(&path));
         let base = path.with_file_name("");
         let mut journal = Self::of(Some((path, file)), prefix);
-        let (mut swaps, mut is_decided) = (Swaps::default(), false);
+        let (mut swaps, mut is_decided, mut databases) = (Swaps::default(), false, Vec::new());
         for line in text.split_inclusive('\n') {
             match serde_json::from_str(line) {
                 Ok(Entry::Format(FORMAT)) => {}
@@ -142,6 +154,7 @@ impl Journal {
                 Ok(Entry::Swaps(own)) => {
                     swaps.0 = own.iter().map(|swap| swap.with_paths(|path| base.join(path))).collect()
                 }
+                Ok(Entry::Databases(names)) => databases = names,
                 Ok(Entry::Forward) => is_decided = true,
                 Err(_) => break,
             }
@@ -163,6 +176,10 @@ impl Journal {
                 ))];
             }
             None => String::new(),
+        };
+        let failure = match &databases[..] {
+            [] => failure,
+            _ => format!("{failure} Its commit to {} may have taken effect.", some_quoted(&databases)),
         };
         vec![match journal.undo(&swaps) {
             Some(trouble) => Diagnostic::error(format!("{cut_off} while it put its files in place.{failure}{trouble}")),

@@ -163,3 +163,12 @@ impl Function {
         self.examples.iter().filter_map(|example| example.rsplit_once(" => "))
     }
 }
+
+/// Informatica's names for what to do with a row, or with a transaction.
+pub fn code_named(name: &str) -> Option<usize> {
+    let lists = [
+        "DD_INSERT DD_UPDATE DD_DELETE DD_REJECT",
+        "TC_CONTINUE_TRANSACTION TC_COMMIT_BEFORE TC_COMMIT_AFTER TC_ROLLBACK_BEFORE TC_ROLLBACK_AFTER",
+    ];
+    lists.into_iter().find_map(|list| list.split(' ').position(|own| own.eq_ignore_ascii_case(name)))
+}

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use crate::nodes::Counter;
 use crate::nodes::prelude::*;
+use crate::nodes::support::date_replacements::{DateReplacements, Replacer};
 use crate::package::Severity;
 use crate::values::Computed;
 use crate::values::convert::{Rules, Surplus};
@@ -25,6 +26,8 @@ struct DataConversion {
     date_order: Option<DateOrder>,
     #[serde(flatten)]
     handling: Handling,
+    #[serde(flatten)]
+    replacements: DateReplacements,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -99,6 +102,7 @@ struct Converter {
     rules: Rules,
     /// Counts the values that were rounded. `None` if none may be.
     rounded: Option<Counter>,
+    replacer: Option<Replacer>,
 }
 
 impl Step for DataConversion {
@@ -118,7 +122,7 @@ impl Step for DataConversion {
         let (mut step, mut converters) = (RowStep::default(), Vec::new());
         for (at, each) in self.columns.iter().enumerate() {
             let property = format!("columns[{at}]");
-            let converter = self.converter(context, each, &input.schema, &property);
+            let converter = self.converter(context, each, &input.schema, &property)?;
             let name = match each.name.as_deref().filter(|name| !name.is_empty() && *name != &*each.column) {
                 Some(name) => schema.add(name, converter.to),
                 None if replaced.insert(&each.column) => {
@@ -146,7 +150,13 @@ impl Step for DataConversion {
 }
 
 impl DataConversion {
-    fn converter(&self, context: &mut Context, each: &Conversion, schema: &Schema, property: &str) -> Converter {
+    fn converter(
+        &self,
+        context: &mut Context,
+        each: &Conversion,
+        schema: &Schema,
+        property: &str,
+    ) -> Result<Converter, Diagnostic> {
         let (from, to) = (context.column(schema, &each.column, &format!("{property}.column")), each.kind.kind());
         let (scope, name) = (context.around.scope, from.name.clone());
         let mut spelling = Spelling {
@@ -175,7 +185,8 @@ impl DataConversion {
                 Diagnostic::new(severity, message).at(&property)
             })
         });
-        Converter { from, to, spelling, rules, rounded }
+        let replacer = if to == Type::Date { self.replacements.replacer(context, &from.name)? } else { None };
+        Ok(Converter { from, to, spelling, rules, rounded, replacer })
     }
 }
 
@@ -237,6 +248,13 @@ impl Conversion {
 
 impl Converter {
     fn run(&self, values: &Values) -> PolarsResult<Computed> {
+        match &self.replacer {
+            Some(replacer) => replacer.mend(values, self.convert(values)?),
+            None => self.convert(values),
+        }
+    }
+
+    fn convert(&self, values: &Values) -> PolarsResult<Computed> {
         let cast = || self.spelling.convert(values, self.to, self.rules);
         if self.to.is_text() {
             return cast();

@@ -1,3 +1,4 @@
+use crate::database::{Access, kept};
 use crate::expression::ROW;
 use crate::formats::state::{Change, SEQUENCES, StateFile, file_of};
 use crate::nodes::prelude::*;
@@ -122,7 +123,24 @@ impl Sequence {
         let stored = StateFile::read(&file).map_err(|message| Diagnostic::error(message).at("file"))?;
         let old = stored.get(SEQUENCES, &name).map(str::to_owned);
         let mark = if self.increment < 0 { DOWNWARDS } else { "" };
-        if let Some(stored) = &old {
+        // The database commits first, so after a failure its counter can be ahead of the file's.
+        let keeper = context.around.keeper.and_then(|keeper| context.link(keeper));
+        let owner =
+            self.file.as_ref().map_or_else(|| context.around.scope.package_name.clone(), |_| paths::name(&file));
+        let in_database = keeper
+            .as_ref()
+            .map(|link| kept::recall(link, &owner, SEQUENCES))
+            .transpose()?
+            .and_then(|mut all| all.remove(&name));
+        let reach = |text: &&String| {
+            text.trim_end_matches(DOWNWARDS).parse::<i128>().map_or(i128::MAX, |last| last * numbers.increment.signum())
+        };
+        let found = in_database.as_ref().filter(|_| self.cycle).or(in_database.iter().chain(&old).max_by_key(reach));
+        let place = keeper
+            .as_ref()
+            .filter(|_| found != old.as_ref())
+            .map_or_else(|| paths::name(&file), |link| format!("\"{}\"", link.name));
+        if let Some(stored) = found {
             let text = stored.trim_end_matches(DOWNWARDS);
             if stored[text.len()..] != *mark {
                 let message = format!(
@@ -130,22 +148,28 @@ impl Sequence {
                 );
                 return Err(Diagnostic::error(message).at("increment"));
             }
-            let misfit = |_| {
-                Diagnostic::error(format!(
-                    "The counter \"{name}\" in {} is \"{text}\", not a whole number.",
-                    paths::name(&file)
-                ))
-            };
+            let misfit =
+                |_| Diagnostic::error(format!("The counter \"{name}\" in {place} is \"{text}\", not a whole number."));
             let next = i128::from(text.parse::<i64>().map_err(misfit)?) + numbers.increment;
             let is_skipped = !self.cycle && (numbers.first - next) * numbers.increment.signum() > 0;
             numbers.first = if is_skipped { numbers.first } else { next };
-            let message = format!("The last run stopped at {text}, which {} holds.", paths::name(&file));
+            let message = format!("The last run stopped at {text}, which {place} holds.");
             context.report(Diagnostic::note(message).at("start"));
         }
-        context.lowered.outcomes.push(Outcome::Change(Box::new(move || {
-            let new = numbers.of_row(rows.get().checked_sub(1)?.into())?.to_string() + mark;
-            Some(Change { file, table: SEQUENCES, name, old, new })
-        })));
+        let new = move || Some(numbers.of_row(rows.get().checked_sub(1)?.into())?.to_string() + mark);
+        if let Some(link) = keeper.filter(|link| link.access == Access::Write) {
+            // At once, in case the run commits early.
+            let (new, name) = (new.clone(), name.clone());
+            let store = move |new: String| kept::store(&link, [&owner, SEQUENCES, &name], in_database.as_deref(), &new);
+            context
+                .lowered
+                .outcomes
+                .push(Outcome::Last(Box::new(move || new().map_or(Ok(()), store).map(|()| Vec::new()))));
+        }
+        context
+            .lowered
+            .outcomes
+            .push(Outcome::Change(Box::new(move || Some(Change { file, table: SEQUENCES, name, old, new: new()? }))));
         Ok(numbers)
     }
 }

@@ -8,7 +8,7 @@ use crate::nodes::support::pairing::{of_right, remark_on_keys, right_name, right
 use crate::nodes::support::repeats::{IS_FIRST, with_firsts};
 
 /// Compares each row with the current version of its member in a dimension, and routes it by what changed.
-/// A fixed attribute counts first, then a historical one. NULL equals NULL. The node itself writes nothing.
+/// A fixed attribute counts first, then a historical one. NULL equals NULL. It writes nothing: Write Dimension does it all in one step.
 #[derive(Deserialize, JsonSchema)]
 struct SlowlyChangingDimension {
     /// The columns that identify a member. A row with NULL there fails.

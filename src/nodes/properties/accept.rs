@@ -71,7 +71,9 @@ impl Shape {
     /// A shorthand name as its record, and one column as a list of it. Any other value stays as it is.
     pub fn spelt_out(&self, value: &Json) -> Json {
         match (self, value) {
-            (Self::List(inner), Json::String(_)) if matches!(**inner, Self::Column(_)) => json!([value]),
+            (Self::List(inner), Json::String(_)) if matches!(**inner, Self::Column(_) | Self::TableColumn) => {
+                json!([value])
+            }
             (Self::Record { shorthand, .. }, Json::String(_) | Json::Number(_) | Json::Bool(_))
                 if !shorthand.is_empty() =>
             {

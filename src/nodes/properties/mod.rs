@@ -51,6 +51,13 @@ pub enum Shape {
     Text,
     /// Text of several lines.
     Lines,
+    Sql,
+    /// The name of one of the package's connections.
+    Connection,
+    /// The name of a table of the node's connection.
+    Table,
+    /// The name of a column of the node's table or query.
+    TableColumn,
     Flag,
     Count,
     /// A whole number that can be negative.
@@ -177,6 +184,10 @@ impl Shape {
             (_, Some("expression")) => Self::Expression(columns),
             (_, Some("type")) => Self::Type,
             (_, Some("lines")) => Self::Lines,
+            (_, Some("sql")) => Self::Sql,
+            (_, Some("connection")) => Self::Connection,
+            (_, Some("table")) => Self::Table,
+            (_, Some("table-column")) => Self::TableColumn,
             (_, Some("literal")) => Self::Literal,
             (_, Some("parameter")) => Self::Parameter,
             (_, Some("file-to-read")) => Self::Path(Usage::Read),
@@ -223,13 +234,16 @@ impl Shape {
     pub fn describe(&self) -> String {
         match self {
             Self::Text | Self::Lines | Self::OutputName => "text".to_owned(),
+            Self::Sql => "SQL".to_owned(),
+            Self::Connection => "a connection's name".to_owned(),
+            Self::Table => "a table's name".to_owned(),
             Self::Wire => "a node's name".to_owned(),
             Self::Flag => "true or false".to_owned(),
             Self::Count | Self::Offset => "a whole number".to_owned(),
             Self::Choice(choices) => {
                 choices.iter().map(|choice| format!("\"{}\"", choice.value)).collect::<Vec<_>>().join(" or ")
             }
-            Self::Column(_) => "a column's name".to_owned(),
+            Self::Column(_) | Self::TableColumn => "a column's name".to_owned(),
             Self::Expression { .. } => "an expression".to_owned(),
             Self::Literal => "a value".to_owned(),
             Self::Parameter => "a parameter's name".to_owned(),

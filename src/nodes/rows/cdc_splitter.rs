@@ -1,11 +1,11 @@
 use crate::nodes::prelude::*;
 use crate::values::format::Cells;
 
-/// Routes a log of changes by its operation: 2 to `inserts`, 3, 4 and 5 to `updates`, and 1 to `deletes`.
+/// Routes a log of changes by its operation: 2 or I to `inserts`, 3, 4, 5 or U to `updates`, and 1 or D to `deletes`.
 /// Any other value is a row error. If that is ignored, the row goes to no output.
 #[derive(Deserialize, JsonSchema)]
 struct CdcSplitter {
-    /// The column that holds the operation.
+    /// The column that holds the operation. If there is no `__$operation`, the `TS_OPERATION` of a Table CDC does.
     #[serde(default = "operation")]
     #[schemars(title = "Operation column")]
     column: ColumnName,
@@ -53,7 +53,11 @@ impl Step for CdcSplitter {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         const OUTPUT: &str = "#output";
         let input = context.input("input");
-        let field = context.column(&input.schema, &self.column, "column");
+        let of_table = input
+            .schema
+            .get("TS_OPERATION")
+            .filter(|_| self.column == operation() && input.schema.get(&self.column).is_none());
+        let field = of_table.cloned().unwrap_or_else(|| context.column(&input.schema, &self.column, "column"));
         let step = RowStep {
             reads: vec![field.name.clone()],
             gives: vec![(OUTPUT.into(), Type::INTEGER)],
@@ -69,12 +73,12 @@ impl Step for CdcSplitter {
                 let decimal =
                     text.trim().split_once('.').filter(|(_, places)| places.bytes().all(|digit| digit == b'0'));
                 match decimal.map_or(text.trim(), |(whole, _)| whole) {
-                    "2" => Ok(0_i64),
-                    "3" | "4" | "5" => Ok(1),
-                    "1" => Ok(2),
+                    "2" | "I" => Ok(0_i64),
+                    "3" | "4" | "5" | "U" => Ok(1),
+                    "1" | "D" => Ok(2),
                     _ => Err(Fault::new(
                         code::UNKNOWN_CHANGE,
-                        format!("{} is no operation from 1 to 5", cells.describe(row)),
+                        format!("{} is no operation from 1 to 5, nor I, U or D", cells.describe(row)),
                     )
                     .into()),
                 }

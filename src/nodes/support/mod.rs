@@ -3,6 +3,8 @@
 pub mod caching;
 pub mod column_set;
 pub mod conditions;
+pub mod database;
+pub mod date_replacements;
 pub mod declared;
 pub mod folder;
 pub mod generated;

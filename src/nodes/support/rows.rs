@@ -244,6 +244,16 @@ impl RowStep {
         input: &Stream,
         kernel: impl Fn(&DataFrame) -> PolarsResult<(Vec<Values>, Vec<RowFault>)> + Send + Sync + 'static,
     ) -> Rows {
+        self.apply_or_fail(context, input, move |batch| Ok(kernel(batch)?))
+    }
+
+    /// As `apply`, for a kernel that can fail for a reason that is not in any row.
+    pub fn apply_or_fail(
+        self,
+        context: &mut Context,
+        input: &Stream,
+        kernel: impl Fn(&DataFrame) -> Done<(Vec<Values>, Vec<RowFault>)> + Send + Sync + 'static,
+    ) -> Rows {
         let judge = std::sync::Arc::new(Judge::new(context, self.blames));
         let reads: Schema = self.reads.iter().filter_map(|name| input.schema.get(name)).cloned().collect();
         let arguments = std::iter::once(ROW.into()).chain(reads.names().map(physical_name));
@@ -277,8 +287,10 @@ impl RowStep {
         };
         let numbered = input.frame.numbered(ROW);
         let frame = match self.pace {
-            Pace::AnyOrder => numbered.extended(arguments, gives, move |batch, _| run(batch)),
-            Pace::InOrder => {
+            Pace::AnyOrder if !context.lowered.is_serial => {
+                numbered.extended(arguments, gives, move |batch, _| run(batch))
+            }
+            Pace::AnyOrder | Pace::InOrder => {
                 numbered.extended(arguments, gives, move |batch, turn| turn.wait().and_then(|()| run(batch)))
             }
             Pace::AtOnce => numbered.extended_at_once(arguments, gives, run),

@@ -51,6 +51,10 @@ text_with_format! {
     FolderToWrite = "folder-to-write";
     Literal = "literal";
     ParameterName = "parameter";
+    Sql = "sql";
+    ConnectionName = "connection";
+    Relation = "table";
+    TableColumn = "table-column";
 }
 
 /// One value, or a list of them.

@@ -6,7 +6,7 @@ use super::index::Index;
 use super::results::Results;
 use super::settings::Lookup;
 use crate::expression::Gift;
-use crate::expression::lookups::{Callable, LookUp};
+use crate::expression::lookups::{Callable, LookUp, Work};
 use crate::nodes::Outcome;
 use crate::nodes::prelude::*;
 use crate::values::{Computed, Table};
@@ -58,7 +58,7 @@ impl Lookup {
         };
         let gift = Gift::Lookup(
             context.around.name.to_owned(),
-            Arc::new(Callable { arguments: fields, kind, prepare: Box::new(prepare) }),
+            Arc::new(Callable { arguments: fields, kind, work: Work::Lookup(Box::new(prepare)) }),
         );
         context.lowered.outcomes.push(Outcome::Gift(Box::new(|| Ok(gift))));
         Ok(())

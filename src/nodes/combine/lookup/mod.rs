@@ -1,6 +1,7 @@
 //! The Lookup. Plain keys are a join; ranges, calls and a dynamic cache need the reference in hand.
 
 mod called;
+mod database;
 mod dynamic;
 mod index;
 mod reference;
@@ -8,13 +9,15 @@ mod results;
 mod settings;
 
 use crate::flow::{self, Pairing};
-use crate::nodes::CacheUse;
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{self, Key, Keys};
 use crate::nodes::support::pairing::route_misses;
+use crate::nodes::{CacheUse, DatabaseUse, Role};
+use crate::values::keys::Comparison;
+use database::Asker;
 use index::{Index, Question};
 use results::{MATCHES, Results};
-use settings::{Lookup, NoMatch, Several};
+use settings::{Caching, Lookup, NoMatch, Several};
 
 const NO_MATCH: &str = "no_match";
 const CACHE: &str = "cache";
@@ -27,10 +30,10 @@ inventory::submit!(Declaration {
     group: Group::Combine,
     icon: "LIST_MAGNIFYING_GLASS",
     aliases: &["Lookup", "Dynamic Lookup", "Unconnected Lookup"],
-    search_words: "vlookup xlookup enrich reference find match range band between persistent cache lkp",
+    search_words: "vlookup xlookup enrich reference find match range band between persistent cache lkp database sql",
     inputs: &[
         Input::new("input", "The rows to add columns to. An unconnected lookup has none."),
-        Input::new(REFERENCE, "The table to look in. A cache file can take its place.")
+        Input::new(REFERENCE, "The table to look in. A cache file or a database can take its place.")
     ],
     settings: Settings::of::<Lookup>(),
     not_needed: &[
@@ -40,26 +43,17 @@ inventory::submit!(Declaration {
         ),
         (
             &[
-                "SqlCommand",
-                "SqlCommandParam",
-                "ParameterMap",
                 "ReferenceMetaDataXML",
                 "DefaultCodePage",
-                "Connection",
-                "Source Type",
-                "Lookup Object",
                 "Use a local file for metadata",
-                "SQL Override",
                 "Datetime Format",
                 "Decimal Separator",
                 "Thousand Separator"
             ],
-            "The reference is a wire. The nodes before it say what is read and how, and bring its columns."
+            "A database brings its own columns, and a file is read by the nodes before the wire."
         ),
-        (
-            &["CacheType", "Caching Enabled", "Pre-build Lookup Cache", "MaxMemoryUsage", "MaxMemoryUsage64"],
-            "The reference is always read once and in full, within the memory budget of the run unless the lookup is dynamic, by range or unconnected."
-        ),
+        (&["SqlCommandParam", "ParameterMap"], "The query for some keys follows from the keys."),
+        (&["Pre-build Lookup Cache"], "A full cache is always read before the first row."),
         (&["Synchronize"], "A lookup writes to no source. Wire its output cache, or its inserts, to a target."),
     ],
     examples: &[
@@ -126,7 +120,7 @@ impl Lookup {
         input.frame.joined(&reference.frame.select(values.chain(keys.right.clone())), pairing)
     }
 
-    fn lower_in_flow(&self, context: &mut Context, reference: Stream) -> Result<(), Diagnostic> {
+    fn lower_in_flow(&self, context: &mut Context, reference: Stream, asker: Option<Asker>) -> Result<(), Diagnostic> {
         let mut input = context.input("input");
         let question = self.question(context, [&input.schema, &reference.schema]);
         let results = Results::new(self, context, &reference.schema)?;
@@ -135,7 +129,9 @@ impl Lookup {
         step.reads = question.arguments().names().map(str::to_owned).collect();
         step.numbered_by = (self.multiple_matches == Several::All).then_some(INPUT_ROW);
         step.numbered_by.into_iter().for_each(|name| input.frame = input.frame.numbered(name));
-        let frame = if self.ranges.is_empty() || context.has_errors() {
+        let frame = if let Some(asker) = asker.filter(|_| !context.has_errors()) {
+            asker.look_up(&input.frame, question, results.clone())
+        } else if self.ranges.is_empty() || context.has_errors() {
             self.joined(&input, reference, &Keys::new(question.keys, self.nulls_equal), &results)
         } else {
             let index = Index::new(question, context.collect(reference)?, results.clone())?;
@@ -187,7 +183,15 @@ impl Step for Lookup {
     }
 
     fn can_do_without(&self, input: &str) -> bool {
-        if input == REFERENCE { self.cache_file.is_some() } else { self.unconnected }
+        if input == REFERENCE {
+            self.cache_file.is_some() || self.database.connection.is_some()
+        } else {
+            self.unconnected
+        }
+    }
+
+    fn database(&self) -> Option<DatabaseUse<'_>> {
+        DatabaseUse::new(self.database.connection.as_deref()?, Role::Reads)
     }
 
     fn cache(&self) -> Option<CacheUse<'_>> {
@@ -201,7 +205,32 @@ impl Step for Lookup {
 
     fn gap(&self) -> Option<Diagnostic> {
         let (dynamic, is_cached) = (self.changes.dynamic, self.cache_file.is_some());
+        let (database, asks) = (&self.database, self.database.caching != Caching::Full);
+        let (is_connected, sources) = (
+            database.connection.is_some(),
+            usize::from(database.table.is_some()) + usize::from(database.query.is_some()),
+        );
+        let is_plain =
+            !self.on.is_empty() && self.on.iter().all(|pair| Comparison::from(pair.flags) == Comparison::default());
+        let needs_all =
+            dynamic || self.unconnected || self.reference_filter.is_some() || !self.order_by.is_empty() || !is_plain;
         let gaps = [
+            (is_connected && sources != 1, "table", "Choose a table, or else write a query."),
+            (
+                !is_connected && (sources > 0 || asks || !database.types.is_empty() || !database.parameters.is_empty()),
+                "connection",
+                "Choose the database to look in.",
+            ),
+            (
+                is_connected && is_cached,
+                "cache_file",
+                "To keep a table in a cache file, wire a Read Database to the reference.",
+            ),
+            (
+                asks && needs_all,
+                "caching",
+                "Only a full cache can be dynamic, unconnected, filtered or ordered, or do without a key that matches exactly.",
+            ),
             (
                 self.on.is_empty() && (self.ranges.is_empty() || dynamic),
                 "on",
@@ -229,12 +258,27 @@ impl Step for Lookup {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let whole = self.whole_reference(context)?;
+        let whole = match self.database.connection.as_deref() {
+            None => self.whole_reference(context)?,
+            Some(_) if context.inputs.contains_key(REFERENCE) => {
+                return Err(
+                    Diagnostic::error("It looks in a database. Remove this wire, or the connection.").at(REFERENCE)
+                );
+            }
+            Some(connection) => match self.query(context, connection)? {
+                None => return Ok(()),
+                Some(query) if self.database.caching == Caching::Full => self.read_whole(context, query)?,
+                Some(query) => {
+                    let (schema, asker) = self.asker(context, query)?;
+                    return self.lower_in_flow(context, Stream::empty(schema), Some(asker));
+                }
+            },
+        };
         let reference = self.narrow(context, whole.clone());
         match (self.unconnected, self.changes.dynamic) {
             (true, _) => self.lower_for_calls(context, reference),
             (_, true) => self.lower_dynamic(context, whole, reference),
-            _ => self.lower_in_flow(context, reference),
+            _ => self.lower_in_flow(context, reference, None),
         }
     }
 }

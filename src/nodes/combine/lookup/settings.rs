@@ -58,6 +58,53 @@ pub struct Lookup {
     pub unconnected: bool,
     #[serde(flatten)]
     pub changes: Dynamic,
+    #[serde(flatten)]
+    pub database: InDatabase,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct InDatabase {
+    /// The database to look in, in place of a wired reference.
+    #[schemars(extend("vendor" = ["Connection"], "section" = "Look in a database", "placeholder" = "None"))]
+    pub connection: Option<ConnectionName>,
+    /// Its table or view.
+    #[schemars(extend("vendor" = ["Lookup Object", "Source Type"], "section" = "Look in a database", "placeholder" = "None"))]
+    pub table: Option<Relation>,
+    /// One statement, in place of a table. Write `?` for each value.
+    #[schemars(title = "Or a query", extend("vendor" = ["SqlCommand", "SQL Override"], "section" = "Look in a database"))]
+    pub query: Option<Sql>,
+    /// The value of each `?`, as an expression such as `@region`.
+    #[serde(default)]
+    #[schemars(title = "Values for ?", extend("of" = "nothing", "section" = "Look in a database"))]
+    pub parameters: Vec<Expression>,
+    /// How much of it to read. Keys compare by Flumen's rules in each case, so the results are the same.
+    #[serde(default)]
+    #[schemars(extend("vendor" = ["CacheType", "Caching Enabled"], "section" = "Look in a database"))]
+    pub caching: Caching,
+    /// The most megabytes to remember. Past that, the oldest answers go.
+    #[serde(default = "cache_size")]
+    #[schemars(title = "Cache size in MB", extend("vendor" = ["MaxMemoryUsage", "MaxMemoryUsage64"], "section" = "Look in a database", "when" = ["caching", "partial"]))]
+    pub cache_size: u32,
+    /// Types for some of its columns, in place of the database's.
+    #[serde(default)]
+    #[schemars(title = "Pinned types", extend("of" = "second", "section" = "Look in a database", "advanced" = true))]
+    pub types: IndexMap<String, TypeName>,
+}
+
+fn cache_size() -> u32 {
+    25
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Caching {
+    /// Read all of it once.
+    #[default]
+    Full,
+    /// Ask for the keys that arrive, and remember the answers, misses too.
+    Partial,
+    /// Ask for the keys of each batch of rows, and remember nothing.
+    None,
 }
 
 #[derive(Deserialize, JsonSchema)]

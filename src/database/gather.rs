@@ -1,0 +1,238 @@
+//! Makes batches of the rows that a driver fetches.
+
+use polars::prelude::{DataFrame, PolarsResult};
+
+use super::{Column, Tried};
+use crate::flow::rows_per_batch;
+use crate::values::convert::{Rules, from_text};
+use crate::values::format::{self, Cells};
+use crate::values::{Collector, Fault, Places, Scalar, Schema, Type, Values, code, physical_name, places_of};
+
+/// The working columns that say why a value of a row could not be read, and which.
+pub const FAULT: &str = "#unread";
+pub const FAULT_AT: &str = "#unread_at";
+const BATCH_BYTES: usize = 16 << 20;
+
+pub enum Fetched<'a> {
+    Value(Scalar<'a>, Type),
+    /// An exact number.
+    Digits(&'a str),
+    /// What it is, since Flumen has no such value.
+    Unreadable(&'a str),
+}
+
+impl Fetched<'_> {
+    pub(super) const NULL: Self = Self::Value(Scalar::Null, Type::Empty);
+}
+
+/// What the values of a column without a type have been so far.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    integers: bool,
+    /// Some integer would not come back from a float.
+    long_integers: bool,
+    floats: bool,
+    /// The most digits before the point, and the fewest and most after it.
+    digits: Option<[usize; 3]>,
+    texts: bool,
+    bytes: bool,
+}
+
+impl Evidence {
+    fn observe(&mut self, fetched: &Fetched) {
+        match fetched {
+            Fetched::Value(Scalar::Null, _) | Fetched::Unreadable(_) => {}
+            Fetched::Value(Scalar::Digits(integer), Type::INTEGER) => {
+                (self.integers, self.long_integers) = (true, self.long_integers || integer.unsigned_abs() > 1 << 53)
+            }
+            Fetched::Value(Scalar::Float(_), _) => self.floats = true,
+            Fetched::Value(Scalar::Bytes(_), _) => self.bytes = true,
+            Fetched::Value(..) => self.texts = true,
+            Fetched::Digits(text) => {
+                let (whole, places) = text.split_once('.').unwrap_or((text, ""));
+                let (whole, places) = (whole.trim_start_matches(['-', '0']).len(), places.len());
+                let [most_whole, fewest, most] = self.digits.unwrap_or([0, places, places]);
+                self.digits = Some([most_whole.max(whole), fewest.min(places), most.max(places)]);
+            }
+        }
+    }
+
+    /// `None` if no type but text holds them all.
+    fn verdict(self) -> Option<Type> {
+        let numbers = self.integers || self.floats || self.digits.is_some();
+        match (self.texts, self.bytes, numbers, self.digits) {
+            (false, false, false, _) => Some(Type::Empty),
+            (true, false, false, _) => Some(Type::TEXT),
+            (false, true, false, _) => Some(Type::Binary { length: None }),
+            (false, false, true, Some([whole, fewest, most])) => (whole + most <= 38).then(|| {
+                let places = if fewest == most { Places::Fixed } else { Places::Trimmed };
+                Type::decimal(38 - most as u8, most as u8, places)
+            }),
+            (false, false, true, None) if self.floats => (!self.long_integers).then_some(Type::Float),
+            (false, false, true, None) => Some(Type::INTEGER),
+            _ => None,
+        }
+    }
+}
+
+/// The columns of a result. Those without a type are gathered as text, until all rows have shown which it is.
+#[derive(Clone)]
+pub struct Shape {
+    pub schema: Schema,
+    open: Vec<Option<Evidence>>,
+}
+
+impl Shape {
+    pub fn new(columns: &[Column], pinned: impl Fn(&str) -> Option<Type>) -> Self {
+        let mut schema = Schema::default();
+        let add = |(at, column): (usize, &Column)| {
+            let kind = pinned(&column.name).or(column.kind());
+            let name = if column.name.is_empty() { format!("column_{}", at + 1) } else { column.name.clone() };
+            schema.add(&name, kind.unwrap_or(Type::TEXT));
+            kind.is_none().then(Evidence::default)
+        };
+        Self { open: columns.iter().enumerate().map(add).collect(), schema }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open.iter().any(Option::is_some)
+    }
+
+    /// That of its batches.
+    pub fn layout(&self) -> polars::prelude::Schema {
+        let mut layout = self.schema.polars();
+        layout.extend([(FAULT.into(), Type::TEXT.polars()), (FAULT_AT.into(), Type::INTEGER.polars())]);
+        layout
+    }
+
+    /// Each open column, with the type that its values have shown. `None` if they are of several.
+    pub fn verdicts(&self) -> impl Iterator<Item = (&str, Option<Type>)> {
+        self.schema.names().zip(&self.open).filter_map(|(name, evidence)| Some((name, (*evidence)?.verdict())))
+    }
+}
+
+/// The faults of a batch, each with its row and the position of its column.
+pub fn faults_in(batch: &DataFrame) -> PolarsResult<Vec<(usize, usize, Fault)>> {
+    let (messages, places) = (batch.column(FAULT)?.str()?, batch.column(FAULT_AT)?.i64()?);
+    let rows = if messages.null_count() == batch.height() { 0 } else { batch.height() };
+    let fault = |(row, (message, at)): (usize, (Option<&str>, Option<i64>))| {
+        Some((row, at? as usize, Fault::new(code::CANNOT_CONVERT, message?)))
+    };
+    Ok(messages.iter().zip(places.iter()).take(rows).enumerate().filter_map(fault).collect())
+}
+
+struct Builder {
+    kind: Type,
+    direct: Collector,
+    /// The values of another type, as text, and for each its row and its end.
+    spelt: String,
+    ends: Vec<(usize, usize)>,
+}
+
+impl Builder {
+    fn new(kind: Type) -> Self {
+        Self { kind, direct: Collector::new(kind, 0), spelt: String::new(), ends: Vec::new() }
+    }
+
+    fn finish(self, height: usize, mut blame: impl FnMut(usize, String)) -> PolarsResult<Values> {
+        let (direct, mut start) = (self.direct.finish()?, 0);
+        if self.ends.is_empty() {
+            return Ok(direct);
+        }
+        let texts = self.ends.iter().map(|(_, end)| Some(&self.spelt[std::mem::replace(&mut start, *end)..*end]));
+        let read = from_text(texts, self.kind, Rules::LOSSLESS)?;
+        read.faults.into_iter().for_each(|(at, fault)| blame(self.ends[at].0, fault.message));
+        let places = places_of(self.ends.iter().map(|(row, _)| *row), height);
+        read.values.gather(&places)?.or_else(&places.is_not_null(), &direct)
+    }
+}
+
+type Take<'a> = dyn FnMut(DataFrame) -> Tried<()> + 'a;
+
+pub struct Gatherer<'a> {
+    shape: &'a mut Shape,
+    take: &'a mut Take<'a>,
+    builders: Vec<Builder>,
+    faults: Vec<(usize, usize, String)>,
+    /// Those of the batch under way.
+    height: usize,
+    bytes: usize,
+    /// All so far, and the most that are wanted.
+    pub rows: usize,
+    pub most: usize,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(shape: &'a mut Shape, take: &'a mut Take<'a>) -> Self {
+        let builders = shape.schema.fields().map(|field| Builder::new(field.kind)).collect();
+        Self { shape, take, builders, faults: Vec::new(), height: 0, bytes: 0, rows: 0, most: usize::MAX }
+    }
+
+    pub fn width(&self) -> usize {
+        self.builders.len()
+    }
+
+    pub fn is_open(&self, at: usize) -> bool {
+        self.shape.open[at].is_some()
+    }
+
+    pub fn push(&mut self, at: usize, fetched: Fetched) {
+        let (builder, is_open) =
+            (&mut self.builders[at], self.shape.open[at].as_mut().map(|own| own.observe(&fetched)));
+        let is_binary = matches!(builder.kind, Type::Binary { length: None });
+        self.bytes += if let Fetched::Value(value, _) = &fetched { value.bytes().len() + 16 } else { 16 };
+        match fetched {
+            Fetched::Value(value, kind) if kind == builder.kind || value.is_null() || is_binary && kind.is_text() => {
+                return builder.direct.push(&value);
+            }
+            Fetched::Value(Scalar::Bytes(_), _) if is_open.is_none() && builder.kind.is_text() => {
+                self.faults.push((self.height, at, "the value is binary, not text".to_owned()));
+                return builder.direct.push(&Scalar::Null);
+            }
+            Fetched::Unreadable(what) => {
+                self.faults.push((self.height, at, format!("Flumen has no value for {what}")));
+                return builder.direct.push(&Scalar::Null);
+            }
+            Fetched::Digits(text) => builder.spelt.push_str(text),
+            Fetched::Value(Scalar::Text(text), _) => builder.spelt.push_str(&text),
+            Fetched::Value(Scalar::Float(float), Type::Float) => format::float(float, &mut builder.spelt),
+            Fetched::Value(Scalar::Digits(digits), Type::INTEGER) => {
+                format::exact(digits, Type::INTEGER, &mut builder.spelt)
+            }
+            Fetched::Value(value, kind) => {
+                let cells = value.column(kind).and_then(|values| Cells::new(&values));
+                cells.ok().and_then(|cells| cells.write(0, &mut builder.spelt));
+            }
+        }
+        builder.direct.push(&Scalar::Null);
+        builder.ends.push((self.height, builder.spelt.len()));
+    }
+
+    /// Returns whether more rows are wanted.
+    pub fn end_row(&mut self) -> Tried<bool> {
+        (self.height, self.rows) = (self.height + 1, self.rows + 1);
+        if self.height >= rows_per_batch() || self.bytes >= BATCH_BYTES {
+            self.flush()?;
+        }
+        Ok(self.rows < self.most)
+    }
+
+    /// Hands on the rows so far.
+    pub fn flush(&mut self) -> Tried<()> {
+        let (height, mut faults, mut columns) =
+            (std::mem::take(&mut self.height), std::mem::take(&mut self.faults), Vec::new());
+        self.bytes = 0;
+        for (at, (builder, field)) in self.builders.iter_mut().zip(self.shape.schema.fields()).enumerate() {
+            let builder = std::mem::replace(builder, Builder::new(field.kind));
+            let values = builder.finish(height, |row, message| faults.push((row, at, message)))?;
+            columns.push(values.into_column(physical_name(&field.name)));
+        }
+        faults.sort();
+        faults.dedup_by_key(|(row, ..)| *row);
+        let messages = Values::sparse_texts(faults.iter().map(|(row, _, message)| (*row, message.as_str())), height);
+        let places = Values::from_cells(Type::INTEGER, faults.iter().map(|(_, at, _)| Some(*at as i64)))?;
+        let places = places.gather(&places_of(faults.iter().map(|(row, ..)| *row), height))?;
+        columns.extend([messages.into_column(FAULT.into()), places.into_column(FAULT_AT.into())]);
+        (self.take)(DataFrame::new(height, columns)?)
+    }
+}

@@ -1,0 +1,197 @@
+//! A package's connections, and which nodes use them for what.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use serde_json::Value as Json;
+
+use super::{Plan, Planned, Session, parameters};
+use crate::database::Address;
+use crate::expression::lookups::called_lookups;
+use crate::expression::{Scope, read_parameters};
+use crate::formats::Stamp;
+use crate::nodes::support::database::ConnectionSettings;
+use crate::nodes::support::memory::fingerprint;
+use crate::nodes::{Record, Role};
+use crate::package::{Diagnostic, Node, Severity};
+use crate::spelling::suggest;
+
+pub struct Connection {
+    /// With property expressions applied.
+    pub settings: Json,
+    pub address: Address,
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Connection {
+    /// `givers` holds the parameters that have no value yet.
+    pub(super) fn new(stored: &Node, folder: &Path, scope: &Scope, givers: &HashMap<String, String>) -> Self {
+        let (shape, mut settings, mut problems) =
+            (ConnectionSettings::shape(), Json::from(stored.properties.clone()), Vec::new());
+        if settings.as_object_mut().and_then(|own| own.shift_remove("password")).is_some() {
+            problems.push(ConnectionSettings::stored_password().at("password"));
+        }
+        let computed = stored.properties.get("expressions").and_then(Json::as_object).into_iter().flatten();
+        for (path, text) in computed.filter_map(|(path, text)| Some((path, text.as_str()?))) {
+            let problem = match read_parameters(text).into_iter().find(|(name, _)| givers.contains_key(name)) {
+                Some((name, _)) => {
+                    Some(Diagnostic::error(format!("@{name} is set during the run, which is too late.")))
+                }
+                None => parameters::set_property(shape, &mut settings, path, text, scope).err(),
+            };
+            problems.extend(problem.map(|problem| problem.at(format!("expressions.{path}"))));
+        }
+        let settings = shape.accept(&settings, "", &mut problems);
+        shape.find_idle(&settings, "", Record(shape.properties(), &settings), &mut problems);
+        let own: ConnectionSettings = serde_json::from_value(settings.clone()).unwrap_or_default();
+        problems.extend(own.gap());
+        let problems =
+            problems.into_iter().map(|problem| Diagnostic { node: None, ..stored.locate(problem) }).collect();
+        Self { address: own.address(folder), settings, problems }
+    }
+}
+
+impl Plan {
+    fn users(&self) -> impl Iterator<Item = (&Planned, &str, Role)> {
+        self.nodes.values().filter_map(|planned| planned.database().map(|own| (planned, own.connection, own.role)))
+    }
+
+    pub fn uses_databases(&self) -> bool {
+        self.users().any(|(_, name, _)| self.connections.contains_key(name))
+    }
+
+    /// Whether a database stores something under the package's name.
+    pub fn is_known_to_databases(&self) -> bool {
+        let is_kept = |planned: &Planned| {
+            planned.keeper.is_some()
+                && planned.step.as_ref().is_some_and(|step| step.mark().is_some() || step.counter().is_some())
+        };
+        !self.state.keepers.is_empty()
+            || self.nodes.values().any(is_kept)
+            || self.users().any(|(.., role)| role == Role::Capture)
+    }
+
+    pub fn database_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.connections.values().filter_map(|own| own.address.file())
+    }
+
+    /// Each connection in use that has no password, with the variable that should hold it.
+    pub fn missing_passwords(&self, session: &Session) -> impl Iterator<Item = (&str, &str)> {
+        let lacking = self.connections.iter().filter(|(_, own)| own.address.lacks_password(&session.passwords));
+        // A password that stands in place of a variable's name must not be repeated.
+        let lacking = lacking.filter(|(_, own)| !own.problems.iter().any(Diagnostic::is_error));
+        let used = lacking.filter(|(name, _)| self.users().any(|(_, used, _)| used == *name));
+        used.filter_map(|(name, own)| Some((name.as_str(), own.address.password_env.as_deref()?)))
+    }
+
+    /// A number that changes when what the databases hold should be read again.
+    pub(super) fn databases_print(&self, session: &Session) -> u64 {
+        let stamps = self.database_files().filter(|_| session.trusted).flat_map(|file| {
+            let mut log = file.clone().into_os_string();
+            log.push("-wal");
+            [Stamp::of(file).ok(), Stamp::of(log.as_ref()).ok()]
+        });
+        let addresses: Vec<_> = self.connections.values().map(|own| &own.address).collect();
+        let epoch = (!addresses.is_empty()).then(|| session.epoch.load(Ordering::Relaxed));
+        fingerprint((addresses, stamps.collect::<Vec<_>>(), epoch))
+    }
+
+    /// The connections as the file lists them, but last those whose logs are cleared. So a commit that fails between
+    /// two can repeat changes, and never loses one.
+    pub(super) fn commit_order(&self) -> Vec<&str> {
+        let identity = |name: &str| self.connections.get(name).map(|own| own.address.identity());
+        let captured: Vec<_> =
+            self.users().filter(|(.., role)| *role == Role::Capture).map(|own| identity(own.1)).collect();
+        let mut names: Vec<&str> = self.connections.keys().map(String::as_str).collect();
+        names.sort_by_cached_key(|name| {
+            (
+                captured.contains(&identity(name)),
+                self.connections.keys().position(|other| identity(other) == identity(name)),
+            )
+        });
+        names
+    }
+
+    pub(super) fn use_connections(&mut self) {
+        self.check_connections();
+        if self.connections.is_empty() {
+            return;
+        }
+        for at in 0..self.nodes.len() {
+            let planned = &self.nodes[at];
+            let called = planned.expressions().into_iter().flat_map(|(_, text)| called_lookups(text));
+            let uses = called.filter_map(|(name, _)| self.nodes.get(&name)?.database()).chain(planned.database());
+            let turn = |own: crate::nodes::DatabaseUse| {
+                Some((
+                    self.connections.get(own.connection)?.address.identity(),
+                    matches!(own.role, Role::Source | Role::Capture),
+                ))
+            };
+            self.nodes[at].turns = uses.filter_map(turn).collect();
+        }
+        self.find_keepers();
+    }
+
+    /// What is wrong with a connection is wrong with each node that uses it, and holds up no other.
+    fn check_connections(&mut self) {
+        let mut problems = Vec::new();
+        for (planned, name, _) in
+            self.users().filter(|(_, name, _)| !name.is_empty() && !self.connections.contains_key(*name))
+        {
+            let advice = suggest(name, self.connections.keys().map(String::as_str));
+            let problem = Diagnostic::error(format!(
+                "There is no connection \"{name}\". Add it as [connections.{name}].{advice}"
+            ));
+            problems.push(planned.node.locate(problem.at("connection")));
+        }
+        for (name, problem) in
+            self.connections.iter().flat_map(|(name, own)| own.problems.iter().map(move |problem| (name, problem)))
+        {
+            let message = format!(
+                "In the connection \"{name}\", {}: {}",
+                problem.property.as_deref().unwrap_or("kind"),
+                problem.message
+            );
+            let users = self.users().filter(|(_, used, _)| used == name && problem.is_error());
+            let (said, before) = (Diagnostic { message, property: None, ..problem.clone() }, problems.len());
+            problems.extend(users.map(|(planned, ..)| Diagnostic {
+                node: Some(planned.name().to_owned()),
+                ..said.clone().at("connection")
+            }));
+            if problems.len() == before {
+                problems.push(Diagnostic { severity: Severity::Warning, ..said });
+            }
+        }
+        self.problems.extend(problems);
+    }
+
+    /// Of the databases that a node's rows go to, the last to commit keeps its counter or mark.
+    fn find_keepers(&mut self) {
+        let order: Vec<String> = self.commit_order().into_iter().map(str::to_owned).collect();
+        let mut ranks = vec![None; self.nodes.len()];
+        for at in self.order.iter().rev().copied() {
+            let planned = &self.nodes[at];
+            let own = planned.database().filter(|own| own.role == Role::Writes && planned.skipped_for.is_none());
+            ranks[at] = ranks[at].max(own.and_then(|own| order.iter().position(|name| name == own.connection)));
+            for source in planned.wires.iter().filter_map(|wire| self.nodes.get_index_of(&wire.from.node)) {
+                ranks[source] = ranks[source].max(ranks[at]);
+            }
+        }
+        self.nodes
+            .values_mut()
+            .zip(&ranks)
+            .for_each(|(planned, rank)| planned.keeper = rank.map(|at| order[at].clone()));
+        for (parameter, setter) in &self.state.setters {
+            let reads = |text: &str| read_parameters(text).iter().any(|(name, _)| name == parameter);
+            let users = self.nodes.values().zip(&ranks);
+            let users =
+                users.filter(|(own, _)| own.name() == setter || own.expressions().iter().any(|(_, text)| reads(text)));
+            let Some(rank) = users.filter_map(|(_, rank)| *rank).max() else { continue };
+            self.state.keepers.insert(parameter.clone(), order[rank].clone());
+            self.nodes
+                .values_mut()
+                .for_each(|own| own.is_late |= own.common.expressions.values().any(|text| reads(text)));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What the kinds that fill a table share: finding or making it, and fitting values to its columns.
+
+use crate::database::{Column, Dialect, Link, TableName};
+use crate::flow::Done;
+use crate::nodes::Counter;
+use crate::nodes::prelude::*;
+use crate::spelling::{same_names, suggest};
+use crate::values::format::Cells;
+
+pub struct Target {
+    pub name: TableName,
+    pub columns: Vec<Column>,
+    pub dialect: Dialect,
+    /// This node has made it, or in a preview would.
+    pub is_new: bool,
+}
+
+impl Target {
+    /// A table that is missing is made with the `fresh` columns and key, if there are any.
+    pub fn open(context: &mut Context, link: &Link, table: &str, fresh: Option<(&Schema, &[&str])>) -> Done<Self> {
+        let target = link.with("table", |driver| {
+            let dialect = driver.dialect();
+            Ok(match (driver.find_table(table)?, fresh) {
+                (Some(name), _) => Self { columns: driver.columns(&name)?, name, dialect, is_new: false },
+                (None, None) => return Err(driver.no_table(table)?),
+                (None, Some((schema, key))) => {
+                    let columns: Vec<_> =
+                        schema.fields().map(|field| dialect.column_for(field, key.contains(&&*field.name))).collect();
+                    let name = TableName::parse(table, dialect);
+                    if link.can_write() {
+                        driver.create_table(&name, &columns, key)?;
+                    }
+                    Self { name, columns, dialect, is_new: true }
+                }
+            })
+        })?;
+        if target.is_new {
+            context
+                .report(Diagnostic::note(format!("There was no table \"{table}\", so the run makes it.")).at("table"));
+        }
+        Ok(target)
+    }
+
+    /// The column of each name, or else the only one that differs from it just in letter case.
+    pub fn find<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<Option<&Column>> {
+        let known: Vec<&str> = self.columns.iter().map(|column| column.name.as_str()).collect();
+        same_names(names, &known).into_iter().map(|at| Some(&self.columns[at?])).collect()
+    }
+
+    pub fn lacks(&self, name: &str, advice: &str) -> Diagnostic {
+        let known = suggest(name, self.columns.iter().map(|column| column.name.as_str()));
+        Diagnostic::error(format!("The table \"{}\" has no column \"{name}\".{known}{advice}", self.name.name))
+    }
+
+    pub fn column(&self, name: &str, property: &str) -> Done<Column> {
+        self.find([name])[0].cloned().ok_or_else(|| self.lacks(name, "").at(property))
+    }
+}
+
+/// An input's column, and the table's that it goes to.
+pub struct Slot {
+    pub field: Field,
+    pub column: Column,
+    dialect: Dialect,
+    lost_offsets: Counter,
+}
+
+impl Slot {
+    pub fn new(context: &mut Context, field: &Field, column: &Column, dialect: Dialect, property: &str) -> Self {
+        let (name, declared) = (column.name.clone(), &column.declared);
+        if !column.takes(field.kind, dialect) {
+            let message = format!(
+                "\"{}\" is {}, but the table's \"{name}\" is {declared}. Convert it first.",
+                field.name, field.kind
+            );
+            context.refuse(property, message);
+        }
+        let lost_offsets = context.tally(move |values| {
+            Diagnostic::warning(format!(
+                "PostgreSQL keeps a moment, but not its offset. {} of \"{name}\" will come back in UTC.",
+                counted(values, "value")
+            ))
+        });
+        Self { field: field.clone(), column: column.clone(), dialect, lost_offsets }
+    }
+
+    /// The values as the column holds them. Faults go to the blame at that position.
+    pub fn fit(&self, batch: &DataFrame, blame: usize, faults: &mut Vec<RowFault>) -> PolarsResult<Cells> {
+        let fitted = self.column.fit(&Values::of(batch, &self.field)?, self.dialect)?;
+        self.lost_offsets.add(fitted.lost_offsets);
+        faults.extend(RowFault::all(fitted.faults, blame));
+        Ok(fitted.cells)
+    }
+}
+
+/// The rows to write: not those with a fault, unless it is a cut that is allowed, and none after one that fails the run.
+pub fn sound_rows(height: usize, faults: &[RowFault], handling: Handling) -> Vec<usize> {
+    let (mut is_sound, mut end) = (vec![true; height], height);
+    for RowFault { row, fault, .. } in faults {
+        let disposition = if fault.is_truncation() { handling.on_truncation } else { handling.on_error };
+        is_sound[*row] &= fault.is_truncation() && disposition == Disposition::Ignore;
+        end = if disposition == Disposition::Fail { end.min(*row) } else { end };
+    }
+    (0..end).filter(|row| is_sound[*row]).collect()
+}
+
+pub fn rejections(rejected: Vec<(usize, String)>, blame: usize) -> impl Iterator<Item = RowFault> {
+    rejected.into_iter().map(move |(row, reason)| RowFault { row, blame, fault: Fault::new(code::REJECTED, reason) })
+}
+
+/// The canonical text of some columns in one row.
+pub fn joined<'a>(columns: impl IntoIterator<Item = &'a Cells>, row: usize) -> String {
+    let mut text = String::new();
+    columns.into_iter().for_each(|cells| crate::database::canonical(cells, row, &mut text));
+    text
+}
