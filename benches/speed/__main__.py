@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import databases
 import flows
 import kinds
 import scale
@@ -20,6 +21,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "preview": scale.preview,
     "nodes": scale.nodes,
     "kinds": kinds.each_kind,
+    "postgresql": databases.postgresql,
 }
 
 

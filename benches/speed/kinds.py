@@ -7,6 +7,7 @@ import subprocess
 from timing import Bench, node, row
 
 ROWS = 2_000_000
+STORED, FRESH = "connection = 'stored'; ", "connection = 'fresh'; "
 ONE, TWO, LOOKING = "input = 'a'; ", "left = 'a'; right = 'b'; ", "input = 'a'; reference = 'b'; "
 
 
@@ -84,6 +85,16 @@ CASES = {
     "assert": ONE + "unique = ['id']; not_null = ['note']; ranges = [{ column = 'amount', min = 0 }]",
     "compare": TWO + "on = ['id']",
     "row_count": ONE + "parameter = 'count'\n[parameters]\ncount = 0",
+    "read_database": STORED + "table = 'sales'",
+    "write_database": ONE + FRESH + "table = 'sales'",
+    "write_database, upsert": ONE + FRESH + "table = 'sales'; mode = 'upsert'; key = ['id']",
+    "write_dimension": ONE + FRESH + "table = 'sales'; key = ['id']; historical = ['note']; valid_to = 'until'",
+    "lookup, partial cache": ONE + STORED + "table = 'sales'; on = ['id']; caching = 'partial'",
+    "execute_sql": STORED + "statement = 'select region, count(*) as n from sales group by 1'",
+    "sql_command": ONE + STORED + "statement = 'select note from sales where id = ?id?'",
+    "stored_procedure": STORED + "statement = 'select note from sales where id = ?'; returns = 'text'",
+    "table_cdc": ONE + "snapshot = 'out/a.snapshot'; key = ['id']",
+    "transaction_control": ONE + "when_changed = ['region']",
 }
 # Those with a limit on their rows, or a file for each.
 FEWER_ROWS = {"read_excel": 500_000, "write_excel": 500_000, "table": 100_000, "transpose": 10_000}
@@ -97,6 +108,15 @@ def folder_of_notes(bench: Bench, rows: int) -> str:
         for number in range(1, rows + 1):
             (folder / f"{number}.txt").write_text(f"Note {number}\n" * 20)
     return folder.name
+
+
+def database_of_sales(bench: Bench, rows: int) -> str:
+    connection = f"[connections.stored]\npath = 'sales_{rows}.db'\n"
+    if not (bench.data / f"sales_{rows}.db").exists():
+        source = node("a", "read_parquet", f"path = '{bench.sales(rows, 'parquet')}'")
+        target = node("load", "write_database", ONE + STORED + "table = 'sales'; key = ['id']")
+        bench.once("run", bench.package("make", connection, source, target))
+    return connection
 
 
 def package(bench: Bench, kind: str, settings: str, rows: int) -> str:
@@ -117,6 +137,10 @@ def package(bench: Bench, kind: str, settings: str, rows: int) -> str:
     }
     others |= {name: node(name, "read_parquet", f"path = '{bench.sales(rows, 'parquet')}'") for name in "ab"}
     text = node("step", kind, settings.replace("<rows>", str(rows)).replace("<day>", f"{rows // 365:04}-01-01"))
+    if kind == "stored_procedure":
+        text += node("calls", "derived_column", columns(":SP.step(id)"))
+    text += database_of_sales(bench, rows) if STORED in settings else ""
+    text += "[connections.fresh]\npath = 'out/a.db'\n" if FRESH in settings else ""
     for name, other in others.items():
         text = other + text if f"'{name}'" in text else text
     return text
@@ -135,7 +159,8 @@ def each_kind(bench: Bench) -> None:
         if bench.only not in title:
             continue
         rows, costs = FEWER_ROWS.get(kind, ROWS), []
-        end = node("end", "write_parquet", f"input = 'step{ports.get(kind, '')}'; path = 'out/end.arrow'")
+        last = "calls" if kind == "stored_procedure" else f"step{ports.get(kind, '')}"
+        end = node("end", "write_parquet", f"input = '{last}'; path = 'out/end.arrow'")
         for size in [rows // 10, rows]:
             text = ("" if kind.startswith("write_") else end) + package(bench, kind, settings, size)
             costs.append(bench.once("run", bench.package("kind", text), "--memory=8GB"))
