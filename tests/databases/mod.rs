@@ -33,6 +33,8 @@ macro_rules! on_each {
 mod changes;
 mod commands;
 mod connections;
+#[cfg(feature = "gui")]
+mod designer;
 mod dimensions;
 mod nights;
 mod reading;

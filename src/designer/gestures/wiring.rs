@@ -130,7 +130,11 @@ impl Draft<'_> {
                 if input.many { [first].into_iter().chain(&mut ports).collect() } else { first.into() },
             ))
         });
-        let properties = wires.chain(settings.as_object().cloned().unwrap_or_default()).collect();
+        let needs_connection =
+            kind.properties().iter().any(|own| own.required && matches!(own.shape, nodes::Shape::Connection));
+        let only = self.plan.connections.keys().filter(|_| needs_connection && self.plan.connections.len() == 1);
+        let connection = only.map(|name| ("connection".to_owned(), name.as_str().into()));
+        let properties = wires.chain(connection).chain(settings.as_object().cloned().unwrap_or_default()).collect();
         self.apply(&Edit::add(&name, kind.name, &properties))?;
         self.feed_takers(&name, spot)?;
         self.selection = Selection::of(&name);

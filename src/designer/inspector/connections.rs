@@ -20,7 +20,7 @@ use crate::package::{Diagnostic, Edit, free_name};
 use crate::values::Type;
 use crate::values::format::counted;
 
-const LABEL_WIDTH: f32 = 96.0;
+const LABEL_WIDTH: f32 = 104.0;
 
 /// What the analyst wants done about a connection.
 pub enum Wish {

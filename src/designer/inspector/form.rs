@@ -154,6 +154,10 @@ impl<'a> Form<'a> {
         }
         if self.advanced && self.planned.kind.is_some() {
             self.advanced_sections(ui);
+        } else if self.planned.database().is_some() {
+            // In a database, the order is half of the work.
+            self.title(ui, "Runs after", "Nodes that must finish first. It sees what they have written.");
+            self.after(ui);
         }
         // These come and go with the rows, and must move no field.
         self.loose_problems(ui, false);

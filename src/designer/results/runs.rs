@@ -27,7 +27,13 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn verdict(&self, colors: &Colors) -> (&'static str, String, Color32) {
-        let files = counted(self.report.files.len() as u64, "file");
+        let (files, databases) =
+            (self.report.files.len() as u64, self.report.databases.iter().filter(|own| own.committed).count() as u64);
+        let written = match (files, databases) {
+            (_, 0) => counted(files, "file"),
+            (0, _) => format!("to {}", counted(databases, "database")),
+            _ => format!("to {} and {}", counted(databases, "database"), counted(files, "file")),
+        };
         let spilled = self.report.spill_note().map(|note| format!(" {note}")).unwrap_or_default();
         match self.report.status {
             Status::Running if self.is_own => {
@@ -37,7 +43,7 @@ impl Entry<'_> {
                 (icon::HOURGLASS_MEDIUM, "It is still running, or it was killed.".to_owned(), colors.warning)
             }
             Status::Succeeded => {
-                (icon::CHECK_CIRCLE, format!("The run succeeded and wrote {files}.{spilled}"), colors.success)
+                (icon::CHECK_CIRCLE, format!("The run succeeded and wrote {written}.{spilled}"), colors.success)
             }
             Status::Failed => {
                 (icon::WARNING_CIRCLE, format!("The run failed. {}", self.report.aftermath()), colors.error)

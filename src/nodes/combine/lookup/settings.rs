@@ -5,6 +5,8 @@ use crate::nodes::support::ordering::SortKey;
 /// Adds columns to each row from the reference row that has the same key, or whose range it falls in.
 #[derive(Deserialize, JsonSchema)]
 pub struct Lookup {
+    #[serde(flatten)]
+    pub database: InDatabase,
     /// The columns that must be equal.
     #[serde(default)]
     #[schemars(title = "Match on", extend("vendor" = ["Lookup Condition", "Condition"]))]
@@ -58,36 +60,34 @@ pub struct Lookup {
     pub unconnected: bool,
     #[serde(flatten)]
     pub changes: Dynamic,
-    #[serde(flatten)]
-    pub database: InDatabase,
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct InDatabase {
     /// The database to look in, in place of a wired reference.
-    #[schemars(extend("vendor" = ["Connection"], "section" = "Look in a database", "placeholder" = "None"))]
+    #[schemars(extend("vendor" = ["Connection"], "section" = "Or look in a database", "placeholder" = "None"))]
     pub connection: Option<ConnectionName>,
     /// Its table or view.
-    #[schemars(extend("vendor" = ["Lookup Object", "Source Type"], "section" = "Look in a database", "placeholder" = "None"))]
+    #[schemars(extend("vendor" = ["Lookup Object", "Source Type"], "section" = "Or look in a database", "placeholder" = "None"))]
     pub table: Option<Relation>,
     /// One statement, in place of a table. Write `?` for each value.
-    #[schemars(title = "Or a query", extend("vendor" = ["SqlCommand", "SQL Override"], "section" = "Look in a database"))]
+    #[schemars(title = "Or a query", extend("vendor" = ["SqlCommand", "SQL Override"], "section" = "Or look in a database"))]
     pub query: Option<Sql>,
     /// The value of each `?`, as an expression such as `@region`.
     #[serde(default)]
-    #[schemars(title = "Values for ?", extend("of" = "nothing", "section" = "Look in a database"))]
+    #[schemars(title = "Values for ?", extend("of" = "nothing", "section" = "Or look in a database"))]
     pub parameters: Vec<Expression>,
     /// How much of it to read. Keys compare by Flumen's rules in each case, so the results are the same.
     #[serde(default)]
-    #[schemars(extend("vendor" = ["CacheType", "Caching Enabled"], "section" = "Look in a database"))]
+    #[schemars(extend("vendor" = ["CacheType", "Caching Enabled"], "section" = "Or look in a database"))]
     pub caching: Caching,
     /// The most megabytes to remember. Past that, the oldest answers go.
     #[serde(default = "cache_size")]
-    #[schemars(title = "Cache size in MB", extend("vendor" = ["MaxMemoryUsage", "MaxMemoryUsage64"], "section" = "Look in a database", "when" = ["caching", "partial"]))]
+    #[schemars(title = "Cache size in MB", extend("vendor" = ["MaxMemoryUsage", "MaxMemoryUsage64"], "section" = "Or look in a database", "when" = ["caching", "partial"]))]
     pub cache_size: u32,
     /// Types for some of its columns, in place of the database's.
     #[serde(default)]
-    #[schemars(title = "Pinned types", extend("of" = "second", "section" = "Look in a database", "advanced" = true))]
+    #[schemars(title = "Pinned types", extend("of" = "second", "section" = "Or look in a database", "advanced" = true))]
     pub types: IndexMap<String, TypeName>,
 }
 

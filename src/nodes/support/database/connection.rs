@@ -40,13 +40,13 @@ pub struct ConnectionSettings {
     #[schemars(extend("when" = ["kind", "postgresql", "odbc"], "placeholder" = "This account"))]
     user: Option<String>,
     /// The environment variable that holds the password. A package never holds the password itself.
-    #[schemars(title = "Password from", extend("when" = ["kind", "postgresql", "odbc"], "placeholder" = "An environment variable"))]
+    #[schemars(title = "Password variable", extend("when" = ["kind", "postgresql", "odbc"], "placeholder" = "Such as DB_PASSWORD"))]
     password_env: Option<String>,
     /// How to encrypt. If this is not set, a server on this computer is reached in the clear, and any other is verified.
     #[schemars(title = "TLS", extend("when" = ["kind", "postgresql"], "placeholder" = "Verify, unless local"))]
     tls: Option<Tls>,
     /// The certificates to believe, as PEM, in place of the system's.
-    #[schemars(title = "Authority", extend("when" = ["kind", "postgresql"], "placeholder" = "The system's"))]
+    #[schemars(title = "CA file", extend("when" = ["kind", "postgresql"], "placeholder" = "The system's"))]
     ca_file: Option<FileToRead>,
     /// The most seconds that one statement may take, or wait for a lock. 0 is no limit, but SQLite waits 30 for a lock.
     #[schemars(extend("placeholder" = "None, or seconds"))]
