@@ -17,6 +17,8 @@ pub struct Address {
     pub password_env: Option<String>,
     /// The longest that one statement may take.
     pub timeout: Option<Duration>,
+    /// Another connection of the run may reach the same database, and hold a lock that this one would wait for for ever.
+    pub may_block_itself: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,9 +52,32 @@ pub enum Tls {
 }
 
 impl Address {
-    /// The same for two connections that one transaction can serve.
+    /// The same for two connections that one transaction can serve, and that one password may be sent to.
     pub fn identity(&self) -> String {
-        format!("{:?} {:?}", self.place, self.user)
+        format!(
+            "{} {:?}",
+            self.location(),
+            if let Place::Postgres(server) = &self.place { Some((server.tls, &server.ca_file)) } else { None }
+        )
+    }
+
+    /// Marks store a digest of this.
+    pub fn location(&self) -> String {
+        match &self.place {
+            Place::Sqlite(file) => file.display().to_string(),
+            Place::Postgres(Server { host, port, database, .. }) => {
+                format!("{host} {port} {database} {}", self.user.as_deref().unwrap_or_default())
+            }
+            Place::Odbc(text) => format!("{text} {}", self.user.as_deref().unwrap_or_default()),
+        }
+    }
+
+    /// Whether both could be the same database on a server, under other names.
+    pub fn may_be(&self, other: &Self) -> bool {
+        match (&self.place, &other.place) {
+            (Place::Postgres(own), Place::Postgres(other)) => own.database == other.database,
+            _ => self.file().or(other.file()).is_none(),
+        }
     }
 
     pub fn password(&self, typed: &Passwords) -> Option<String> {

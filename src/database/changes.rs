@@ -1,6 +1,6 @@
 //! Inserts, updates and deletes, and finding the rows that a database rejects.
 
-use super::{Cause, Driver, TableName, Tried};
+use super::{Cause, Dialect, Driver, TableName, Tried, sql};
 use crate::values::format::Cells;
 
 /// A table's column, and a value for it in each row.
@@ -8,8 +8,16 @@ pub type Given<'a> = (&'a str, &'a Cells);
 /// A row, and why the database would not take it.
 type Rejection = (usize, String);
 
-fn cells<'a>(columns: impl IntoIterator<Item = &'a Given<'a>>) -> Vec<&'a Cells> {
+pub(super) fn cells<'a>(columns: impl IntoIterator<Item = &'a Given<'a>>) -> Vec<&'a Cells> {
     columns.into_iter().map(|(_, cells)| *cells).collect()
+}
+
+pub(super) fn insert_sql(dialect: Dialect, table: &TableName, columns: &[Given], rows: usize) -> String {
+    let (names, marks) =
+        (dialect.quote_all(columns.iter().map(|(name, _)| *name)), vec![sql::marks(columns.len()); rows].join(", "));
+    // As COPY does.
+    let overriding = if dialect == Dialect::Postgres { " overriding system value" } else { "" };
+    format!("insert into {} ({names}){overriding} values {marks}", table.sql(dialect))
 }
 
 impl dyn Driver + '_ {
@@ -17,10 +25,9 @@ impl dyn Driver + '_ {
         columns.iter().map(|(name, _)| format!("{} = ?", self.dialect().quote(name))).collect::<Vec<_>>().join(between)
     }
 
-    pub fn insert_rows(&mut self, table: &TableName, columns: &[Given], rows: &[usize]) -> Tried<()> {
-        let names = self.dialect().quote_all(columns.iter().map(|(name, _)| *name));
-        let into = format!("{} ({names})", table.sql(self.dialect()));
-        if rows.is_empty() { Ok(()) } else { self.insert(&into, &cells(columns), rows) }
+    /// Gives the number of rows that it has stored. A table's own rule or trigger can drop some.
+    pub fn insert_rows(&mut self, table: &TableName, columns: &[Given], rows: &[usize]) -> Tried<u64> {
+        if rows.is_empty() { Ok(0) } else { self.insert(table, columns, rows) }
     }
 
     /// Gives the number of matches of each row. `unset` is a column that must be NULL in them.
@@ -56,6 +63,7 @@ pub fn with_savepoint<T>(
         Ok(done) => Ok(done),
         // A table's own rule can have ended the whole transaction, and the savepoint with it.
         Err(failure) if failure.cause == Cause::Row && driver.execute(back).is_ok() => Err(failure.message),
+        Err(failure) if failure.cause == Cause::ReadOnly => return driver.execute(back).and(Err(failure)),
         Err(failure) => return Err(failure),
     };
     forget.map_or(Ok(0), |forget| driver.execute(forget))?;

@@ -13,6 +13,8 @@ pub struct Column {
     pub length: Option<usize>,
     /// The database fills a shorter text up with spaces.
     pub is_padded: bool,
+    /// The most decimal places, where [`Holds::Numbers`] has a limit.
+    pub places: Option<i32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +38,14 @@ impl Holds {
 
 impl Column {
     pub(super) fn holding(name: &str, declared: &str, holds: Holds) -> Self {
-        Self { name: name.to_owned(), declared: declared.to_owned(), holds, length: None, is_padded: false }
+        Self {
+            name: name.to_owned(),
+            declared: declared.to_owned(),
+            holds,
+            length: None,
+            is_padded: false,
+            places: None,
+        }
     }
 
     /// From a type as SQLite declares it, or as PostgreSQL's catalogue names it.
@@ -48,8 +57,20 @@ impl Column {
         if dialect == Dialect::Sqlite {
             return Self::holding(name, declared, in_sqlite(base, &numbers));
         }
-        let length = numbers.first().filter(|_| matches!(base, "varchar" | "bpchar")).map(|most| *most as usize);
-        Self { length, is_padded: base == "bpchar", ..Self::holding(name, declared, in_postgres(base, &numbers)) }
+        let (length, places) = match (base, &numbers[..]) {
+            ("varchar" | "bpchar", [most]) => (Some(*most as usize), None),
+            ("name", _) => (Some(63), None),
+            ("char", _) => (Some(1), None),
+            ("numeric", [_, scale]) => (None, Some(*scale as i32)),
+            ("money", _) => (None, Some(2)),
+            _ => (None, None),
+        };
+        Self {
+            length,
+            places,
+            is_padded: base == "bpchar",
+            ..Self::holding(name, declared, in_postgres(base, &numbers))
+        }
     }
 
     /// The type that it is read as. `None` if only its values can say.
@@ -90,7 +111,7 @@ fn in_postgres(base: &str, numbers: &[i64]) -> Holds {
     let digits = numbers.first().map(|digits| *digits as u8).filter(|digits| *digits < 6);
     Holds::Only(match (base, numbers) {
         ("numeric", [precision, scale]) => return Holds::decimal(*precision, *scale),
-        ("numeric", _) => return Holds::Numbers,
+        ("numeric" | "money", _) => return Holds::Numbers,
         ("bool", _) => Type::Boolean,
         ("int2" | "int4" | "int8" | "oid", _) => Type::INTEGER,
         ("float4", _) => Type::Single,

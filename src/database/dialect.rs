@@ -72,6 +72,7 @@ impl Dialect {
             Type::DatetimeOffset(_) => {
                 "datetime_offset|timestamptz|datetimeoffset(6)|varchar(32)|varchar(32)|varchar(32)"
             }
+            Type::NTEXT if !is_key => "text|text|nvarchar(max)|nclob|longtext|clob",
             Type::Nested(_) => "text|json|nvarchar(max)|nclob|longtext|clob",
             _ if is_key => "text|text|nvarchar(400)|nvarchar2(400)|varchar(400)|varchar(400)",
             _ => "text|text|nvarchar(max)|nvarchar2(2000)|longtext|varchar(4000)",

@@ -7,6 +7,7 @@ use polars::prelude::PolarsResult;
 use super::dialect::FLOAT_DIGITS;
 use super::{Column, Dialect, Holds};
 use crate::values::convert::{Rules, convert};
+use crate::values::decimal::Rounding;
 use crate::values::format::{self, Cells, quoted, widen_single};
 use crate::values::{Computed, Fault, Miss, Scalar, Type, Values, calendar, code, compute, parse};
 
@@ -50,6 +51,18 @@ impl Column {
             fitted.values = Values::from_cells(fitted.values.kind, in_utc)?;
         }
         let (cells, mut faults) = (Cells::new(&fitted.values)?, fitted.faults);
+        if let Some(places) = self.places.filter(|_| self.holds == Holds::Numbers) {
+            let is_rounded = |row: &usize| {
+                cells
+                    .text(*row)
+                    .and_then(|text| parse::number(&text)?.at_scale(places, Rounding::HalfAway))
+                    .is_some_and(|scaled| !scaled.exact)
+            };
+            let fault = |row| {
+                (row, Fault::new(code::TRUNCATED, format!("{} would round {}", self.declared, cells.describe(row))))
+            };
+            faults.extend((0..values.len()).filter(is_rounded).map(fault));
+        }
         if dialect == Dialect::Sqlite {
             let declared = self.declared.to_lowercase();
             let makes_floats =
@@ -89,6 +102,10 @@ fn converted(values: &Values, to: Type) -> PolarsResult<Computed> {
             cast(&Values::from_cells(Type::INTEGER, values.booleans()?.iter().map(|flag| flag.map(i64::from)))?, to)
         }
         (_, Type::Boolean) => cast(&values.shown()?, to),
+        // As it is shown, and not with the digits that 64 bits would add.
+        (Type::Single, Type::Float) => {
+            Ok(Values::from_cells(to, values.floats()?.iter().map(|float| float.map(widen_single)))?.into())
+        }
         (_, Type::Single) => cast(values, Type::Float)?.then(|floats| {
             compute(to, floats.floats()?.iter(), |float| match f64::from(float as f32) {
                 single if single == float || widen_single(single) == float || float.is_nan() => Ok(single),

@@ -195,6 +195,13 @@ impl<'a> Gatherer<'a> {
             }
             Fetched::Digits(text) => builder.spelt.push_str(text),
             Fetched::Value(Scalar::Text(text), _) => builder.spelt.push_str(&text),
+            // SQLite computes with floats even in a decimal column, and shows 15 digits of them.
+            Fetched::Value(Scalar::Float(float), Type::Float)
+                if (1..15).contains(&builder.kind.scale())
+                    && float.abs() < 10_f64.powi(15 - i32::from(builder.kind.scale())) =>
+            {
+                builder.spelt += &format::short_float(float, Type::Float)
+            }
             Fetched::Value(Scalar::Float(float), Type::Float) => format::float(float, &mut builder.spelt),
             Fetched::Value(Scalar::Digits(digits), Type::INTEGER) => {
                 format::exact(digits, Type::INTEGER, &mut builder.spelt)

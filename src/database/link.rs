@@ -65,6 +65,11 @@ impl Link {
         Err(Diagnostic::error(message).at("connection"))
     }
 
+    pub fn location(&self) -> String {
+        let file = self.address.file().map(|file| crate::paths::real(file).display().to_string());
+        file.unwrap_or_else(|| self.address.location())
+    }
+
     fn open(&self) -> Tried<Box<dyn Driver>> {
         let Self { address, access, space, password, .. } = self;
         let mut driver: Box<dyn Driver> = match &address.place {
@@ -83,7 +88,11 @@ impl Link {
     /// A driver may quote what it was given.
     fn message(&self, text: &str) -> Diagnostic {
         let password = self.password.as_deref().filter(|password| !password.is_empty());
-        let text = password.map_or(text.to_owned(), |password| text.replace(password, "***"));
+        // Only where it stands by itself, since stars inside other words would spell it out.
+        let alone = password.and_then(|password| {
+            fancy_regex::Regex::new(&format!(r"(?<!\w){}(?!\w)", fancy_regex::escape(password))).ok()
+        });
+        let text = alone.map_or(text.to_owned(), |password| password.replace_all(text, "***").into_owned());
         Diagnostic::error(if text.ends_with(['.', '?']) { text } else { text + "." })
     }
 

@@ -12,6 +12,7 @@ mod link;
 mod odbc;
 mod postgres;
 mod query;
+mod safeguards;
 pub mod sql;
 mod sqlite;
 mod tables;
@@ -47,6 +48,8 @@ pub enum Cause {
     /// Other values could have passed.
     Row,
     Statement,
+    /// It would write, in a transaction that only reads.
+    ReadOnly,
     /// No answer came, so nobody knows whether the statement took effect.
     Silence,
 }
@@ -64,11 +67,12 @@ impl Failure {
     fn with_state(state: &str, message: String) -> Self {
         const NOT_OF_ROWS: &str = "07 0A 24 25 26 28 2D 34 3B 3D 3F 40 42 53 55 58 F0 HY IM S1 XX";
         let cause = match state.get(..2).unwrap_or("XX") {
+            _ if state == "25006" => Cause::ReadOnly,
             "08" | "57" => Cause::Silence,
             class if NOT_OF_ROWS.contains(class) => Cause::Statement,
             _ => Cause::Row,
         };
-        Self { cause, message: if state == "25006" { format!("{message}. {ONLY_READS}") } else { message } }
+        Self { cause, message: if cause == Cause::ReadOnly { format!("{message}. {ONLY_READS}") } else { message } }
     }
 }
 
@@ -102,9 +106,10 @@ pub trait Driver: Send {
         rows.iter().map(|row| self.run(sql, &values(*row), None)).collect()
     }
 
-    /// `into` is a table and a list of its columns, as SQL.
-    fn insert(&mut self, into: &str, columns: &[&Cells], rows: &[usize]) -> Tried<()> {
-        self.run_each(&format!("insert into {into} values {}", sql::marks(columns.len())), columns, rows).map(drop)
+    /// Gives the number of rows that it has stored.
+    fn insert(&mut self, table: &TableName, columns: &[Given], rows: &[usize]) -> Tried<u64> {
+        let sql = changes::insert_sql(self.dialect(), table, columns, 1);
+        Ok(self.run_each(&sql, &changes::cells(columns), rows)?.iter().sum())
     }
 
     /// Whether many rows at once cost much less than each by itself.

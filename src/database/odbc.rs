@@ -4,7 +4,7 @@ use odbc_api::parameter::{InputParameter, VarBinaryBox, VarCharBox, VarWCharBox,
 use odbc_api::{Bit, Connection, ConnectionOptions, Cursor, DataType, Nullable, ResultSetMetadata};
 
 use super::{Access, Address, Cause, Column, Described, Dialect, Driver, Failure, Fetched, Gatherer, Holds};
-use super::{TableName, Tried, Value, postgres, sql};
+use super::{Given, TableName, Tried, Value, changes, postgres, sql};
 use crate::flow::Space;
 use crate::values::format::Cells;
 use crate::values::{Scalar, Stamp, Type};
@@ -59,7 +59,12 @@ impl Odbc {
             ("mariadb", Dialect::MySql),
         ];
         let dialect = known.into_iter().find(|(name, _)| product.contains(name)).map_or(Dialect::Standard, |own| own.1);
-        let connection = if dialect == Dialect::Postgres { connect(POSTGRES_SETTINGS)? } else { connection };
+        let connection = match dialect {
+            Dialect::Postgres => connect(POSTGRES_SETTINGS)?,
+            // Otherwise an update counts only the rows that it changes, not those that it finds.
+            Dialect::MySql => connect("OPTION=2;")?,
+            _ => connection,
+        };
         connection.set_autocommit(false)?;
         Ok(Self { connection, dialect, access, address: address.clone(), space: space.clone() })
     }
@@ -76,6 +81,39 @@ impl Odbc {
             sql::with_marks(sql, mark)
         } else {
             sql.to_owned()
+        }
+    }
+
+    /// Runs a statement, and gives the number of rows that it changed if the driver knows.
+    fn counted(&self, sql: &str, values: &[Value], out: Option<&mut Gatherer>) -> Tried<Option<u64>> {
+        if self.space.is_stopped() {
+            return Err(Failure::new("It was stopped"));
+        }
+        let bound: Vec<_> = values.iter().map(|value| self.bound(*value)).collect::<Tried<_>>()?;
+        // PostgreSQL's driver cannot free a prepared statement that has failed.
+        let mut statement = self.connection.preallocate()?;
+        if let Some(most) = self.address.timeout.filter(|_| self.dialect != Dialect::Postgres) {
+            statement.set_query_timeout_sec(most.as_secs() as usize)?;
+        }
+        let (mut cursor, mut out) =
+            (statement.execute(&(self.counting(sql).to_owned() + &self.typed(sql, values)), &bound[..])?, out);
+        while let Some(mut own) = cursor.take() {
+            out.take().map_or(Ok(()), |out| gather(&mut own, out))?;
+            // A later statement of a procedure reports its error only here.
+            cursor = if self.access == Access::Write { own.more_results()? } else { None };
+        }
+        drop(cursor);
+        Ok(statement.row_count().ok().flatten().map(|count| count as u64))
+    }
+
+    /// SQL Server sends a count for each statement of a procedure, and an error after one of those would not be seen.
+    fn counting(&self, sql: &str) -> &'static str {
+        let first =
+            (self.dialect == Dialect::SqlServer).then(|| sql::words(sql, self.dialect).into_iter().next()).flatten();
+        match first.as_deref() {
+            Some("insert" | "update" | "delete" | "merge") => "set nocount off; ",
+            Some("exec" | "execute" | "declare" | "begin" | "if") => "set nocount on; ",
+            _ => "",
         }
     }
 
@@ -231,38 +269,37 @@ impl Driver for Odbc {
         if self.dialect == Dialect::Postgres && !reported.is_empty() && sql::is_query(sql, self.dialect) {
             return self.refined(sql, values, reported);
         }
-        Ok(Described { sql: sql.to_owned(), columns: reported.iter().map(|(name, own)| column(name, *own)).collect() })
+        let column = |(name, own): &(String, DataType)| match own {
+            DataType::Numeric { .. } if self.dialect == Dialect::Postgres => {
+                Column::holding(name, "numeric", Holds::Numbers)
+            }
+            _ => column(name, *own),
+        };
+        Ok(Described { sql: sql.to_owned(), columns: reported.iter().map(column).collect() })
     }
 
     fn run(&mut self, sql: &str, values: &[Value], out: Option<&mut Gatherer>) -> Tried<u64> {
-        if self.space.is_stopped() {
-            return Err(Failure::new("It was stopped"));
-        }
-        let bound: Vec<_> = values.iter().map(|value| self.bound(*value)).collect::<Tried<_>>()?;
-        // PostgreSQL's driver cannot free a prepared statement that has failed.
-        let mut statement = self.connection.preallocate()?;
-        if let Some(most) = self.address.timeout.filter(|_| self.dialect != Dialect::Postgres) {
-            statement.set_query_timeout_sec(most.as_secs() as usize)?;
-        }
-        let (mut cursor, mut out) = (statement.execute(&self.typed(sql, values), &bound[..])?, out);
-        while let Some(mut own) = cursor.take() {
-            out.take().map_or(Ok(()), |out| gather(&mut own, out))?;
-            // A later statement of a procedure reports its error only here.
-            cursor = if self.access == Access::Write { own.more_results()? } else { None };
-        }
-        drop(cursor);
-        Ok(statement.row_count().ok().flatten().unwrap_or(0) as u64)
+        Ok(self.counted(sql, values, out)?.unwrap_or(0))
     }
 
-    fn insert(&mut self, into: &str, columns: &[&Cells], rows: &[usize]) -> Tried<()> {
+    fn run_each(&mut self, sql: &str, columns: &[&Cells], rows: &[usize]) -> Tried<Vec<u64>> {
+        let uncounted = || Failure::new("The driver does not say how many rows a statement has found");
+        let each = |row: &usize| {
+            self.counted(sql, &Vec::from_iter(columns.iter().map(|cells| (*cells, *row))), None)?.ok_or_else(uncounted)
+        };
+        rows.iter().map(each).collect()
+    }
+
+    fn insert(&mut self, table: &TableName, columns: &[Given], rows: &[usize]) -> Tried<u64> {
         // With arrays of values, some drivers report a failed row only as a warning.
         let lists = !matches!(self.dialect, Dialect::Oracle | Dialect::Standard);
-        for piece in rows.chunks(if lists { (MOST_VALUES / columns.len()).max(1) } else { 1 }) {
-            let values: Vec<Value> = piece.iter().flat_map(|row| columns.iter().map(|cells| (*cells, *row))).collect();
-            let marks = vec![sql::marks(columns.len()); piece.len()].join(", ");
-            self.run(&format!("insert into {into} values {marks}"), &values, None)?;
-        }
-        Ok(())
+        let each = |piece: &[usize]| {
+            let values: Vec<Value> =
+                piece.iter().flat_map(|row| columns.iter().map(|(_, cells)| (*cells, *row))).collect();
+            let sql = changes::insert_sql(self.dialect, table, columns, piece.len());
+            Ok(self.counted(&sql, &values, None)?.unwrap_or(piece.len() as u64))
+        };
+        rows.chunks(if lists { (MOST_VALUES / columns.len()).max(1) } else { 1 }).map(each).sum()
     }
 
     fn buffers_results(&self) -> bool {
@@ -290,7 +327,7 @@ impl Driver for Odbc {
 
     fn begin(&mut self) -> Tried<()> {
         let statements = match self.dialect {
-            Dialect::Postgres => postgres::settings(self.access, self.address.timeout),
+            Dialect::Postgres => postgres::settings(self.access, &self.address),
             Dialect::Oracle | Dialect::MySql if self.access == Access::Read => {
                 vec!["set transaction read only".to_owned()]
             }

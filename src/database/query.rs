@@ -25,6 +25,7 @@ impl Described {
         let names = list(&|at| format!("c{at}"));
         let cast = list(&|at| match columns[at].kind() {
             _ if !is_cast(at) => format!("c{at}"),
+            None if columns[at].declared == "money" => format!("c{at}::numeric"),
             Some(Type::DatetimeOffset(_)) => format!("(c{at} at time zone 'UTC')::text || '+00:00'"),
             _ => format!("c{at}::text"),
         });

@@ -75,7 +75,7 @@ fn pieces(sql: &str, dialect: Dialect) -> Vec<(Piece, Range<usize>)> {
     found
 }
 
-fn words(sql: &str, dialect: Dialect) -> Vec<String> {
+pub(super) fn words(sql: &str, dialect: Dialect) -> Vec<String> {
     let words = pieces(sql, dialect).into_iter().filter(|(piece, _)| *piece == Piece::Word);
     words.map(|(_, span)| sql[span].to_lowercase()).collect()
 }
@@ -84,10 +84,14 @@ fn words(sql: &str, dialect: Dialect) -> Vec<String> {
 pub fn statements(sql: &str, dialect: Dialect) -> Result<Vec<&str>, String> {
     let is_known = matches!(dialect, Dialect::Sqlite | Dialect::Postgres);
     let all_words = if is_known { Vec::new() } else { words(sql, dialect) };
+    // T-SQL needs no semicolons, so one of these could stand anywhere.
+    let defines = all_words.first().is_some_and(|first| first == "create" || first == "alter");
+    if !defines && all_words.iter().any(|word| word == "commit" || word == "rollback") {
+        return Err(ends_transaction("COMMIT and ROLLBACK"));
+    }
     // Where a block of T-SQL or PL/SQL ends, only its server can tell.
     if all_words.iter().any(|word| word == "begin" || word == "declare") {
-        let ends = all_words[0] != "create" && all_words.iter().any(|word| word == "commit" || word == "rollback");
-        return if ends { Err(ends_transaction("COMMIT or ROLLBACK")) } else { Ok(vec![sql.trim()]) };
+        return Ok(vec![sql.trim()]);
     }
     let (mut found, mut span, mut before) = (Vec::new(), None::<Range<usize>>, "");
     let (mut brackets, mut is_trigger, mut in_body) = (0, false, false);
@@ -116,6 +120,9 @@ pub fn statements(sql: &str, dialect: Dialect) -> Result<Vec<&str>, String> {
     found.extend(span.map(|span| &sql[span]));
     for words in found.iter().map(|statement| words(statement, dialect)) {
         let [first, second] = [0, 1].map(|at| words.get(at).map_or("", String::as_str));
+        if first == "copy" && words.iter().any(|word| word == "stdin" || word == "stdout") {
+            return Err("To send or fetch rows, use Write Database or Read Database in place of COPY.".to_owned());
+        }
         let is_partial = first == "rollback" && words.iter().any(|word| word == "to");
         if ["begin", "commit", "end", "rollback", "abort"].contains(&first) && !is_partial
             || ["start", "prepare"].contains(&first) && second == "transaction"
@@ -146,6 +153,8 @@ pub fn is_query(statement: &str, dialect: Dialect) -> bool {
     let is_among = |word: &String, all: &[&str]| all.contains(&word.as_str());
     words.first().is_some_and(|first| is_among(first, &["select", "with", "values", "table"]))
         && !words.iter().any(|word| is_among(word, &["insert", "update", "delete", "merge", "into"]))
+        && (dialect != Dialect::SqlServer
+            || !words.iter().any(|word| is_among(word, &["exec", "execute", "drop", "truncate", "alter", "create"])))
 }
 
 /// Each `?`, and each `??`, which stands for the operator `?`.

@@ -54,6 +54,7 @@ impl From<rusqlite::Error> for Failure {
             Some(ErrorCode::OperationInterrupted) => {
                 Self::new("The statement took longer than the connection's timeout")
             }
+            Some(ErrorCode::AuthorizationForStatementDenied) => Self::new("A preview cannot attach another database"),
             _ => Self::new(format!("SQLite says: {text}")),
         }
     }
@@ -116,6 +117,10 @@ impl Sqlite {
     }
 
     fn step(&self, statement: &mut Statement, values: &[Value], mut out: Option<&mut Gatherer>) -> Tried<u64> {
+        // Without this, each statement after a table's own ROLLBACK would commit by itself.
+        if self.connection.is_autocommit() {
+            return Err(Failure::new("A rule of a table has ended the transaction"));
+        }
         if statement.parameter_count() != values.len() {
             return Err(Failure::new("Write each value as ?, and list it in parameters"));
         }

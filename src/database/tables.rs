@@ -12,7 +12,7 @@ pub struct TableName {
 }
 
 impl TableName {
-    /// `orders`, `sales.orders` or `"a.b"."c.d"`. In SQLite, the whole text is the name.
+    /// `orders`, `sales.orders` or `"a.b"."c.d"`. In SQLite, a dot is part of the name.
     pub fn parse(text: &str, dialect: Dialect) -> Self {
         let part = |text: &str| {
             let inside = |(open, close)| text.strip_prefix(open)?.strip_suffix(close);
@@ -21,7 +21,9 @@ impl TableName {
         let close = if text.starts_with('[') { Some(']') } else { text.starts_with('"').then_some('"') };
         let first_end = close.and_then(|close| text[1..].find(close)).unwrap_or(0);
         match text[first_end..].find('.').map(|dot| dot + first_end) {
-            _ if dialect == Dialect::Sqlite => Self { schema: None, name: text.to_owned(), is_at_hand: true },
+            _ if dialect == Dialect::Sqlite => {
+                Self { schema: None, name: part(text.strip_prefix("main.").unwrap_or(text)), is_at_hand: true }
+            }
             Some(dot) => Self { schema: Some(part(&text[..dot])), name: part(&text[dot + 1..]), is_at_hand: false },
             None => Self { schema: None, name: part(text), is_at_hand: true },
         }
@@ -69,7 +71,8 @@ impl dyn Driver + '_ {
     /// The table of this name, or else the only one whose name differs just in letter case.
     pub fn find_table(&mut self, text: &str) -> Tried<Option<TableName>> {
         let (dialect, mut tables) = (self.dialect(), self.tables()?);
-        let wanted = TableName::parse(text, dialect);
+        let literal = tables.iter().find(|table| table.is_at_hand && table.name == text && dialect == Dialect::Sqlite);
+        let wanted = literal.cloned().unwrap_or_else(|| TableName::parse(text, dialect));
         tables.retain(|table| table.is_at_hand || wanted.schema.is_some());
         let name = |table: &TableName| {
             TableName { schema: table.schema.clone().filter(|_| wanted.schema.is_some()), ..table.clone() }.sql(dialect)
@@ -92,7 +95,21 @@ impl dyn Driver + '_ {
     }
 
     pub fn columns(&mut self, table: &TableName) -> Tried<Vec<Column>> {
-        Ok(self.describe(&format!("select * from {}", table.sql(self.dialect())), &[])?.columns)
+        let (dialect, name) = (self.dialect(), table.sql(self.dialect()));
+        let mut columns = self.describe(&format!("select * from {name}"), &[])?.columns;
+        if dialect == Dialect::Postgres {
+            // The ODBC driver does not report every limit.
+            let sql = "select greatest(atttypmod, typtypmod) from pg_attribute join pg_type t on t.oid = atttypid \
+                       where attrelid = to_regclass(?) and attnum > 0 and not attisdropped order by attnum";
+            for (column, modifier) in columns.iter_mut().zip(self.texts(sql, &[&name])?.concat()) {
+                if let Ok(modifier @ 0..) = modifier.parse() {
+                    let declared =
+                        super::postgres::with_modifier(column.declared.split('(').next().unwrap_or_default(), modifier);
+                    *column = Column::declared(&column.name, &declared, dialect);
+                }
+            }
+        }
+        Ok(columns)
     }
 
     /// Empty if it has none, or the database is neither SQLite nor PostgreSQL.

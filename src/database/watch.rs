@@ -2,7 +2,7 @@
 
 use md5::{Digest, Md5};
 
-use super::{Column, Dialect, Driver, Failure, TableName, Tried};
+use super::{Column, Dialect, Driver, Failure, Holds, TableName, Tried};
 
 /// The first columns of [`Watch::query`]. The operation is `I`, `U` or `D`, or anything else for an entry that is none.
 pub const ID: &str = "flumen_id";
@@ -10,7 +10,9 @@ pub const OPERATION: &str = "flumen_operation";
 pub const TIME: &str = "flumen_time";
 /// With the version of the log's format.
 const PREFIX: &str = "flumen_log1_";
-const SQLITE_TRIGGERS: [&str; 4] = ["before", "insert", "update", "delete"];
+const SQLITE_TRIGGERS: [&str; 5] = ["before_insert", "before_update", "insert", "update", "delete"];
+/// The operation of an entry that stays until the first load has reached all its targets.
+const FIRST_LOAD: &str = "!";
 
 pub struct Watch {
     pub table: TableName,
@@ -23,6 +25,8 @@ pub struct Watch {
 pub enum Health {
     Missing,
     Sound,
+    /// No run has delivered the first load yet.
+    Fresh,
     /// What is wrong with it.
     Broken(&'static str),
 }
@@ -42,6 +46,13 @@ impl Watch {
                 "\"{}\" has no primary key, which triggers need. Compare with a snapshot instead",
                 table.name
             )));
+        }
+        let unfit = "select 1 from pg_class c where oid = to_regclass(?) and (relkind = 'p' or exists (select from pg_inherits where inhparent = c.oid) \
+                     or exists (select from pg_constraint where conrelid = c.oid and contype = 'p' and condeferrable))";
+        if dialect == Dialect::Postgres && !driver.texts(unfit, &[&table.sql(dialect)])?.is_empty() {
+            return Err(Failure::new(
+                "Triggers would miss or muddle changes of a table with partitions, children or a deferrable key. Compare with a snapshot instead",
+            ));
         }
         let digest = Md5::digest(format!("{reader}\n{}", table.name));
         let plain: String =
@@ -80,7 +91,10 @@ impl Watch {
             let sql = "select 1 from sqlite_schema where type = 'trigger' and tbl_name = ? collate nocase and instr(name, ?) = 1";
             (
                 driver.texts(sql, &[&self.table.name, &self.log.name])?.len() == SQLITE_TRIGGERS.len(),
-                driver.columns(&self.log)?[3..] == self.columns,
+                driver.columns(&self.log)?[3..]
+                    .iter()
+                    .map(|own| (&own.name, own.holds))
+                    .eq(self.columns.iter().map(|own| (&own.name, own.holds))),
             )
         } else {
             let sql = "select 1 from pg_trigger where tgrelid = to_regclass(?) and strpos(tgname::text, ?) = 1 and tgenabled in ('O', 'A')";
@@ -90,14 +104,31 @@ impl Watch {
         Ok(match (triggers, is_same) {
             (false, _) => Health::Broken("has lost its triggers, so changes may be missing"),
             (_, false) => Health::Broken("has other columns than when its log was made"),
-            _ => Health::Sound,
+            _ if driver.texts(&format!("select 1 from {log} where {OPERATION} = '{FIRST_LOAD}'"), &[])?.is_empty() => {
+                Health::Sound
+            }
+            _ => Health::Fresh,
         })
     }
 
-    /// The triggers keep all writers out until the transaction ends, so the table can then be read whole.
+    /// The first load is then owed. The triggers keep all writers out until the transaction ends.
     pub fn create(&self, driver: &mut dyn Driver) -> Tried<()> {
-        let statements = if self.dialect == Dialect::Sqlite { self.for_sqlite() } else { self.for_postgres() };
+        let mut statements = if self.dialect == Dialect::Sqlite { self.for_sqlite() } else { self.for_postgres() };
+        statements.push(format!("insert into {} ({OPERATION}) values ('{FIRST_LOAD}')", self.names().1));
         statements.iter().try_for_each(|sql| driver.execute(sql).map(drop))
+    }
+
+    /// Keeps all writers out, so that the table can be read whole. Gives the last entry that this makes needless.
+    pub fn begin_first_load(&self, driver: &mut dyn Driver) -> Tried<i64> {
+        let (table, log) = self.names();
+        if self.dialect == Dialect::Postgres {
+            driver.execute(&format!("lock table {table} in share row exclusive mode"))?;
+        }
+        Ok(driver.texts(&format!("select max({ID}) from {log}"), &[])?.concat().concat().parse().unwrap_or(0))
+    }
+
+    pub fn end_first_load(&self, driver: &mut dyn Driver, last: i64) -> Tried<()> {
+        driver.execute(&format!("delete from {} where {ID} <= {last}", self.names().1)).map(drop)
     }
 
     fn of_row(&self, row: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -110,25 +141,40 @@ impl Watch {
 
     fn for_sqlite(&self) -> Vec<String> {
         let ((table, log), names) = (self.names(), || self.columns.iter().map(|column| column.name.as_str()));
-        let columns: Vec<_> =
-            self.columns.iter().map(|own| format!("{} {}", self.dialect.quote(&own.name), own.declared)).collect();
+        // Outside a strict table, "any" would make numbers of some texts.
+        let column = |own: &Column| {
+            format!(
+                "{} {}",
+                self.dialect.quote(&own.name),
+                if own.holds == Holds::Anything { "" } else { &own.declared }
+            )
+        };
+        let columns: Vec<_> = self.columns.iter().map(column).collect();
         let into = format!("insert into {log} ({OPERATION}, {TIME}, {})", self.dialect.quote_all(names()));
         let entry = |operation: &str, row| {
             format!("{into} select {operation}, strftime('%Y-%m-%d %H:%M:%f+00:00'), {}", self.of_row(row, names()))
         };
-        let [old, new, own, last] =
-            ["old", "new", "own", "last"].map(|row| format!("({})", self.of_row(row, &self.key)));
-        // INSERT OR REPLACE fires no trigger for the row that it deletes. An entry "?" tells the insert that there was one.
-        let replaced = format!(
-            "exists (select 1 from {log} last where {ID} = (select max({ID}) from {log}) and {OPERATION} = '?' and {last} = {new})"
-        );
+        let [new, own] = ["new", "own"].map(|row| format!("({})", self.of_row(row, &self.key)));
+        let is_same = |row: &str| {
+            let each =
+                self.key.iter().map(|name| format!("{row}.{0} is new.{0} collate binary", self.dialect.quote(name)));
+            each.collect::<Vec<_>>().join(" and ")
+        };
+        // REPLACE fires no trigger for the row that it deletes. An entry "?" tells the change after it that there was one.
+        let noted = format!("{} from {table} own where {own} = {new}", entry("'?'", "own"));
+        let arrival = |back: u8| {
+            let last = format!("select 1 from {log} last where {ID} = (select max({ID}) from {log}) - {back}");
+            format!("iif(exists ({last} and {OPERATION} = '?' and {}), 'U', 'I')", is_same("last"))
+        };
+        let stays = is_same("old");
         let bodies = [
-            format!("before insert on {table} begin {} from {table} own where {own} = {new}; end", entry("'?'", "own")),
-            format!("after insert on {table} begin {}; end", entry(&format!("iif({replaced}, 'U', 'I')"), "new")),
+            format!("before insert on {table} begin {noted}; end"),
+            format!("before update on {table} when not ({stays}) begin {noted}; end"),
+            format!("after insert on {table} begin {}; end", entry(&arrival(0), "new")),
             format!(
-                "after update on {table} begin {} where {old} is not {new}; {}; end",
+                "after update on {table} begin {} where not ({stays}); {}; end",
                 entry("'D'", "old"),
-                entry(&format!("iif({old} is {new}, 'U', 'I')"), "new")
+                entry(&format!("iif({stays}, 'U', {})", arrival(1)), "new")
             ),
             format!("after delete on {table} begin {}; end", entry("'D'", "old")),
         ];
@@ -210,7 +256,7 @@ impl Watch {
             let sql = format!("delete from {} where {ID} between {first} and {last}", self.names().1);
             if driver.execute(&sql)? != (last - first + 1) as u64 {
                 return Err(Failure::new(
-                    "Another run or node has taken the same changes. Give each reader its own watch",
+                    "Another run has taken the same changes. Run again, or if two nodes read this log, give each its own watch",
                 ));
             }
         }

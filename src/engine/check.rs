@@ -128,7 +128,7 @@ pub(super) fn idle<'a>(
         writes: false,
         cache: planned.cache.as_ref(),
         links: None,
-        keeper: planned.keeper.as_deref(),
+        keepers: &planned.keepers,
         space: &session.space,
         trial: None,
     }

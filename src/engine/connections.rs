@@ -1,6 +1,6 @@
 //! A package's connections, and which nodes use them for what.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
@@ -64,7 +64,7 @@ impl Plan {
     /// Whether a database stores something under the package's name.
     pub fn is_known_to_databases(&self) -> bool {
         let is_kept = |planned: &Planned| {
-            planned.keeper.is_some()
+            !planned.keepers.is_empty()
                 && planned.step.as_ref().is_some_and(|step| step.mark().is_some() || step.counter().is_some())
         };
         !self.state.keepers.is_empty()
@@ -95,22 +95,6 @@ impl Plan {
         let addresses: Vec<_> = self.connections.values().map(|own| &own.address).collect();
         let epoch = (!addresses.is_empty()).then(|| session.epoch.load(Ordering::Relaxed));
         fingerprint((addresses, stamps.collect::<Vec<_>>(), epoch))
-    }
-
-    /// The connections as the file lists them, but last those whose logs are cleared. So a commit that fails between
-    /// two can repeat changes, and never loses one.
-    pub(super) fn commit_order(&self) -> Vec<&str> {
-        let identity = |name: &str| self.connections.get(name).map(|own| own.address.identity());
-        let captured: Vec<_> =
-            self.users().filter(|(.., role)| *role == Role::Capture).map(|own| identity(own.1)).collect();
-        let mut names: Vec<&str> = self.connections.keys().map(String::as_str).collect();
-        names.sort_by_cached_key(|name| {
-            (
-                captured.contains(&identity(name)),
-                self.connections.keys().position(|other| identity(other) == identity(name)),
-            )
-        });
-        names
     }
 
     pub(super) fn use_connections(&mut self) {
@@ -166,32 +150,46 @@ impl Plan {
         self.problems.extend(problems);
     }
 
-    /// Of the databases that a node's rows go to, the last to commit keeps its counter or mark.
-    fn find_keepers(&mut self) {
-        let order: Vec<String> = self.commit_order().into_iter().map(str::to_owned).collect();
-        let mut ranks = vec![None; self.nodes.len()];
+    /// For each node, what `own` gives for it and for the nodes that its rows go to.
+    pub(super) fn downstream<T: Clone + Ord>(&self, own: impl Fn(&Planned) -> Option<T>) -> Vec<BTreeSet<T>> {
+        let mut found = vec![BTreeSet::new(); self.nodes.len()];
         for at in self.order.iter().rev().copied() {
-            let planned = &self.nodes[at];
-            let own = planned.database().filter(|own| own.role == Role::Writes && planned.skipped_for.is_none());
-            ranks[at] = ranks[at].max(own.and_then(|own| order.iter().position(|name| name == own.connection)));
-            for source in planned.wires.iter().filter_map(|wire| self.nodes.get_index_of(&wire.from.node)) {
-                ranks[source] = ranks[source].max(ranks[at]);
+            found[at].extend(own(&self.nodes[at]));
+            for source in self.nodes[at].wires.iter().filter_map(|wire| self.nodes.get_index_of(&wire.from.node)) {
+                let later = found[at].clone();
+                found[source].extend(later);
             }
         }
-        self.nodes
-            .values_mut()
-            .zip(&ranks)
-            .for_each(|(planned, rank)| planned.keeper = rank.map(|at| order[at].clone()));
+        found
+    }
+
+    fn find_keepers(&mut self) {
+        // Connections to one database commit as the first of them.
+        let fed = self.downstream(|planned| {
+            let own = planned.database().filter(|own| own.role == Role::Writes && planned.skipped_for.is_none())?;
+            let identity = self.connections.get(own.connection)?.address.identity();
+            self.connections.values().position(|other| other.address.identity() == identity)
+        });
+        let all: Vec<String> = self.connections.keys().cloned().collect();
+        let names = |places: &BTreeSet<usize>| places.iter().map(|at| all[*at].clone()).collect();
+        self.nodes.values_mut().zip(&fed).for_each(|(planned, places)| planned.keepers = names(places));
         for (parameter, setter) in &self.state.setters {
             let reads = |text: &str| read_parameters(text).iter().any(|(name, _)| name == parameter);
-            let users = self.nodes.values().zip(&ranks);
-            let users =
-                users.filter(|(own, _)| own.name() == setter || own.expressions().iter().any(|(_, text)| reads(text)));
-            let Some(rank) = users.filter_map(|(_, rank)| *rank).max() else { continue };
-            self.state.keepers.insert(parameter.clone(), order[rank].clone());
-            self.nodes
-                .values_mut()
-                .for_each(|own| own.is_late |= own.common.expressions.values().any(|text| reads(text)));
+            let uses = |own: &Planned| own.name() == setter || own.expressions().iter().any(|(_, text)| reads(text));
+            let places: BTreeSet<usize> = self
+                .nodes
+                .values()
+                .zip(&fed)
+                .filter(|(own, _)| uses(own))
+                .flat_map(|(_, places)| places)
+                .copied()
+                .collect();
+            if !places.is_empty() {
+                self.state.keepers.insert(parameter.clone(), names(&places));
+                self.nodes
+                    .values_mut()
+                    .for_each(|own| own.is_late |= own.common.expressions.values().any(|text| reads(text)));
+            }
         }
     }
 }

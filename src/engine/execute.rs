@@ -149,7 +149,7 @@ impl<'a> Execution<'a> {
             writes: self.writes(planned),
             cache: planned.cache.as_ref(),
             links: self.session.trusted.then_some(&self.transactions.links),
-            keeper: planned.keeper.as_deref(),
+            keepers: &planned.keepers,
             space: self.control.space(),
         };
         let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
@@ -163,7 +163,7 @@ impl<'a> Execution<'a> {
 
     /// In a preview, a file is written only for a later node to read.
     fn writes(&self, planned: &Planned) -> bool {
-        self.for_real || self.awaited.contains(planned.name())
+        if self.for_real { !planned.is_unheard } else { self.awaited.contains(planned.name()) }
     }
 
     fn drafting(&self, planned: &Planned) -> Arc<dyn Drafting> {
@@ -256,6 +256,9 @@ impl<'a> Execution<'a> {
                     self.messages.extend(said.into_iter().filter_map(|message| planned.say(message)));
                 }
                 Outcome::BeforeCommit(work) => self.transactions.finales.push((planned.name().to_owned(), work)),
+                Outcome::Clearing(link, work) => {
+                    self.transactions.clearings.push((planned.name().to_owned(), link, work))
+                }
                 Outcome::Gift(gift) => {
                     let gift = gift()?;
                     self.scope.take(gift.clone());

@@ -89,6 +89,7 @@ impl Plan {
         plan.link(&givers);
         plan.sort();
         plan.find_skipped();
+        plan.find_unheard();
         plan.check_counters(reads_state);
         plan.check_marks();
         plan.use_connections();

@@ -41,8 +41,10 @@ pub struct Planned {
     pub(super) silent: Vec<Wire>,
     /// The databases that it uses, also through calls, each with whether it can share a stage with other sources.
     pub(super) turns: Vec<(String, bool)>,
-    /// See [`Surroundings::keeper`](crate::nodes::Surroundings::keeper).
-    pub(super) keeper: Option<String>,
+    /// See [`Surroundings::keepers`](crate::nodes::Surroundings::keepers).
+    pub(super) keepers: Vec<String>,
+    /// It reads what is new, but all targets of its rows are switched off. So a run leaves those rows for the next.
+    pub(super) is_unheard: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +78,8 @@ impl Planned {
             skipped_for: None,
             silent: Vec::new(),
             turns: Vec::new(),
-            keeper: None,
+            keepers: Vec::new(),
+            is_unheard: false,
         };
         let mut own = Vec::new();
         match planned.kind {

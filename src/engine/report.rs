@@ -211,5 +211,8 @@ fn commit(execution: &mut Execution) -> Result<Option<Vec<Written>>, bool> {
         refusal.is_partial
     })?;
     execution.messages.extend(drafted.notes.into_iter().chain(notes).filter(|_| committed.is_some()));
+    if committed.is_some() {
+        execution.messages.extend(execution.transactions.clear_logs());
+    }
     Ok(committed)
 }

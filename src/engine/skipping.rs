@@ -1,6 +1,7 @@
 //! What follows from nodes that are switched off.
 
-use super::{Plan, Wire};
+use super::{Plan, Planned, Wire};
+use crate::nodes::{Group, Shape};
 use crate::package::Diagnostic;
 
 impl Plan {
@@ -34,6 +35,34 @@ impl Plan {
             }
             let silent = dead.into_iter().cloned().collect();
             (self.nodes[at].skipped_for, self.nodes[at].silent) = (skipped_for, silent);
+        }
+    }
+
+    /// A source that gives each row only once must not spend its rows on targets that are off.
+    pub(super) fn find_unheard(&mut self) {
+        let reads_news = |planned: &Planned| {
+            planned.skipped_for.is_none() && planned.step.as_ref().is_some_and(|step| step.reads_only_news())
+        };
+        if !self.nodes.values().any(reads_news) {
+            return;
+        }
+        // For each of its targets, whether that is off.
+        let targets = self.downstream(|planned| {
+            let is_off = planned.common.disabled || planned.skipped_for.is_some();
+            let has_statement =
+                planned.kind?.properties().iter().any(|own| own.required && matches!(own.shape, Shape::Sql));
+            (planned.kind?.group == Group::Targets || has_statement).then_some(is_off)
+        });
+        for (planned, targets) in
+            self.nodes.values_mut().zip(targets).filter(|(own, targets)| reads_news(own) && targets.contains(&true))
+        {
+            planned.is_unheard = targets.len() == 1;
+            self.problems.push(planned.node.locate(match planned.is_unheard {
+                true => Diagnostic::note("Its targets are switched off, so the next run gives the same rows again."),
+                false => {
+                    Diagnostic::warning("One of its targets is switched off, and may never get the rows of this run.")
+                }
+            }));
         }
     }
 }

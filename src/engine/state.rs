@@ -22,8 +22,8 @@ pub struct State {
     stored: StateFile,
     /// The parameters that the package sets, each with the node that does.
     pub setters: IndexMap<String, String>,
-    /// Those of them that feed a database, each with the connection that keeps it.
-    pub keepers: HashMap<String, String>,
+    /// Those of them that feed a database, each with the connections that keep it.
+    pub keepers: HashMap<String, Vec<String>>,
     has_counters: bool,
 }
 

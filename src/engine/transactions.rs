@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::execute::Execution;
 use super::{Planned, parameters};
-use crate::database::{Access, Link, kept};
+use crate::database::kept::Ledger;
+use crate::database::{Access, Address, Link};
 use crate::expression::Gift;
 use crate::flow::Done;
 use crate::formats::state::PARAMETERS;
@@ -20,13 +21,47 @@ pub struct Transactions {
     in_commit_order: Vec<Arc<Link>>,
     /// Each with its node.
     pub finales: Vec<(String, Finale)>,
-    /// What the databases held of the parameters that they keep.
-    found: HashMap<String, String>,
+    pub clearings: Vec<(String, Arc<Link>, Finale)>,
+    /// The connections in which nothing changes but a log. They commit after all targets, so that no change is lost.
+    of_logs: Vec<Arc<Link>>,
+    /// For each parameter that databases keep.
+    ledgers: HashMap<String, Ledger>,
+}
+
+fn is_among(link: &Arc<Link>, links: &[Arc<Link>]) -> bool {
+    links.iter().any(|own| Arc::ptr_eq(own, link))
 }
 
 impl Transactions {
+    /// Those that commit before the files.
     pub fn pending(&self) -> Vec<Arc<Link>> {
-        self.in_commit_order.iter().filter(|link| link.is_pending()).cloned().collect()
+        self.in_commit_order
+            .iter()
+            .filter(|link| link.is_pending() && !is_among(link, &self.of_logs))
+            .cloned()
+            .collect()
+    }
+
+    /// Once all targets have committed. A failure here only repeats changes, so it is a warning.
+    pub fn clear_logs(&mut self) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        for link in &self.in_commit_order {
+            let own: Vec<_> = self.clearings.extract_if(.., |(_, own, _)| Arc::ptr_eq(own, link)).collect();
+            let cleared = match own.is_empty() {
+                true if is_among(link, &self.of_logs) && link.is_pending() => Ok(()),
+                true => continue,
+                false => link
+                    .with("connection", |driver| driver.begin())
+                    .and_then(|()| own.into_iter().try_for_each(|(.., work)| work().map(drop))),
+            };
+            problems.extend(cleared.and_then(|()| link.commit()).err().map(|problem| {
+                Diagnostic::warning(format!(
+                    "The log in \"{}\" was not cleared, so the next run may give the same changes again. {}",
+                    link.name, problem.message
+                ))
+            }));
+        }
+        problems
     }
 
     pub fn close(&self) {
@@ -38,34 +73,13 @@ impl Execution<'_> {
     /// Connects to nothing yet, unless a database keeps a parameter.
     pub(super) fn begin_transactions(&mut self) -> Done<()> {
         let (plan, mut by_identity) = (self.plan, HashMap::new());
-        for name in plan.commit_order().into_iter().filter(|_| self.session.trusted) {
-            let address = &plan.connections[name].address;
-            let link = by_identity.entry(address.identity()).or_insert_with(|| {
-                let is_same = |name: &str| {
-                    plan.connections.get(name).is_some_and(|own| own.address.identity() == address.identity())
-                };
-                let roles: Vec<Role> = self
-                    .nodes
-                    .iter()
-                    .filter_map(|planned| planned.database())
-                    .filter(|own| is_same(own.connection))
-                    .map(|own| own.role)
-                    .collect();
-                let writes = roles.contains(&Role::Writes);
-                let may_write =
-                    roles.contains(&Role::Capture) || roles.contains(&Role::Calls) && address.file().is_none();
-                let access = match self.for_real {
-                    true if writes || may_write => Access::Write,
-                    false if writes => Access::for_preview(address),
-                    _ => Access::Read,
-                };
-                let link =
-                    Arc::new(Link::new(name, address.clone(), &self.session.passwords, access, self.control.space()));
-                self.control.links().extend((access == Access::Write).then(|| link.clone()));
-                self.transactions.in_commit_order.push(link.clone());
-                link
-            });
-            self.transactions.links.insert(name.to_owned(), link.clone());
+        let uses = self.nodes.iter().filter_map(|planned| planned.database());
+        let uses: Vec<(&Address, Role)> =
+            uses.filter_map(|own| Some((&plan.connections.get(own.connection)?.address, own.role))).collect();
+        for (name, own) in plan.connections.iter().filter(|_| self.session.trusted) {
+            let identity = own.address.identity();
+            let link = by_identity.entry(identity).or_insert_with(|| self.link(name, own.address.clone(), &uses));
+            self.transactions.links.insert(name.clone(), link.clone());
         }
         // Better now than after an hour's work.
         for planned in self.nodes.iter().filter(|_| self.for_real) {
@@ -75,23 +89,39 @@ impl Execution<'_> {
         self.recall_parameters()
     }
 
+    fn link(&mut self, name: &str, mut address: Address, uses: &[(&Address, Role)]) -> Arc<Link> {
+        let identity = address.identity();
+        let (own, others): (Vec<_>, Vec<_>) = uses.iter().partition(|(used, _)| used.identity() == identity);
+        let has = |role: Role| own.iter().any(|(_, used)| *used == role);
+        let changes_tables = has(Role::Writes) || has(Role::Calls) && address.file().is_none();
+        let access = match self.for_real {
+            true if changes_tables || has(Role::Capture) => Access::Write,
+            false if has(Role::Writes) => Access::for_preview(&address),
+            _ => Access::Read,
+        };
+        address.may_block_itself = others.iter().any(|(other, _)| address.may_be(other));
+        let link = Arc::new(Link::new(name, address, &self.session.passwords, access, self.control.space()));
+        self.control.links().extend((access == Access::Write).then(|| link.clone()));
+        self.transactions.of_logs.extend((!changes_tables).then(|| link.clone()));
+        self.transactions.in_commit_order.push(link.clone());
+        link
+    }
+
     fn recall_parameters(&mut self) -> Done<()> {
         let plan = self.plan;
-        for (name, keeper) in &plan.state.keepers {
-            let (Some(link), Some(parameter)) = (self.transactions.links.get(keeper), plan.package.parameter(name))
-            else {
-                continue;
-            };
-            let Some(text) = kept::recall(link, &self.scope.package_name, PARAMETERS)?.remove(name) else { continue };
-            if plan.overrides.iter().all(|(set, _)| set != name) {
+        for (name, keepers) in &plan.state.keepers {
+            let links = keepers.iter().filter_map(|keeper| self.transactions.links.get(keeper)).cloned().collect();
+            let ledger = Ledger::recall(links, &self.scope.package_name, PARAMETERS)?;
+            let parameter = plan.package.parameter(name).filter(|_| plan.overrides.iter().all(|(set, _)| set != name));
+            if let Some((parameter, (keeper, text))) = parameter.zip(ledger.values(name).last()) {
                 let misfit = |why| Diagnostic::error(format!("\"{keeper}\" keeps a value for @{name}, but {why}."));
                 self.scope
-                    .take(Gift::Parameter(name.clone(), parameters::value(parameter.kind, &text).map_err(misfit)?));
+                    .take(Gift::Parameter(name.clone(), parameters::value(parameter.kind, text).map_err(misfit)?));
                 self.messages.push(Diagnostic::note(format!(
                     "@{name} starts as {text}, which the last run left in \"{keeper}\"."
                 )));
             }
-            self.transactions.found.insert(name.clone(), text);
+            self.transactions.ledgers.insert(name.clone(), ledger);
         }
         Ok(())
     }
@@ -113,8 +143,13 @@ impl Execution<'_> {
 
     /// Does all in the databases but commit. Gives what to say once they have.
     pub(super) fn prepare_commit(&mut self) -> Done<Vec<Diagnostic>> {
-        let mut notes = Vec::new();
-        for (node, work) in std::mem::take(&mut self.transactions.finales) {
+        let (mut notes, pending, has_files) =
+            (Vec::new(), self.transactions.pending(), !self.control.drafts().is_empty());
+        let Transactions { finales, clearings, of_logs, .. } = &mut self.transactions;
+        // A log in the run's only target is cleared in the same transaction, and so each change arrives exactly once.
+        let is_due = |link: &Arc<Link>| is_among(link, of_logs) || pending.len() == 1 && !has_files;
+        finales.extend(clearings.extract_if(.., |(_, link, _)| is_due(link)).map(|(node, _, work)| (node, work)));
+        for (node, work) in std::mem::take(finales) {
             let planned = &self.plan.nodes[&node];
             notes.extend(
                 work()
@@ -124,14 +159,9 @@ impl Execution<'_> {
             );
         }
         for (name, new) in self.kept.iter().filter_map(|kept| Some((&kept.parameter, kept.text()?))) {
-            let Some(link) = self.plan.state.keepers.get(name).and_then(|keeper| self.transactions.links.get(keeper))
-            else {
-                continue;
-            };
-            let old = self.transactions.found.get(name).map(String::as_str);
-            kept::store(link, [&self.scope.package_name, PARAMETERS, name], old, &new)?;
+            self.transactions.ledgers.get(name).map_or(Ok(()), |ledger| ledger.store(name, &new))?;
         }
-        for link in self.transactions.pending() {
+        for link in pending {
             link.prepare_commit().map_err(|problem| {
                 Diagnostic::error(format!("\"{}\" cannot commit. {}", link.name, problem.message))
             })?;

@@ -58,6 +58,11 @@ pub trait Step: Send + Sync {
         None
     }
 
+    /// Whether a run uses up what it reads, so that the next does not give those rows again.
+    fn reads_only_news(&self) -> bool {
+        self.mark().is_some()
+    }
+
     fn database(&self) -> Option<DatabaseUse<'_>> {
         None
     }

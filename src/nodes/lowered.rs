@@ -118,6 +118,8 @@ pub enum Outcome {
     Last(Finale),
     /// Once the whole run has succeeded, and just before its databases commit.
     BeforeCommit(Finale),
+    /// Clears a log in this database, no sooner than all targets commit.
+    Clearing(Arc<crate::database::Link>, Finale),
 }
 
 /// Work that gives what there is to say of it.

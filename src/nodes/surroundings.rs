@@ -69,13 +69,13 @@ pub struct Surroundings<'a> {
     pub neighbours: &'a dyn Neighbours,
     /// It may reach a network path.
     pub is_trusted: bool,
-    /// It is to write its files: in a run, or for a later node of a preview.
+    /// It is to write its files and move its mark: in a run, or for a later node of a preview.
     pub writes: bool,
     pub cache: Option<&'a CacheState>,
     /// The connections by name. There are none where no database may be reached.
     pub links: Option<&'a HashMap<String, Arc<Link>>>,
-    /// The connection that its rows go to, and that so keeps its counter or mark.
-    pub keeper: Option<&'a str>,
+    /// The connections that its rows go to, in the order in which they commit. They keep its counter or mark.
+    pub keepers: &'a [String],
     pub space: &'a Space,
     pub trial: Option<&'a Trial>,
 }

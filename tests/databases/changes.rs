@@ -8,6 +8,8 @@ on_each!(
     a_copy_follows_its_table,
     a_log_that_cannot_be_trusted_fails,
     no_way_of_deleting_is_missed,
+    changes_stay_until_all_targets_have_them,
+    a_first_load_that_fails_after_an_early_commit_comes_again,
 );
 
 fn watching<'a>(base: &'a Base, settings: &str) -> &'a Base {
@@ -114,4 +116,67 @@ fn a_snapshot_shows_what_has_changed_since_the_last_run_that_succeeded() {
     // Now the guessed types differ from the snapshot's.
     assert_eq!(changes("k,v\n2.0,7\n4.5,\n4,"), " | 3.0,d,D | 2.0,7,U | 4.5,,I");
     assert_eq!(changes("k,v"), " | 2.0,7,D | 4.5,,D | 4.0,,D");
+}
+
+fn changes_stay_until_all_targets_have_them(base: &Base) {
+    let second = Base::new(Via::Sqlite);
+    second.execute("create table parent (id integer primary key); create table child (id integer references parent deferrable initially deferred)");
+    let with = |settings: &str, more: String| {
+        base.package(&[
+            format!("[connections.second]\n{}", second.connection()),
+            on_db("cdc", "table_cdc", "table = 'T 1'; log = 'create'"),
+            node(
+                "load",
+                "write_database",
+                &format!("connection = 'second'; input = 'cdc'; table = 'child'; columns = ['id']; {settings}"),
+            ),
+            more,
+        ])
+    };
+    watched(base);
+    // The first time it is the first load that must not be lost. The last time, the log's database is a target too.
+    let own = on_db("own", "write_database", "input = 'cdc'; table = 'own'");
+    for (id, more) in [(3, String::new()), (4, String::new()), (5, own)] {
+        base.execute(&format!("insert into \"T 1\" values ({id}, '')"));
+        assert_mentions(&with("", more.clone()).failure(), &["The commit to \"second\" failed"]);
+        with("disabled = true", String::new()).run();
+        second.execute(&format!("insert or ignore into parent values (1), (2), ({id})"));
+        with("", more).run();
+        assert_eq!(base.run().rows("cdc"), Some(0));
+    }
+    assert_eq!(second.ask("select * from child"), "1 | 2 | 3 | 4 | 5");
+}
+
+fn a_first_load_that_fails_after_an_early_commit_comes_again(base: &Base) {
+    watched(base)
+        .execute("create table copy (id integer primary key, \"it's\" text check (\"it's\" <> 'b'))")
+        .package(&[
+            on_db("cdc", "table_cdc", "table = 'T 1'; log = 'create'"),
+            on_db(
+                "load",
+                "write_database",
+                "input = 'cdc'; table = 'copy'; mode = 'by_column'; update_as = 'upsert'; commit_by = 'id'",
+            ),
+        ])
+        .failure();
+    assert_eq!(base.execute("update \"T 1\" set \"it's\" = 'c' where id = 2").run().rows("cdc"), Some(2));
+    assert_eq!((base.ask("select * from copy order by id"), base.run().rows("cdc")), ("1,a | 2,c".to_owned(), Some(0)));
+}
+
+#[test]
+fn an_sqlite_log_mirrors_its_table() {
+    let base = &Base::new(Via::Sqlite);
+    base.execute("create table \"T 1\" (id text collate nocase primary key, \"it's\" any) strict; insert into \"T 1\" values ('a', 'x'), ('b', 'y')");
+    watching(base, "log = 'create'").run();
+    base.execute("update \"T 1\" set id = 'A', \"it's\" = '007' where id = 'a'; update or replace \"T 1\" set id = 'A' where id = 'b'");
+    assert_eq!(changes(base), "a,x,D | A,007,I | b,y,D | A,y,U");
+}
+
+#[test]
+fn a_change_that_cannot_be_read_can_be_set_aside() {
+    let base = &Base::new(Via::Sqlite);
+    watching(base.execute("create table \"T 1\" (id integer primary key, \"it's\" integer)"), "log = 'create'").run();
+    base.execute("insert into \"T 1\" values (1, 'n/a'); update \"T 1\" set \"it's\" = 5");
+    assert_mentions(&base.failure(), &["\"n/a\" is not a whole number", "on_error"]);
+    assert_eq!([changes(watching(base, "on_error = 'redirect'")), changes(base)], ["1,5,U", ""]);
 }

@@ -9,6 +9,7 @@ on_each!(
     a_statement_adds_its_rows,
     names_from_the_data_are_quoted,
     an_expression_calls_only_for_the_rows_that_reach_it,
+    a_row_whose_result_cannot_be_read_is_undone,
 );
 
 fn stock(base: &Base) -> &Base {
@@ -116,7 +117,34 @@ fn an_expression_calls_only_for_the_rows_that_reach_it(base: &Base) {
         on_db("ticket", "stored_procedure", &format!("statement = '{statement}'; returns = 'integer'")),
         node("it", "derived_column", "input = 'people'; columns = [{ name = 'id', expression = 'n = 2 ? 0 : :SP.ticket(name)' }]; on_error = 'ignore'"),
     ]);
-    base.said("it");
+    assert!(base.preview("it").is_ok());
     assert_eq!(base.run_for(["it"]), ["n,name,id | 1,a,1 | 2,b,0 | 3,x, | 4,d,2 | 5,e,3 | 6,f,4"]);
     assert_eq!(base.ask("select owner from tickets order by id"), "a | d | e | f");
+}
+
+fn a_row_whose_result_cannot_be_read_is_undone(base: &Base) {
+    let settings =
+        "statement = 'insert into t values (?a?) returning a as r'; types = { r = 'integer' }; on_error = 'redirect'";
+    assert_eq!(
+        base.execute("create table t (a text)").feeding("a\n1\nx\n2", "sql_command", settings).run_for(["it"]),
+        ["a,r | 1,1 | 2,2"]
+    );
+    assert_eq!(base.ask("select * from t"), "1 | 2");
+}
+
+#[test]
+fn nothing_is_committed_after_a_tables_own_rollback() {
+    let base = Base::new(Via::Sqlite);
+    base.execute("create table t (n integer unique on conflict rollback); insert into t values (2)")
+        .package(&[
+            table("rows", "n\n1\n2\n3\n4"),
+            on_db("add", "stored_procedure", "statement = 'insert into t values (?) returning n'; returns = 'integer'"),
+            node(
+                "it",
+                "derived_column",
+                "input = 'rows'; columns = [{ name = 'n', expression = ':SP.add(n)' }]; on_error = 'ignore'",
+            ),
+        ])
+        .failure();
+    assert_eq!(base.ask("select * from t"), "2");
 }

@@ -9,6 +9,7 @@ on_each!(
     time_does_not_run_backwards,
     equal_values_are_no_change_whatever_their_types,
     a_rejected_version_leaves_the_old_one_current,
+    a_member_never_gets_two_versions_for_one_day,
 );
 
 const ALL: &str = "select sk, id, city, since, until from dim order by sk";
@@ -86,5 +87,23 @@ fn a_rejected_version_leaves_the_old_one_current(base: &Base) {
     assert_eq!(
         base.ask(ALL),
         "1,A,Oslo,2025-03-01,NULL | 2,B,Lima,2025-03-01,2025-03-02 | 4,B,Rome,2025-03-02,NULL | 5,by hand,NULL,NULL,NULL"
+    );
+}
+
+fn a_member_never_gets_two_versions_for_one_day(base: &Base) {
+    night(base, 1, "id,city\nA,Oslo\nB,Lima", "").run();
+    night(base, 5, "id,city\nA,Oslo", "close_missing = true").run();
+    assert_mentions(&night(base, 3, "id,city\nB,Lima", "").failure(), &["last version lasts until 2025-03-05"]);
+    assert_mentions(
+        &night(base, 6, "id,city\n,Lima", "close_missing = true; on_error = 'ignore'").failure(),
+        &["would close all"],
+    );
+    base.execute("alter table dim add column flag text; alter table dim add column guess boolean");
+    assert_eq!(night(base, 6, "id\nB", "infer = true; inferred_flag = 'guess'").run_for(["it"]), ["id,sk | B,2"]);
+    base.execute("update dim set until = '9999-12-31', flag = 'Y' where id = 'A'");
+    assert_mentions(&night(base, 6, "id,city\nA,Oslo", "").failure(), &["set open_end"]);
+    assert_mentions(
+        &night(base, 6, "id,city\nA,Oslo", "current_flag = 'flag'").failure(),
+        &["The flag \"flag\" holds \"Y\""],
     );
 }

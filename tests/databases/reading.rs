@@ -16,6 +16,8 @@ on_each!(
     a_mark_is_not_lost_or_misread_unseen,
     each_cache_of_a_lookup_gives_the_same_rows,
     a_lookup_in_a_query_can_have_ranges_or_be_called,
+    a_mark_goes_by_flumens_order_and_counts_equal_rows,
+    a_mark_notices_other_targets_sources_and_values,
 );
 
 fn stock(base: &Base) -> &Base {
@@ -203,4 +205,76 @@ fn a_lookup_in_a_query_can_have_ranges_or_be_called(base: &Base) {
         caller,
     ]);
     assert_eq!(base.run_for(["it"]), ["n,band | 100,high"]);
+}
+
+fn a_mark_goes_by_flumens_order_and_counts_equal_rows(base: &Base) {
+    let collation = if base.is_sqlite() { "nocase" } else { "\"POSIX\"" };
+    for (declared, pin, first, second) in [
+        ("text", "types = { id = 'integer' }", "9", "10"),
+        (&format!("text collate {collation}"), "", "Z1", "a1"),
+        ("uuid", "", "0f9619ff-8b86-d011-b42d-00c04fc964ff", "6f9619ff-8b86-d011-b42d-00c04fc964ff"),
+    ] {
+        base.execute(&format!(
+            "drop table if exists t; create table t (id {declared}); insert into t values ('{first}')"
+        ));
+        base.package(&[on_db(
+            "it",
+            "read_database",
+            &format!("table = 't'; mark = 'id'; mark_name = '{first}'; {pin}"),
+        )])
+        .run();
+        for _ in 0..2 {
+            assert_eq!(
+                base.execute(&format!("insert into t values ('{second}')")).run_for(["it"]),
+                [format!("id | {second}")]
+            );
+        }
+        assert_eq!(base.execute("alter table t add column more integer").run_for(["it"]), ["id,more"]);
+    }
+}
+
+fn a_mark_notices_other_targets_sources_and_values(base: &Base) {
+    let [source, other] = [Base::new(Via::Sqlite), Base::new(Via::Sqlite)];
+    [&source, &other].into_iter().for_each(|own| _ = orders(own));
+    let with = |source: &Base, least: u8, more: &str| {
+        base.package(&[
+            format!("[connections.source]\n{}", source.connection()),
+            node(
+                "it",
+                "read_database",
+                &format!(
+                    "connection = 'source'; table = 'orders'; mark = 'id'; where = 'id >= ?'; parameters = ['{least}']"
+                ),
+            ),
+            on_db("load", "write_database", "input = 'it'; table = 'copy'"),
+            more.to_owned(),
+        ])
+    };
+    assert_mentions(&with(&source, 1, "disabled = true\n").told(), &["the next run gives the same rows again"]);
+    assert_eq!(with(&source, 1, "").run().rows("it"), Some(2));
+    assert_mentions(&with(&other, 1, "").failure(), &["read another database"]);
+    assert_mentions(&with(&source, 0, "").told(), &["warning", "with other SQL or values"]);
+    let second = node("too", "write_database", "connection = 'source'; input = 'it'; table = 'copy'");
+    assert_mentions(
+        &with(&source, 1, &second).failure(),
+        &["\"db\" has had the rows up to a mark, but \"source\" has none"],
+    );
+    assert_eq!(base.ask("select count(*) from copy"), "2");
+}
+
+#[test]
+fn an_sqlite_key_in_another_spelling_is_not_missed_unseen() {
+    let base = Base::new(Via::Sqlite);
+    base.execute("create table t (at datetime, any, v text); insert into t values ('2025-03-01T10:00:00', 7, 'a'), (null, 'x', 'b')");
+    for (kind, settings) in
+        [("write_database", "mode = 'upsert'; key = ['at']"), ("lookup", "on = ['at']; caching = 'partial'")]
+    {
+        let said = base.feeding("at\n2025-03-01 10:00:00", kind, &format!("table = 't'; {settings}")).failure();
+        assert_mentions(&said, &["holds \"2025-03-01T10:00:00\"", "only in that spelling"]);
+    }
+    assert_eq!(
+        base.feeding("any\n7\nx", "lookup", "table = '[t]'; on = ['any']; columns = ['v']; caching = 'none'")
+            .rows("it"),
+        "any,v\n7,a\nx,b"
+    );
 }

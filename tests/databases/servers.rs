@@ -14,6 +14,9 @@ on_servers!(
     a_change_that_commits_late_is_not_lost,
     comments_name_the_columns_of_changes,
     many_rows_ask_as_often_as_their_cache_says,
+    views_row_security_and_identities_take_rows,
+    money_is_a_number,
+    a_table_that_triggers_cannot_follow_is_refused,
 );
 
 fn no_message_or_report_holds_the_password(base: &Base) {
@@ -109,6 +112,11 @@ fn a_preview_cannot_write_through_a_function(base: &Base) {
             &["only read"],
         );
     }
+    assert_mentions(
+        &base.feeding("n\n1", "sql_command", "statement = 'select f() + ?n? as v'").said("it"),
+        &["this is not tried"],
+    );
+    assert_eq!(base.rows("it"), "n,v\n1,");
     assert_eq!(base.ask("select (select count(*) from t), nextval('s')"), "0,1");
 }
 
@@ -177,4 +185,36 @@ fn many_rows_ask_as_often_as_their_cache_says(base: &Base) {
     };
     let [full, partial, cramped, none] = ["'full'", "'partial'", "'partial'; cache_size = 0", "'none'"].map(asked);
     assert!(full == 11 && partial < none && cramped == none, "{full} {partial} {cramped} {none}");
+}
+
+fn views_row_security_and_identities_take_rows(base: &Base) {
+    base.execute("create table t (id integer generated always as identity primary key, n integer); create view v as select * from t");
+    base.feeding("id,n\n1,1\n2,2", "write_database", "table = 'v'").run();
+    base.execute("alter table t enable row level security").feeding("id,n\n7,7", "write_database", "table = 't'").run();
+    assert_eq!(base.execute("insert into t (n) values (0)").ask("select id from t order by id"), "1 | 2 | 7 | 8");
+}
+
+fn money_is_a_number(base: &Base) {
+    base.execute("create table t (v money)").feeding("v\n1234.56", "write_database", "table = 't'").run();
+    assert_eq!(base.package(&[on_db("it", "read_database", "table = 't'")]).rows("it"), "v\n1234.56");
+}
+
+fn a_table_that_triggers_cannot_follow_is_refused(base: &Base) {
+    base.execute("create table a (id integer primary key) partition by range (id); create table b (id integer primary key deferrable)");
+    for table in ["a", "b"] {
+        assert_mentions(
+            &base.package(&[on_db("it", "table_cdc", &format!("table = '{table}'; log = 'create'"))]).failure(),
+            &["Compare with a snapshot"],
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn postgresqls_own_operator_and_placeholders_work() {
+    let base = Base::new(Via::Postgres);
+    let rows = |settings: &str| base.package(&[on_db("it", "read_database", settings)]).run_for(["it"])[0].clone();
+    assert_eq!(rows(r#"query = "select '[1]'::jsonb ??| array['a'] as has""#), "has | false");
+    let numbered = "query = 'select n from generate_series(1, $1) n'; mark = 'n'; parameters = ";
+    assert_eq!([rows(&format!("{numbered}['2']")), rows(&format!("{numbered}['3']"))], ["n | 1 | 2", "n | 3"]);
 }

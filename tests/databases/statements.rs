@@ -39,7 +39,8 @@ fn no_statement_may_end_the_transaction() {
     ] {
         assert!(sql::statements(script, Postgres).is_err(), "{script}");
     }
-    assert!(sql::statements("begin tran; delete from t; commit", SqlServer).is_err());
+    assert!(sql::statements("delete from t\ncommit", SqlServer).is_err());
+    assert!(!sql::is_query("select 1\ntruncate table t", SqlServer));
 }
 
 fn dialects() -> impl Strategy<Value = Dialect> {

@@ -113,6 +113,12 @@ fn nothing_is_rounded_or_cut_to_fit(base: &Base) {
             ("varchar(3)", "\"abc  \"", "longer than the 3 characters"),
             ("timestamp(0)", "2025-03-01 10:00:00.5", "digits of a second"),
             ("real", "16777217", "more digits"),
+            ("time(0)", "10:00:00.6", "digits of a second"),
+            ("numeric(28,6)", "1.1234567", "more decimal places"),
+            ("numeric(50,2)", "1.239", "would round"),
+            ("numeric(5,-2)", "1234", "would round"),
+            ("money", "1.005", "would round"),
+            ("\"char\"", "abc", "longer than"),
             ("integer", "2025-03-01", "Convert it first"),
         ],
     });
@@ -153,4 +159,16 @@ fn sqlite_columns_that_break_their_type_or_have_none_lose_nothing() {
     assert_eq!(with("types = { n = 'text' }").rows("it"), "id,n,any,mixed,none\n1,5,1,1,\n2,n/a,2.5,x,");
     assert_eq!(base.types("it"), "integer text float text empty");
     assert_mentions(&base.said("it"), &["No one type holds all values of \"mixed\""]);
+}
+
+#[test]
+fn an_sqlite_decimal_is_read_as_sqlite_shows_it() {
+    let base = Base::new(Via::Sqlite);
+    base.execute("create table t (v decimal(10,2)); insert into t values (0.1 + 0.2)").package(&[on_db(
+        "it",
+        "read_database",
+        "table = 't'",
+    )]);
+    assert_eq!(base.rows("it"), "v\n0.30");
+    assert_mentions(&base.execute("insert into t values (0.301)").failure(), &["0.301", "more decimal places"]);
 }

@@ -11,6 +11,8 @@ on_each!(
     names_and_values_stay_text,
     no_column_is_dropped_unseen,
     a_preview_writes_nothing,
+    replace_does_not_empty_another_table,
+    rows_that_the_table_drops_are_not_counted_as_inserted,
 );
 
 const ALL: &str = "select * from stock order by item";
@@ -148,5 +150,26 @@ fn a_preview_writes_nothing(base: &Base) {
     assert_eq!(
         (base.ask(ALL), base.has_table("fresh"), base.has_table("dim")),
         ("bolt,4 | nut,1".to_owned(), false, false)
+    );
+}
+
+fn replace_does_not_empty_another_table(base: &Base) {
+    stock(base)
+        .execute("create table sales (item text references stock on delete cascade); insert into sales values ('nut')");
+    assert_mentions(
+        &base.feeding("item\nnut", "write_database", "table = 'stock'; mode = 'replace'").failure(),
+        &["would also change", "sales"],
+    );
+    assert_mentions(&base.execute("delete from sales").told(), &["1 inserted, 0 updated, 2 deleted"]);
+}
+
+fn rows_that_the_table_drops_are_not_counted_as_inserted(base: &Base) {
+    base.execute(match base.is_sqlite() {
+        true => "create table t (n integer unique on conflict ignore); insert into t values (2)",
+        false => "create table t (n integer); create rule even as on insert to t where new.n = 2 do instead nothing",
+    });
+    assert_mentions(
+        &base.feeding("n\n1\n2\n3", "write_database", "table = 't'").told(),
+        &["2 inserted", "has dropped 1 row"],
     );
 }

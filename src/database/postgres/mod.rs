@@ -3,6 +3,8 @@
 mod tls;
 mod wire;
 
+pub(super) use wire::with_modifier;
+
 use std::collections::HashMap;
 use std::pin::pin;
 use std::time::Duration;
@@ -16,6 +18,7 @@ use tokio_postgres::{Client, Config, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Access, Address, Cause, Column, Described, Dialect, Driver, Failure, Gatherer, Server, Tried, Value, sql};
+use super::{Given, TableName, changes};
 use crate::flow::Space;
 use crate::values::format::Cells;
 
@@ -33,6 +36,8 @@ pub struct Postgres {
     space: Space,
     beginning: String,
     prepared: HashMap<(String, Vec<PgType>), Statement>,
+    /// For each table, whether `COPY` does to it what `INSERT` would.
+    copyable: HashMap<String, bool>,
 }
 
 impl From<tokio_postgres::Error> for Failure {
@@ -49,13 +54,14 @@ impl From<tokio_postgres::Error> for Failure {
 }
 
 /// What starts each transaction, through either driver.
-pub(super) fn settings(access: Access, timeout: Option<Duration>) -> Vec<String> {
+pub(super) fn settings(access: Access, address: &Address) -> Vec<String> {
     let only_reads =
         (access == Access::Read).then(|| "set transaction isolation level repeatable read, read only".to_owned());
     // Otherwise the scan of a large table may start in its middle.
     let own = ["set local synchronize_seqscans = off", "set local extra_float_digits = 3"].map(str::to_owned);
     let timeout =
-        timeout.map(|most| format!("set local statement_timeout = {}", most.as_millis().min(i32::MAX as u128)));
+        address.timeout.map(|most| format!("set local statement_timeout = {}", most.as_millis().min(i32::MAX as u128)));
+    let timeout = timeout.or(address.may_block_itself.then(|| "set local lock_timeout = '60s'".to_owned()));
     // Otherwise the statement of a run that was killed goes on, and keeps its locks. Not every server has this setting.
     let watchful = "select set_config(name, '1000', true) from pg_settings \
                     where name = 'client_connection_check_interval' and version() like '%linux%'";
@@ -100,8 +106,16 @@ impl Postgres {
                 })
             })?;
         runtime.spawn(connection);
-        let beginning = format!("begin; {}", settings(access, address.timeout).join("; "));
-        Ok(Self { client, runtime, tls, space: space.clone(), beginning, prepared: HashMap::new() })
+        let beginning = format!("begin; {}", settings(access, address).join("; "));
+        Ok(Self {
+            client,
+            runtime,
+            tls,
+            space: space.clone(),
+            beginning,
+            prepared: HashMap::new(),
+            copyable: HashMap::new(),
+        })
     }
 
     /// A stop cancels the statement, so that the server lets go of its locks.
@@ -125,7 +139,9 @@ impl Postgres {
         if let Some(known) = self.prepared.get(&key) {
             return Ok(known.clone());
         }
-        let text = if key.1.is_empty() { sql.to_owned() } else { sql::with_marks(sql, |at| format!("${}", at + 1)) };
+        // The user's own $1 come first.
+        let first = 1 + key.1.len().saturating_sub(sql::count_marks(sql, Dialect::Postgres));
+        let text = sql::with_marks(sql, |at| format!("${}", first + at));
         let statement = self.wait(async { Ok(self.client.prepare_typed(&text, &key.1).await?) })?;
         if statement.params().len() != key.1.len() {
             return Err(Failure::new("Write each value as ?, and list it in parameters"));
@@ -135,6 +151,17 @@ impl Postgres {
         }
         self.prepared.extend((!key.1.is_empty()).then(|| (key, statement.clone())));
         Ok(statement)
+    }
+
+    /// `COPY` refuses views and row security, passes rules by, and reads money as the server's locale spells it.
+    fn can_copy(&mut self, table: &str) -> Tried<bool> {
+        if !self.copyable.contains_key(table) {
+            let sql = "select 1 from pg_class c where oid = to_regclass($1) and relkind in ('r', 'p') and not relrowsecurity and not relhasrules \
+                       and not exists (select from pg_attribute where attrelid = c.oid and atttypid = 'money'::regtype)";
+            let found = self.wait(async { Ok(self.client.query(sql, &[&table]).await?) })?;
+            self.copyable.insert(table.to_owned(), !found.is_empty());
+        }
+        Ok(self.copyable[table])
     }
 
     fn prepare_for(&mut self, sql: &str, values: &[Value]) -> Tried<Statement> {
@@ -149,6 +176,7 @@ impl Driver for Postgres {
 
     fn describe(&mut self, sql: &str, values: &[Value]) -> Tried<Described> {
         self.prepared.clear();
+        self.copyable.clear();
         let statement = self.prepare_for(sql, values)?;
         let column =
             |own: &tokio_postgres::Column| Column::declared(own.name(), &wire::declared(own), Dialect::Postgres);
@@ -192,7 +220,15 @@ impl Driver for Postgres {
         })
     }
 
-    fn insert(&mut self, into: &str, columns: &[&Cells], rows: &[usize]) -> Tried<()> {
+    fn insert(&mut self, table: &TableName, given: &[Given], rows: &[usize]) -> Tried<u64> {
+        let (name, columns) = (table.sql(Dialect::Postgres), &changes::cells(given));
+        if !self.can_copy(&name)? {
+            return Ok(self
+                .run_each(&changes::insert_sql(Dialect::Postgres, table, given, 1), columns, rows)?
+                .iter()
+                .sum());
+        }
+        let into = format!("{name} ({})", Dialect::Postgres.quote_all(given.iter().map(|(name, _)| *name)));
         self.wait(async {
             let mut sink = pin!(self.client.copy_in(&format!("copy {into} from stdin")).await?);
             let mut piece = String::new();
@@ -205,7 +241,7 @@ impl Driver for Postgres {
                 }
             }
             sink.send(Bytes::from(piece)).await?;
-            Ok(sink.finish().await.map(drop)?)
+            Ok(sink.finish().await?)
         })
     }
 

@@ -78,11 +78,14 @@ pub fn copy_line(columns: &[&Cells], row: usize, out: &mut String) {
     }
 }
 
-/// As in `numeric(10,2)`.
 pub fn declared(column: &tokio_postgres::Column) -> String {
-    let (name, modifier) = (column.type_().name(), column.type_modifier());
+    let name = if matches!(column.type_().kind(), Kind::Enum(_)) { "text" } else { column.type_().name() };
+    with_modifier(name, column.type_modifier())
+}
+
+/// As in `numeric(10,2)`.
+pub fn with_modifier(name: &str, modifier: i32) -> String {
     match name {
-        _ if matches!(column.type_().kind(), Kind::Enum(_)) => "text".to_owned(),
         _ if modifier < 0 => name.to_owned(),
         // The scale is a signed number of 11 bits.
         "numeric" => format!("numeric({},{})", (modifier - 4) >> 16, ((modifier - 4) << 21) >> 21),

@@ -1,4 +1,4 @@
-use crate::database::{Access, kept};
+use crate::database::kept::Ledger;
 use crate::expression::ROW;
 use crate::formats::state::{Change, SEQUENCES, StateFile, file_of};
 use crate::nodes::prelude::*;
@@ -124,23 +124,18 @@ impl Sequence {
         let old = stored.get(SEQUENCES, &name).map(str::to_owned);
         let mark = if self.increment < 0 { DOWNWARDS } else { "" };
         // The database commits first, so after a failure its counter can be ahead of the file's.
-        let keeper = context.around.keeper.and_then(|keeper| context.link(keeper));
         let owner =
             self.file.as_ref().map_or_else(|| context.around.scope.package_name.clone(), |_| paths::name(&file));
-        let in_database = keeper
-            .as_ref()
-            .map(|link| kept::recall(link, &owner, SEQUENCES))
-            .transpose()?
-            .and_then(|mut all| all.remove(&name));
-        let reach = |text: &&String| {
+        let ledger = Ledger::recall(context.keepers(), &owner, SEQUENCES)?;
+        let reach = |text: &str| {
             text.trim_end_matches(DOWNWARDS).parse::<i128>().map_or(i128::MAX, |last| last * numbers.increment.signum())
         };
-        let found = in_database.as_ref().filter(|_| self.cycle).or(in_database.iter().chain(&old).max_by_key(reach));
-        let place = keeper
-            .as_ref()
-            .filter(|_| found != old.as_ref())
-            .map_or_else(|| paths::name(&file), |link| format!("\"{}\"", link.name));
-        if let Some(stored) = found {
+        let in_databases = ledger.values(&name).map(|(connection, text)| (format!("\"{connection}\""), text));
+        let all = in_databases.chain(old.iter().map(|text| (paths::name(&file), text)));
+        // Where numbers cycle, the furthest is not the latest.
+        let found =
+            all.reduce(|first, other| if !self.cycle && reach(other.1) >= reach(first.1) { other } else { first });
+        if let Some((place, stored)) = found {
             let text = stored.trim_end_matches(DOWNWARDS);
             if stored[text.len()..] != *mark {
                 let message = format!(
@@ -157,15 +152,11 @@ impl Sequence {
             context.report(Diagnostic::note(message).at("start"));
         }
         let new = move || Some(numbers.of_row(rows.get().checked_sub(1)?.into())?.to_string() + mark);
-        if let Some(link) = keeper.filter(|link| link.access == Access::Write) {
-            // At once, in case the run commits early.
-            let (new, name) = (new.clone(), name.clone());
-            let store = move |new: String| kept::store(&link, [&owner, SEQUENCES, &name], in_database.as_deref(), &new);
-            context
-                .lowered
-                .outcomes
-                .push(Outcome::Last(Box::new(move || new().map_or(Ok(()), store).map(|()| Vec::new()))));
-        }
+        // At once, in case the run commits early.
+        let (own, own_name) = (new.clone(), name.clone());
+        context.lowered.outcomes.push(Outcome::Last(Box::new(move || {
+            own().map_or(Ok(()), |new| ledger.store(&own_name, &new)).map(|()| Vec::new())
+        })));
         context
             .lowered
             .outcomes

@@ -1,6 +1,8 @@
 use std::sync::{Arc, Mutex};
 
-use crate::database::{Described, Dialect, Driver, Failure, Link, Shape, Tried, first_value, sql, with_savepoint};
+use crate::database::{
+    Cause, Described, Dialect, Driver, Failure, Link, Shape, Tried, first_value, sql, with_savepoint,
+};
 use crate::expression::Gift;
 use crate::expression::lookups::{Callable, Work};
 use crate::flow::locked;
@@ -80,7 +82,10 @@ impl Procedure {
             .map(|(value, kind)| Cells::new(&value.column(*kind)?))
             .collect::<PolarsResult<_>>()?;
         let answer =
-            self.link.with("statement", |driver| with_savepoint(driver, |driver| self.ask(driver, &arguments)));
+            self.link.with("statement", |driver| match with_savepoint(driver, |driver| self.ask(driver, &arguments)) {
+                Err(failure) if failure.cause == Cause::ReadOnly && !self.link.can_write() => Ok(Ok(Scalar::Null)),
+                other => other,
+            });
         Ok(answer
             .map_err(|problem| Fault::new(code::ABORTED, problem.message))?
             .map_err(|reason| Fault::new(code::REJECTED, reason))?)
@@ -111,8 +116,9 @@ impl Step for StoredProcedure {
             .map(|number| Field::new(format!("value_{number}"), Type::Empty))
             .collect();
         let runs = link.as_ref().is_none_or(|link| link.can_write() || sql::is_query(&statement, dialect));
-        if !runs {
-            context.report(Diagnostic::warning("A preview changes no database, so each call gives NULL here."));
+        // Nothing is known of its calls until later nodes make them.
+        if link.as_ref().is_some_and(|link| !link.can_write()) {
+            context.report(Diagnostic::warning("A preview changes no database, so a call that would gives NULL here."));
         }
         let procedure =
             link.filter(|_| runs).map(|link| Procedure { link, statement, kind, described: Mutex::default() });

@@ -55,6 +55,21 @@ impl Lookup {
         // Some types show only in the values.
         let most = if columns.iter().any(|column| column.kind().is_none()) { Extent::SAMPLE_ROWS } else { 1 };
         let sample = query.table(context, &own.types, most)?;
+        for column in columns.iter().filter(|column| self.on.iter().any(|pair| *pair.right == column.name)) {
+            let kind = sample.schema.get(&column.name).map(|field| field.kind);
+            let is_pinned = own.types.contains_key(&column.name) && kind != column.kind();
+            if is_pinned || dialect == Dialect::Sqlite && matches!(kind, Some(Type::DatetimeOffset(_))) {
+                let message = format!(
+                    "The database would compare \"{}\" otherwise than Flumen does. Use a full cache.",
+                    column.name
+                );
+                return Err(Diagnostic::error(message).at("caching"));
+            }
+            let values = context.bound(&own.parameters, "parameters")?;
+            link.with("caching", |driver| {
+                driver.check_spelling(&from, &crate::database::first_value(&values), column)
+            })?;
+        }
         let room = if own.caching == Caching::Partial { (own.cache_size as usize) << 20 } else { 0 };
         let (values, schema) = (context.bound(&own.parameters, "parameters")?, sample.schema.clone());
         Ok((
@@ -87,12 +102,23 @@ pub struct Asker {
 }
 
 impl Asker {
+    /// An SQLite column without a type can hold numbers that Flumen reads as text.
+    fn compared(&self, field: &Field) -> String {
+        let (name, is_untyped) = (
+            self.dialect.quote(&field.name),
+            self.columns.iter().any(|own| own.name == field.name && own.kind().is_none()),
+        );
+        if is_untyped && field.kind.is_text() && self.dialect == Dialect::Sqlite {
+            format!("cast({name} as text)")
+        } else {
+            name
+        }
+    }
+
     /// The rows that the database finds for the keys of these rows. Its idea of equal may be wider than Flumen's.
     fn ask(&self, driver: &mut dyn Driver, fields: &[&Field], keys: &[Cells], rows: &[usize]) -> Tried<Table> {
-        let (names, mut values): (Vec<String>, Vec<Value>) = (
-            fields.iter().map(|field| self.dialect.quote(&field.name)).collect(),
-            crate::database::first_value(&self.values),
-        );
+        let (names, mut values): (Vec<String>, Vec<Value>) =
+            (fields.iter().map(|field| self.compared(field)).collect(), crate::database::first_value(&self.values));
         let mut tests = Vec::new();
         for row in rows {
             let test = |(name, cells): (&String, &'_ Cells)| {

@@ -1,6 +1,7 @@
 mod snapshot;
 mod triggers;
 
+use crate::database::{FAULT, FAULT_AT, faults_in};
 use crate::nodes::prelude::*;
 use crate::nodes::support::date_replacements::DateReplacements;
 use crate::nodes::{DatabaseUse, Role};
@@ -62,7 +63,7 @@ struct TableCdc {
     /// The name of this reader of the table. Each has a log of its own.
     #[schemars(extend("advanced" = true, "placeholder" = "The package's name"))]
     watch: Option<String>,
-    /// What happens to a row with a date that is none.
+    /// What happens to a row with an impossible date, or a value that does not fit its column's type.
     #[serde(default)]
     #[schemars(title = "If a row fails", extend("vendor" = ["ErrorRowDisposition"]))]
     on_error: Disposition,
@@ -109,6 +110,8 @@ struct Changes {
     rows: Stream,
     /// Each column's name and its comment.
     comments: Vec<Vec<String>>,
+    /// The columns of the query, if the rows say which of those could not be read.
+    fetched: Option<Schema>,
 }
 
 inventory::submit!(Declaration {
@@ -144,7 +147,11 @@ fn now() -> Calc {
 
 impl TableCdc {
     /// Names the columns, adds its own two, and converts the dates.
-    fn present(&self, context: &mut Context, Changes { rows, comments }: Changes) -> Result<Stream, Diagnostic> {
+    fn present(
+        &self,
+        context: &mut Context,
+        Changes { rows, comments, fetched }: Changes,
+    ) -> Result<Stream, Diagnostic> {
         let (mut schema, table) = (Schema::default(), self.table.as_deref().unwrap_or(context.around.name));
         let own = [(OPERATION, OWN_OPERATION, Type::TEXT), (TIMESTAMP, OWN_TIME, MOMENT)];
         let mut names = IndexMap::new();
@@ -166,8 +173,15 @@ impl TableCdc {
         let columns: Vec<Calc> = columns
             .chain(own.map(|(name, working, kind)| plain_column(working).alias(physical_name(&schema.add(name, kind)))))
             .collect();
-        let (named, mut step, mut dates) =
-            (Stream { frame: rows.frame.select(columns), schema: schema.clone() }, RowStep::default(), Vec::new());
+        let unread: Vec<PlSmallStr> = fetched.iter().flat_map(|_| [FAULT, FAULT_AT]).map(PlSmallStr::from).collect();
+        let (named, mut step, mut dates) = (
+            Stream {
+                frame: rows.frame.select(columns.into_iter().chain(unread.iter().cloned().map(plain_column))),
+                schema: schema.clone(),
+            },
+            RowStep::default(),
+            Vec::new(),
+        );
         for (at, code) in self.date_columns.iter().enumerate() {
             let mut field = context.column(&rows.schema, &ColumnName(code.0.clone()), &format!("date_columns[{at}]"));
             field.name = names.get(&**code).cloned().unwrap_or(field.name);
@@ -185,14 +199,23 @@ impl TableCdc {
             date_formats: vec![DateFormat::new("YYYYMMDD").map_err(Diagnostic::internal)?],
             ..Spelling::default()
         };
+        step.reads.extend(named.schema.names().map(str::to_owned));
+        step.reads_working = unread;
+        step.blames.push(Blame::row("table", Some(OnError { on_error: self.on_error }.handling())));
         let frame = step.apply(context, &named, move |batch| {
-            RowFault::of_columns(dates.iter().map(|(replacer, field)| {
+            let (values, mut faults) = RowFault::of_columns(dates.iter().map(|(replacer, field)| {
                 let values = Values::of(batch, field)?;
                 let read = spelling.convert(&values, Type::Date, Rules::LOSSLESS)?;
                 replacer.as_ref().map_or(Ok(read.clone()), |replacer| replacer.mend(&values, read))
-            }))
+            }))?;
+            if let Some(fetched) = &fetched {
+                faults.extend(faults_in(batch)?.into_iter().map(|(row, at, Fault { code, message })| {
+                    let message = format!("in \"{}\", {message}", fetched.names().nth(at).unwrap_or_default());
+                    RowFault { row, blame: dates.len(), fault: Fault::new(code, message) }
+                }));
+            }
+            Ok((values, faults))
         });
-        context.ensure_errors_output(named.schema);
         Ok(Stream::new(frame, schema))
     }
 }
@@ -208,6 +231,10 @@ impl Step for TableCdc {
 
     fn database(&self) -> Option<DatabaseUse<'_>> {
         DatabaseUse::new(self.connection.as_deref()?, Role::Capture)
+    }
+
+    fn reads_only_news(&self) -> bool {
+        true
     }
 
     fn can_do_without(&self, _: &str) -> bool {

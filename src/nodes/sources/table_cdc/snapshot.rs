@@ -109,6 +109,10 @@ impl TableCdc {
         if context.around.writes {
             store(context, Stream::of(new), path, Some(DEFINITION.to_owned()), "snapshot");
         }
-        Ok(Changes { rows: Stream { frame: Rows::of(frame).with([now()]), schema }, comments: Vec::new() })
+        Ok(Changes {
+            rows: Stream { frame: Rows::of(frame).with([now()]), schema },
+            comments: Vec::new(),
+            fetched: None,
+        })
     }
 }

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use super::{Changes, Log, OWN_OPERATION, OWN_TIME, TableCdc, now};
 use crate::database::watch::{self, Health, Watch};
-use crate::database::{Access, Failure, Link, sql};
+use crate::database::{Access, Driver, Failure, Link, Tried, sql};
 use crate::flow::{Done, locked};
 use crate::nodes::Outcome;
 use crate::nodes::prelude::*;
 use crate::nodes::support::database::check_marks;
 use crate::nodes::support::database::filling::joined;
-use crate::nodes::support::database::reading::{Pins, Query, judged, select};
+use crate::nodes::support::database::reading::{Pins, Query, select};
 use crate::spelling::suggest;
 use crate::values::format::Cells;
 
@@ -26,7 +26,7 @@ impl TableCdc {
             self.watch.as_ref().unwrap_or(&context.around.scope.package_name),
         );
         let (watch, health, comments) = link.with("table", |driver| {
-            let watch = Watch::new(driver, table, reader)?;
+            let watch = Arc::new(Watch::new(driver, table, reader)?);
             Ok((watch.health(driver)?, driver.comments(&watch.table)?))
                 .map(|(health, comments)| (watch, health, comments))
         })?;
@@ -53,23 +53,31 @@ impl TableCdc {
             sql::one_statement(&text, driver.dialect()).map(str::to_owned).map_err(Failure::new)
         })?;
         let pins = Pins::from_iter((!is_first).then(|| (watch::OPERATION.to_owned(), TypeName("text".to_owned()))));
-        let rows = query.rows(context, &pins, true)?;
-        let Stream { frame, schema } = judged(context, rows, table, None);
-        let own: Schema = given.iter().filter_map(|name| schema.get(name)).cloned().collect();
+        let Stream { frame, schema } = query.rows(context, &pins, true)?;
+        let (own, fetched): (Schema, _) =
+            (given.iter().filter_map(|name| schema.get(name)).cloned().collect(), schema.clone());
         let frame = match is_first {
             true => frame.with([Calc::constant(PlSmallStr::from("I")).alias(OWN_OPERATION), now()]),
             false => self.taken(context, Stream { frame, schema }, link, watch),
         };
-        Ok(Some(Changes { rows: Stream { frame, schema: own }, comments }))
+        Ok(Some(Changes { rows: Stream { frame, schema: own }, comments, fetched: Some(fetched) }))
     }
 
-    /// Makes or removes the log, if this is a run. Returns whether there is none to read.
-    fn arrange(&self, context: &mut Context, link: &Link, watch: &Watch, health: Health) -> Done<bool> {
+    /// Makes or removes the log, if this is a run. Returns whether the table is to be read in its place.
+    fn arrange(&self, context: &mut Context, link: &Arc<Link>, watch: &Arc<Watch>, health: Health) -> Done<bool> {
         let (table, refusal) = (&watch.table.name, |message: String| Err(Diagnostic::error(message).at("log")));
-        let (work, said): (fn(&Watch, &mut dyn crate::database::Driver) -> _, _) = match (self.log, health) {
-            (Log::Remove, _) => (Watch::remove, "removes"),
+        let (is_run, log) = (link.access == Access::Write, &watch.log.name);
+        match (self.log, health) {
+            (Log::Remove, _) => {
+                context.report(Diagnostic::note(format!("The run removes the log {log} and its triggers.")).at("log"));
+                return link.with("log", |driver| if is_run { watch.remove(driver) } else { Ok(()) }).map(|()| true);
+            }
             (_, Health::Sound) => return Ok(false),
-            (Log::Create, Health::Missing) => (Watch::create, "makes"),
+            (_, Health::Fresh) => {}
+            (Log::Create, Health::Missing) => {
+                context.report(Diagnostic::note(format!("The run makes the log {log} and its triggers.")).at("log"));
+                link.with("log", |driver| if is_run { watch.create(driver) } else { Ok(()) })?;
+            }
             (_, Health::Missing) => {
                 return refusal(format!(
                     "\"{table}\" has no log for this package yet. To let a run add a log table and triggers, set log = \"create\"."
@@ -80,17 +88,16 @@ impl TableCdc {
                     "\"{table}\" {why}. Run once with log = \"remove\", and then with \"create\" for a new first load."
                 ));
             }
-        };
-        context
-            .report(Diagnostic::note(format!("The run {said} the log {} and its triggers.", watch.log.name)).at("log"));
-        if link.access == Access::Write {
-            link.with("log", |driver| work(watch, driver))?;
+        }
+        if is_run {
+            let (last, watch) = (link.with("log", |driver| watch.begin_first_load(driver))?, watch.clone());
+            clear_at_the_end(context, link.clone(), move |driver| watch.end_first_load(driver, last));
         }
         Ok(true)
     }
 
     /// The log's changes. The entries that were read are deleted when the run commits.
-    fn taken(&self, context: &mut Context, log: Stream, link: Arc<Link>, watch: Watch) -> Rows {
+    fn taken(&self, context: &mut Context, log: Stream, link: Arc<Link>, watch: Arc<Watch>) -> Rows {
         let key: Vec<Field> = watch.key.iter().filter_map(|name| log.schema.get(name)).cloned().collect();
         let ranges = Arc::new(Mutex::new(Vec::<[i64; 2]>::new()));
         let so_far = ranges.clone();
@@ -104,8 +111,7 @@ impl TableCdc {
             }
             Ok(())
         });
-        let clear = move || link.with("log", |driver| watch.clear(driver, &locked(&ranges))).map(|()| Vec::new());
-        context.lowered.outcomes.push(Outcome::BeforeCommit(Box::new(clear)));
+        clear_at_the_end(context, link, move |driver| watch.clear(driver, &locked(&ranges)));
         let is_change = column(watch::OPERATION).map(Type::Boolean.polars(), |own| {
             let flags = own.str()?.iter().map(|operation| Some(matches!(operation, Some("I" | "U" | "D"))));
             Ok(Values::from_cells(Type::Boolean, flags)?.into_column(PlSmallStr::EMPTY))
@@ -115,6 +121,12 @@ impl TableCdc {
             .with([column(watch::OPERATION).alias(OWN_OPERATION), column(watch::TIME).alias(OWN_TIME)]);
         if self.net { net(frame, key) } else { frame }
     }
+}
+
+fn clear_at_the_end(context: &mut Context, link: Arc<Link>, work: impl FnOnce(&mut dyn Driver) -> Tried<()> + 'static) {
+    let own = link.clone();
+    let clearing = Outcome::Clearing(link, Box::new(move || own.with("log", work).map(|()| Vec::new())));
+    context.lowered.outcomes.extend(context.around.writes.then_some(clearing));
 }
 
 /// Each key's last row, with the operation that all its changes come to.

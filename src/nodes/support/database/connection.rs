@@ -83,9 +83,9 @@ impl ConnectionSettings {
     }
 
     pub fn gap(&self) -> Option<Diagnostic> {
-        let keys =
-            self.connection_string.iter().flat_map(|text| text.split(';')).filter_map(|pair| pair.split_once('='));
-        if keys.map(|(key, _)| key.trim().to_lowercase()).any(|key| key == "pwd" || key == "password") {
+        let text =
+            self.connection_string.as_deref().unwrap_or_default().to_lowercase().replace(char::is_whitespace, "");
+        if text.contains("pwd=") || text.contains("password=") {
             return Some(Self::stored_password().at("connection_string"));
         }
         let (is, lacks) = (|kind| self.kind == kind, |text: Option<&str>| text.is_none_or(str::is_empty));
@@ -150,6 +150,6 @@ impl ConnectionSettings {
         let [user, password_env] =
             [&self.user, &self.password_env].map(|own| own.clone().filter(|_| self.kind != Product::Sqlite));
         let timeout = self.timeout.filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
-        Address { place, user, password_env, timeout }
+        Address { place, user, password_env, timeout, may_block_itself: false }
     }
 }

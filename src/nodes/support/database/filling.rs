@@ -15,20 +15,36 @@ pub struct Target {
     pub is_new: bool,
 }
 
+/// What a table that is missing is made with.
+pub struct Fresh<'a> {
+    pub schema: Schema,
+    pub key: Vec<&'a str>,
+    pub index: Vec<&'a str>,
+}
+
 impl Target {
-    /// A table that is missing is made with the `fresh` columns and key, if there are any.
-    pub fn open(context: &mut Context, link: &Link, table: &str, fresh: Option<(&Schema, &[&str])>) -> Done<Self> {
+    pub fn open(context: &mut Context, link: &Link, table: &str, fresh: Option<Fresh>) -> Done<Self> {
         let target = link.with("table", |driver| {
             let dialect = driver.dialect();
             Ok(match (driver.find_table(table)?, fresh) {
                 (Some(name), _) => Self { columns: driver.columns(&name)?, name, dialect, is_new: false },
                 (None, None) => return Err(driver.no_table(table)?),
-                (None, Some((schema, key))) => {
-                    let columns: Vec<_> =
-                        schema.fields().map(|field| dialect.column_for(field, key.contains(&&*field.name))).collect();
-                    let name = TableName::parse(table, dialect);
+                (None, Some(Fresh { schema, key, index })) => {
+                    let column = |field: &Field| {
+                        dialect.column_for(field, key.iter().chain(&index).any(|name| *name == field.name))
+                    };
+                    let (name, columns): (_, Vec<_>) =
+                        (TableName::parse(table, dialect), schema.fields().map(column).collect());
                     if link.can_write() {
-                        driver.create_table(&name, &columns, key)?;
+                        driver.create_table(&name, &columns, &key)?;
+                    }
+                    if link.can_write() && !index.is_empty() {
+                        let own = &uuid::Uuid::new_v4().simple().to_string()[..12];
+                        driver.execute(&format!(
+                            "create index flumen_{own} on {} ({})",
+                            name.sql(dialect),
+                            dialect.quote_all(index)
+                        ))?;
                     }
                     Self { name, columns, dialect, is_new: true }
                 }

@@ -2,7 +2,6 @@
 
 mod connection;
 pub mod filling;
-pub mod marks;
 pub mod reading;
 
 use std::sync::Arc;
@@ -39,6 +38,11 @@ impl Context<'_> {
         self.around.links?.get(connection).filter(|_| !self.is_check() && !self.has_errors()).cloned()
     }
 
+    /// The connections that keep its counter or mark, where they may be reached.
+    pub fn keepers(&self) -> Vec<Arc<Link>> {
+        self.around.keepers.iter().filter_map(|name| self.link(name)).collect()
+    }
+
     /// The values of expressions that read no column.
     pub fn bound(&mut self, expressions: &[Expression], property: &str) -> Result<Vec<Cells>, Diagnostic> {
         let value = |(at, text): (usize, &Expression)| {
@@ -69,13 +73,7 @@ pub fn statement_with(text: &str, values: usize, dialect: Dialect) -> Tried<&str
 pub fn check_marks(text: &str, values: usize, dialect: Dialect) -> Tried<()> {
     match sql::count_marks(text, dialect) {
         marks if marks == values => Ok(()),
-        // PostgreSQL has an operator ?, and writes values as $1 too.
-        marks
-            if dialect == Dialect::Postgres
-                && (marks == 0 && text.contains("$1") || values == 0 && text.contains("? '")) =>
-        {
-            Ok(())
-        }
+        0 if dialect == Dialect::Postgres && text.contains("$1") => Ok(()),
         marks => Err(Failure::new(format!(
             "The SQL has {} (?), but parameters lists {}.",
             counted(marks as u64, "placeholder"),

@@ -1,103 +1,15 @@
+mod settings;
 mod writer;
 
 use std::sync::Arc;
 
 use crate::database::{Access, Link};
 use crate::nodes::prelude::*;
-use crate::nodes::support::database::filling::{Slot, Target};
+use crate::nodes::support::database::filling::{Fresh, Slot, Target};
 use crate::nodes::support::database::not_run;
 use crate::nodes::{DatabaseUse, Outcome, Role};
-use writer::{Action, Writer};
-
-/// Writes rows to a table, in their order, and passes them on. Nothing is rounded or cut to fit: that is a row error,
-/// and so is a row that the database rejects. A row whose error is ignored is not written.
-#[derive(Deserialize, JsonSchema)]
-struct WriteDatabase {
-    /// The database to write to.
-    #[schemars(extend("vendor" = ["Connection"]))]
-    connection: ConnectionName,
-    /// Such as `orders` or `sales.orders`. If it is missing, a mode that inserts makes it.
-    #[schemars(extend("vendor" = ["OpenRowset", "Create Target"]))]
-    table: Relation,
-    /// What to do with each row.
-    #[serde(default)]
-    #[schemars(extend("vendor" = ["Operation", "Truncate Target"]))]
-    mode: Mode,
-    /// The column that says what to do: `insert`, `update`, `upsert`, `delete` or `reject`; `I`, `U` or `D`; or 0 to 3,
-    /// as `DD_INSERT` to `DD_REJECT`. One named `__$operation` has the numbers of CDC Splitter.
-    #[schemars(title = "Operation column", extend("vendor" = ["Data Driven Condition"], "when" = ["mode", "by_column"], "placeholder" = "TS_OPERATION"))]
-    operation: Option<ColumnName>,
-    /// What a row that is marked as an update does.
-    #[serde(default)]
-    #[schemars(title = "An update", extend("vendor" = ["Update Mode"], "when" = ["mode", "by_column"]))]
-    update_as: UpdateAs,
-    /// The input's columns that find a row to update or delete. With none, those of the table's primary key.
-    /// A new table gets them as its primary key.
-    #[serde(default)]
-    #[schemars(extend("vendor" = ["Update Columns"]))]
-    key: Vec<ColumnName>,
-    /// The columns to write. With none, all, each to the table's column of its name. The table's others get their defaults.
-    #[serde(default)]
-    #[schemars(title = "Only these columns", extend("vendor" = ["Field Mapping"]))]
-    columns: Vec<Mapping>,
-    /// An update or a delete that finds no row is a row error. Otherwise such rows are counted in a warning.
-    #[serde(default)]
-    #[schemars(title = "Fail if no row matches", extend("when" = ["mode", "update", "delete", "by_column"]))]
-    fail_unmatched: bool,
-    /// Commits whenever this column changes, as that of a Transaction Control does. All that the run has done on
-    /// the connection so far then stays, even if it fails later.
-    #[schemars(title = "Commit for each", extend("vendor" = ["Commit per Transaction", "FastLoadMaxInsertCommitSize"], "advanced" = true, "placeholder" = "Only when the run succeeds"))]
-    commit_by: Option<ColumnName>,
-    #[serde(flatten)]
-    handling: Handling,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Mode {
-    /// Insert it.
-    #[default]
-    Append,
-    /// Make the table, which must not exist yet, and insert.
-    Create,
-    /// Delete all the table's rows, and insert. The table keeps its columns, indexes and rights.
-    Replace,
-    /// Update the rows that have its key.
-    Update,
-    /// Update them, or insert if there is none.
-    #[schemars(title = "Update or insert")]
-    Upsert,
-    /// Delete the rows that have its key.
-    Delete,
-    /// What its column `operation` says.
-    #[schemars(title = "As a column says")]
-    ByColumn,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum UpdateAs {
-    /// It updates. A row that is missing is not made.
-    #[default]
-    #[schemars(title = "Updates")]
-    Update,
-    /// It inserts.
-    #[schemars(title = "Inserts")]
-    Insert,
-    /// It updates or inserts, and so does a row that is marked as an insert. Changes can then be applied twice.
-    #[schemars(title = "Updates or inserts")]
-    Upsert,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(extend("shorthand" = ["column", "to"]))]
-struct Mapping {
-    /// The column of the input.
-    column: ColumnName,
-    /// The column of the table.
-    #[schemars(title = "Goes to")]
-    to: TableColumn,
-}
+use settings::{Mode, WriteDatabase};
+use writer::{Action, Counts, Writer};
 
 inventory::submit!(Declaration {
     name: "write_database",
@@ -205,17 +117,19 @@ impl WriteDatabase {
         // In a preview an earlier node may not have made it yet.
         let inserts = !matches!(self.mode, Mode::Update | Mode::Delete)
             || !link.can_write() && context.around.neighbours.change_database_before(context.around.name);
-        let target = Target::open(context, link, &self.table, inserts.then_some((&fresh, &key)))?;
-        match self.mode {
-            Mode::Create if !target.is_new => Err(Diagnostic::error(format!(
+        let target = Target::open(
+            context,
+            link,
+            &self.table,
+            inserts.then_some(Fresh { schema: fresh, key, index: Vec::new() }),
+        )?;
+        match self.mode == Mode::Create && !target.is_new {
+            true => Err(Diagnostic::error(format!(
                 "The table \"{}\" exists. Append to it, or replace its rows.",
                 &*self.table
             ))
             .at("mode")),
-            Mode::Replace if link.can_write() => link
-                .with("mode", |driver| driver.execute(&format!("delete from {}", target.name.sql(target.dialect))))
-                .map(|_| target),
-            _ => Ok(target),
+            false => Ok(target),
         }
     }
 
@@ -251,14 +165,24 @@ impl WriteDatabase {
                 ),
             }
         }
-        let is_key = slots.iter().map(|slot| needs_key && chosen.key.get(&slot.field.name).is_some()).collect();
+        let is_key: Vec<bool> =
+            slots.iter().map(|slot| needs_key && chosen.key.get(&slot.field.name).is_some()).collect();
+        let mut counts = Counts::default();
+        if link.can_write() && !target.is_new && !context.has_errors() {
+            let (from, mut key) =
+                (target.name.sql(target.dialect), slots.iter().zip(&is_key).filter(|(_, is_key)| **is_key));
+            link.with("key", |driver| key.try_for_each(|(slot, _)| driver.check_spelling(&from, &[], &slot.column)))?;
+            if self.mode == Mode::Replace {
+                counts.deleted = link.with("mode", |driver| driver.empty_table(&target.name))? as usize;
+            }
+        }
         let action = match self.mode {
             Mode::Update => Action::Update,
             Mode::Upsert => Action::Upsert,
             Mode::Delete => Action::Delete,
             _ => Action::Insert,
         };
-        let (Chosen { operation, commit_by, .. }, (counts, open)) = (chosen, Default::default());
+        let (Chosen { operation, commit_by, .. }, counts, open) = (chosen, counts.into(), Default::default());
         let Self { update_as, fail_unmatched, handling, .. } = *self;
         Ok(Writer {
             link,
@@ -323,7 +247,7 @@ impl Step for WriteDatabase {
         let frame = step.apply_or_fail(context, &input, move |batch| Ok((Vec::new(), own.write(batch)?)));
         context.output(MAIN, Stream::new(frame, input.schema));
         context.lowered.outcomes.push(match access {
-            Access::Write => Outcome::BeforeCommit(Box::new(move || Ok(writer.account()))),
+            Access::Write => Outcome::BeforeCommit(Box::new(move || writer.finish().map(|()| writer.account()))),
             Access::Rehearse => Outcome::Last(Box::new(move || Ok(writer.account().split_off(1)))),
             Access::Read => Outcome::Last(Box::new(|| Ok(vec![not_run()]))),
         });

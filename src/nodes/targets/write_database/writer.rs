@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use super::UpdateAs;
+use super::settings::UpdateAs;
 use crate::database::{Driver, Given, Link, TableName, Tried, each_row};
 use crate::flow::{Done, locked};
 use crate::nodes::prelude::*;
@@ -24,9 +24,19 @@ pub enum Action {
 pub struct Counts {
     inserted: usize,
     updated: usize,
-    deleted: usize,
+    pub deleted: usize,
+    /// By a rule or trigger of the table.
+    dropped: usize,
     unmatched: usize,
     rejected: usize,
+}
+
+impl Counts {
+    fn insert(&mut self, driver: &mut dyn Driver, table: &TableName, given: &[Given], rows: &[usize]) -> Tried<()> {
+        let stored = rows.len().min(driver.insert_rows(table, given, rows)? as usize);
+        (self.inserted, self.dropped) = (self.inserted + stored, self.dropped + rows.len() - stored);
+        Ok(())
+    }
 }
 
 /// What came of some rows.
@@ -157,8 +167,10 @@ impl Writer {
             let (counts, before) = (&mut *locked(&self.counts), faults.len());
             faults.extend(rejections(rejected, blame));
             for Applied { counts: own, unmatched } in done {
-                (counts.inserted, counts.updated, counts.deleted) =
-                    (counts.inserted + own.inserted, counts.updated + own.updated, counts.deleted + own.deleted);
+                counts.inserted += own.inserted;
+                counts.updated += own.updated;
+                counts.deleted += own.deleted;
+                counts.dropped += own.dropped;
                 match self.fail_unmatched {
                     true => faults.extend(unmatched.into_iter().map(|row| RowFault {
                         row,
@@ -191,10 +203,7 @@ impl Writer {
         for mut rows in rows.chunk_by(|a, b| actions[*a] == actions[*b]) {
             match actions[rows[0]] {
                 Action::Skip => {}
-                Action::Insert => {
-                    driver.insert_rows(&self.table, given, rows)?;
-                    done.counts.inserted += rows.len();
-                }
+                Action::Insert => done.counts.insert(driver, &self.table, given, rows)?,
                 Action::Update => {
                     let missed = misses(rows, driver.update_rows(&self.table, &others, &key, None, rows)?);
                     done.counts.updated += rows.len() - missed.len();
@@ -216,9 +225,8 @@ impl Writer {
                             1
                         });
                         let missed = misses(own, driver.update_rows(&self.table, &others, &key, None, own)?);
-                        driver.insert_rows(&self.table, given, &missed)?;
-                        (done.counts.updated, done.counts.inserted, rows) =
-                            (done.counts.updated + own.len() - missed.len(), done.counts.inserted + missed.len(), rest);
+                        done.counts.insert(driver, &self.table, given, &missed)?;
+                        (done.counts.updated, rows) = (done.counts.updated + own.len() - missed.len(), rest);
                     }
                 }
             }
@@ -226,9 +234,16 @@ impl Writer {
         Ok(done)
     }
 
+    pub fn finish(&self) -> Done<()> {
+        let columns: Vec<&str> = self.slots.iter().map(|slot| &*slot.column.name).collect();
+        let has_inserted = locked(&self.counts).inserted > 0;
+        self.link
+            .with("table", |driver| if has_inserted { driver.advance_sequences(&self.table, &columns) } else { Ok(()) })
+    }
+
     /// A note of what it did, and then any warning.
     pub fn account(&self) -> Vec<Diagnostic> {
-        let Counts { inserted, updated, deleted, unmatched, rejected } = *locked(&self.counts);
+        let Counts { inserted, updated, deleted, dropped, unmatched, rejected } = *locked(&self.counts);
         let all = [
             (inserted, "inserted"),
             (updated, "updated"),
@@ -239,6 +254,15 @@ impl Writer {
         let all = all.map(|(count, what)| format!("{} {what}", grouped(count as u64)));
         let missed = format!("{} found no row with its key, and changed nothing.", counted(unmatched as u64, "row"));
         let note = Diagnostic::note(format!("{}: {}.", self.table.name, all.join(", ")));
-        std::iter::once(note).chain((unmatched > 0).then(|| Diagnostic::warning(missed).at("key"))).collect()
+        std::iter::once(note)
+            .chain((unmatched > 0).then(|| Diagnostic::warning(missed).at("key")))
+            .chain((dropped > 0).then(|| {
+                Diagnostic::warning(format!(
+                    "A rule or trigger of the table has dropped {}, or stored them elsewhere.",
+                    counted(dropped as u64, "row")
+                ))
+                .at("table")
+            }))
+            .collect()
     }
 }

@@ -1,11 +1,11 @@
-//! Decides what each row means for the dimension, and makes it so.
+//! Decides what each row means for the dimension.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::stored::{Dimension, Member, Versions};
-use crate::database::{Column, Dialect, Driver, Failure, Given, Holds, Link, Tried, each_row};
+use crate::database::{Column, Holds, Link, Value};
 use crate::expression::{Formula, order};
 use crate::flow::Done;
 use crate::nodes::prelude::*;
@@ -23,7 +23,7 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Change {
+pub enum Change {
     New,
     Changing,
     Historical,
@@ -37,12 +37,12 @@ enum Change {
 const NAMES: [&str; 7] = ["new", "changing", "historical", "historical", "inferred", "unchanged", "closed"];
 
 #[derive(Clone, Copy)]
-struct Decision {
-    change: Change,
+pub struct Decision {
+    pub change: Change,
     /// The surrogate keys of the version that was current, and of the one that now is.
-    old: Option<i64>,
-    new: Option<i64>,
-    overwrites: bool,
+    pub old: Option<i64>,
+    pub new: Option<i64>,
+    pub overwrites: bool,
 }
 
 pub struct Load {
@@ -60,15 +60,18 @@ pub struct Load {
     pub counts: [u64; 7],
 }
 
-type Named<'a> = (&'a str, Cells);
-
-fn given<'a>(columns: impl IntoIterator<Item = &'a Named<'a>>) -> Vec<Given<'a>> {
-    columns.into_iter().map(|(name, cells)| (*name, cells)).collect()
+/// `None` if one is NULL, or they are not both dates.
+pub fn earlier((a, a_row): Value, (b, b_row): Value) -> Option<Ordering> {
+    let (first, second) = (a.scalar(a_row), b.scalar(b_row));
+    a.kind()
+        .common(b.kind())
+        .filter(|_| !first.is_null() && !second.is_null())
+        .map(|_| order((&first, a.kind()), (&second, b.kind())))
 }
 
 impl Load {
     /// The moments as a validity column holds them.
-    fn dated(
+    pub fn dated(
         &self,
         column: Option<&Column>,
         moments: &Values,
@@ -100,7 +103,7 @@ impl Load {
     }
 
     fn decide(&mut self, cells: &[Cells], start: Option<&Cells>, row: usize, key: &str) -> Result<Decision, Fault> {
-        let Dimension { members, columns, starts, is_inferred, highest, .. } = &mut self.dimension;
+        let Dimension { members, columns, starts, is_inferred, highest, gone, ends, .. } = &mut self.dimension;
         let mut next = || {
             *highest = highest
                 .checked_add(1)
@@ -108,6 +111,21 @@ impl Load {
             Ok::<_, Fault>(Some(*highest))
         };
         let Some(member) = members.get_mut(key).filter(|member| member.versions > 0) else {
+            match (gone.get(key), start.zip(ends.as_ref())) {
+                (Some((last, _)), _) if self.infer => {
+                    return Ok(Decision { change: Change::Unchanged, old: *last, new: *last, overwrites: false });
+                }
+                (Some((_, stored)), Some((start, ends)))
+                    if earlier((start, row), (ends, *stored)) == Some(Ordering::Less) =>
+                {
+                    let message = format!(
+                        "the member's last version lasts until {}. If that stands for no end, set open_end",
+                        ends.describe(*stored)
+                    );
+                    return Err(Fault::new(code::OUT_OF_ORDER, message));
+                }
+                _ => {}
+            }
             let new = next()?;
             members.insert(key.to_owned(), Member { row: None, surrogate: new, versions: 1, has_arrived: true });
             return Ok(Decision { change: Change::New, old: None, new, overwrites: false });
@@ -128,10 +146,7 @@ impl Load {
                 .map(|(((slot, _), _), _)| &slot.field.name)
                 .next()
         };
-        let age = start.zip(starts.as_ref()).filter(|(_, old)| !old.scalar(stored).is_null());
-        let age = age
-            .filter(|(new, old)| new.kind().common(old.kind()).is_some())
-            .map(|(new, old)| order((&new.scalar(row), new.kind()), (&old.scalar(stored), old.kind())));
+        let age = start.zip(starts.as_ref()).and_then(|(new, old)| earlier((new, row), (old, stored)));
         let overwrites = differing(Purpose::Changing).is_some();
         let change = match (differing(Purpose::Fixed), differing(Purpose::Historical), age) {
             _ if is_inferred[stored] => Change::Inferred,
@@ -173,12 +188,10 @@ impl Load {
         let key_cells = &cells[..self.slots.iter().filter(|(_, purpose)| *purpose == Purpose::Key).count()];
         let keys: Vec<String> = (0..height).map(|row| joined(key_cells, row)).collect();
         for (row, key) in keys.iter().enumerate() {
-            let lacking = key_cells.iter().position(|cells| cells.scalar(row).is_null());
-            faults.extend(lacking.map(|blame| RowFault {
-                row,
-                blame,
-                fault: Fault::new(code::NULL_KEY, "the business key is NULL"),
-            }));
+            if let Some(blame) = key_cells.iter().position(|cells| cells.scalar(row).is_null()) {
+                faults.push(RowFault { row, blame, fault: Fault::new(code::NULL_KEY, "the business key is NULL") });
+                continue;
+            }
             // A member whose row is faulty has not vanished.
             let member = self.dimension.members.entry(key.clone()).or_insert(Member {
                 row: None,
@@ -186,7 +199,7 @@ impl Load {
                 versions: 0,
                 has_arrived: false,
             });
-            if std::mem::replace(&mut member.has_arrived, true) && !self.infer && lacking.is_none() {
+            if std::mem::replace(&mut member.has_arrived, true) && !self.infer {
                 faults.push(RowFault {
                     row,
                     blame: whole_row,
@@ -196,7 +209,7 @@ impl Load {
         }
         let mut decisions = vec![None; height];
         for row in sound_rows(height, &faults, self.handling) {
-            let decision = self.decide(&cells, start.as_ref(), row, &keys[row]);
+            let decision = self.decide(&cells, start.as_ref().or(end.as_ref()), row, &keys[row]);
             decisions[row] = decision.map_err(|fault| faults.push(RowFault { row, blame: whole_row, fault })).ok();
         }
         let rows: Vec<usize> = (0..height)
@@ -228,166 +241,6 @@ impl Load {
             ],
             faults,
         ))
-    }
-
-    /// Ends the current versions that `finder` finds.
-    fn close(
-        &self,
-        driver: &mut dyn Driver,
-        finder: &[Given],
-        end: Option<&Cells>,
-        height: usize,
-        rows: &[usize],
-    ) -> Tried<()> {
-        let flag = self.versions.expired.as_ref().map(|own| own.repeated(height)).transpose()?;
-        let end = self.versions.valid_to.as_ref().map(|column| &*column.name).zip(end);
-        self.update(driver, &given(&flag).into_iter().chain(end).collect::<Vec<_>>(), finder, height, rows)
-    }
-
-    fn update(
-        &self,
-        driver: &mut dyn Driver,
-        set: &[Given],
-        finder: &[Given],
-        height: usize,
-        rows: &[usize],
-    ) -> Tried<()> {
-        let current = self.versions.current.first().map(|own| own.repeated(height)).transpose()?;
-        let finder: Vec<Given> = finder.iter().copied().chain(given(&current)).collect();
-        match driver
-            .update_rows(&self.target.name, set, &finder, self.versions.unset(), rows)?
-            .iter()
-            .all(|count| *count == 1)
-        {
-            true => Ok(()),
-            false => Err(Failure::of_row("the database does not find exactly one current row for this key")),
-        }
-    }
-
-    fn send(
-        &self,
-        cells: Vec<Cells>,
-        [start, end]: [Option<Cells>; 2],
-        decisions: &[Option<Decision>],
-        rows: &[usize],
-    ) -> Done<Vec<(usize, String)>> {
-        let (versions, height) = (&self.versions, decisions.len());
-        let of = |wanted: &[Purpose]| -> Vec<Given> {
-            self.slots
-                .iter()
-                .zip(&cells)
-                .filter(|((_, purpose), _)| wanted.contains(purpose))
-                .map(|((slot, _), cells)| (&*slot.column.name, cells))
-                .collect()
-        };
-        let surrogates = |pick: fn(Decision) -> Option<i64>| {
-            let cells =
-                Cells::new(&Values::from_cells(Type::INTEGER, decisions.iter().map(|own| own.and_then(pick)))?)?;
-            PolarsResult::Ok(versions.surrogate.as_ref().map(|column| (&*column.name, cells)))
-        };
-        let (old, new, key) = (surrogates(|own| own.old)?, surrogates(|own| own.new)?, of(&[Purpose::Key]));
-        let inferred =
-            versions.inferred.as_ref().map(|own| own[usize::from(self.infer)].repeated(height)).transpose()?;
-        let current = versions.current.iter().map(|own| own.repeated(height)).collect::<PolarsResult<Vec<_>>>()?;
-        let attributes =
-            [of(&[Purpose::Changing, Purpose::Historical, Purpose::Fixed, Purpose::Other]), given(&inferred)].concat();
-        let start = Vec::from_iter(versions.valid_from.as_ref().map(|column| &*column.name).zip(start.as_ref()));
-        let whole = [given(&new), key.clone(), attributes.clone(), start, given(&current)].concat();
-        let (finder, changing) = (if old.is_some() { given(&old) } else { key.clone() }, of(&[Purpose::Changing]));
-        let apply = |driver: &mut dyn Driver, rows: &[usize]| {
-            let those = |test: &dyn Fn(Decision) -> bool| {
-                rows.iter().copied().filter(|row| decisions[*row].is_some_and(test)).collect::<Vec<_>>()
-            };
-            self.close(driver, &finder, end.as_ref(), height, &those(&|own| own.change == Change::Historical))?;
-            self.update(driver, &changing, &finder, height, &those(&|own| own.change == Change::Changing))?;
-            self.update(
-                driver,
-                &attributes,
-                &finder,
-                height,
-                &those(&|own| matches!(own.change, Change::Corrected | Change::Inferred)),
-            )?;
-            driver.update_rows(
-                &self.target.name,
-                &changing,
-                &key,
-                None,
-                &those(&|own| own.overwrites && self.update_history),
-            )?;
-            driver.insert_rows(
-                &self.target.name,
-                &whole,
-                &those(&|own| matches!(own.change, Change::New | Change::Historical)),
-            )
-        };
-        self.link
-            .with("table", |driver| Ok(each_row(driver, rows, self.handling.on_error == Disposition::Fail, apply)?.1))
-    }
-
-    pub fn finish(&mut self, closes_missing: bool) -> Done<()> {
-        if closes_missing {
-            self.close_missing()?;
-        }
-        let surrogate = self
-            .versions
-            .surrogate
-            .as_ref()
-            .filter(|_| self.link.can_write() && self.target.dialect == Dialect::Postgres);
-        let Some(column) =
-            surrogate.filter(|_| self.counts[Change::New as usize] + self.counts[Change::Historical as usize] > 0)
-        else {
-            return Ok(());
-        };
-        // If the column has a sequence, other programs must not get the same numbers from it.
-        let sql = format!(
-            "select setval(own, greatest(pg_sequence_last_value(own), {})) from (select pg_get_serial_sequence(?, ?)::regclass own) found \
-             where own is not null and has_sequence_privilege(own, 'update')",
-            self.dimension.highest
-        );
-        self.link.with("surrogate_key", |driver| {
-            driver.texts(&sql, &[&self.target.name.sql(Dialect::Postgres), &column.name]).map(drop)
-        })
-    }
-
-    fn close_missing(&mut self) -> Done<()> {
-        let (dimension, refusal) = (&self.dimension, |message: String| Diagnostic::error(message).at("close_missing"));
-        let vanished = dimension.members.values().filter(|member| !member.has_arrived).filter_map(|member| member.row);
-        let mut rows: Vec<usize> = vanished.filter(|row| !dimension.is_inferred[*row]).collect();
-        rows.sort_unstable();
-        if !rows.is_empty() && dimension.members.values().all(|member| !member.has_arrived) {
-            return Err(refusal(format!(
-                "The input has no rows, which would close all {}.",
-                counted(rows.len() as u64, "member")
-            )));
-        }
-        let (height, mut faults) = (dimension.is_inferred.len(), Vec::new());
-        let moments = self.as_of.value()?.values.repeated(height);
-        let end = self.dated(self.versions.valid_to.as_ref(), &moments, &mut faults)?;
-        faults
-            .first()
-            .map_or(Ok(()), |(_, fault)| Err(refusal(format!("No member can be closed: {}.", fault.message))))?;
-        // An earlier night, run again, knows nothing of the members that came after it.
-        if let Some((starts, end)) =
-            dimension.starts.as_ref().zip(end.as_ref()).filter(|(a, b)| a.kind().common(b.kind()).is_some())
-        {
-            rows.retain(|row| {
-                starts.scalar(*row).is_null()
-                    || order((&starts.scalar(*row), starts.kind()), (&end.scalar(*row), end.kind())).is_le()
-            });
-        }
-        let key = self
-            .slots
-            .iter()
-            .zip(&dimension.columns)
-            .filter(|((_, purpose), _)| *purpose == Purpose::Key)
-            .map(|((slot, _), cells)| (&*slot.column.name, cells));
-        let surrogate = self.versions.surrogate.as_ref().map(|column| &*column.name).zip(dimension.surrogates.as_ref());
-        let finder: Vec<Given> = surrogate.map_or_else(|| key.collect(), |own| vec![own]);
-        if self.link.can_write() {
-            self.link.with("close_missing", |driver| self.close(driver, &finder, end.as_ref(), height, &rows))?;
-        }
-        self.counts[6] = rows.len() as u64;
-        Ok(())
     }
 
     pub fn account(&self) -> Diagnostic {

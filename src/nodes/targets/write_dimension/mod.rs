@@ -1,5 +1,6 @@
 mod load;
 mod settings;
+mod statements;
 mod stored;
 
 use std::sync::{Arc, Mutex};
@@ -8,7 +9,7 @@ use crate::database::{Access, Link};
 use crate::expression::Formula;
 use crate::flow::{Done, locked};
 use crate::nodes::prelude::*;
-use crate::nodes::support::database::filling::{Slot, Target};
+use crate::nodes::support::database::filling::{Fresh, Slot, Target};
 use crate::nodes::support::database::not_run;
 use crate::nodes::{DatabaseUse, Outcome, Role};
 use load::{Load, Purpose};
@@ -101,24 +102,9 @@ impl WriteDimension {
         let fresh: Schema = fields.chain(after.into_iter().flatten()).collect();
         let may_make =
             !self.infer || !link.can_write() && context.around.neighbours.change_database_before(context.around.name);
-        let target = Target::open(
-            context,
-            link,
-            &self.table,
-            may_make.then_some((&fresh, &Vec::from_iter(self.surrogate_key.as_deref()))),
-        )?;
-        if target.is_new && link.can_write() {
-            let (dialect, key) = (target.dialect, self.key.iter().map(|name| &**name));
-            let name = format!("flumen_{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
-            link.with("key", |driver| {
-                driver.execute(&format!(
-                    "create index {name} on {} ({})",
-                    target.name.sql(dialect),
-                    dialect.quote_all(key)
-                ))
-            })?;
-        }
-        Ok(target)
+        let (key, index) =
+            (Vec::from_iter(self.surrogate_key.as_deref()), self.key.iter().map(|name| &**name).collect());
+        Target::open(context, link, &self.table, may_make.then_some(Fresh { schema: fresh, key, index }))
     }
 
     fn load(

@@ -83,6 +83,24 @@ impl Versions {
         [&self.surrogate, &self.valid_from, &self.valid_to].into_iter().flatten().chain(flags).any(|own| own == column)
     }
 
+    /// With other values than those that are set, every member would seem to be new.
+    fn check_flags(&self, driver: &mut dyn Driver, table: &str) -> Tried<()> {
+        let Some((current, expired)) = self.current.first().zip(self.expired.as_ref()) else { return Ok(()) };
+        let (name, values) =
+            (driver.dialect().quote(&current.0.name), [current.repeated(1)?.1, expired.repeated(1)?.1]);
+        let described = driver.describe(
+            &format!("select distinct {name} from {table} where {name} not in (?, ?)"),
+            &first_value(&values),
+        )?;
+        let (_, others) = driver.fetch_table(&described, &first_value(&values), 1)?;
+        let Some(cells) = others.cells()?.pop().filter(|_| others.height() > 0) else { return Ok(()) };
+        Err(Failure::new(format!(
+            "The flag \"{}\" holds {}. Set current_value and expired_value",
+            current.0.name,
+            cells.describe(0)
+        )))
+    }
+
     /// The column that is NULL in a current version, if nothing else finds that.
     pub fn unset(&self) -> Option<&str> {
         self.valid_to.as_ref().filter(|_| self.current.is_empty()).map(|column| column.name.as_str())
@@ -108,6 +126,9 @@ pub struct Dimension {
     pub starts: Option<Cells>,
     pub is_inferred: Vec<bool>,
     pub highest: i64,
+    /// The members that have only closed versions: the last surrogate key of each, and its row in `ends`.
+    pub gone: HashMap<String, (Option<i64>, usize)>,
+    pub ends: Option<Cells>,
 }
 
 impl Dimension {
@@ -139,24 +160,15 @@ impl Dimension {
         let sql =
             select(driver, &table, &wanted.iter().map(|column| &*column.name).collect::<Vec<_>>(), filter.as_deref());
         let values = Vec::from_iter(finder.map(|(_, cells)| cells));
-        let described = driver.describe(&sql, &first_value(&values))?;
-        let (_, rows) = driver.fetch_table(&described, &first_value(&values), usize::MAX)?;
-        // They pass through what the input passes through, so that equal values look the same.
-        let fitted = rows
-            .schema
-            .fields()
-            .zip(&wanted)
-            .map(|(field, column)| Ok(column.fit(&rows.values(field)?, dialect)?.cells));
-        let mut columns: Vec<Cells> = fitted.collect::<PolarsResult<_>>()?;
+        let (height, mut columns) = fetch(driver, &sql, &values, &wanted)?;
         let [flags, starts, surrogates] = [2, 1, 0].map(|at| own[at].and_then(|_| columns.pop()));
         let is_true = |cells: &Cells, row| {
             cells.text(row).is_some_and(|text| ["true", "1", "y"].contains(&&*text.to_lowercase()))
         };
-        let is_inferred =
-            (0..rows.height()).map(|row| flags.as_ref().is_some_and(|cells| is_true(cells, row))).collect();
+        let is_inferred = (0..height).map(|row| flags.as_ref().is_some_and(|cells| is_true(cells, row))).collect();
         let (keys, mut members) =
             (slots.iter().filter(|(_, purpose)| *purpose == Purpose::Key).count(), HashMap::new());
-        for row in 0..rows.height() {
+        for row in 0..height {
             let surrogate = surrogates.as_ref().and_then(|cells| cells.text(row)?.parse().ok());
             members
                 .entry(joined(&columns[..keys], row))
@@ -176,6 +188,47 @@ impl Dimension {
                 })?
                 .max(0);
         }
-        Ok(Self { members, columns, surrogates, starts, is_inferred, highest })
+        let mut dimension = Self { members, columns, surrogates, starts, is_inferred, highest, ..Self::default() };
+        if let Some(filter) = filter {
+            versions.check_flags(driver, &table)?;
+            dimension.read_gone(driver, &table, &wanted[..keys], versions, (&filter, &values))?;
+        }
+        Ok(dimension)
     }
+
+    fn read_gone(
+        &mut self,
+        driver: &mut dyn Driver,
+        table: &str,
+        key: &[&Column],
+        versions: &Versions,
+        (is_current, values): (&str, &[Cells]),
+    ) -> Tried<()> {
+        let (dialect, own) = (driver.dialect(), [versions.surrogate.as_ref(), versions.valid_to.as_ref()]);
+        let names = dialect.quote_all(key.iter().map(|column| &*column.name));
+        let latest: String =
+            own.iter().flatten().map(|column| format!(", max({})", dialect.quote(&column.name))).collect();
+        let sql = format!(
+            "select {names}{latest} from {table} group by {names} having count(case when {is_current} then 1 end) = 0"
+        );
+        let (height, mut columns) =
+            fetch(driver, &sql, values, &Vec::from_iter(key.iter().copied().chain(own.into_iter().flatten())))?;
+        let [ends, surrogates] = [1, 0].map(|at| own[at].and_then(|_| columns.pop()));
+        let member =
+            |row| (joined(&columns, row), (surrogates.as_ref().and_then(|cells| cells.text(row)?.parse().ok()), row));
+        (self.gone, self.ends) = ((0..height).map(member).collect(), ends);
+        Ok(())
+    }
+}
+
+/// The rows pass through what the input passes through, so that equal values look the same.
+fn fetch(driver: &mut dyn Driver, sql: &str, values: &[Cells], columns: &[&Column]) -> Tried<(usize, Vec<Cells>)> {
+    let described = driver.describe(sql, &first_value(values))?;
+    let (_, rows) = driver.fetch_table(&described, &first_value(values), usize::MAX)?;
+    let fitted = rows
+        .schema
+        .fields()
+        .zip(columns)
+        .map(|(field, column)| Ok(column.fit(&rows.values(field)?, driver.dialect())?.cells));
+    Ok((rows.height(), fitted.collect::<PolarsResult<_>>()?))
 }

@@ -1,9 +1,14 @@
+mod level;
+mod mark;
+
 use crate::database::{Driver, Tried};
+use crate::expression::Scope;
 use crate::nodes::prelude::*;
-use crate::nodes::support::database::marks::Mark;
+use crate::nodes::support::database::filling::joined;
 use crate::nodes::support::database::reading::{Pins, Query, judged, select, table_or_query};
 use crate::nodes::support::database::{check_marks, gist, statement_with};
 use crate::nodes::{DatabaseUse, Role};
+use mark::{Mark, Subject};
 
 /// Reads a table or a query. Its rows come in the database's order, unless a query has `order by`.
 #[derive(Deserialize, JsonSchema)]
@@ -133,11 +138,20 @@ impl Step for ReadDatabase {
         context.check_sql("parameters", |dialect| check_marks(&self.own_sql(), values.len(), dialect));
         let Some(link) = context.link(&self.connection) else { return Ok(()) };
         let source = self.table.as_deref().unwrap_or("query");
-        let recall =
-            |column: &TableColumn| Mark::recall(context, self.mark_name.as_deref(), format!("{source}.{}", &**column));
+        let digest = |text: String| Scope::digest(&text).simple().to_string()[..12].to_owned();
+        let (database, choice) = (digest(link.location()), digest(self.own_sql() + &joined(&values, 0)));
+        let keepers = context.around.keepers.to_vec();
+        let recall = |column: &TableColumn| {
+            Mark::recall(
+                context,
+                self.mark_name.as_deref(),
+                Subject { of: format!("{source}.{}", &**column), database, choice, keepers },
+            )
+        };
         let mark = self.mark.as_ref().map(recall).transpose()?.zip(self.mark.as_deref());
-        let condition =
-            mark.as_ref().map(|(mark, column)| Ok::<_, Diagnostic>(mark.condition(column, link.dialect()?)?));
+        // The database would compare a pinned column in its own type.
+        let comparable = mark.as_ref().filter(|(_, column)| !self.types.contains_key(*column));
+        let condition = comparable.map(|(mark, column)| Ok::<_, Diagnostic>(mark.condition(column, link.dialect()?)?));
         let (condition, bound) = condition.transpose()?.flatten().unzip();
         values.extend(bound);
         let rows = Query::new(&link, property, values, |driver| self.sql(driver, condition))?.rows(
