@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use rustix::fs::{FlockOperation, fcntl_lock};
 
+use crate::databases::{Base, Via, on_db};
 use crate::support::*;
 
 const RUN: [&str; 2] = ["run", PACKAGE];
@@ -131,11 +132,11 @@ fn an_interrupted_run_clears_up_by_itself() {
 }
 
 /// Makes one system call after another fail, until a run no longer comes to it.
-fn at_every_call(calls: &[&str], fault: &str, check: impl Fn(&Folder, Outcome, &str)) {
+fn at_every_call(fresh: fn() -> Folder, calls: &[&str], fault: &str, check: impl Fn(&Folder, Outcome, &str)) {
     let log = tempfile::NamedTempFile::new().unwrap();
     for (call, log) in calls.iter().map(|call| (call, log.path().to_str().unwrap())) {
         for nth in 1.. {
-            let (folder, rule) = (several_targets(), format!("--inject={call}:{fault}:when={nth}"));
+            let (folder, rule) = (fresh(), format!("--inject={call}:{fault}:when={nth}"));
             let outcome = wrapped(&folder, &["strace", "-f", "-o", log, &format!("--trace={call}"), &rule]);
             let trace = fs::read_to_string(log).unwrap();
             if !trace.contains("INJECTED") && !trace.contains("killed by SIGKILL") {
@@ -154,7 +155,7 @@ const CHANGING_CALLS: [&str; 6] = ["/^open", "/^mkdir", "/^link", "/^rename", "/
 fn traced_a_kill_at_any_call_is_finished_or_undone() {
     let (states, finished) = (before_and_after(), std::cell::Cell::new(0));
     let calls = [&CHANGING_CALLS[..], &["/^unlink", "ftruncate", "flock", "copy_file_range"]].concat();
-    at_every_call(&calls, "signal=KILL", |folder, _, when| {
+    at_every_call(several_targets, &calls, "signal=KILL", |folder, _, when| {
         let said = assert_recovers(folder, &states, when);
         finished.update(|count| count + u32::from(said.contains("That is finished now")));
     });
@@ -165,7 +166,7 @@ fn traced_a_kill_at_any_call_is_finished_or_undone() {
 #[ignore = "needs strace"]
 fn traced_a_full_disk_at_any_call_changes_all_or_nothing() {
     let states = before_and_after();
-    at_every_call(&CHANGING_CALLS[1..], "error=ENOSPC", |folder, outcome, when| {
+    at_every_call(several_targets, &CHANGING_CALLS[1..], "error=ENOSPC", |folder, outcome, when| {
         let (left, said) = (files(folder), outcome.err);
         if said.contains("The run failed") {
             // The call that fails may also be the one that prints the reason.
@@ -175,6 +176,41 @@ fn traced_a_full_disk_at_any_call_changes_all_or_nothing() {
             assert!(states.contains(&left) && (outcome.code != 0 || left == states[1]), "{when}: {left:#?}\n{said}");
         }
     });
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn traced_a_kill_at_any_call_gives_a_database_each_row_once() {
+    let fresh = || {
+        let base = Base::new(Via::Sqlite);
+        base.execute("create table t (n integer); insert into t values (1), (2); create table copy (n integer)")
+            .package(&[
+                on_db("new", "read_database", "table = 't'; mark = 'n'"),
+                on_db("load", "write_database", "input = 'new'; table = 'copy'"),
+                node("out", "write_csv", "input = 'new'; path = 'out.csv'"),
+            ]);
+        base.folder.file("out.csv", "old")
+    };
+    let in_between = std::cell::Cell::new(0);
+    at_every_call(
+        fresh,
+        &["/^pwrite", "/^rename", "/^f(data)?sync", "/^unlink", "/^write"],
+        "signal=KILL",
+        |folder, _, when| {
+            let base = Base { via: Via::Sqlite, folder: folder.clone(), name: String::new() };
+            let (left, said) = (base.ask("select * from copy"), shown(&flumen::engine::recover(&base.path(PACKAGE))));
+            match (&*left, &*base.read("out.csv")) {
+                ("", "old") | ("1 | 2", "n\n1\n2\n") => {}
+                ("1 | 2", "old") if said.contains("Its commit to \"db\" may have taken effect") => {
+                    in_between.update(|count| count + 1)
+                }
+                other => panic!("{when}: {other:?} {said}"),
+            }
+            base.run();
+            assert_eq!(base.ask("select * from copy"), "1 | 2", "{when}");
+        },
+    );
+    assert!(in_between.get() > 0);
 }
 
 #[test]

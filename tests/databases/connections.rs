@@ -104,3 +104,26 @@ fn a_preview_cannot_write_to_another_file() {
     assert!(base.package(&[on_db("it", "execute_sql", &format!("statement = {statement:?}"))]).preview("it").is_err());
     assert_eq!(base.names(), [PACKAGE]);
 }
+
+/// What version 0.7 stored must be read by every later one.
+#[test]
+fn the_stored_forms_of_a_mark_and_a_counter_are_read() {
+    let base = Base::new(Via::Sqlite);
+    base.execute(
+        r#"create table t (n integer); insert into t values (1), (2), (3);
+        create table flumen_state (package text, kind text, name text, format text, content text, primary key (package, kind, name));
+        insert into flumen_state values ('test', 'sequences', 'ids', '1', '41'), ('test', 'marks', 'new', '1',
+        '{"of":"t.n","database":"0","choice":"0","keepers":["db"],"type":"integer","value":"2","columns":["n"],"rows":"mVdV8xJ4LTI"}')"#,
+    );
+    base.package(&[
+        on_db("new", "read_database", "table = 't'; mark = 'n'; mark_name = 'new'"),
+        node("ids", "sequence", "input = 'new'"),
+        on_db("load", "write_database", "input = 'ids'; table = 'copy'"),
+    ])
+    .run();
+    assert_eq!(base.ask("select * from copy"), "3,42");
+    assert_mentions(
+        &base.execute("update flumen_state set format = '2'").failure(),
+        &["format 2, from a newer Flumen"],
+    );
+}
