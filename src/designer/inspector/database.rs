@@ -7,7 +7,6 @@ use super::connections::{self, Wish};
 use super::fields::none;
 use super::form::{Form, Place};
 use crate::designer::widgets::{Offer, choose, drop_down, named};
-use crate::nodes::ColumnsOf;
 
 /// No connection can be called so.
 const NEW: &str = "\0new";
@@ -52,9 +51,7 @@ impl Form<'_> {
     }
 
     pub(super) fn table_column(&self, ui: &mut Ui, current: &str, place: Place) -> Option<Json> {
-        // Without a database, its input stands for the table.
         let own = self.worker.browser.columns(self.plan, self.planned);
-        let own = own.or_else(|| self.columns(ColumnsOf::FirstInput).filter(|_| self.planned.database().is_none()));
         let columns = own.into_iter().flat_map(|schema| schema.fields()).map(Offer::column);
         choose(&picker(ui, current, place, "Choose or type…"), true, || columns.chain(none(place, "None")).collect())
             .map(Json::from)

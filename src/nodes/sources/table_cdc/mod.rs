@@ -53,7 +53,7 @@ struct TableCdc {
     /// The columns that hold dates as `YYYYMMDD`. They become dates.
     #[serde(default)]
     #[schemars(title = "Dates as YYYYMMDD", extend("vendor" = ["ConvertsDates"], "section" = "Impossible dates"))]
-    date_columns: Vec<TableColumn>,
+    date_columns: Vec<ColumnName>,
     #[serde(flatten)]
     replacements: DateReplacements,
     /// How to name the columns. A description is the column's comment, or else its name.
@@ -183,7 +183,7 @@ impl TableCdc {
             Vec::new(),
         );
         for (at, code) in self.date_columns.iter().enumerate() {
-            let mut field = context.column(&rows.schema, &ColumnName(code.0.clone()), &format!("date_columns[{at}]"));
+            let mut field = context.column(&rows.schema, code, &format!("date_columns[{at}]"));
             field.name = names.get(&**code).cloned().unwrap_or(field.name);
             schema.set(Field::new(&field.name, Type::Date));
             step.reads.push(field.name.clone());
@@ -235,6 +235,11 @@ impl Step for TableCdc {
 
     fn reads_only_news(&self) -> bool {
         true
+    }
+
+    /// The snapshot knows its columns by their names.
+    fn use_of_name(&self, _: &str) -> NameUse {
+        NameUse::AsValue
     }
 
     fn can_do_without(&self, _: &str) -> bool {
