@@ -2,11 +2,11 @@
 
 use polars::prelude::{DataFrame, PolarsResult};
 
-use super::{Column, Tried};
+use super::{Shape, Tried};
 use crate::flow::rows_per_batch;
 use crate::values::convert::{Rules, from_text};
 use crate::values::format::{self, Cells};
-use crate::values::{Collector, Fault, Places, Scalar, Schema, Type, Values, code, physical_name, places_of};
+use crate::values::{Collector, Fault, Scalar, Type, Values, code, physical_name, places_of};
 
 /// The working columns that say why a value of a row could not be read, and which.
 pub const FAULT: &str = "#unread";
@@ -23,92 +23,6 @@ pub enum Fetched<'a> {
 
 impl Fetched<'_> {
     pub(super) const NULL: Self = Self::Value(Scalar::Null, Type::Empty);
-}
-
-/// What the values of a column without a type have been so far.
-#[derive(Clone, Copy, Default)]
-struct Evidence {
-    integers: bool,
-    /// Some integer would not come back from a float.
-    long_integers: bool,
-    floats: bool,
-    /// The most digits before the point, and the fewest and most after it.
-    digits: Option<[usize; 3]>,
-    texts: bool,
-    bytes: bool,
-}
-
-impl Evidence {
-    fn observe(&mut self, fetched: &Fetched) {
-        match fetched {
-            Fetched::Value(Scalar::Null, _) | Fetched::Unreadable(_) => {}
-            Fetched::Value(Scalar::Digits(integer), Type::INTEGER) => {
-                (self.integers, self.long_integers) = (true, self.long_integers || integer.unsigned_abs() > 1 << 53)
-            }
-            Fetched::Value(Scalar::Float(_), _) => self.floats = true,
-            Fetched::Value(Scalar::Bytes(_), _) => self.bytes = true,
-            Fetched::Value(..) => self.texts = true,
-            Fetched::Digits(text) => {
-                let (whole, places) = text.split_once('.').unwrap_or((text, ""));
-                let (whole, places) = (whole.trim_start_matches(['-', '0']).len(), places.len());
-                let [most_whole, fewest, most] = self.digits.unwrap_or([0, places, places]);
-                self.digits = Some([most_whole.max(whole), fewest.min(places), most.max(places)]);
-            }
-        }
-    }
-
-    /// `None` if no type but text holds them all.
-    fn verdict(self) -> Option<Type> {
-        let numbers = self.integers || self.floats || self.digits.is_some();
-        match (self.texts, self.bytes, numbers, self.digits) {
-            (false, false, false, _) => Some(Type::Empty),
-            (true, false, false, _) => Some(Type::TEXT),
-            (false, true, false, _) => Some(Type::Binary { length: None }),
-            (false, false, true, Some([whole, fewest, most])) => (whole + most <= 38).then(|| {
-                let places = if fewest == most { Places::Fixed } else { Places::Trimmed };
-                Type::decimal(38 - most as u8, most as u8, places)
-            }),
-            (false, false, true, None) if self.floats => (!self.long_integers).then_some(Type::Float),
-            (false, false, true, None) => Some(Type::INTEGER),
-            _ => None,
-        }
-    }
-}
-
-/// The columns of a result. Those without a type are gathered as text, until all rows have shown which it is.
-#[derive(Clone)]
-pub struct Shape {
-    pub schema: Schema,
-    open: Vec<Option<Evidence>>,
-}
-
-impl Shape {
-    pub fn new(columns: &[Column], pinned: impl Fn(&str) -> Option<Type>) -> Self {
-        let mut schema = Schema::default();
-        let add = |(at, column): (usize, &Column)| {
-            let kind = pinned(&column.name).or(column.kind());
-            let name = if column.name.is_empty() { format!("column_{}", at + 1) } else { column.name.clone() };
-            schema.add(&name, kind.unwrap_or(Type::TEXT));
-            kind.is_none().then(Evidence::default)
-        };
-        Self { open: columns.iter().enumerate().map(add).collect(), schema }
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.open.iter().any(Option::is_some)
-    }
-
-    /// That of its batches.
-    pub fn layout(&self) -> polars::prelude::Schema {
-        let mut layout = self.schema.polars();
-        layout.extend([(FAULT.into(), Type::TEXT.polars()), (FAULT_AT.into(), Type::INTEGER.polars())]);
-        layout
-    }
-
-    /// Each open column, with the type that its values have shown. `None` if they are of several.
-    pub fn verdicts(&self) -> impl Iterator<Item = (&str, Option<Type>)> {
-        self.schema.names().zip(&self.open).filter_map(|(name, evidence)| Some((name, (*evidence)?.verdict())))
-    }
 }
 
 /// The faults of a batch, each with its row and the position of its column.
@@ -173,19 +87,19 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn is_open(&self, at: usize) -> bool {
-        self.shape.open[at].is_some()
+        self.shape.is_open_at(at)
     }
 
     pub fn push(&mut self, at: usize, fetched: Fetched) {
-        let (builder, is_open) =
-            (&mut self.builders[at], self.shape.open[at].as_mut().map(|own| own.observe(&fetched)));
+        self.shape.observe(at, &fetched);
+        let builder = &mut self.builders[at];
         let is_binary = matches!(builder.kind, Type::Binary { length: None });
         self.bytes += if let Fetched::Value(value, _) = &fetched { value.bytes().len() + 16 } else { 16 };
         match fetched {
             Fetched::Value(value, kind) if kind == builder.kind || value.is_null() || is_binary && kind.is_text() => {
                 return builder.direct.push(&value);
             }
-            Fetched::Value(Scalar::Bytes(_), _) if is_open.is_none() && builder.kind.is_text() => {
+            Fetched::Value(Scalar::Bytes(_), _) if !self.shape.is_open_at(at) && builder.kind.is_text() => {
                 self.faults.push((self.height, at, "the value is binary, not text".to_owned()));
                 return builder.direct.push(&Scalar::Null);
             }

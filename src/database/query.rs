@@ -4,7 +4,6 @@ use polars::prelude::{DataFrame, PolarsResult};
 
 use super::{Column, Dialect, Driver, Failure, Gatherer, Shape, Tried, Value, faults_in, sql};
 use crate::flow::rows_per_batch;
-use crate::values::convert::{Rules, convert};
 use crate::values::format::Cells;
 use crate::values::{Field, Scalar, Table, Type, Values, physical_name};
 
@@ -104,19 +103,5 @@ impl dyn Driver + '_ {
         let columns = table.cells()?;
         let row = |row| columns.iter().map(|cells| cells.text(row).unwrap_or_default()).collect();
         Ok((0..table.height()).map(row).collect())
-    }
-}
-
-impl Shape {
-    /// An open column in the type of its verdict.
-    pub fn settled(texts: &Values, kind: Type) -> PolarsResult<Values> {
-        match kind {
-            Type::Binary { .. } => {
-                Ok(crate::values::convert::from_text(texts.texts()?.iter(), kind, Rules::LOSSLESS)?.values)
-            }
-            // Unlike a cast, this reads an infinity.
-            Type::Float => Values::from_cells(kind, texts.texts()?.iter().map(|text| text?.parse::<f64>().ok())),
-            _ => Ok(convert(texts, kind, Rules::LOSSLESS)?.values),
-        }
     }
 }

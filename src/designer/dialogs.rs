@@ -94,9 +94,14 @@ impl Designer {
                     "Save",
                     Some("Don't save"),
                 ),
-                Dialog::Running(_) => {
-                    ("Stop the run?", format!("{title} is still running. A stopped run changes nothing."), "Stop", None)
-                }
+                Dialog::Running(_) => (
+                    "Stop the run?",
+                    format!(
+                        "{title} is still running. A stopped run changes nothing, unless it commits along the way."
+                    ),
+                    "Stop",
+                    None,
+                ),
                 Dialog::Replace(path, why, _) => {
                     ("Replace the file?", format!("{} {why}.", path.display()), "Replace", None)
                 }

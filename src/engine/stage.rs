@@ -54,7 +54,7 @@ impl<'a> Stage<'a> {
         let store = Arc::new(Mutex::new(Store::for_waiting(space)));
         let filled = store.clone();
         self.sink(&stream.frame, move |batch| locked(&filled).push(&batch));
-        let frame = Rows::source(stream.frame.layout().clone(), move |_| locked(&store).batches());
+        let frame = Rows::stored(stream.frame.layout().clone(), store);
         Stream { frame, schema: stream.schema.clone() }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use polars::prelude::*;
 
 use super::operator::{Holding, Operator, Passing, Setup, batches_of};
-use super::{Batches, Done, Name, Store, frames};
+use super::{Batches, Done, Name, Store, frames, locked};
 
 /// The node that some operators work for. Their time and their failures are its own.
 pub struct Owner {
@@ -114,6 +114,11 @@ impl Rows {
 
     pub fn of(frame: DataFrame) -> Self {
         Self::source(frame.schema().clone(), move |_| batches_of(frame.clone()))
+    }
+
+    /// What the store holds by the time that the plan runs.
+    pub fn stored(layout: impl Into<SchemaRef>, store: Arc<Mutex<Store>>) -> Self {
+        Self::source(layout, move |_| locked(&store).batches())
     }
 
     pub fn layout(&self) -> &SchemaRef {

@@ -1,13 +1,13 @@
 //! The operators that work on one batch at a time.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
 
 use polars::prelude::*;
 
 use super::operator::{Passing, Setup};
 use super::rows::{Manner, Needs};
-use super::{Done, Name, Rows, Turn, frames};
+use super::{Done, Name, Rows, Space, Turn, frames, run};
 use crate::package::Diagnostic;
 use crate::values::Calc;
 use crate::values::format::grouped;
@@ -147,6 +147,19 @@ impl Rows {
         self.passing(Schema::default(), Needs::reading(self.names(), []), move |_| {
             let take = take.clone();
             move |batch, turn| take(batch, turn).map(|()| None)
+        })
+    }
+
+    /// Computes all rows here and now, and gives each batch in order to `take`, on this thread.
+    pub fn for_each_batch(&self, space: &Space, take: impl FnMut(DataFrame) -> Done<()>) -> Done<()> {
+        let (batches, inbox) = mpsc::sync_channel(1);
+        let end = self.ending_in(move |batch, turn| {
+            turn.wait().and_then(|()| batches.send(batch).map_err(|_| Diagnostic::error("An earlier row has failed.")))
+        });
+        std::thread::scope(|scope| {
+            let flow = scope.spawn(move || run(&[end], space));
+            inbox.into_iter().try_for_each(take)?;
+            flow.join().unwrap_or_else(|_| Err(Diagnostic::internal("a thread has failed")))
         })
     }
 }

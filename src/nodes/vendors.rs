@@ -32,7 +32,10 @@ pub const NOT_NEEDED_ANYWHERE: &[(&[&str], &str)] = &[
         &["Cache Directory", "Work Directory", "Data Cache Size", "Index Cache Size"],
         "A run has one memory budget, and temporary files take what does not fit.",
     ),
-    (&["Scope"], "A run is one transaction, so a node always works on all its input."),
+    (
+        &["Scope"],
+        "A node always works on all its input. To work on each transaction, group by its number from Transaction Control.",
+    ),
     (&["Optional"], "Every wire has columns, so there is no node to skip for lack of them."),
 ];
 

@@ -1,11 +1,13 @@
 mod calls;
 
+use std::sync::{Arc, Mutex};
+
 use crate::database::sql::{self, Part};
 use crate::database::{Described, Dialect, FAULT, FAULT_AT, Failure, Link, Shape, Tried, faults_in, with_savepoint};
 use crate::flow::{Done, Store};
 use crate::nodes::DatabaseUse;
 use crate::nodes::prelude::*;
-use crate::nodes::support::database::reading::{Pins, for_each_batch, settled, shape_of, stored};
+use crate::nodes::support::database::reading::{Pins, settled, shape_of};
 use crate::nodes::support::database::{check_marks, gist, not_run};
 use crate::values::Table;
 use calls::{CHANGED, Calls, REASON, Template, beside};
@@ -126,7 +128,7 @@ impl SqlCommand {
         let (numbered, space, mut store) =
             (input.frame.numbered(INPUT_ROW), context.around.space, Store::for_waiting(context.around.space));
         if !context.has_errors() {
-            for_each_batch(&numbered, space, |frame| {
+            numbered.for_each_batch(space, |frame| {
                 store.push(&link.with("statement", |driver| {
                     calls.batch(driver, link.can_write(), Table { frame, schema: input.schema.clone() })
                 })?)
@@ -141,7 +143,7 @@ impl SqlCommand {
             [(FAULT, Type::TEXT), (FAULT_AT, Type::INTEGER), (REASON, Type::TEXT), (CHANGED, Type::INTEGER)]
                 .map(|(name, kind)| (PlSmallStr::from(name), kind.polars())),
         );
-        Ok(settled(context, stored(store, layout), &calls.shape, beside))
+        Ok(settled(context, Rows::stored(layout, Arc::new(Mutex::new(store))), &calls.shape, beside))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::database::{
     Described, Driver, FAULT, FAULT_AT, Failure, Gatherer, Link, Shape, Tried, faults_in, first_value, sql,
 };
 use crate::expression::ROW;
-use crate::flow::{Done, Job, Space, Store, guarded, locked};
+use crate::flow::{Done, Job, Store, guarded};
 use crate::nodes::Extent;
 use crate::nodes::prelude::*;
 use crate::nodes::support::rows::{Judge, Whereabouts, row_values};
@@ -103,7 +103,7 @@ impl Query {
             Ok(store.push(&kept)?)
         })?;
         context.lowered.sampled |= count > most;
-        let frame = stored(store, shape.layout());
+        let frame = Rows::stored(shape.layout(), Arc::new(Mutex::new(store)));
         Ok(settled(context, frame, &shape, |name| name.to_owned()))
     }
 
@@ -114,24 +114,6 @@ impl Query {
             Ok(driver.fetch_as(&self.described, shape, &first_value(&self.values), most)?.1)
         })
     }
-}
-
-pub fn stored(store: Store, layout: polars::prelude::Schema) -> Rows {
-    let store = Mutex::new(store);
-    Rows::source(layout, move |_| locked(&store).batches())
-}
-
-/// Runs a plan here and now, for a node that holds its input.
-pub fn for_each_batch(frame: &Rows, space: &Space, mut take: impl FnMut(DataFrame) -> Done<()>) -> Done<()> {
-    let (batches, inbox) = mpsc::sync_channel(1);
-    let end = frame.ending_in(move |batch, turn| {
-        turn.wait().and_then(|()| batches.send(batch).map_err(|_| Diagnostic::error("An earlier row has failed.")))
-    });
-    std::thread::scope(|scope| {
-        let flow = scope.spawn(move || crate::flow::run(&[end], space));
-        inbox.into_iter().try_for_each(&mut take)?;
-        flow.join().unwrap_or_else(|_| Err(Diagnostic::internal("a thread has failed")))
-    })
 }
 
 /// Gives the open columns the types that their values have shown. `held_as` gives a column's name in `frame`.
