@@ -51,11 +51,19 @@ fn every_kind_takes_inputs_without_rows() {
 
 #[test]
 fn a_node_with_no_settings_says_what_it_lacks() {
+    const OPTIONAL_INPUTS: [&str; 4] = ["other", "dictionaries", "decisions", "exclusions"];
     for kind in catalogue() {
         let problems = Folder::with(&[node("new", kind.name, "")]).problems();
-        let mut required =
-            kind.whole_shape.properties().iter().filter(|property| property.required && property.name != "other");
-        assert!(required.all(|property| problems.contains(&format!("property {}\n", property.name))), "{problems}");
+        let mut required = kind
+            .whole_shape
+            .properties()
+            .iter()
+            .filter(|property| property.required && !OPTIONAL_INPUTS.contains(&&*property.name));
+        let is_optional = |name: &str| (kind.name, name) == ("verifier", "reference");
+        assert!(
+            required.all(|own| is_optional(&own.name) || problems.contains(&format!("property {}\n", own.name))),
+            "{problems}"
+        );
         assert!(
             (problems.contains("Fill in") || problems.contains("Wire a node")) && !problems.contains("fault in Flumen"),
             "{problems}"

@@ -8,6 +8,7 @@ from pathlib import Path
 import databases
 import flows
 import kinds
+import names
 import scale
 from timing import Bench
 
@@ -22,6 +23,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "nodes": scale.nodes,
     "kinds": kinds.each_kind,
     "postgresql": databases.postgresql,
+    "names": names.names,
 }
 
 

@@ -72,10 +72,10 @@ impl Designer {
         if let Some(Editor { workspace, .. }) =
             self.editor.as_mut().filter(|editor| !editor.workspace.waits_for_trust())
         {
-            match workspace.missing_password() {
-                Some(name) => {
+            match workspace.missing_credential() {
+                Some(missing) => {
                     self.dialog =
-                        super::password::PasswordQuestion::new(&workspace.plan, name, true).map(Dialog::Password)
+                        super::password::PasswordQuestion::new(&workspace.plan, missing, true).map(Dialog::Password)
                 }
                 None => workspace.run = Some(Run::start(&self.host, workspace, context)),
             }

@@ -8,7 +8,7 @@ use egui::{Align, Id, Key, Layout, Modal, Ui, WidgetType};
 use super::app::Designer;
 use super::commands::Command;
 use super::files::Opening;
-use super::password::PasswordQuestion;
+use super::password::{Credential, PasswordQuestion};
 use super::path_question::{PathQuestion, Purpose};
 use super::results::Question;
 use super::run_form::RunForm;
@@ -68,9 +68,11 @@ impl Designer {
         if let Some(workspace) =
             self.editor.as_mut().map(|editor| &mut editor.workspace).filter(|_| self.dialog.is_none())
         {
-            let asked = workspace.asks_password.take();
-            self.dialog =
-                asked.and_then(|name| PasswordQuestion::new(&workspace.plan, &name, false)).map(Dialog::Password);
+            self.dialog = workspace
+                .asks_for
+                .take()
+                .and_then(|asked| PasswordQuestion::new(&workspace.plan, asked, false))
+                .map(Dialog::Password);
         }
         // Most packages are there before a dialog could be read.
         if let Some(Dialog::Opening(opening)) = &self.dialog
@@ -137,10 +139,12 @@ impl Designer {
                 self.editor.iter_mut().for_each(|editor| editor.workspace.set_values(form.values()));
                 self.start_run(context);
             }
-            (Dialog::Password(PasswordQuestion { connection, text, then_runs, .. }), Answer::Yes) => {
+            (Dialog::Password(PasswordQuestion { credential, text, then_runs, .. }), Answer::Yes) => {
                 if let Some(editor) = &mut self.editor {
-                    editor.workspace.set_password(&connection, text);
-                    editor.workspace.browse(&connection, Subject::Tables, context);
+                    editor.workspace.set_password(&credential, text);
+                    if let Credential::Password(connection) = credential {
+                        editor.workspace.browse(&connection, Subject::Tables, context);
+                    }
                 }
                 then_runs.then(|| self.start_run(context));
             }

@@ -209,10 +209,9 @@ fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands
     if workspace.waits_for_trust() && banner(ui, waiting, &["Trust this package"]).is_some() {
         workspace.trust(true);
     }
-    if let Some(name) = workspace.missing_password().filter(|_| !workspace.waits_for_trust()).map(str::to_owned)
-        && banner(ui, &format!("The connection \"{name}\" needs a password."), &["Enter the password"]).is_some()
-    {
-        workspace.asks_password = Some(name);
+    if let Some(missing) = workspace.missing_credential().filter(|_| !workspace.waits_for_trust()) {
+        let (need, button) = missing.request();
+        banner(ui, &need, &[button]).into_iter().for_each(|_| workspace.asks_for = Some(missing.clone()));
     }
     if let Some(unsaved) =
         unsaved.iter().find(|unsaved| unsaved.package.is_some() && unsaved.package.as_deref() == workspace.path())

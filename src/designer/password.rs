@@ -1,48 +1,78 @@
-//! Asks for a connection's password, which is then kept in memory only.
+//! Asks for a connection's password or a node's secret, which is then kept in memory only.
 
 use egui::{Id, Ui, WidgetType};
 
 use super::dialogs::{Answer, buttons};
 use super::widgets::{self, named, text_field};
-use crate::database::Place;
+use crate::database::{Address, Place};
 use crate::engine::Plan;
 
+#[derive(Clone)]
+pub enum Credential {
+    /// Of this connection.
+    Password(String),
+    /// In place of this environment variable.
+    Secret(String),
+}
+
+impl Credential {
+    /// A sentence that says what is missing, and a button for it.
+    pub fn request(&self) -> (String, &'static str) {
+        match self {
+            Self::Password(name) => (format!("The connection \"{name}\" needs a password."), "Enter the password"),
+            Self::Secret(variable) => (format!("The secret {variable} is not set."), "Enter the secret"),
+        }
+    }
+}
+
 pub struct PasswordQuestion {
-    pub connection: String,
+    pub credential: Credential,
     pub text: String,
     /// A run waits for it.
     pub then_runs: bool,
-    /// Where it will be sent.
+    /// Where it will be sent, or what it is for.
     place: String,
     wants_focus: bool,
 }
 
 impl PasswordQuestion {
-    pub fn new(plan: &Plan, connection: &str, then_runs: bool) -> Option<Self> {
-        let address = &plan.connections.get(connection)?.address;
-        let place = match &address.place {
-            Place::Postgres(server) => format!("{} on {}", server.database, server.host),
-            Place::Odbc(text) => text.trim_end_matches(';').to_owned(),
-            Place::Sqlite(_) => return None,
+    pub fn new(plan: &Plan, credential: Credential, then_runs: bool) -> Option<Self> {
+        let place = match &credential {
+            Credential::Password(connection) => destination(&plan.connections.get(connection)?.address)?,
+            Credential::Secret(_) => "Tables join only if they were masked with the same secret.".to_owned(),
         };
-        let place = address.user.as_ref().map_or(format!("For {place}"), |user| format!("For {user} in {place}"));
-        Some(Self { connection: connection.to_owned(), text: String::new(), then_runs, place, wants_focus: true })
+        Some(Self { credential, text: String::new(), then_runs, place, wants_focus: true })
     }
 
     pub fn show(&mut self, ui: &mut Ui) -> Option<Answer> {
         let id = Id::new("password");
-        ui.heading(format!("The password of {}", self.connection));
+        let (heading, field, property) = match &self.credential {
+            Credential::Password(connection) => (format!("The password of {connection}"), "Password", "password_env"),
+            Credential::Secret(variable) => (format!("The secret {variable}"), "Secret", "secret_env"),
+        };
+        ui.heading(heading);
         ui.label(&self.place);
         if widgets::can_focus(ui) && std::mem::take(&mut self.wants_focus) {
             // Its undo history would hold the last one.
             ui.data_mut(|data| data.remove::<egui::text_edit::TextEditState>(id));
             widgets::focus_text(ui.ctx(), id, 0..0);
         }
-        named(ui.add(text_field(&mut self.text).id(id).password(true)), WidgetType::TextEdit, "Password");
+        named(ui.add(text_field(&mut self.text).id(id).password(true)), WidgetType::TextEdit, field);
         widgets::hint(
             ui,
-            "It stays in memory until this package is closed, and is never saved. A scheduler gives it in the variable that `password_env` names.",
+            &format!(
+                "It stays in memory until this package is closed, and is never saved. A scheduler gives it in the variable that `{property}` names."
+            ),
         );
         buttons(ui, "OK", None, true)
     }
+}
+
+fn destination(address: &Address) -> Option<String> {
+    let place = match &address.place {
+        Place::Postgres(server) => format!("{} on {}", server.database, server.host),
+        Place::Odbc(text) => text.trim_end_matches(';').to_owned(),
+        Place::Sqlite(_) => return None,
+    };
+    Some(address.user.as_ref().map_or(format!("For {place}"), |user| format!("For {user} in {place}")))
 }

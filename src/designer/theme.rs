@@ -35,7 +35,7 @@ pub struct Colors {
     pub warning: Color32,
     pub success: Color32,
     pub note: Color32,
-    groups: [Color32; 9],
+    groups: [Color32; 11],
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -70,6 +70,8 @@ const LIGHT: Colors = Colors {
         rgb(0x8a6d00),
         rgb(0x52607a),
         rgb(0x9c4a2f),
+        rgb(0x4f7d16),
+        rgb(0x9a35b0),
     ],
 };
 
@@ -101,6 +103,8 @@ const DARK: Colors = Colors {
         rgb(0xd9c04f),
         rgb(0xa5b4d0),
         rgb(0xe8957a),
+        rgb(0xa3d165),
+        rgb(0xdb8cec),
     ],
 };
 

@@ -129,6 +129,7 @@ pub(super) fn idle<'a>(
         cache: planned.cache.as_ref(),
         links: None,
         keepers: &planned.keepers,
+        passwords: &session.passwords,
         space: &session.space,
         trial: None,
     }

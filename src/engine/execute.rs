@@ -15,6 +15,7 @@ use crate::expression::{Gift, Kept, Scope};
 use crate::flow::{self, locked};
 use crate::formats::Stamp;
 use crate::formats::state::Change;
+use crate::nodes::support::scores::Scoreboard;
 use crate::nodes::{Counter, Drafting, ERRORS, Extent, Figure, Lowered, MAIN, Outcome, Stream, Surroundings, Tracing};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
@@ -53,6 +54,7 @@ pub struct Execution<'a> {
     /// The files that its sources read, each as it was found.
     pub read: HashMap<PathBuf, Stamp>,
     pub figures: Vec<(&'a str, Figure, Counter)>,
+    pub scores: HashMap<&'a str, Scoreboard>,
     /// The plan's, with the gifts so far.
     pub scope: Scope,
     pub transactions: Transactions,
@@ -83,6 +85,7 @@ impl<'a> Execution<'a> {
             builds_on,
             figures,
             scope,
+            scores: HashMap::new(),
             read: HashMap::new(),
             transactions: Transactions::default(),
             handed_on: HashMap::new(),
@@ -150,6 +153,7 @@ impl<'a> Execution<'a> {
             cache: planned.cache.as_ref(),
             links: self.session.trusted.then_some(&self.transactions.links),
             keepers: &planned.keepers,
+            passwords: &self.session.passwords,
             space: self.control.space(),
         };
         let streams = planned.live_wires().map(|wire| stream(&wire.from)).collect::<Result<_, _>>()?;
@@ -182,6 +186,7 @@ impl<'a> Execution<'a> {
         let (mut lowered, earlier_ends) = (self.lower(planned, stage)?, stage.ends.len());
         self.cut_short.extend(lowered.sampled.then_some(name));
         self.figures.extend(lowered.figures.into_iter().map(|(figure, counter)| (name, figure, counter)));
+        self.scores.extend(lowered.scores.map(|scores| (name, scores)));
         self.kept.append(&mut lowered.kept);
         self.builds_on.append(&mut lowered.builds_on);
         stage.tallies.extend(lowered.tallies.into_iter().map(|tally| (planned, tally)));

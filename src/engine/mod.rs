@@ -6,6 +6,7 @@ mod check;
 mod commit;
 mod connections;
 mod control;
+mod discretion;
 mod earlier;
 mod execute;
 mod freezer;

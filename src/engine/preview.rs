@@ -9,6 +9,7 @@ use super::{Checked, Control, Plan, Planned, Session};
 use crate::expression::Gift;
 use crate::formats::Stamp;
 use crate::nodes::support::memory::fingerprint;
+use crate::nodes::support::scores::Scoreboard;
 use crate::nodes::{Extent, Figure, MAIN, Output, Shape};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
@@ -43,6 +44,8 @@ pub struct Preview {
     pub gifts: Vec<Gift>,
     /// What this node counted.
     pub figures: Vec<(Figure, u64)>,
+    /// How alike the rows are that this node compared.
+    pub scores: Option<Scoreboard>,
     /// The frozen nodes that the rows come from.
     pub frozen: BTreeSet<String>,
     /// The same for as long as the rows are.
@@ -71,8 +74,11 @@ pub fn preview(
     let frozen = session.freezer.rows(plan, &nodes, request.remember, |port, earlier| {
         let all = PreviewRequest { port, sample: None, most_rows: usize::MAX, remember: true };
         compute(plan, checked, &all, session, control, earlier)
-    })?;
-    compute(plan, checked, request, session, control, &frozen)
+    });
+    let mut result = frozen.and_then(|frozen| compute(plan, checked, request, session, control, &frozen));
+    let messages = result.as_mut().map_or_else(|errors| errors, |preview| &mut preview.messages);
+    super::discretion::withhold(plan, checked, nodes.into_iter(), messages);
+    result
 }
 
 fn compute(
@@ -165,6 +171,7 @@ fn compute(
             sampled,
             messages,
             frozen,
+            scores: execution.scores.get(planned.name()).cloned(),
             gifts: execution
                 .gifts
                 .iter()

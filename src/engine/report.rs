@@ -156,8 +156,15 @@ pub fn run_in(plan: &Plan, session: &Session, control: &Control) -> Report {
             .problems
             .push(Diagnostic::error("Save the package first. It keeps values for the next run beside its file."));
     }
+    let discreet = |mut messages: Vec<Diagnostic>| {
+        super::discretion::withhold(plan, &checked, plan.working(), &mut messages);
+        messages
+    };
     if checked.has_errors() {
-        return Report { messages: checked.problems, ..Report::so_far(plan, control, started, Status::Failed) };
+        return Report {
+            messages: discreet(checked.problems.clone()),
+            ..Report::so_far(plan, control, started, Status::Failed)
+        };
     }
     let mut execution = Execution::new(plan, session, control, true);
     execution.nodes = plan.working().filter(|planned| !planned.is_resting).collect();
@@ -181,7 +188,7 @@ pub fn run_in(plan: &Plan, session: &Session, control: &Control) -> Report {
     let is_target = |written: &Written| !plan.nodes[&written.node].files(true).is_empty();
     let is_partial = matches!(outcome, Err(true));
     let files = outcome.ok().flatten().into_iter().flatten().filter(is_target).map(file).collect();
-    Report { files, messages: execution.messages, is_partial, ..report }
+    Report { files, messages: discreet(execution.messages), is_partial, ..report }
 }
 
 /// Gives the files, or `None` if it did not come to them. An error says whether some stay changed.

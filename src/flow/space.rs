@@ -40,7 +40,7 @@ impl Space {
         self.0.stopped.load(Ordering::Relaxed)
     }
 
-    pub(super) fn check_stop(&self) -> Done<()> {
+    pub fn check_stop(&self) -> Done<()> {
         if self.is_stopped() { Err(Diagnostic::error("It was stopped.")) } else { Ok(()) }
     }
 

@@ -67,6 +67,16 @@ pub trait Step: Send + Sync {
         None
     }
 
+    /// Whether it is there to keep values from being seen. The nodes before it then show none in their messages.
+    fn hides_values(&self) -> bool {
+        false
+    }
+
+    /// The environment variable that holds its secret.
+    fn secret(&self) -> Option<&str> {
+        None
+    }
+
     fn target(&self) -> TargetUse {
         TargetUse::default()
     }
@@ -174,6 +184,8 @@ pub enum Group {
     Reshape,
     Check,
     Database,
+    Quality,
+    Privacy,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -296,7 +308,7 @@ impl Common {
     pub const DESCRIPTIVE: [&str; 2] = ["description", "tracing"];
 
     pub fn properties() -> Vec<Property> {
-        Shape::of(&schema_of::<Self>()).properties().to_vec()
+        Shape::of_settings::<Self>().properties().to_vec()
     }
 }
 
@@ -338,9 +350,9 @@ impl Kind {
             text += &format!("\n[nodes.{name}]\nkind = \"table\"\ndata = '''\n{rows}\n'''\n");
         }
         text += &format!("\n[nodes.example]\nkind = \"{}\"\n", self.name);
-        for ((input, name), _) in self.inputs.iter().zip(&names).zip(given).filter(|(_, rows)| !rows.is_empty()) {
-            text +=
-                &format!("{} = {}\n", input.name, if input.many { format!("{names:?}") } else { format!("{name:?}") });
+        for (at, (input, _)) in self.inputs.iter().zip(given).enumerate().filter(|(_, (_, rows))| !rows.is_empty()) {
+            let wires = if input.many { format!("{:?}", &names[at..]) } else { format!("{:?}", names[at]) };
+            text += &format!("{} = {wires}\n", input.name);
         }
         format!("{}\n", (text + example.settings).trim_end())
     }

@@ -133,6 +133,7 @@ pub struct Lowered {
     pub type_problems: Vec<Diagnostic>,
     pub tallies: Vec<Tally>,
     pub figures: Vec<(Figure, Counter)>,
+    pub scores: Option<super::support::scores::Scoreboard>,
     pub file: Option<Box<dyn Writing>>,
     pub inspection: Option<Inspection>,
     pub sinks: Vec<Sink>,

@@ -99,6 +99,25 @@ mod database {
     mod transaction_control;
 }
 
+mod quality {
+    mod cleanse;
+    mod consolidation;
+    mod deduplicate;
+    mod fuzzy_grouping;
+    mod fuzzy_lookup;
+    mod labeler;
+    mod parse;
+    mod rule_specification;
+    mod term_extraction;
+    mod term_lookup;
+    mod verifier;
+}
+
+mod privacy {
+    mod access_policy;
+    mod data_masking;
+}
+
 mod targets {
     mod cache_transform;
     mod export_column;

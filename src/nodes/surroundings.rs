@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::support::memory::Memory;
 use super::support::trial::Trial;
-use crate::database::Link;
+use crate::database::{Link, Passwords};
 use crate::expression::Scope;
 use crate::flow::Space;
 
@@ -76,6 +76,8 @@ pub struct Surroundings<'a> {
     pub links: Option<&'a HashMap<String, Arc<Link>>>,
     /// The connections that its rows go to, in the order in which they commit. They keep its counter or mark.
     pub keepers: &'a [String],
+    /// Those that were typed in the designer.
+    pub passwords: &'a Passwords,
     pub space: &'a Space,
     pub trial: Option<&'a Trial>,
 }

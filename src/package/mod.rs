@@ -15,7 +15,7 @@ pub use edit::Edit;
 pub use marks::Mark;
 pub use model::{Node, Package, Port, free_name, name_problem};
 pub use parameter::{Asking, Parameter, ParameterKind, Pick};
-pub use read::parse_value;
+pub use read::{parse_table, parse_value};
 
 /// The version of the package format that this build reads and writes.
 pub const FORMAT: i64 = 1;

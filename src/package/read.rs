@@ -52,6 +52,14 @@ pub fn parse_value(text: &str) -> Option<Json> {
     text.trim().parse().ok().map(|value| to_json(&Item::Value(value)))
 }
 
+/// A whole TOML text that is no package. The error is a reason.
+pub fn parse_table(text: &str) -> Result<Json, String> {
+    toml_edit::Document::parse(text).map(|document| table_in(document.as_table(), text)).map_err(|error| {
+        let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        format!("line {line} is not valid TOML: {}", error.message().trim_end().replace('\n', "; "))
+    })
+}
+
 pub(super) fn to_json(item: &Item) -> Json {
     item_in(item, "")
 }

@@ -38,6 +38,7 @@ pub mod code {
     pub const REJECTED: i32 = 12;
     pub const REPEATED_KEY: i32 = 10;
     pub const OUT_OF_ORDER: i32 = 11;
+    pub const CANNOT_MASK: i32 = 13;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -116,6 +116,14 @@ impl Values {
         self.series.str()
     }
 
+    /// Which are NULL, or text of nothing but white space.
+    pub fn blanks(&self) -> PolarsResult<Vec<bool>> {
+        Ok(match self.kind.is_text() {
+            true => self.texts()?.iter().map(|text| text.is_none_or(|text| text.trim().is_empty())).collect(),
+            false => self.series.is_null().iter().map(|is_null| is_null == Some(true)).collect(),
+        })
+    }
+
     /// The values as text, the way a file or a preview shows them.
     pub fn shown(&self) -> PolarsResult<Self> {
         let cells = super::format::Cells::new(self)?;

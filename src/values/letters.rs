@@ -85,3 +85,8 @@ pub fn without_symbols(text: &str) -> String {
     static SYMBOLS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{P}\p{S}\s]").expect("the pattern is valid"));
     SYMBOLS.replace_all(text, "").into_owned()
 }
+
+/// A Chinese character. No spaces stand between the words that they make.
+pub fn is_ideograph(letter: char) -> bool {
+    matches!(letter, '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}')
+}

@@ -31,6 +31,12 @@ impl Table {
         Ok(Self { frame: DataFrame::new_infer_height(named.collect())?, schema })
     }
 
+    /// Adds a column, as `name_2` if the name is taken.
+    pub fn add(&mut self, name: &str, values: Values) -> PolarsResult<()> {
+        let name = self.schema.add(name, values.kind);
+        self.frame.with_column(values.into_column(physical_name(&name))).map(drop)
+    }
+
     pub fn slice(&self, start: usize, rows: usize) -> Self {
         Self { schema: self.schema.clone(), frame: self.frame.slice(start as i64, rows) }
     }

@@ -8,6 +8,7 @@ use super::fields::choice;
 use super::form::Place;
 use super::parameters::labelled;
 use crate::designer::browser::Browser;
+use crate::designer::password::Credential;
 use crate::designer::picker::Wanted;
 use crate::designer::theme::{self, Colors, RADIUS, icon};
 use crate::designer::widgets::{self, cell, draft_field, hinted_draft_field, icon_button, link_button};
@@ -31,6 +32,8 @@ pub enum Wish {
     Rename(Option<String>),
     Browse(String, Usage),
     Password,
+    /// The name is that of a secret's variable.
+    Secret,
     Test,
     Open(String),
     Read(String),
@@ -91,12 +94,14 @@ pub(super) fn grant(
                 let wanted = Wanted { to_write: usage == Usage::Write, package: false, is_folder: false };
                 browse = Some((Target::Connection(name, property), wanted));
             }
-            Wish::Password => workspace.asks_password = Some(name),
+            Wish::Password => workspace.asks_for = Some(Credential::Password(name)),
+            Wish::Secret => workspace.asks_for = Some(Credential::Secret(name)),
             Wish::Test => {
                 workspace.refresh();
                 let lacks =
                     workspace.plan.connections[&name].address.lacks_password(&workspace.worker.session.passwords);
-                workspace.asks_password = (lacks && !workspace.waits_for_trust()).then(|| name.clone());
+                workspace.asks_for =
+                    (lacks && !workspace.waits_for_trust()).then(|| Credential::Password(name.clone()));
                 workspace.browse(&name, Subject::Tables, context);
             }
             Wish::Open(table) => workspace.browse(&name, Subject::Table(table), context),

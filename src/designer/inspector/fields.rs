@@ -4,6 +4,7 @@ use egui::{Id, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
 use super::cells;
+use super::connections::Wish;
 use super::form::{Form, Place};
 use crate::designer::gestures;
 use crate::designer::rules::Rules;
@@ -44,6 +45,11 @@ impl Form<'_> {
         let new = match shape {
             Shape::Several(_) => return self.several(ui, shape, value, place),
             Shape::List(_) if place.editor == Some(Editor::Breaks) => return self.breaks(ui, id, value, place),
+            Shape::List(table) if place.editor == Some(Editor::Decisions) && !self.advanced => {
+                return self.decision_tables(ui, table, value, place);
+            }
+            Shape::Literal if place.editor == Some(Editor::Threshold) => self.threshold(ui, id, &text, place),
+            Shape::Text if place.editor == Some(Editor::Secret) => self.secret_variable(ui, id, &text, place),
             Shape::Text | Shape::Literal if !place.offers.is_empty() => {
                 usual_or_typed(ui, &text.replace('\t', "\\t"), place)
             }
@@ -64,15 +70,12 @@ impl Form<'_> {
             }
             Shape::Literal => {
                 let hint = place.placeholder.unwrap_or_default();
-                // A number goes into the file without quotes, unless that would change how it reads.
-                let number =
-                    |typed: &str| typed.parse::<serde_json::Number>().ok().filter(|number| number.to_string() == typed);
                 let field = |ui: &mut Ui| widgets::hinted_draft_field(ui, id, place.name, &text, hint);
                 let typed = match place.editor {
                     Some(Editor::Date) => widgets::parameter::with_calendar(ui, place.name, &text, field),
                     _ => field(ui),
                 };
-                typed.map(|typed| number(typed.trim()).map_or_else(|| typed.trim().into(), Json::from))
+                typed.map(literal)
             }
             Shape::Parameter => self.parameter(ui, value.as_str(), place),
             Shape::Connection => self.connection(ui, &text, place),
@@ -146,6 +149,16 @@ impl Form<'_> {
         new.map(|new| *value = new).is_some()
     }
 
+    fn secret_variable(&mut self, ui: &mut Ui, id: Id, variable: &str, place: Place) -> Option<Json> {
+        let typed = widgets::hinted_draft_field(ui, id, place.name, variable, place.hint());
+        if !variable.is_empty()
+            && widgets::link_button(ui, icon::KEY, "Enter the secret…", "Enter the secret…").clicked()
+        {
+            self.wishes.push((variable.to_owned(), Wish::Secret));
+        }
+        typed.map(|typed| typed.trim().into())
+    }
+
     /// One value, with a way to make it a list.
     fn several(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
         let (is_one, mut changed) = (!value.is_array(), self.value(ui, shape.fitting(value), value, place));
@@ -206,6 +219,12 @@ impl Form<'_> {
         );
         new.into()
     }
+}
+
+/// A number goes into the file without quotes, unless that would change how it reads.
+pub fn literal(typed: String) -> Json {
+    let number = typed.trim().parse::<serde_json::Number>().ok().filter(|number| number.to_string() == typed.trim());
+    number.map_or_else(|| typed.trim().into(), Json::from)
 }
 
 /// The offer that leaves an optional value out.

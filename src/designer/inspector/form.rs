@@ -11,7 +11,7 @@ use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down};
 use crate::designer::worker::Worker;
-use crate::engine::{Plan, Planned};
+use crate::engine::{Plan, Planned, Preview};
 use crate::nodes::{ColumnsOf, Editor, MAIN, Property, Record, Shape, Usage, catalogue};
 use crate::package::{Diagnostic, Edit, Port};
 use crate::values::Schema;
@@ -21,6 +21,8 @@ pub struct Form<'a> {
     pub planned: &'a Planned,
     pub worker: &'a Worker,
     pub trials: &'a Trials,
+    /// The node's own, once there is one.
+    pub preview: Option<&'a Preview>,
     pub problems: Vec<&'a Diagnostic>,
     pub advanced: bool,
     pub edits: Vec<Edit>,
@@ -106,6 +108,7 @@ impl<'a> Form<'a> {
             planned,
             worker,
             trials,
+            preview: None,
             problems,
             advanced,
             edits: Vec::new(),
@@ -294,8 +297,8 @@ impl<'a> Form<'a> {
                 advanced::names(ui, property);
             }
             // Each row of a list shows its own.
-            let is_list =
-                matches!(shape.fitting(&self.planned.settings[name]), Shape::List(_)) && property.editor.is_none();
+            let is_list = matches!(shape.fitting(&self.planned.settings[name]), Shape::List(_))
+                && matches!(property.editor, None | Some(Editor::Decisions));
             self.problems_in(name)
                 .filter(|problem| !is_list || problem.property.as_ref() == Some(name))
                 .for_each(|problem| widgets::message(ui, problem));

@@ -6,6 +6,7 @@ mod cells;
 mod checklist;
 mod connections;
 mod database;
+mod decisions;
 mod expression;
 mod fields;
 mod form;
@@ -16,6 +17,7 @@ mod others;
 mod package;
 mod parameters;
 mod sides;
+mod threshold;
 mod wires;
 
 use std::sync::Arc;
@@ -110,6 +112,7 @@ impl Inspector {
             ui.visuals().window_stroke,
         );
         let mut form = Form::new(&plan, planned, &workspace.worker, &workspace.trials, &problems, self.advanced);
+        form.preview = workspace.rows().filter(|rows| rows.port.node == name).map(|rows| &rows.preview);
         // What comes and goes while someone types stands at the foot, so that no field moves.
         let foot = |id| Panel::bottom(id).resizable(false).frame(Frame::new().inner_margin(Margin::symmetric(14, 6)));
         let missing = if workspace.trials.subject.is_some() { Vec::new() } else { form.missing_columns() };

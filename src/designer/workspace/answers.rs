@@ -7,6 +7,7 @@ use super::Workspace;
 use crate::database::Passwords;
 use crate::designer::app::Host;
 use crate::designer::gestures::Spot;
+use crate::designer::password::Credential;
 use crate::designer::rules::View;
 use crate::designer::runner::Run;
 use crate::designer::selection::Selection;
@@ -14,6 +15,7 @@ use crate::designer::worker::{Previewed, Question, Rows, Worker};
 use crate::engine::browse::Subject;
 use crate::engine::{Plan, PreviewRequest, Session};
 use crate::nodes::Extent;
+use crate::nodes::support::secret::{is_variable, secret_identity, secret_in};
 use crate::package::{Diagnostic, Port, Severity};
 
 impl Workspace {
@@ -34,9 +36,13 @@ impl Workspace {
         self.renew_session(trusted, self.worker.session.passwords.clone());
     }
 
-    pub fn set_password(&mut self, connection: &str, password: String) {
+    pub fn set_password(&mut self, credential: &Credential, password: String) {
         let mut passwords = self.worker.session.passwords.clone();
-        passwords.extend(self.plan.connections.get(connection).map(|own| (own.address.identity(), password)));
+        let identity = match credential {
+            Credential::Password(connection) => self.plan.connections.get(connection).map(|own| own.address.identity()),
+            Credential::Secret(variable) => Some(secret_identity(variable)),
+        };
+        passwords.extend(identity.map(|identity| (identity, password)));
         self.renew_session(self.worker.session.trusted, passwords);
     }
 
@@ -47,9 +53,17 @@ impl Workspace {
         self.refresh();
     }
 
-    /// The first connection in use that lacks one.
-    pub fn missing_password(&self) -> Option<&str> {
-        self.plan.missing_passwords(&self.worker.session).next().map(|(name, _)| name)
+    /// The first that the package needs and lacks.
+    pub fn missing_credential(&self) -> Option<Credential> {
+        let password = self
+            .plan
+            .missing_passwords(&self.worker.session)
+            .next()
+            .map(|(name, _)| Credential::Password(name.to_owned()));
+        let secrets = self.plan.working().filter_map(|planned| planned.step.as_ref()?.secret());
+        let mut lacking = secrets
+            .filter(|variable| is_variable(variable) && secret_in(variable, &self.worker.session.passwords).is_none());
+        password.or_else(|| Some(Credential::Secret(lacking.next()?.to_owned())))
     }
 
     pub fn browse(&mut self, connection: &str, subject: Subject, context: &egui::Context) {

@@ -66,8 +66,8 @@ pub struct Workspace {
     pub problems: Arc<[Diagnostic]>,
     /// What the last gesture did, or as a warning, why it could not be made.
     pub notice: Option<Diagnostic>,
-    /// The connection whose password the window should ask for.
-    pub asks_password: Option<String>,
+    /// What the window should ask for.
+    pub asks_for: Option<super::password::Credential>,
 }
 
 impl Workspace {
@@ -100,7 +100,7 @@ impl Workspace {
             past_runs: Vec::new(),
             problems: Arc::default(),
             notice: None,
-            asks_password: None,
+            asks_for: None,
         }
     }
 

@@ -26,7 +26,12 @@ pub const FUNCTIONS: &[Function] = &[
         "The group's total.",
         &["SUM(x, x > 10) => 80", "SUM(x * 2) / COUNT(*) => 45"],
     ),
-    total("AVG|AVERAGE(number, [condition])", &[Number, Condition], "The group's mean.", &["AVG(x) => 22.5"]),
+    total(
+        "AVG|AVERAGE|CONSOL_AVG(number, [condition])",
+        &[Number, Condition],
+        "The group's mean.",
+        &["AVG(x) => 22.5"],
+    ),
     total(
         "COUNT([value], [condition])",
         &[Any, Condition],
@@ -39,8 +44,18 @@ pub const FUNCTIONS: &[Function] = &[
         "The number of different values.",
         &["COUNT_DISTINCT(x) => 3"],
     ),
-    total("MIN(value, [condition])", &[Ordered, Condition], "The group's smallest value.", &["MIN(x, x > 10) => 20"]),
-    total("MAX(value, [condition])", &[Ordered, Condition], "The group's largest value.", &["MAX(x) - MIN(x) => 30"]),
+    total(
+        "MIN|CONSOL_MIN(value, [condition])",
+        &[Ordered, Condition],
+        "The group's smallest value.",
+        &["MIN(x, x > 10) => 20"],
+    ),
+    total(
+        "MAX|CONSOL_MAX(value, [condition])",
+        &[Ordered, Condition],
+        "The group's largest value.",
+        &["MAX(x) - MIN(x) => 30"],
+    ),
     total(
         "MEDIAN(number, [condition])",
         &[Number, Condition],
@@ -64,6 +79,30 @@ pub const FUNCTIONS: &[Function] = &[
         &[Any, Condition],
         "The group's last value that is not NULL.",
         &["LAST(x, x < 40) => 20"],
+    ),
+    total(
+        "LONGEST|CONSOL_LONGEST(value, [condition])",
+        &[Any, Condition],
+        "The value with the most characters. Of equals, the first.",
+        &["LONGEST(x * 4) => 160"],
+    ),
+    total(
+        "SHORTEST|CONSOL_SHORTEST(value, [condition])",
+        &[Any, Condition],
+        "The value with the fewest characters that is not blank.",
+        &["SHORTEST(x * 5) => 50"],
+    ),
+    total(
+        "MOST_FREQUENT|CONSOL_MOSTFREQ_NB(value, [condition])",
+        &[Any, Condition],
+        "The most frequent value that is not blank. Of equals, the first.",
+        &["MOST_FREQUENT(x) => 20"],
+    ),
+    total(
+        "CONSOL_MOSTFREQ(value)",
+        &[Any],
+        "The most frequent value, even if that is NULL or blank.",
+        &["CONSOL_MOSTFREQ(x > 20 ? x : NULL) => NULL"],
     ),
     total(
         "VARIANCE(number, [condition])",
@@ -99,6 +138,10 @@ const OPERATIONS: [Operation; FUNCTIONS.len()] = {
         Percentile,
         First,
         Last,
+        Longest,
+        Shortest,
+        MostFrequentNonBlank,
+        MostFrequent,
         Variance,
         StandardDeviation,
         JoinText,
@@ -144,7 +187,9 @@ pub fn call(compiler: &mut Compiler, name: &str, parts: &[Syntax], span: &Range<
     let argument = |compiler: &mut Compiler, at: usize| {
         compiler.within_total(|compiler| function.takes[at].fit(compiler.term(&parts[at])?, &signature, scope))
     };
-    let condition = (parts.len() == function.takes.len()).then(|| argument(compiler, parts.len() - 1)).transpose();
+    let condition = (parts.len() == function.takes.len() && parts.len() > 1)
+        .then(|| argument(compiler, parts.len() - 1))
+        .transpose();
     // What is no condition makes it MAX(a, b), and whatever is wrong with it is found again there.
     if condition.is_err() && has_namesake_across(name, parts.len()) {
         return Ok(None);

@@ -116,6 +116,7 @@ impl Aggregation {
             Minimum | Maximum | First | Last | LastRow => Ok(Values::new(part("picked")?, self.kind).into()),
             _ if self.input.1 == Type::Empty => Ok(Values::nulls(self.kind, batch.height()).into()),
             Median | Percentile => all()?.percentile(self.percent, self.kind, &too_large),
+            Longest | Shortest | MostFrequent | MostFrequentNonBlank => Ok(all()?.chosen(self.operation)?.into()),
             JoinText => all()?.joined(&self.separator, None),
             JoinDistinct => all()?.joined(&self.separator, Some(self.comparison)),
             Variance => all()?.spread(|variance| variance, &too_large),

@@ -1,6 +1,7 @@
 //! Expressions over groups of rows. Each total in one is computed apart, and the expression then reads its result.
 
 mod aggregation;
+mod choosing;
 mod gathered;
 mod operation;
 
@@ -13,6 +14,7 @@ use super::term::Term;
 use super::{Error, Formula, Setting, is_true};
 use crate::values::{Computed, Field, Scalar, Schema, Type, Values, physical_name};
 pub use aggregation::Aggregation;
+pub use choosing::Texts;
 pub use gathered::Percent;
 pub use operation::Operation;
 
@@ -103,6 +105,16 @@ impl Formula {
     pub fn of_column(field: &Field) -> Self {
         let needs = Needs { columns: [field.name.clone()].into(), ..Needs::default() };
         Self::of(Term::column(physical_name(&field.name), field.kind, &(0..1)), needs)
+    }
+
+    /// True where a column of text has more than white space.
+    pub fn is_filled(field: &Field) -> Self {
+        let is_filled = |term| {
+            Term::strict(Type::Boolean, &(0..1), vec![term], |given| {
+                Ok((!given.values[0].text().trim().is_empty()).into())
+            })
+        };
+        Self::of_column(field).with_term(is_filled)
     }
 
     /// The totals that must be computed before it.

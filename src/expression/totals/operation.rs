@@ -36,6 +36,16 @@ pub enum Operation {
     /// The value of the group's last row, even if it is NULL.
     #[schemars(title = "Last row")]
     LastRow,
+    /// The value with the most characters. Of equals, the first.
+    Longest,
+    /// The value with the fewest characters that is not blank.
+    Shortest,
+    /// The most frequent value that is not blank. Of equals, the first.
+    #[schemars(title = "Most frequent")]
+    MostFrequentNonBlank,
+    /// The most frequent value, even if that is NULL or blank.
+    #[schemars(title = "Most frequent, even blank")]
+    MostFrequent,
     /// The values as one text, in the order of the rows.
     JoinText,
     /// As `join_text`, with each different value once.
@@ -61,6 +71,7 @@ impl Operation {
         match self {
             CountAll | Count | CountDistinct | ApproximateDistinct => Some(Type::INTEGER),
             Minimum | Maximum | First | Last | LastRow => Some(from),
+            Longest | Shortest | MostFrequent | MostFrequentNonBlank => Some(from),
             Sum => sum_type(from),
             Average | Median | Percentile => average_type(from),
             StandardDeviation | Variance => sum_type(from).map(|_| Type::Float),
@@ -70,7 +81,11 @@ impl Operation {
 
     /// Whether it gives one of the group's own values.
     pub fn picks(self) -> bool {
-        matches!(self, Self::Minimum | Self::Maximum | Self::First | Self::Last | Self::LastRow)
+        use Operation::*;
+        matches!(
+            self,
+            Minimum | Maximum | First | Last | LastRow | Longest | Shortest | MostFrequent | MostFrequentNonBlank
+        )
     }
 
     pub fn is_arithmetic(self) -> bool {

@@ -43,6 +43,12 @@ pub enum Editor {
     Breaks,
     /// A value with a calendar beside it.
     Date,
+    /// A score from 0 to 1, as a line to drag across the scores of the preview.
+    Threshold,
+    /// Rules as the rows of a grid, with a column for each that they test.
+    Decisions,
+    /// The name of a variable, with a way to type the secret that it would hold.
+    Secret,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -125,6 +131,10 @@ pub enum ColumnsOf {
 impl Shape {
     pub fn of(schema: &Json) -> Self {
         Self::within(schema, ColumnsOf::FirstInput)
+    }
+
+    pub fn of_settings<T: schemars::JsonSchema>() -> Self {
+        Self::of(&super::kind::schema_of::<T>())
     }
 
     fn within(schema: &Json, columns: ColumnsOf) -> Self {

@@ -35,11 +35,15 @@ pub struct Record<'a>(pub &'a [Property], pub &'a Json);
 impl Property {
     pub fn counts(&self, own: Record, node: Record) -> bool {
         self.when.as_ref().is_none_or(|when| {
-            let (name, Record(properties, values)) =
+            let (name, record @ Record(properties, values)) =
                 when.property.strip_prefix('/').map_or((&*when.property, own), |name| (name, node));
-            let default = || properties.iter().find(|other| other.name == name)?.default.as_ref();
-            let value = values.get(name).or_else(default).filter(|value| **value != Json::Array(Vec::new()));
-            when.values.contains(value.unwrap_or(&Json::Null))
+            let other = properties.iter().find(|other| other.name == name);
+            let value =
+                values.get(name).or_else(|| other?.default.as_ref()).filter(|value| **value != Json::Array(Vec::new()));
+            // A choice that is not asked for has not been made.
+            let is_asked =
+                other.is_none_or(|other| !matches!(other.shape, Shape::Choice(_)) || other.counts(record, node));
+            is_asked && when.values.contains(value.unwrap_or(&Json::Null))
         })
     }
 }

@@ -8,8 +8,9 @@ use super::settings::{ColumnName, KeyFlags};
 use crate::expression::window::Start;
 use crate::flow::{Rows, SortBy};
 use crate::nodes::Context;
-use crate::values::keys::{Dictionary, match_key, sort_key};
-use crate::values::{Calc, Schema, column};
+use crate::values::groups::Numbering;
+use crate::values::keys::{Comparison, Dictionary, match_key, sort_key};
+use crate::values::{Calc, Field, Schema, Table, column};
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("shorthand" = ["column"]))]
@@ -41,6 +42,30 @@ pub struct GroupKey {
     pub column: ColumnName,
     #[serde(flatten)]
     pub flags: KeyFlags,
+}
+
+impl GroupKey {
+    pub fn resolve(context: &mut Context, keys: &[Self], schema: &Schema, property: &str) -> Vec<(Field, Comparison)> {
+        let each = keys.iter().enumerate();
+        each.map(|(at, key)| {
+            (context.column(schema, &key.column, &format!("{property}[{at}].column")), key.flags.into())
+        })
+        .collect()
+    }
+}
+
+/// A number for each row, from 0 and as first seen, which is the same where the keys are.
+/// With `blanks_alone`, a row with a NULL or blank key shares its number with none.
+pub fn group_numbers(table: &Table, keys: &[(Field, Comparison)], blanks_alone: bool) -> PolarsResult<Vec<IdxSize>> {
+    let (mut columns, mut own_numbers) = (Vec::new(), vec![0; table.height()]);
+    for (field, comparison) in keys {
+        let values = table.values(field)?;
+        let rows = own_numbers.iter_mut().zip(1..).zip(values.blanks()?);
+        rows.filter(|(_, is_blank)| blanks_alone && *is_blank).for_each(|((number, row), _)| *number = row);
+        columns.push(comparison.keys(values)?.into_column(PlSmallStr::EMPTY));
+    }
+    columns.push(IdxCa::from_vec(PlSmallStr::EMPTY, own_numbers).into_column());
+    Numbering::default().add(&columns, table.height())
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -16,6 +16,12 @@ macro_rules! text_with_format {
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub struct $name(pub String);
 
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                Self(text)
+            }
+        }
+
         impl std::ops::Deref for $name {
             type Target = str;
 
@@ -314,3 +320,13 @@ pub fn listed_columns(columns: &[ColumnName]) -> String {
 pub fn file_name(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
 }
+
+/// Declares the functions that give serde the default of a text setting.
+macro_rules! default_texts {
+    ($($name:ident: $kind:ident = $text:literal),* $(,)?) => {$(
+        fn $name() -> $kind {
+            $kind::from($text.to_owned())
+        }
+    )*};
+}
+pub(crate) use default_texts;
