@@ -145,6 +145,14 @@ fn every_example_package_runs() {
     );
     assert_mentions(&folder.read("out/reconciliation.csv"), &["2024-03-07,,City Rail,-50.00,2024-03-08,,Rail ticket"]);
     assert_eq!(folder.read("out/orders-1.csv").lines().count(), 6);
+    assert_eq!(folder.read("out/golden.csv").lines().count(), 1 + 17);
+    assert_mentions(
+        &folder.read("out/golden.csv"),
+        &["\n1,Robert Okafor,r.okafor@example.org,", ",Katherine Doyle,kdoyle@example.net,0131 496 0404,5 Quarry"],
+    );
+    assert_mentions(&folder.read("out/doubtful-pairs.csv"), &["\n113,114,,", "\n124,125,never,"]);
+    let copy = folder.read("out/golden-masked.csv");
+    assert!(copy.lines().count() == 1 + 17 && !copy.contains("Okafor") && !copy.contains("example.org"), "{copy}");
     // Ten items in twelve months, less the eight months without events.
     assert_eq!(folder.read("out/budget.csv").lines().count(), 1 + 10 * 12 - 8);
     assert_mentions(

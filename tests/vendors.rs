@@ -69,6 +69,42 @@ const PROPERTIES: &[(&str, &str)] = &[
     ),
     ("Sort", "EliminateDuplicates, MaximumThreads, NewComparisonFlags, NewSortKeyPosition, SortColumnID"),
     ("Union All", "Description"),
+    (
+        "Fuzzy Grouping",
+        "Delimiters, Exhaustive, MaxMemoryUsage, MinSimilarity, ExactFuzzy, FuzzyComparisonFlags, LeadingTrailingNumeralsSignificant, \
+         ToBeCleaned, ColumnType, InputID",
+    ),
+    (
+        "Fuzzy Lookup",
+        "CopyReferenceTable, Delimiters, DropExistingMatchIndex, Exhaustive, MatchIndexName, MatchIndexOptions, MaxMemoryUsage, \
+         MaxOutputMatchesPerInput, MinSimilarity, ReferenceMetadataXML, ReferenceTableName, WarmCaches, FuzzyComparisonFlags, \
+         FuzzyComparisonFlagsEx, JoinToReferenceColumn, JoinType, ColumnType, CopyFromReferenceColumn, SourceInputColumnLineageId",
+    ),
+    (
+        "Term Extraction",
+        "FrequencyThreshold, IsCaseSensitive, MaxLengthOfTerm, NeedRefenceData, OutTermColumn, OutTermTable, ScoreType, WordOrPhrase",
+    ),
+    ("Term Lookup", "IsCaseSensitive, RefTermColumn, RefTermTable, InputColumnType, CustomLineageID"),
+    ("Cleanse", "Convert Case, Remove Spaces, Remove Values, Replace Values, Dictionary, Merge Fields"),
+    ("Labeler", "Labeler Mode, Label, Exclusive, Dictionary, Regular Expression, Character Set, Tokenized Data"),
+    (
+        "Parse",
+        "Parse Mode, Dictionary, Regular Expression, Detailed Overflow, Input Delimiter, Output Delimiter, Gender",
+    ),
+    ("Rule Specification", "Rule Set, Rule Statement, Condition, Action, Otherwise"),
+    ("Deduplicate", "GroupKey, SequenceId, Threshold, Objective, Out_IsSurvivor"),
+    (
+        "Consolidation",
+        "Group By, Sort, Case Sensitive Sort, Output Mode, Cache File Directory, Cache File Size, IsSurvivor, Simple Strategy, \
+         Row-Based Strategy, Advanced Strategy",
+    ),
+    ("Verifier", "Input Address Format, Default Country, Geocoding, Suggestion List"),
+    (
+        "Data Masking",
+        "Masking Technique, Repeatable, Seed, Mask Format, Source String Characters, Result String Replacement Characters, Blurring, \
+         Unique Substitution, Optimize Dictionary Usage, Order By, Preprocessing Expression, Storage Table, Mask Rule Parameter",
+    ),
+    ("Access Policy", "User Group, Usage Context, Classification, Data Protection, Data Filter Rule"),
     ("Aggregator", "Group By, Sorted Input, Variable Field, Input Macro Field"),
     ("Filter", "Filter Condition"),
     ("Joiner", "Join Type, Join Condition, Sorted Input, Null Ordering in Master, Null Ordering in Detail"),

@@ -161,7 +161,7 @@ fn assert_cover(text: &str, shared: &[&str]) {
     assert!(open.is_empty(), "No case shows these changing a result: {open:?}");
 }
 
-const FILES: [&str; 9] = [
+const FILES: [&str; 11] = [
     include_str!("rows.txt"),
     include_str!("columns.txt"),
     include_str!("joins.txt"),
@@ -171,6 +171,8 @@ const FILES: [&str; 9] = [
     include_str!("text_files.txt"),
     include_str!("other_files.txt"),
     include_str!("databases.txt"),
+    include_str!("matching.txt"),
+    include_str!("quality.txt"),
 ];
 
 #[test]
@@ -221,6 +223,17 @@ fn of_the_other_files() {
 #[test]
 fn of_the_kinds_that_use_databases() {
     assert_cover(FILES[8], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_match_by_likeness() {
+    // So few rows are all scored anyway. `fuzzy.rs` holds the index to what `exhaustive` finds.
+    assert_cover(FILES[9], &["exhaustive"]);
+}
+
+#[test]
+fn of_the_kinds_that_cleanse_and_mask() {
+    assert_cover(FILES[10], &[]);
 }
 
 #[test]

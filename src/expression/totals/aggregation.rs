@@ -81,6 +81,7 @@ impl Aggregation {
             Last => vec![("picked", Fold::Last.of(value))],
             LastRow => vec![("picked", Fold::LastRow.of(value))],
             _ if kind == Type::Empty => vec![count],
+            MostFrequent => vec![("known", Fold::All.of(value.is_not_null())), ("all", Fold::All.of(value))],
             Sum | Average if self.is_wide() => {
                 vec![count, ("low", digits(|all| split(all).1)), ("high", digits(|all| split(all).0))]
             }
@@ -116,7 +117,8 @@ impl Aggregation {
             Minimum | Maximum | First | Last | LastRow => Ok(Values::new(part("picked")?, self.kind).into()),
             _ if self.input.1 == Type::Empty => Ok(Values::nulls(self.kind, batch.height()).into()),
             Median | Percentile => all()?.percentile(self.percent, self.kind, &too_large),
-            Longest | Shortest | MostFrequent | MostFrequentNonBlank => Ok(all()?.chosen(self.operation)?.into()),
+            MostFrequent => Ok(all()?.with_nulls(part("known")?)?.chosen(self.operation)?.into()),
+            Longest | Shortest | MostFrequentNonBlank => Ok(all()?.chosen(self.operation)?.into()),
             JoinText => all()?.joined(&self.separator, None),
             JoinDistinct => all()?.joined(&self.separator, Some(self.comparison)),
             Variance => all()?.spread(|variance| variance, &too_large),

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use polars::prelude::{IdxCa, IdxSize, PolarsResult};
+use polars::prelude::{Column, IdxCa, IdxSize, PolarsResult};
 
 use super::Operation;
 use super::gathered::Gathered;
-use crate::values::Values;
+use crate::values::groups::flattened;
+use crate::values::{Values, places_of};
 
 /// A column's values as text, and which of them are blank.
 pub struct Texts {
@@ -41,6 +42,13 @@ impl Texts {
 }
 
 impl Gathered {
+    /// With the NULLs back in their places. `known` lists for each group which of its rows have a value.
+    pub fn with_nulls(self, known: &Column) -> PolarsResult<Self> {
+        let (known, groups) = flattened(known)?;
+        let rows = known.bool()?.iter().enumerate().filter(|(_, is_known)| *is_known == Some(true));
+        Ok(Self { values: self.values.gather(&places_of(rows.map(|(row, _)| row), known.len()))?, groups })
+    }
+
     /// Of equals, the first wins.
     pub fn chosen(&self, operation: Operation) -> PolarsResult<Values> {
         let texts = Texts::of(&self.values)?;

@@ -1,4 +1,7 @@
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::describing::{Describing, filled};
@@ -143,6 +146,8 @@ inventory::submit!(Declaration {
     }],
 });
 
+static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\$|\$([0-9]+)").expect("the pattern is valid"));
+
 /// A step, ready to run.
 struct Change {
     action: Action,
@@ -215,7 +220,13 @@ impl Change {
                     } else {
                         anywhere.captures_at(text, span.start)
                     };
-                    found?.expand(with, &mut result);
+                    // The library would read $1k as a group called 1k.
+                    found?.expand(
+                        &GROUP.replace_all(with, |own: &Captures| {
+                            own.get(1).map_or("$$".to_owned(), |own| format!("${{{}}}", own.as_str()))
+                        }),
+                        &mut result,
+                    );
                 }
                 (_, with, _) => result += with.as_deref().unwrap_or(valid),
             }

@@ -51,6 +51,7 @@ fn by_itself(word: &str, is_name: bool, before: Option<Tag>) -> Tag {
         Some(Verb | Either) | None if is_name => Noun,
         Some(tag) => *tag,
         None if word.contains('\'') => Other,
+        None if ends(&["-only", "-friendly"]) => Adjective,
         None if ends(&["ly"]) => Other,
         None if ends(&["ous", "ful", "less", "able", "ible", "ical"]) => Adjective,
         None if ends(&["ed"]) || word == "used" => {

@@ -93,7 +93,7 @@ inventory::submit!(Declaration {
     name: "fuzzy_lookup",
     title: "Fuzzy Lookup",
     group: Group::Quality,
-    icon: "BINOCULARS",
+    icon: "TARGET",
     aliases: &["Fuzzy Lookup"],
     search_words: "approximate similar match join names typo misspelt spelling record linkage",
     inputs: &[Input::new("input", "The rows to find matches for."), Input::new(REFERENCE, "The rows to look in.")],
