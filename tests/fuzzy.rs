@@ -45,6 +45,10 @@ fn the_same_thing_scores_high_and_another_low() {
         (Address, "12 N Main St, Apt 4", "12 North Main Street #4"),
         (Phone, "+44 (0)20 7946 0011", "020-7946-0011 ext. 5"),
         (Email, "Ann <Ann+shop@Example.org>", "ann@example.org"),
+        (Fuzzy, "Warfarin 5.0 mg", "Warfarin 5mg"),
+        (Fuzzy, "Dose .5 of 1,000", "Dose 0,5 of 1000"),
+        (Person, "Catherine Lee", "Mrs Kathryn Lee"),
+        (Address, "Flat 2, 45 Orchard Road", "45 Orchard Rd Apt 2"),
         (Phonetic, "Stephen Smyth", "Steven Smith"),
         (TokenSet, "b a a", "a b"),
     ];
@@ -52,6 +56,11 @@ fn the_same_thing_scores_high_and_another_low() {
     let different = [
         (Fuzzy, "Store 12", "Store 13"),
         (Fuzzy, "Henry VII", "Henry VIII"),
+        (Fuzzy, "Warfarin 5.0 mg", "Warfarin 0.5 mg"),
+        (Fuzzy, "Cola 15L", "Cola 1.5L"),
+        (Person, "Mr J Smith", "Mrs J Smith"),
+        (Person, "Paul Lee", "Paula Lee"),
+        (Address, "12 Main St Apt 4", "4 Main St Apt 12"),
         (Fuzzy, "C++", "C"),
         (Person, "Mei Tanaka", "Kenji Tanaka"),
         (Person, "Tom Berg Jr", "Tom Berg Sr"),
@@ -65,6 +74,7 @@ fn the_same_thing_scores_high_and_another_low() {
     different
         .into_iter()
         .for_each(|(measure, a, b)| assert!(score(measure, a, b) < 0.7, "{a}: {}", score(measure, a, b)));
+    assert!(score(Fuzzy, "Bolt M8 x 20", "Bolt M20 x 8") < 0.8);
     assert_eq!(score(JaroWinkler, "martha", "marhta"), 0.9611);
     assert_eq!(score(Edit, "kitten", "sitting"), 0.5714);
 }
@@ -86,7 +96,7 @@ fn made_up(number: u64) -> String {
     let word = |at: u64| {
         let id = (draw(1, 3 * number + at).powi(3) * 1500.0) as u64;
         let letter = |at: u64| {
-            let letters: &[u8] = if at % 2 == 0 { b"bcdfghklmnprstvz" } else { b"aeiou" };
+            let letters: &[u8] = if at.is_multiple_of(2) { b"bcdfghklmnprstvz" } else { b"aeiou" };
             char::from(letters[(draw(2, 16 * id + at) * letters.len() as f64) as usize])
         };
         (0..5 + id % 4).map(letter).collect::<String>()
@@ -225,6 +235,30 @@ fn a_row_with_blanks_does_not_join_two_people() {
         people(rows, "columns = [{ column = 'name', measure = 'person' }, { column = 'mail', measure = 'email' }]", "");
     assert_eq!(column(&folder, "it", "Out_ClusterId"), "1 2 3 4 4");
     assert_eq!([column(&folder, "it.review", "id_1"), column(&folder, "it.review", "id_2")], ["1 2", "3 3"]);
+}
+
+#[test]
+fn initials_placeholders_and_a_shared_city_join_no_strangers() {
+    let settings =
+        "columns = [{ column = 'name', measure = 'person' }, { column = 'phone', measure = 'phone' }, 'city']";
+    let rows = "id,name,phone,city\n1,Trevor Yu,555 0101,York\n2,T. Yu,555 0101,York\n3,Thomas Yu,555 0101,York\n\
+        4,Ann Lee,,Leeds\n5,,555 0199,Leeds\n6,Unknown,,Bath\n7,Unknown,,Bath\n8,Bo Li,555 0177,n/a\n9,Bo Li,555 0177,Hull";
+    let folder = people(rows, settings, "");
+    assert_eq!(column(&folder, "it", "Out_ClusterId"), "1 2 3 4 5 6 7 8 8");
+    assert_mentions(&folder.rows("it.review"), &["\n4,5,,1,false", "\n1,2,", "\n2,3,"]);
+    std::fs::remove_file(folder.path("review.csv")).unwrap();
+    assert_mentions(&folder.problems(), &["writes it only after this node"]);
+}
+
+#[test]
+fn the_very_same_text_wins_among_many_that_tie() {
+    let known = format!("id,name{}\nlast,ACME", "\nearly,Acme".repeat(200));
+    let folder = Folder::with(&[
+        table("typed", "name\nACME"),
+        table("known", &known),
+        node("it", "fuzzy_lookup", "input = 'typed'; reference = 'known'; on = ['name']"),
+    ]);
+    assert_eq!(column(&folder, "it", "id"), "last");
 }
 
 #[test]

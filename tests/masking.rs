@@ -116,6 +116,43 @@ fn a_value_is_masked_alike_in_every_column_and_type() {
 }
 
 #[test]
+fn a_narrow_type_or_text_changes_no_key() {
+    let cases = [
+        ("DT_UI1", (100..256).step_by(7).map(|own: i64| own.to_string()).collect::<Vec<_>>()),
+        ("DT_I2", (-32768..32767).step_by(2111).map(|own: i64| own.to_string()).collect()),
+        ("DT_I4", (0..20).map(|own| (2_000_000_000 + own).to_string()).collect()),
+        ("integer", (0..20).map(|less| (i64::MAX - less).to_string()).collect()),
+        ("decimal(2,2)", (1..99).step_by(3).map(|cents| format!("0.{cents:02}")).collect()),
+        ("decimal(5,2)", (0..30).map(|own| format!("1{own:02}.50")).collect()),
+    ];
+    for (kind, values) in cases {
+        let rows: String = values.iter().map(|value| format!("\n{value},{value}")).collect();
+        let folder = masking(&format!("a,b{rows}"), "columns = ['a', 'b']");
+        folder.write(
+            PACKAGE,
+            folder.read(PACKAGE).replace("'rows.csv'", &format!("'rows.csv'\ntypes = {{ a = '{kind}', b = 'text' }}")),
+        );
+        let results = masked(&folder, SECRET);
+        assert!(
+            results.len() == values.len() && results.iter().all(|row| row.split_once(',').is_some_and(|(a, b)| a == b)),
+            "{kind}: {results:?}"
+        );
+    }
+    let shape = |text: &str| {
+        text.chars().map(|sign| [sign.is_uppercase(), sign.is_lowercase(), sign.is_numeric()]).collect::<Vec<_>>()
+    };
+    let texts = ["Łukasz Żółć", "Nguyễn Ạ", "１２３Ａａ", "٠١٢٣", "Ωμέγα Иван"];
+    each(texts.map(str::to_owned).into_iter(), "technique = 'key'")
+        .iter()
+        .for_each(|(text, result)| assert_eq!(shape(text), shape(result), "{result}"));
+    assert!(
+        each(["1.5e308", "1.1e308"].map(str::to_owned).into_iter(), "technique = 'key'")
+            .iter()
+            .all(|(_, result)| !result.contains("inf"))
+    );
+}
+
+#[test]
 fn special_formats_stay_valid() {
     let passes_luhn = |text: &str| {
         let digits = text.chars().rev().filter_map(|sign| sign.to_digit(10)).enumerate();
@@ -172,6 +209,7 @@ fn no_error_row_message_or_report_shows_a_value() {
         ("derived_column", "columns = [{ name = 'x', expression = 'n * n * n * n' }]"),
         ("lookup", "reference = 'rows'; on = ['name']"),
         ("assert", "unique = ['name']"),
+        ("deduplicate", "id = 'name'; columns = ['n']"),
     ];
     for ((kind, settings), handling) in
         earlier.into_iter().flat_map(|own| ["fail", "redirect", "ignore"].map(|handling| (own, handling)))
@@ -179,6 +217,15 @@ fn no_error_row_message_or_report_shows_a_value() {
         let folder = Folder::with(&[
             node("rows", "read_csv", &format!("path = 'rows.csv'; on_error = '{handling}'")),
             node("before", kind, &format!("input = 'rows'; {settings}")),
+            node(
+                "beside",
+                "filter",
+                if kind == "multicast" {
+                    "input = 'rows'; condition = '(DT_I4)name > 1'"
+                } else {
+                    "input = 'rows'; condition = 'TRUE'"
+                },
+            ),
             node(
                 "it",
                 "data_masking",

@@ -28,6 +28,14 @@ fn each_step_of_a_cleanse() {
     let cases = [
         ("'title'", "o'neill's anne-marie 2nd", "O'Neill's Anne-Marie 2nd"),
         ("'sentence'", "HELLO a.b. IT costs 1.5 euro", "Hello a.b. It costs 1.5 euro"),
+        ("'title'", "mccoy ßeta", "McCoy Sseta"),
+        ("{ action = 'remove', find = 'pattern', pattern = '\\d\\d', scope = 'end' }", "ab 12345", "ab 123"),
+        ("{ action = 'replace', find = 'pattern', pattern = 'b', with = '<$0 $x>' }", "abc", "a<b $x>c"),
+        (
+            "{ action = 'remove', find = 'phone' }",
+            "01.02.2024 or 02134-1234 or 020 7946 0011",
+            "01.02.2024 or 02134-1234 or",
+        ),
         ("'toggle'", "aB", "Ab"),
         ("{ action = 'remove', values = ['the', 'ltd'] }", "The Theatre ltd Group Ltd", "Theatre Group"),
         ("{ action = 'remove', values = ['n/a'], scope = 'whole' }", "N/A | an n/a", " | an n/a"),
@@ -55,6 +63,7 @@ fn names_come_apart_as_people_write_them() {
         ("Martin Luther King, Jr.", "|Martin|Luther|King|Jr.|"),
         ("Berg, Anna van den", "|Anna||van den Berg||"),
         ("Robert \"Bob\" de la Cruz III", "|Robert||de la Cruz|III|Bob"),
+        ("M.S. Dhoni", "|M.S.||Dhoni||"),
         ("Al Gore", "|Al||Gore||"),
         ("Mr van Dijk", "Mr|||van Dijk||"),
         ("Mrs Lord", "Mrs|||Lord||"),
@@ -71,6 +80,12 @@ fn names_come_apart_as_people_write_them() {
 }
 
 #[test]
+fn parse_loses_no_text() {
+    let steps = "column = 't'; steps = [{ find = 'pattern', pattern = '\\d+(kg|g)', columns = ['w'] }, { find = 'number', columns = ['n'] }]";
+    assert_eq!(result("parse", "t | flour 500g .5 M.S.", steps, "w n Unparsed"), "500g,.5,flour M.S.");
+}
+
+#[test]
 fn each_test_of_a_decision_table() {
     let rows = "n,t,d | 5,a,2024-01-31 | 10,\"a, b\",2024-02-01 | ,RED, | 20.5,,2025-01-01";
     let cases = [
@@ -81,6 +96,7 @@ fn each_test_of_a_decision_table() {
         ("t = '\"a, b\"'", "n y n n"),
         ("t = 'blank, in [colour]'", "n n y y"),
         ("t = 'not blank', n = '-'", "y y y n"),
+        ("t = 'a*, *ED'", "y y y n"),
         ("d = '>= 2024-02-01'", "n y n y"),
     ];
     let decided = |when: &str| {
@@ -92,6 +108,18 @@ fn each_test_of_a_decision_table() {
     };
     cases.into_iter().for_each(|(when, wanted)| assert_eq!(decided(when), wanted, "{when}"));
     assert_mentions(&decided("n = '> 1,000'"), &["without commas", "tables[0].rules[0].when.n"]);
+    assert_mentions(&decided("n = '> 10, < 20'"), &["holds for every value"]);
+    assert_mentions(&decided("n = '20..10'"), &["lower end"]);
+    let loose = "tables = [{ name = 'r', rules = [{ when = { zip = '10000..19999', at = '2024-02-01..2024-02-29' }, then = 'y' }] }]";
+    assert_eq!(
+        result(
+            "rule_specification",
+            "zip,at | 150,2024-02-29 10:00 | 1015 CJ,2024-02-29 10:00 | 12000,2024-02-29 10:00",
+            loose,
+            "r"
+        ),
+        " |  | y"
+    );
     assert_mentions(&decided("n = 'many'"), &["\"many\""]);
     let codes = "tables = [{ name = 'r', otherwise = 'NA', rules = [{ when = { n = 5 }, then = 1 }] }]";
     assert_eq!(result("rule_specification", "n | 5 | 6", codes, "r"), "1 | NA");
@@ -142,6 +170,10 @@ fn an_address_is_verified_only_by_a_reference_row() {
         ("12 Main Street, Alton, 09902", "Corrected,Postcode"),
         ("3 Elm St, Alton", "Ambiguous,"),
         ("12 Main Rd, Alton", "NotFound,"),
+        ("12 N Main St, Alton, 09901", "NotFound,"),
+        ("12 Pain Street, Alton, 09901", "NotFound,"),
+        ("5/100 Main Street, Alton, 09901", "NotFound,"),
+        ("12 Tenth Ave, Old Town, Alton, 09901", "Corrected,Street"),
         ("12 Oak St, Alton, 09901", "NotFound,"),
         ("12 11th Ave, Alton, 09901", "NotFound,"),
         ("Main Street, Alton, 09901", "NotFound,"),
@@ -162,6 +194,8 @@ fn an_address_is_verified_only_by_a_reference_row() {
             "10000 North Main Street, Apartment 4B, Springfield, IL 62704",
         ),
         ("5 St Johns Rd, Los Angeles, CA", "5 St Johns Road, Los Angeles, CA"),
+        ("Acme 2000 Ltd, Apt 4, 1600 Route Rd, Santa Fe", "Acme 2000 Ltd, 1600 Route Road, Apartment 4, Santa Fe"),
+        ("12 bis rue de Rivoli, F-75001 Paris", "12 bis rue de Rivoli, Paris, F-75001"),
         ("PO Box 123, Austin TX 73301", "PO Box 123, Austin, TX 73301"),
     ];
     for (line, wanted) in tidied {

@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--data", type=absolute, required=True, help="a folder with 15 GB of room")
     parser.add_argument("--flows", type=absolute, default="../shared/bench", help="the four flows and their peers")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", default="", help="only the kinds whose names hold this text")
+    parser.add_argument("--only", default="", help="only the kinds whose names match this pattern")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")

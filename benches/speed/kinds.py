@@ -1,6 +1,7 @@
 """Every kind at two sizes. Each reads made-up sales as `a`, and the same again as `b` if it has a second input."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -95,10 +96,26 @@ CASES = {
     "stored_procedure": STORED + "statement = 'select note from sales where id = ?'; returns = 'text'",
     "table_cdc": ONE + "snapshot = 'out/a.snapshot'; key = ['id']",
     "transaction_control": ONE + "when_changed = ['region']",
+    "fuzzy_lookup": LOOKING + "on = ['note']; columns = []",
+    "fuzzy_grouping": ONE + "columns = ['note']",
+    "deduplicate": ONE + "columns = ['note', 'region']",
+    "consolidation": ONE + "group_by = ['customer']; row = 'most_data'; columns = ['region']",
+    "cleanse": ONE + "columns = ['note']; steps = ['spaces', { action = 'remove', values = ['for'] }, 'title']",
+    "labeler": ONE + "column = 'note'",
+    "parse": ONE + "column = 'note'; steps = [{ find = 'number', columns = ['shop'] }]",
+    "rule_specification": ONE + "tables = [{ name = 'r', rules = [{ when = { amount = '> 9', region = 'north' } }] }]",
+    "verifier": LOOKING + "street = 'note'; postcode = 'id'; reference_street = 'note'; reference_postcode = 'id'",
+    "term_extraction": ONE + "column = 'note'",
+    "term_lookup": LOOKING + "column = 'note'; term_column = 'region'",
+    "data_masking, keys": ONE + "secret_env = 'PATH'; columns = ['id']",
+    "data_masking, names": ONE + "columns = [{ column = 'note', technique = 'substitution', list = 'full_names' }]",
+    "access_policy": ONE + "role = 'r'; classes = { day = 'c' }; "
+    "rules = [{ roles = ['r'], class = 'c', protection = 'year' }]",
 }
-# Those with a limit on their rows, or a file for each.
+# Those with a limit on their rows, a file for each, or a search for each.
 FEWER_ROWS = {"read_excel": 500_000, "write_excel": 500_000, "table": 100_000, "transpose": 10_000}
 FEWER_ROWS |= dict.fromkeys(["read_documents", "export_column", "import_column"], 5_000)
+FEWER_ROWS |= dict.fromkeys(["fuzzy_lookup", "fuzzy_grouping", "deduplicate", "verifier"], 100_000)
 
 
 def folder_of_notes(bench: Bench, rows: int) -> str:
@@ -156,7 +173,7 @@ def each_kind(bench: Bench) -> None:
     row("Kind", "Rows", "Seconds", "MB", "Times that of a tenth")
     for title, settings in CASES.items():
         kind = title.split(",")[0]
-        if bench.only not in title:
+        if not re.search(bench.only, title):
             continue
         rows, costs = FEWER_ROWS.get(kind, ROWS), []
         last = "calls" if kind == "stored_procedure" else f"step{ports.get(kind, '')}"

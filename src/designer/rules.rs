@@ -1,8 +1,8 @@
 //! Conditions that are chosen rather than typed: a column, a test and a value. They are stored as an expression.
 
 use crate::expression::syntax::{Form, Operator, Syntax};
-use crate::expression::{Dialect, literal, parse, print, spell_column};
-use crate::values::{Schema, Type};
+use crate::expression::{Dialect, parse, print, spell_column};
+use crate::values::{Schema, Type, convert, format::Cells, parse::number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
@@ -67,6 +67,25 @@ pub struct Rule {
     pub column: String,
     pub test: Test,
     pub value: String,
+}
+
+/// A value as an expression spells it, or why the text is no value of this type.
+pub fn literal(text: &str, kind: Type, dialect: Dialect) -> Result<String, String> {
+    let of = |form| print(&Syntax { form, span: 0..0, depth: 0 }, dialect);
+    // A limit may have more places than its column.
+    let takes_number = kind == Type::Empty || (kind.is_number() && kind != Type::Single);
+    if takes_number && number(text.trim()).is_some() && parse(text, dialect).is_ok() {
+        return Ok(text.trim().to_owned());
+    }
+    if kind.is_text() || kind == Type::Empty {
+        return Ok(of(Form::Text(text.to_owned())));
+    }
+    let value = convert::single(text, kind).map_err(|why| format!("This cannot be used: {why}."))?;
+    let text = Cells::new(&value).ok().and_then(|cells| cells.text(0)).unwrap_or_default();
+    Ok(match kind {
+        Type::Boolean => text.to_uppercase(),
+        _ => of(Form::Apply(Operator::Cast(kind), vec![Syntax { form: Form::Text(text), span: 0..0, depth: 0 }])),
+    })
 }
 
 impl Rule {

@@ -228,10 +228,14 @@ impl<'a> Checker<'a> {
                 return false;
             }
             if !file.exists() {
-                let message = format!(
-                    "{path} does not exist yet. To read what \"{0}\" writes, add after = [\"{0}\"].",
-                    writers[0]
-                );
+                let advice = match self.plan.before(writers[0]).contains(planned.name()) {
+                    true => format!(
+                        "\"{}\" writes it only after this node, so run once with this node unwired and switched off.",
+                        writers[0]
+                    ),
+                    false => format!("To read what \"{0}\" writes, add after = [\"{0}\"].", writers[0]),
+                };
+                let message = format!("{path} does not exist yet. {advice}");
                 self.report(planned, Diagnostic::error(message).at(property));
             }
             true

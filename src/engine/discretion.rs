@@ -1,4 +1,4 @@
-//! Keeps the values that a node hides out of the messages of the nodes before it.
+//! Keeps the values that a node hides out of the messages of the nodes that see them.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -8,46 +8,62 @@ use regex::Regex;
 use super::{Checked, Plan, Planned};
 use crate::package::Diagnostic;
 
-/// Where a message about one row stops saying which, and starts saying why.
-static ABOUT_A_ROW: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?i)\b(?:rows?|lines?|records?) [0-9][^:]*:"#).expect("the pattern is valid"));
+/// Each named group is a place where a value may start or follow. The other matches are numbers that are no values.
+static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = [
+        r#"(?<quote>"[^"]*"?)"#,
+        r#"(?<reason>\b(?:rows?|lines?|records?) [0-9][^:]*:)"#,
+        r"\b(?:rows?|lines?|records?|columns?) [0-9][0-9,]*(?: (?:and|to) [0-9][0-9,]*)?",
+        r"(?:^|[ (:])[0-9][0-9,]* (?:[a-z]+ )?(?:rows?|lines?|records?|columns?|values?|files?|decisions?)\b",
+        r"(?<value> = | Choose from |(?:^|[ (:])-?[0-9])",
+    ];
+    Regex::new(&format!("(?i){}", signs.join("|"))).expect("the pattern is valid")
+});
 
-/// Cuts each message of a node before one of the `hiding` where it may start to show a value: at the reason of a row, at
-/// `column = `, or at any quote that is not of a name or a setting.
+/// Where a message may start to show a value: at the reason of a row, at `column = `, at a number that is no count, or at
+/// a quote that is not `known`.
+fn first_value(message: &str, known: &HashSet<&str>) -> Option<usize> {
+    SIGNS.captures_iter(message).find_map(|found| {
+        let quote = found.name("quote").filter(|quote| !known.contains(quote.as_str().trim_matches('"')));
+        quote.or(found.name("value")).map(|own| own.start()).or(found.name("reason").map(|own| own.end()))
+    })
+}
+
+/// If one of these nodes hides values, cuts the messages of all that can see them. The nodes are in order.
 pub fn withhold<'a>(
     plan: &Plan,
     checked: &Checked,
-    hiding: impl Iterator<Item = &'a Planned>,
+    nodes: impl Iterator<Item = &'a Planned>,
     messages: &mut [Diagnostic],
 ) {
-    let hiding = hiding.filter(|planned| planned.step.as_ref().is_some_and(|step| step.hides_values()));
-    let hiding: Vec<_> = hiding.map(|planned| (planned.name(), plan.before(planned.name()))).collect();
-    if hiding.is_empty() {
-        return;
-    }
-    let columns: HashSet<&str> = checked.columns.values().flat_map(|columns| columns.schema.names()).collect();
-    let settings = plan.nodes.values().flat_map(|planned| planned.texts(|_| true)).map(|(_, text)| text);
-    let known: HashSet<&str> =
-        settings.chain(plan.nodes.keys().map(String::as_str)).chain(columns.iter().copied()).collect();
-    for Diagnostic { node, message, .. } in messages {
-        let Some((hider, _)) =
-            hiding.iter().find(|(_, before)| node.as_deref().is_some_and(|node| before.contains(node)))
-        else {
-            continue;
-        };
-        let quotes: Vec<usize> = message.match_indices('"').map(|(at, _)| at).collect();
-        let is_known = |pair: &[usize]| pair.get(1).is_some_and(|end| known.contains(&message[pair[0] + 1..*end]));
-        let quote = quotes.chunks(2).find(|pair| !is_known(pair)).map(|pair| pair[0]);
-        let assignment = message
-            .match_indices(" = ")
-            .map(|(at, _)| at)
-            .find(|at| columns.iter().any(|name| message[..*at].ends_with(name)));
-        if let Some(end) =
-            [quote, assignment, ABOUT_A_ROW.find(message).map(|found| found.end())].into_iter().flatten().min()
+    let (mut hider, mut blind) = (None, HashSet::new());
+    for planned in nodes {
+        let hides = planned.step.as_ref().is_some_and(|step| step.hides_values());
+        hider = hider.or(hides.then(|| planned.name()));
+        if hides
+            || !planned.wires.is_empty() && planned.wires.iter().all(|wire| blind.contains(wire.from.node.as_str()))
         {
-            let own = node.as_deref().unwrap_or_default();
+            blind.insert(planned.name());
+        }
+    }
+    let Some(hider) = hider else { return };
+    let columns = checked.columns.values().flat_map(|columns| columns.schema.names());
+    let settings = plan.nodes.values().flat_map(|planned| planned.texts(|_| true)).map(|(_, text)| text);
+    let known: HashSet<&str> = settings.chain(plan.nodes.keys().map(String::as_str)).chain(columns).collect();
+    // What is wrong with the package itself was found without reading a row.
+    for Diagnostic { node, message, .. } in messages.iter_mut().filter(|message| !plan.problems.contains(message)) {
+        let Some(node) = node else { continue };
+        // A file without a header has its first row for the names of its columns.
+        let end =
+            if blind.contains(node.as_str()) { message.find(" Choose from ") } else { first_value(message, &known) };
+        if let Some(end) = end {
+            let command = if message.contains(" Choose from ") {
+                "Check the package".to_owned()
+            } else {
+                format!("Preview \"{node}\"")
+            };
             *message = format!(
-                "{} … The rest could show values that \"{hider}\" hides. Preview \"{own}\" to read it.",
+                "{} … The rest could show values that \"{hider}\" hides. {command} to read it.",
                 message[..end].trim_end()
             );
         }

@@ -52,7 +52,9 @@ impl<'a> Side<'a> {
         while self.is_free(end) && !rest.is_empty() {
             (rest, end) = (rest.strip_prefix(self.words[end].letters)?, end + 1);
         }
-        (rest.is_empty() && end > start + 1).then_some(end)
+        // 1 and 5 are not 15, but a long number may be written in groups.
+        let is_short_number = whole.len() < 5 && whole[0].is_ascii_digit();
+        (rest.is_empty() && end > start + 1 && !is_short_number).then_some(end)
     }
 
     /// The end of the free words from `start` whose first letters are `initials`.
@@ -127,7 +129,11 @@ pub fn align(a: &[Word], b: &[Word], lean: f32, likeness: impl Fn(&Word, &Word) 
     }
     let order = partners[..a.words.len()].iter().flatten();
     let turns = order.clone().zip(order.skip(1)).filter(|(earlier, later)| earlier > later).count();
-    let numbers_differ = a.has_free_number() && b.has_free_number();
+    // M8 x 20 is not M20 x 8.
+    let numbers =
+        a.words.iter().zip(partners).filter(|(word, _)| word.traits.is_digits && word.traits.number.is_some());
+    let numbers_differ =
+        a.has_free_number() && b.has_free_number() || !numbers.filter_map(|(_, partner)| partner).is_sorted();
     let paired = a.share().powf(0.5 + lean) * b.share().powf(0.5 - lean);
     let score = paired * 0.97_f32.powi(turns as i32) * if numbers_differ { 0.7 } else { 1.0 };
     Aligned { score, is_contradicted: a.free != 0 && b.free != 0 }

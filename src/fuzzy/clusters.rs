@@ -58,7 +58,7 @@ pub fn leaders(frequencies: &[u32], links: &[Link]) -> Vec<u32> {
     (0..leads.len()).map(|record| leader(&leads, record).unwrap_or(record as u32)).collect()
 }
 
-/// The links by which a record with blanks would join records that are unlike each other. It keeps its best link, unless
+/// The links by which a record with blanks or initials would join records that are unlike each other. It keeps its best link, unless
 /// such a rival is level with that. The links are ranked, and all score at least `least`.
 pub fn false_bridges(
     index: &Index,
@@ -68,15 +68,14 @@ pub fn false_bridges(
     is_stopped: &(dyn Fn() -> bool + Sync),
 ) -> HashSet<[u32; 2]> {
     const LEVEL: f32 = 0.02;
-    let says_more = |other: u32, own: u32| index.filled(other).zip(index.filled(own)).any(|(other, own)| other && !own);
     let mut fuller = by_end(records.len(), links);
-    fuller.iter_mut().zip(0..).for_each(|(others, own)| others.retain(|other| says_more(other.record, own)));
+    fuller.iter_mut().zip(0..).for_each(|(others, own)| others.retain(|other| index.says_more([other.record, own])));
     let torn: Vec<(&Vec<Found>, u32)> = fuller.iter().zip(0..).filter(|(others, _)| others.len() > 1).collect();
     let favourites: Vec<Record> = torn.iter().map(|(others, _)| records[others[0].record as usize].clone()).collect();
     let refused = index.ask_each(&favourites, (false, is_stopped), |favourite, at| {
         let (others, own) = torn[at];
         let rivals: Vec<Found> =
-            others[1..].iter().copied().filter(|other| favourite.scores(other.record).0 < least).collect();
+            others[1..].iter().copied().filter(|other| favourite.passing_score(other.record) < least).collect();
         let is_level = rivals.first().is_some_and(|rival| rival.score + LEVEL >= others[0].score);
         if is_level { others } else { &rivals }
             .iter()

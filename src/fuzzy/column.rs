@@ -1,5 +1,8 @@
 //! One compared column of the records, and its score against a text.
 
+use std::cell::Cell;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lexicon::{Gram, Lexicon, Terms, grams};
@@ -7,6 +10,22 @@ use super::lists::Lists;
 use super::measure::Measure;
 use super::word::{Traits, Word};
 use super::words::{Piece, Splitting};
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Numerals {
+    /// A number at the start.
+    Leading,
+    /// A number at the end.
+    Trailing,
+    /// Numbers at the start and at the end.
+    Both,
+    /// All numbers, in their order.
+    All,
+}
+
+/// What people type where they have no value.
+const PLACEHOLDERS: [&str; 9] = ["n/a", "n.a.", "none", "null", "unknown", "not known", "not provided", "tbd", "tbc"];
 
 /// How a column is compared.
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,11 +35,10 @@ pub struct Rule {
     pub weight: f32,
     /// A record that scores less here is no match.
     pub least: f32,
-    /// Whether texts that start, and that end, with different numbers are unlike.
-    pub numerals: [bool; 2],
+    pub numerals: Option<Numerals>,
     /// A text is looked up in a reference, which may well say more than was asked. Otherwise the score is the same both ways.
     pub is_one_way: bool,
-    /// It does not count where one side has no value. Otherwise it then scores 0, at half its weight.
+    /// It does not count where one side has no value or a placeholder. Otherwise it then scores 0, at half its weight.
     pub skips_blanks: bool,
 }
 
@@ -31,13 +49,18 @@ impl Rule {
             splitting: Splitting::default(),
             weight,
             least: 0.0,
-            numerals: [false; 2],
+            numerals: None,
             is_one_way: false,
             skips_blanks: false,
         }
     }
 
     pub(super) fn pieces(&self, text: Option<&str>) -> Vec<Piece> {
+        let says_nothing = |text: &&str| {
+            !text.contains(char::is_alphanumeric)
+                || PLACEHOLDERS.iter().any(|own| own.eq_ignore_ascii_case(text.trim()))
+        };
+        let text = text.filter(|text| !(self.skips_blanks && says_nothing(text)));
         text.map(|text| self.measure.pieces(text, &self.splitting)).unwrap_or_default()
     }
 }
@@ -79,6 +102,9 @@ pub struct Asked {
     gains: Vec<f32>,
     known: Vec<u32>,
     length: f32,
+    /// For each term, the number of the text that it was last asked for, and what its grams added then.
+    of_terms: Vec<Cell<(u32, f32)>>,
+    number: u32,
 }
 
 impl Asked {
@@ -134,6 +160,14 @@ impl Column {
         self.tokens = tokens;
     }
 
+    /// Waits for the memory of many records at once, where reading them one by one would wait for each.
+    pub fn fetch(&self, records: impl Iterator<Item = u32>) {
+        let first = |record: u32| {
+            self.tokens.get(record).first().map_or(0, |token| token.0) ^ self.lengths[record as usize].to_bits()
+        };
+        std::hint::black_box(records.fold(0, |all, record| all ^ first(record)));
+    }
+
     pub fn words(&self, record: u32) -> impl Iterator<Item = Word<'_>> {
         self.tokens.get(record).iter().map(|token| {
             let mut word = self.lexicon.word(token.term());
@@ -144,6 +178,8 @@ impl Column {
 
     pub fn ask(&self, text: Option<&str>, asked: &mut Asked) {
         asked.gains.resize(self.lexicon.gram_count(), 0.0);
+        asked.of_terms.resize(self.lexicon.count(), Cell::default());
+        asked.number += 1;
         asked.known.drain(..).for_each(|gram| asked.gains[gram as usize] = 0.0);
         (asked.pieces, asked.letters, asked.traits) = (self.rule.pieces(text), Lists::default(), Vec::new());
         let mut amounts = Vec::<(Gram, f32)>::new();
@@ -168,8 +204,12 @@ impl Column {
     /// The cosine of the two texts' grams.
     pub fn shared_letters(&self, asked: &Asked, record: u32) -> f32 {
         let gain = |token: &Token| {
-            let each = self.lexicon.grams_of(token.term()).iter().map(|gram| asked.gains[*gram as usize]);
-            token.emphasis() * each.sum::<f32>()
+            let known = &asked.of_terms[token.term() as usize];
+            if known.get().0 != asked.number {
+                let each = self.lexicon.grams_of(token.term()).iter().map(|gram| asked.gains[*gram as usize]);
+                known.set((asked.number, each.sum()));
+            }
+            token.emphasis() * known.get().1
         };
         let length = self.lengths[record as usize];
         let shared = self.tokens.get(record).iter().map(gain).sum::<f32>();
@@ -182,8 +222,20 @@ impl Column {
     /// Both have words. A pair for which this is true is no match, whatever the other columns say.
     pub fn numerals_differ(&self, a: &[Word], b: &[Word]) -> bool {
         let differ = |a: &Word, b: &Word| (a.traits.is_digits || b.traits.is_digits) && !a.is(b);
-        let [leading, trailing] = self.rule.numerals;
-        leading && differ(&a[0], &b[0]) || trailing && differ(&a[a.len() - 1], &b[b.len() - 1])
+        let numbers = |words: &[Word<'_>]| {
+            words
+                .iter()
+                .filter(|word| word.traits.is_digits)
+                .flat_map(|word| word.letters.iter().chain(&[' ']))
+                .collect::<String>()
+        };
+        self.rule.numerals.is_some_and(|numerals| match numerals {
+            Numerals::All => numbers(a) != numbers(b),
+            _ => {
+                numerals != Numerals::Trailing && differ(&a[0], &b[0])
+                    || numerals != Numerals::Leading && differ(&a[a.len() - 1], &b[b.len() - 1])
+            }
+        })
     }
 
     /// Both have words: `a` those of what is asked, and `b` the record's.

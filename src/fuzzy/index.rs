@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column::{Column, Rule};
 use super::lists::{Lists, hash};
+use super::measure::Measure;
 
 /// A word that more records have is also listed with each other word beside it.
 pub(super) const COMMON: u32 = 48;
@@ -30,12 +31,21 @@ pub struct Index {
     pub(super) places: Vec<u32>,
     /// Where each block starts.
     blocks: Vec<u32>,
-    /// The root of each record's weight.
-    pub(super) bulks: Vec<f32>,
+    /// The root of each record's weight, roughly, so that all fit in a core's cache.
+    pub(super) bulks: Vec<u8>,
     /// For each column, the places that have each term.
     pub(super) with_term: Vec<Lists<u32>>,
     /// The places by the hashes of their pairs of terms, and of all their terms.
     with_pair: Lists<u32>,
+}
+
+/// What two records both have values in: at least half of the weight, and the first column or one that identifies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    Enough,
+    /// Only one of those.
+    Thin,
+    TooLittle,
 }
 
 /// A column, and a term of it.
@@ -66,7 +76,8 @@ impl Index {
         order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(a.2.cmp(&b.2)));
         let block_count = order.last().map_or(0, |last| last.0 + 1);
         let blocks = (0..=block_count).map(|block| order.partition_point(|own| own.0 < block) as u32).collect();
-        let (bulks, records): (Vec<f32>, Vec<u32>) = order.into_iter().map(|(_, bulk, record)| (bulk, record)).unzip();
+        let (bulks, records): (Vec<u8>, Vec<u32>) =
+            order.into_iter().map(|(_, bulk, record)| (((bulk * 8.0) as u8).max(1), record)).unzip();
         let mut places = vec![0; records.len()];
         records.iter().zip(0..).for_each(|(record, place)| places[*record as usize] = place);
         columns.par_iter_mut().for_each(|column| column.arrange(&records));
@@ -87,6 +98,32 @@ impl Index {
         keys.sort_unstable();
         keys.dedup();
         self.with_pair.of_hash(whole_hash(keys.into_iter()))
+    }
+
+    /// Whether the first record has a value or a name where the second has a blank or an initial.
+    pub(super) fn says_more(&self, [more, less]: [u32; 2]) -> bool {
+        let initials = |column: &Column, record: u32| {
+            column
+                .words(self.places[record as usize])
+                .filter(|word| matches!(word.letters, [one] if one.is_alphabetic()))
+                .count()
+        };
+        let mut names = self.columns.iter().filter(|column| column.rule.measure == Measure::Person);
+        self.filled(more).zip(self.filled(less)).any(|(more, less)| more && !less)
+            || names.any(|own| initials(own, more) < initials(own, less))
+    }
+
+    pub fn evidence(&self, [a, b]: [u32; 2]) -> Evidence {
+        let (mut share, mut identifies) = (0.0, false);
+        for (at, (column, (a, b))) in self.columns.iter().zip(self.filled(a).zip(self.filled(b))).enumerate() {
+            share += if a && b { column.rule.weight } else { -column.rule.weight };
+            identifies |= a && b && (at == 0 || column.rule.measure.identifies());
+        }
+        match (share >= 0.0, identifies) {
+            (true, true) => Evidence::Enough,
+            (false, false) => Evidence::TooLittle,
+            _ => Evidence::Thin,
+        }
     }
 
     /// Which columns of a record have a value.

@@ -50,6 +50,11 @@ impl Measure {
         matches!(self, Self::Fuzzy | Self::Company | Self::Address)
     }
 
+    /// Whether equal values by themselves suggest the same person or company.
+    pub(super) fn identifies(self) -> bool {
+        matches!(self, Self::Person | Self::Company | Self::Phone | Self::Email)
+    }
+
     /// No words mean no value.
     pub(super) fn pieces(self, text: &str, splitting: &Splitting) -> Vec<Piece> {
         let mut pieces = match self {
@@ -58,10 +63,18 @@ impl Measure {
             Self::Exact => vec![Piece::new(splitting.folded(text).trim())],
             // So that S.A. is one word.
             Self::Company => splitting.split(&without_inner_dots(text)),
+            Self::Address => splitting.split(&text.replace('#', " unit ")),
             _ => splitting.split(text),
         };
-        let count = pieces.len();
+        let (count, mut is_unit) = (pieces.len(), false);
+        let title = pieces.first().filter(|_| self == Self::Person && count > 1).and_then(|first| sex_of(&first.text));
         for (at, piece) in pieces.iter_mut().enumerate() {
+            // So that flat 4 is not house 4.
+            if std::mem::replace(&mut is_unit, self == Self::Address && UNITS.standard(&piece.text).is_some())
+                && !is_unit
+            {
+                piece.text.push('#');
+            }
             let standard = match self {
                 Self::Company => {
                     let form = LEGAL_FORMS.standard(&piece.text).filter(|_| at > 0);
@@ -69,7 +82,7 @@ impl Measure {
                     form.or_else(|| COMPANY_WORDS.standard(&piece.text))
                 }
                 Self::Address if piece.text.eq_ignore_ascii_case("saint") => Some("street"),
-                Self::Address if UNITS.standard(&piece.text).is_some() => Some(""),
+                Self::Address if is_unit => Some(""),
                 Self::Address => STREET_TYPES.standard(&piece.text).or_else(|| ADDRESS_WORDS.standard(&piece.text)),
                 Self::Person if count > 1 && at + 1 < count && TITLES.standard(&piece.text).is_some() => Some(""),
                 Self::Person => SUFFIXES.standard(&piece.text),
@@ -87,17 +100,24 @@ impl Measure {
             }
         }
         pieces.retain(|piece| !piece.text.is_empty());
+        pieces.extend(title.map(|sign| Piece { is_aside: true, ..Piece::new(sign) }));
         pieces
     }
 
-    /// Both have words.
+    /// Both have words, and not the same ones.
     pub(super) fn score(self, a: &[Word], b: &[Word], lean: f32) -> f32 {
         match self {
             Self::Fuzzy | Self::Company => align(a, b, lean, |a, b| a.likeness(b)).score,
             Self::Person => {
                 // Those who share a name, an address and a phone are often a family.
+                let [(a, own), (b, others)] = [a, b].map(without_sex);
                 let Aligned { score, is_contradicted } = align(a, b, lean, names_likeness);
-                score * if is_contradicted { 0.4 } else { 1.0 }
+                score
+                    * if is_contradicted || own.zip(others).is_some_and(|(own, others)| own != others) {
+                        0.4
+                    } else {
+                        1.0
+                    }
             }
             Self::Address => {
                 let differ = |a: &Word, b: &Word| a.traits.is_digits && a.traits.number != b.traits.number;
@@ -106,14 +126,32 @@ impl Measure {
             Self::Phone => phones_likeness(a, b),
             Self::Email => emails_likeness(a, b),
             Self::Exact => f32::from(a[0].is(&b[0])),
-            Self::JaroWinkler => strsim::jaro_winkler(&joined(a), &joined(b)) as f32,
-            Self::Edit => strsim::normalized_levenshtein(&joined(a), &joined(b)) as f32,
+            Self::JaroWinkler => (strsim::jaro_winkler(&joined(a), &joined(b)) as f32).min(0.999),
+            Self::Edit => (strsim::normalized_levenshtein(&joined(a), &joined(b)) as f32).min(0.999),
             Self::TokenSet | Self::Phonetic => {
                 let [a, b] =
                     [a, b].map(|words| words.iter().map(|word| word.letters).collect::<hashbrown::HashSet<_>>());
                 2.0 * a.intersection(&b).count() as f32 / (a.len() + b.len()) as f32
             }
         }
+    }
+}
+
+const SEXES: [char; 2] = ['♂', '♀'];
+
+/// What a title says, as a last word.
+fn sex_of(title: &str) -> Option<char> {
+    match TITLES.standard(title)? {
+        "Mr" | "Sir" | "Herr" | "Monsieur" => Some(SEXES[0]),
+        "Mrs" | "Ms" | "Miss" | "Dame" | "Frau" | "Mme" | "Mlle" | "Sra" | "Srta" => Some(SEXES[1]),
+        _ => None,
+    }
+}
+
+fn without_sex<'a>(words: &'a [Word<'a>]) -> (&'a [Word<'a>], Option<char>) {
+    match words {
+        [names @ .., last] if !names.is_empty() && SEXES.contains(&last.letters[0]) => (names, Some(last.letters[0])),
+        names => (names, None),
     }
 }
 
@@ -162,6 +200,9 @@ fn email(text: &str) -> Vec<Piece> {
     else {
         return Vec::new();
     };
+    if ["none", "no", "na", "noemail", "nomail", "unknown", "null"].contains(&mailbox) {
+        return Vec::new();
+    }
     let mailbox = mailbox.split_once('+').map_or(mailbox, |(own, _)| if own.trim().is_empty() { mailbox } else { own });
     vec![Piece::new(mailbox.trim()), Piece { is_aside: true, ..Piece::new(domain.trim()) }]
 }
@@ -185,5 +226,17 @@ fn names_likeness(a: &Word, b: &Word) -> f32 {
     let meanings = |word: &Word| NICKNAMES.meanings(&String::from_iter(word.letters));
     let is_same =
         a.traits.has_nicknames && b.traits.has_nicknames && meanings(a).iter().any(|name| meanings(b).contains(name));
-    if is_same { 0.9 } else { a.likeness(b) }
+    // Paul and Paula, Mario and Maria.
+    let is_feminine = |word: &Word, other: &Word| {
+        word.letters
+            .strip_suffix(&['a'])
+            .is_some_and(|stem| stem == other.letters.strip_suffix(&['o']).unwrap_or(other.letters))
+    };
+    if is_same {
+        0.9
+    } else if is_feminine(a, b) || is_feminine(b, a) {
+        0.4
+    } else {
+        a.likeness(b)
+    }
 }

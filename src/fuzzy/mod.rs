@@ -17,8 +17,8 @@ mod search;
 mod word;
 mod words;
 
-pub use column::Rule;
-pub use index::{Index, Record};
+pub use column::{Numerals, Rule};
+pub use index::{Evidence, Index, Record};
 pub use measure::Measure;
 pub use search::{Found, Searcher, confidences};
 pub use words::{DELIMITERS, Splitting};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::candidates::{Reach, follow, leads};
+use super::candidates::{Marks, Reach, follow, leads};
 use super::column::Asked;
 use super::index::{Index, Record};
 use super::lexicon::{best_first, keep_best};
@@ -18,8 +18,8 @@ pub struct Found {
 }
 
 const LOOKS: [Reach; 2] = [
-    Reach { terms: 6, gram_entries: 0, entries: 500, scored: 10 },
-    Reach { terms: 12, gram_entries: 2000, entries: 3000, scored: 60 },
+    Reach { terms: 6, gram_entries: 0, entries: 300, scored: 10, behind: [0.65, 0.75] },
+    Reach { terms: 12, gram_entries: 2000, entries: 2000, scored: 60, behind: [0.3, 0.5] },
 ];
 /// A match that makes the second look needless.
 const CONVINCING: f32 = 0.85;
@@ -34,8 +34,7 @@ pub struct Searcher<'a> {
     is_exhaustive: bool,
     asked: Vec<Asked>,
     block: Range<u32>,
-    /// For each place, the words that led there and their gains. All are 0 between two looks.
-    marks: Vec<(u32, f32)>,
+    marks: Marks,
     shared_grams: Vec<u8>,
 }
 
@@ -47,7 +46,7 @@ impl<'a> Searcher<'a> {
             is_exhaustive,
             asked: index.columns.iter().map(|_| Asked::default()).collect(),
             block: 0..0,
-            marks: vec![(0, 0.0); index.records.len()],
+            marks: Marks::default(),
             shared_grams: vec![0; index.columns.iter().map(|column| column.lexicon.count()).max().unwrap_or(0)],
         }
     }
@@ -65,6 +64,11 @@ impl<'a> Searcher<'a> {
     pub fn scores(&self, record: u32) -> (f32, Vec<Option<f32>>) {
         let (mut scorer, mut each) = (Scorer::new(self.index, &self.asked), vec![None; self.asked.len()]);
         (scorer.score(self.index.places[record as usize], |at, score| each[at] = Some(score)).0, each)
+    }
+
+    /// 0 if a column vetoes it.
+    pub fn passing_score(&self, record: u32) -> f32 {
+        Scorer::new(self.index, &self.asked).passing(self.index.places[record as usize])
     }
 
     /// The records that score `least` or more, up to some hundreds, and the nearest others.
@@ -97,12 +101,13 @@ impl<'a> Searcher<'a> {
             let leads = leads(index, asked, &scorer.words, reach, shared_grams);
             let mut likely = follow(index, &leads, block, reach.entries, marks, &scored);
             // A list that was cut short has not credited all that have its word.
-            keep_best(&mut likely, 8 * reach.scored);
+            narrow(&mut likely, 8 * reach.scored, wanted, reach.behind[0]);
+            index.columns.iter().for_each(|column| column.fetch(likely.iter().map(|(_, place)| *place)));
             let scale = 1.0 / likely.iter().fold(f32::MIN_POSITIVE, |most, (estimate, _)| most.max(*estimate));
             likely
                 .iter_mut()
                 .for_each(|(estimate, place)| *estimate = *estimate * scale + scorer.shared_letters(*place));
-            keep_best(&mut likely, reach.scored);
+            narrow(&mut likely, reach.scored, wanted, reach.behind[1]);
             scored.extend(likely.into_iter().map(|(_, place)| (scorer.passing(place), place)));
             if scored.iter().filter(|(score, _)| *score >= CONVINCING).count() >= wanted {
                 break;
@@ -114,6 +119,18 @@ impl<'a> Searcher<'a> {
         scored.sort_unstable_by(best_first);
         scored.into_iter().map(|(score, record)| Found { record, score }).collect()
     }
+}
+
+/// Keeps the `most` best estimates, but none below a `share` of the last that is `wanted`.
+fn narrow(likely: &mut Vec<(f32, u32)>, most: usize, wanted: usize, share: f32) {
+    if likely.len() > wanted {
+        let last = match wanted {
+            1 => likely.iter().fold(0.0, |best, own| own.0.max(best)),
+            _ => likely.select_nth_unstable_by(wanted - 1, best_first).1.0,
+        };
+        likely.retain(|(estimate, _)| *estimate >= share * last);
+    }
+    keep_best(likely, most);
 }
 
 impl Index {

@@ -94,6 +94,7 @@ impl Word<'_> {
             // A year without its century.
             Some(_) if own.is_digits && (a.len(), b.len()) == (2, 4) && b.ends_with(a) => return 0.9,
             Some(_) if a.len() < 5 || !own.is_digits => return 0.0,
+            None if own.is_digits && !a.iter().chain(b).all(char::is_ascii_digit) => return 0.0,
             _ if own.is_digits != others.is_digits || b.len() > LONGEST => return 0.0,
             _ => {}
         }

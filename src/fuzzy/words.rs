@@ -60,7 +60,8 @@ impl Splitting {
         text
     }
 
-    /// Digits and letters part where they meet. A text of delimiters alone is one word.
+    /// Digits and letters part where they meet, and a number such as 0.5 or 1/2 stays whole.
+    /// A text of delimiters alone is one word.
     pub fn split(&self, text: &str) -> Vec<Piece> {
         let text = self.folded(text);
         let (mut pieces, mut depth, mut last) = (Vec::<Piece>::new(), 0_u32, None::<char>);
@@ -74,7 +75,26 @@ impl Splitting {
                 ')' | ']' => depth = depth.saturating_sub(1),
                 _ => {}
             }
-            if !letter.is_alphanumeric() && letter.is_whitespace() || self.delimiters.contains(letter) {
+            let digits_after = text[at + letter.len_utf8()..].bytes().take(4).take_while(u8::is_ascii_digit).count();
+            if ".,/".contains(letter) && digits_after > 0 {
+                let number = pieces.last_mut().filter(|_| last.is_some_and(|last| last.is_ascii_digit()));
+                match (number, letter) {
+                    (Some(_), ',') if digits_after == 3 => continue,
+                    (Some(number), _) if letter != '/' || number.text.len() < 3 => {
+                        number.text.push(if letter == '/' { '/' } else { '.' })
+                    }
+                    (None, '.') if text[..at].chars().next_back().is_none_or(char::is_whitespace) => {
+                        pieces.push(Piece { text: "0.".into(), is_aside: depth > 0 })
+                    }
+                    _ => {
+                        last = None;
+                        continue;
+                    }
+                }
+                last = Some('0');
+                continue;
+            }
+            if letter.is_whitespace() || self.delimiters.contains(letter) {
                 last = last.filter(|_| ends_with("'s") || ends_with("'S"));
                 continue;
             }
@@ -89,6 +109,10 @@ impl Splitting {
                 None => pieces.push(Piece { text: letter.into(), is_aside: depth > 0 }),
             }
             last = Some(letter);
+        }
+        for piece in &mut pieces {
+            let whole = piece.text.split_once('.').filter(|(_, zeros)| ["0", "00"].contains(zeros));
+            piece.text.truncate(whole.map_or(piece.text.len(), |(whole, _)| whole.len()));
         }
         if pieces.is_empty() && !text.trim().is_empty() {
             pieces.push(Piece::new(text.trim()));

@@ -1,11 +1,12 @@
 //! Masks for numbers, dates and times.
 
 use super::characters::Masker;
-use super::{Chance, Draws, Unfit};
+use super::{Chance, Draws, Unfit, keys};
 use crate::values::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND, in_years, midnight, pack_offset};
 use crate::values::convert::{self, Rules};
 use crate::values::decimal::power_of_ten;
-use crate::values::{Scalar, Type, format, parse};
+use crate::values::format::Cells;
+use crate::values::{Scalar, Type, parse};
 
 type Masked = Result<Scalar<'static>, Unfit>;
 
@@ -13,24 +14,38 @@ pub fn typed(text: &str, kind: Type) -> Option<Scalar<'static>> {
     convert::scalar(&text.into(), Type::TEXT, kind, Rules::LOSSLESS).ok().map(Scalar::into_owned)
 }
 
-/// A number in the one spelling that it has in every type.
-pub fn plain_number(value: &Scalar, kind: Type) -> String {
-    let text = if kind.is_float() { value.float(kind).to_string() } else { format::exact_text(value.digits(), kind) };
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+fn float_text(float: f64, kind: Type) -> String {
+    if kind == Type::Single { (float as f32).to_string() } else { float.to_string() }
 }
 
-/// It keeps its sign, and its counts of digits before and after the point.
-pub fn scrambled_number(value: &Scalar, kind: Type, masker: &mut Masker, chance: &mut Chance) -> Masked {
-    let text = plain_number(value, kind);
-    let is_plain = |masked: &str| masked != "-0" && !(masked.contains('.') && masked.ends_with('0'));
-    let fits = |masked: &str| masked == text || is_plain(masked) && (kind.is_float() || typed(masked, kind).is_some());
-    let masked = masker.mask(&text, chance, fits)?;
-    let masked = if kind.is_float() {
-        masked.parse().ok().map(|float: f64| if kind == Type::Single { f64::from(float as f32) } else { float }.into())
-    } else {
-        typed(&masked, kind)
+/// A value in the one spelling that it has in every type.
+pub fn plain_text(cells: &Cells, row: usize) -> Option<String> {
+    let (text, kind) = (cells.text(row)?, cells.kind());
+    Some(match kind {
+        _ if kind.is_float() => float_text(cells.scalar(row).float(kind), kind),
+        Type::Decimal(_) if text.contains('.') => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        Type::Datetime(_) if cells.scalar(row).instant(kind) % MICROS_PER_DAY == 0 => text.chars().take(10).collect(),
+        _ => text,
+    })
+}
+
+/// It is given as its [`plain_text`].
+pub fn scrambled_number(text: &str, kind: Type, masker: &mut Masker, chance: &mut Chance) -> Masked {
+    const MOST_DIGITS: usize = 18;
+    let float = |text: &str| {
+        let float =
+            text.parse().ok().map(|float: f64| if kind == Type::Single { f64::from(float as f32) } else { float });
+        // A float has too few digits for every text to be one of its own.
+        float.filter(|float| {
+            float.is_finite()
+                && (text.len() > MOST_DIGITS
+                    || kind == Type::Single && text.len() > 9
+                    || float_text(*float, kind) == text)
+        })
     };
-    masked.ok_or("the result does not fit its type")
+    let value = |text: &str| if kind.is_float() { float(text).map(Into::into) } else { typed(text, kind) };
+    value(&keys::mask(text, masker, chance, |masked| value(masked).is_some())?)
+        .ok_or("the result does not fit its type")
 }
 
 /// The microseconds of the smallest step that a type of date or time is masked in.
@@ -101,9 +116,14 @@ impl Distance {
         }
     }
 
+    pub fn is_zero(self) -> bool {
+        self.from(1.0) == 0.0
+    }
+
     fn from(self, value: f64) -> f64 {
         match self {
             Self::Fixed(distance) => distance,
+            Self::Share(share) if value == 0.0 => share,
             Self::Share(share) => share * value.abs(),
         }
     }
@@ -141,12 +161,15 @@ impl Spread {
             steps(value),
             if kind.is_temporal() { 1.0 / step_of(kind) as f64 } else { power_of_ten(kind.scale()) as f64 },
         );
-        let far = |distance: &Distance| (distance.from(own as f64 / per_unit) * per_unit + 1e-6) as i128;
+        // A distance that is less than a step would leave the value as it is.
+        let far = |distance: &Distance| {
+            Some(distance.from(own as f64 / per_unit) * per_unit)
+                .filter(|far| *far > 0.0)
+                .map_or(0, |far| ((far + 1e-6) as i128).max(1))
+        };
         let [low, high] = match self {
             Self::Between(ends) => ends.each_ref().map(steps),
-            Self::Around([down, up]) => {
-                [own.saturating_sub(far(down)), own.saturating_add(far(up).max((far(down) == 0).into()))]
-            }
+            Self::Around([down, up]) => [own.saturating_sub(far(down)), own.saturating_add(far(up))],
         };
         let fits = |steps: i128| {
             let micros = i64::try_from(steps.saturating_mul(step_of(kind).into())).ok();

@@ -1,7 +1,7 @@
 //! Masks a text character by character. Each becomes another of its alphabet.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use hashbrown::HashMap;
 
@@ -10,35 +10,54 @@ use super::{Chance, Unfit};
 /// The cipher's time grows with the square of the length.
 const LONGEST: usize = 2000;
 
-type Ranges = &'static [RangeInclusive<char>];
+const DIGITS: usize = 0;
+const SMALL: usize = 1;
+const CAPITALS: usize = 2;
+const SIGNS: usize = 3;
 
-const DIGITS: Ranges = &['0'..='9'];
-const SMALL: Ranges = &['a'..='z'];
-const CAPITALS: Ranges = &['A'..='Z'];
-const SIGNS: Ranges = &[' '..='/', ':'..='@', '['..='`', '{'..='~'];
-/// Any other character's alphabet is the rest of its block of 128.
-const ALPHABETS: [Ranges; 17] = [
-    DIGITS,
-    SMALL,
-    CAPITALS,
-    SIGNS,
-    &['à'..='ö', 'ø'..='ÿ', 'ß'..='ß'],
-    &['À'..='Ö', 'Ø'..='Þ'],
-    &['α'..='ω', 'ά'..='ί', 'ό'..='ώ'],
-    &['Α'..='Ρ', 'Σ'..='Ω'],
-    &['а'..='џ'],
-    &['Ѐ'..='Я'],
-    &['א'..='ת'],
-    &['ء'..='غ', 'ف'..='ي'],
-    &['ぁ'..='ゖ'],
-    &['ァ'..='ヺ'],
-    &['\u{4e00}'..='\u{9fa5}'],
-    &['가'..='힣'],
-    &['\u{a1}'..='\u{ac}', '\u{ae}'..='\u{bf}', '×'..='×', '÷'..='÷'],
-];
+/// Each in order. Any other character's alphabet is the rest of its block of 128.
+static ALPHABETS: LazyLock<Vec<Vec<char>>> = LazyLock::new(|| {
+    let ranges: [&[RangeInclusive<char>]; 25] = [
+        &['0'..='9'],
+        &['a'..='z'],
+        &['A'..='Z'],
+        &[' '..='/', ':'..='@', '['..='`', '{'..='~'],
+        &['ß'..='ö', 'ø'..='ÿ'],
+        &['À'..='Ö', 'Ø'..='Þ'],
+        &['ά'..='ί', 'α'..='ώ'],
+        &['Α'..='Ρ', 'Σ'..='Ω'],
+        &['а'..='џ'],
+        &['Ѐ'..='Я'],
+        &['א'..='ת'],
+        &['ء'..='غ', 'ف'..='ي'],
+        &['٠'..='٩'],
+        &['۰'..='۹'],
+        &['अ'..='ह'],
+        &['०'..='९'],
+        &['ก'..='ฮ'],
+        &['ぁ'..='ゖ'],
+        &['ァ'..='ヺ'],
+        &['\u{4e00}'..='\u{9fa5}'],
+        &['가'..='힣'],
+        &['０'..='９'],
+        &['Ａ'..='Ｚ'],
+        &['ａ'..='ｚ'],
+        &['\u{a1}'..='\u{ac}', '\u{ae}'..='\u{bf}', '×'..='×', '÷'..='÷'],
+    ];
+    // Further Latin letters come in pairs of a capital and its small letter.
+    let pairs: [&[RangeInclusive<char>]; 2] =
+        [&['Ā'..='ķ', 'Ĺ'..='ň', 'Ŋ'..='ŷ', 'Ź'..='ž', 'Ș'..='ț'], &['Ơ'..='ơ', 'Ư'..='ư', 'Ạ'..='ỹ']];
+    let all = |ranges: &'static [RangeInclusive<char>]| ranges.iter().cloned().flatten();
+    let cased = pairs.into_iter().flat_map(|pairs| [0, 1].map(|first| all(pairs).skip(first).step_by(2).collect()));
+    ranges.into_iter().map(|ranges| all(ranges).collect()).chain(cased).collect()
+});
 
-fn has(ranges: Ranges, sign: char) -> bool {
-    ranges.iter().any(|range| range.contains(&sign))
+fn has(alphabet: usize, sign: char) -> bool {
+    ALPHABETS[alphabet].binary_search(&sign).is_ok()
+}
+
+fn alphabet_of(sign: char) -> Option<usize> {
+    (0..ALPHABETS.len()).find(|alphabet| has(*alphabet, sign))
 }
 
 /// Spaces and punctuation, which are a value's layout.
@@ -63,13 +82,21 @@ pub struct Pattern {
 
 /// A pattern, with the alphabets that it has needed so far.
 pub struct Masker<'a> {
-    pattern: &'a Pattern,
+    pub(super) pattern: &'a Pattern,
     alphabets: HashMap<(char, usize), Arc<[char]>>,
 }
 
 impl Pattern {
     pub fn is_format(text: &str) -> bool {
         text.strip_suffix('R').unwrap_or(text).chars().all(|letter| "ADNX+".contains(letter))
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.format.is_empty()
+            && self.mask_only.is_none()
+            && self.use_only.is_none()
+            && self.mask_except.is_empty()
+            && self.use_except.is_empty()
     }
 
     fn masks(&self, sign: char) -> bool {
@@ -89,19 +116,18 @@ impl Pattern {
 impl Masker<'_> {
     /// In order. One to one, it holds only what would be masked, or a masked character could pass for a kept one.
     fn alphabet(&mut self, sign: char, letter: char, is_one_to_one: bool) -> Arc<[char]> {
-        let (pattern, known) = (self.pattern, ALPHABETS.iter().position(|ranges| has(ranges, sign)));
+        let (pattern, known) = (self.pattern, alphabet_of(sign));
         let (letter, block) = (if is_one_to_one || letter == 'R' { ' ' } else { letter }, sign as u32 & !127);
         let make = || {
             let letters = if has(CAPITALS, sign) { CAPITALS } else { SMALL };
-            let listed = |all: &[Ranges]| all.iter().copied().flatten().cloned().flatten().collect::<Vec<char>>();
-            let is_unlisted = |other: &char| {
-                ALPHABETS.iter().all(|ranges| !has(ranges, *other)) && is_layout(*other) == is_layout(sign)
-            };
+            let listed =
+                |all: &[usize]| all.iter().flat_map(|alphabet| ALPHABETS[*alphabet].clone()).collect::<Vec<char>>();
+            let is_unlisted = |other: &char| alphabet_of(*other).is_none() && is_layout(*other) == is_layout(sign);
             let mut all = match (letter, known) {
                 ('D', _) => listed(&[DIGITS]),
                 ('A', _) => listed(&[letters]),
                 ('N' | 'X', _) => listed(&[DIGITS, letters]),
-                (_, Some(known)) => listed(&[ALPHABETS[known]]),
+                (_, Some(known)) => listed(&[known]),
                 _ => (block..block + 128).filter_map(char::from_u32).filter(is_unlisted).collect(),
             };
             if let Some(only) = &pattern.use_only {
@@ -119,8 +145,7 @@ impl Masker<'_> {
             .clone()
     }
 
-    /// The result is one that is `accepted`. A row of digits starts with 0 only if it did, so that it is masked alike as
-    /// a number and as text.
+    /// The result is one that is `accepted`.
     pub fn mask(
         &mut self,
         text: &str,
@@ -158,17 +183,8 @@ impl Masker<'_> {
             places.iter().zip(digits).for_each(|((at, alphabet), digit)| signs[*at] = alphabet[*digit as usize]);
             String::from_iter(signs)
         };
-        let is_padded = |text: &str| matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
-        let is_number = text.trim_start_matches('-').bytes().all(|sign| sign.is_ascii_digit() || sign == b'.');
-        let is_free = !is_number
-            || self.pattern.use_only.is_some()
-            || !self.pattern.use_except.is_empty()
-            || !is_one_to_one && !self.pattern.format.is_empty();
         let radices: Vec<u32> = places.iter().map(|(_, alphabet)| alphabet.len() as u32).collect();
-        chance.scramble(&mut digits, &radices, |digits| {
-            let masked = spelt(digits);
-            (is_free || is_padded(&masked) == is_padded(text)) && is_accepted(&masked)
-        })?;
+        chance.scramble(&mut digits, &radices, |digits| is_accepted(&spelt(digits)))?;
         Ok(spelt(&digits))
     }
 }

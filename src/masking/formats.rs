@@ -109,7 +109,7 @@ pub fn url(text: &str, keeps_scheme: bool, draws: &mut Draws) -> String {
     format!("{}://example.com/{}", scheme.unwrap_or("https"), draws.letters(LETTERS))
 }
 
-/// What stands before the @: random letters, or some names and six digits.
+/// What stands before the @: random letters, or some names and eight digits.
 pub fn mailbox(
     text: &str,
     names: &[String],
@@ -131,14 +131,23 @@ pub fn mailbox(
     Ok(if names.is_empty() {
         draws.letters(LETTERS)
     } else {
-        format!("{}{:06}", names.join(delimiter), draws.below(1_000_000))
+        format!("{}{:08}", names.join(delimiter), draws.below(100_000_000))
     })
+}
+
+pub fn is_guid(text: &str) -> bool {
+    let parts = text.trim_start_matches('{').trim_end_matches('}').split('-');
+    parts.clone().map(str::len).eq([8, 4, 4, 4, 12]) && parts.flat_map(str::bytes).all(|sign| sign.is_ascii_hexdigit())
 }
 
 pub fn guid(text: &str, chance: &mut Chance) -> Result<String, Unfit> {
     let mut digits: Vec<u32> = text.chars().filter_map(|sign| sign.to_digit(16)).collect();
     let radices = vec![16; digits.len()];
     chance.scramble(&mut digits, &radices, |_| true)?;
-    let mut digits = digits.into_iter().filter_map(|digit| char::from_digit(digit, 16));
+    let has_capitals = text.contains(char::is_uppercase);
+    let mut digits = digits
+        .into_iter()
+        .filter_map(|digit| char::from_digit(digit, 16))
+        .map(|digit| if has_capitals { digit.to_ascii_uppercase() } else { digit });
     Ok(text.chars().map(|sign| if sign.is_ascii_hexdigit() { digits.next().unwrap_or('0') } else { sign }).collect())
 }

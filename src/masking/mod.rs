@@ -9,6 +9,7 @@ mod chance;
 pub mod characters;
 mod cipher;
 pub mod formats;
+pub mod keys;
 pub mod substitutes;
 
 pub use chance::{Chance, Draws, Key};

@@ -9,7 +9,9 @@ fn capitalised(text: &str, mut starts: impl FnMut(&str) -> bool) -> String {
     let (small, mut result) = (text.to_lowercase(), String::with_capacity(text.len()));
     for (at, letter) in small.char_indices() {
         if letter.is_alphabetic() && starts(&small[..at]) {
-            result.extend(letter.to_uppercase())
+            // The capital of ß or ﬁ is two letters.
+            let mut capitals = letter.to_uppercase();
+            result.extend(capitals.next().into_iter().chain(capitals.flat_map(char::to_lowercase)))
         } else {
             result.push(letter)
         }
@@ -17,7 +19,7 @@ fn capitalised(text: &str, mut starts: impl FnMut(&str) -> bool) -> String {
     result
 }
 
-/// As in Anne-Marie O'Neill's 2nd Shop.
+/// As in Anne-Marie McCoy O'Neill's 2nd Shop.
 pub fn title(text: &str) -> String {
     capitalised(text, |before| {
         let mut earlier = before.chars().rev();
@@ -25,6 +27,7 @@ pub fn title(text: &str) -> String {
             Some('\'' | '’') => !earlier.next().is_some_and(|one| {
                 one.is_alphanumeric() && (!"odl".contains(one) || earlier.next().is_some_and(char::is_alphabetic))
             }),
+            Some('c') if earlier.next() == Some('m') => !earlier.next().is_some_and(char::is_alphanumeric),
             last => !last.is_some_and(|last| last.is_alphanumeric() || ('\u{300}'..='\u{36f}').contains(&last)),
         }
     })

@@ -38,7 +38,10 @@ impl<'a> Person<'a> {
             return None;
         }
         for (at, words) in parts.iter_mut().enumerate() {
-            let titles = words.iter().take_while(|word| TITLES.standard(word).is_some()).count();
+            let titles = words
+                .iter()
+                .take_while(|word| TITLES.standard(word).is_some() && !word.trim_end_matches('.').contains('.'))
+                .count();
             // The last word is a name, even if it is Lord.
             person.prefix.extend(words.drain(..titles.min(words.len().saturating_sub(usize::from(at == 0)))));
             let names = words.len() - words.iter().rev().take_while(|word| is_suffix(word)).count();

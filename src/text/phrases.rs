@@ -18,7 +18,8 @@ pub struct Phrases {
 }
 
 fn is_in_word(letter: char) -> bool {
-    letter.is_alphanumeric() && !is_ideograph(letter) || ('\u{300}'..='\u{36f}').contains(&letter)
+    letter.is_alphanumeric() && !is_ideograph(letter)
+        || matches!(letter, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{963}' | '\u{966}'..='\u{dff}')
 }
 
 /// Whether no word goes on across this place. An apostrophe before a word's ending is part of that word.

@@ -37,7 +37,8 @@ pub const ELEMENTS: [(Element, &str); 7] = [
 pub struct Address {
     elements: [String; ELEMENTS.len()],
     /// What stands before the street, such as a company or a building.
-    pub extra: String,
+    extra: String,
+    district: String,
     /// As in Hauptstraße 5, where the postcode also comes before the city.
     is_number_last: bool,
 }
@@ -62,10 +63,10 @@ fn pattern(text: &str) -> Regex {
 
 /// British and Canadian codes, which end in three signs.
 const MIXED_CODE: &str = r"[A-Z]{1,2}[0-9][A-Z0-9]? ?[0-9][A-Z]{2}|[A-Z][0-9][A-Z] ?[0-9][A-Z][0-9]";
-const HOUSE: &str = r"[0-9]+[A-Za-z]?(?:[-/][0-9]+[A-Za-z]?)?";
+const HOUSE: &str = r"[0-9]+(?:[A-Za-z]| (?i:bis|ter)\b)?(?:[-/][0-9]+[A-Za-z]?)?";
 static POSTCODE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"\b(?:(?i:{MIXED_CODE})|[0-9]{{2,5}}-[0-9]{{3,4}}|[0-9]{{4}} ?[A-Z]{{2}}|[0-9]{{3}} [0-9]{{2}}|[0-9]{{4,6}})\b"
+        r"\b(?:(?i:{MIXED_CODE})|[0-9]{{2,5}}-[0-9]{{3,4}}|[0-9]{{4}} ?[A-Z]{{2}}|[0-9]{{3}} [0-9]{{2}}|(?:[A-Z]{{1,2}}-)?[0-9]{{4,6}})\b"
     ))
 });
 static MIXED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^(?:{MIXED_CODE})$")));
@@ -82,11 +83,29 @@ pub fn key(text: &str) -> String {
 
 /// Mixed case is someone's choice, and stays.
 fn proper(text: &str) -> String {
-    if text.contains(char::is_lowercase) && text.contains(char::is_uppercase) { text.to_owned() } else { title(text) }
+    if is_mixed(text) { text.to_owned() } else { title(text) }
+}
+
+/// As in Austin TX or austin tx, but not in Santa Fe or SANTA FE.
+fn is_region_code(word: &str, city: &str) -> bool {
+    const AMERICAN: &str = "AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC \
+        ND OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY AB BC MB NB NL NS NT NU ON PE QC SK YT";
+    match is_mixed(city) {
+        true => (2..=3).contains(&word.len()) && word.bytes().all(|letter| letter.is_ascii_uppercase()),
+        false => AMERICAN.split(' ').any(|code| code.eq_ignore_ascii_case(word)),
+    }
+}
+
+fn is_mixed(text: &str) -> bool {
+    text.contains(char::is_lowercase) && text.contains(char::is_uppercase)
 }
 
 fn has_digit(text: &str) -> bool {
     text.contains(|sign: char| sign.is_ascii_digit())
+}
+
+fn has_number(part: &str) -> bool {
+    NUMBER_FIRST.is_match(part) || NUMBER_LAST.is_match(part)
 }
 
 /// Takes "Flat 2" or "#2" out of a part.
@@ -116,12 +135,18 @@ impl Address {
         if parts.len() > 1 && self[Country].is_empty() {
             self[Country] = parts.pop_if(is_country).unwrap_or_default();
         }
+        if self[Unit].is_empty() {
+            self[Unit] = parts.iter_mut().filter_map(take_unit).collect::<Vec<_>>().join(" ");
+        }
+        parts.retain(|part| !part.is_empty());
         let has_street = !self[Street].is_empty();
         let found = parts.iter().enumerate().rev().find_map(|(at, part)| {
             let code = POSTCODE.find_iter(part).last()?;
             let rest = &part[code.end()..];
-            let is_house =
-                code.start() == 0 && !rest.is_empty() && !has_street && !parts[..at].iter().any(|part| has_digit(part));
+            let is_house = code.start() == 0
+                && !rest.is_empty()
+                && !has_street
+                && !parts[..at].iter().any(|part| has_number(part));
             (!is_house && (at > 0 || has_street || has_digit(&part[..code.start()]))).then(|| (at, code.range()))
         });
         if let Some((at, code)) = found
@@ -130,9 +155,6 @@ impl Address {
             self[Postcode] = parts[at][code.clone()].to_owned();
             let around = [&parts[at][..code.start], &parts[at][code.end..]].map(squeezed);
             parts.splice(at..=at, around);
-        }
-        if self[Unit].is_empty() {
-            self[Unit] = parts.iter_mut().filter_map(take_unit).collect::<Vec<_>>().join(" ");
         }
         parts.retain(|part| !part.is_empty());
         // "12, Main Street" and "Via Roma, 12".
@@ -146,7 +168,11 @@ impl Address {
             parts.splice(pair, [joined]);
         }
         if !has_street && !parts.is_empty() {
-            let street = parts.iter().position(|part| has_digit(part)).unwrap_or(0);
+            let street = parts
+                .iter()
+                .position(|part| has_number(part))
+                .or_else(|| parts.iter().position(|part| has_digit(part)))
+                .unwrap_or(0);
             self.extra = parts.drain(..street).collect::<Vec<_>>().join(", ");
             self[Street] = parts.remove(0);
             parts.extend((parts.is_empty() && self[City].is_empty()).then(|| self.city_after_street()).flatten());
@@ -172,12 +198,11 @@ impl Address {
     fn read_place(&mut self, mut parts: Vec<String>) {
         if let [only] = &parts[..]
             && let Some((city, region)) = only.rsplit_once(' ')
-            && (region.len() == 2
-                || region.len() == 3 && city.contains(char::is_lowercase) && !region.contains(char::is_lowercase))
+            && is_region_code(region, city)
         {
             parts = vec![city.to_owned(), region.to_owned()];
         }
-        if parts.len() > 1 && self[Region].is_empty() && self[City].is_empty() {
+        if parts.len() > 1 && !has_digit(&parts[parts.len() - 2]) && self[Region].is_empty() && self[City].is_empty() {
             self[Region] = parts.pop().unwrap_or_default();
         }
         if self[City].is_empty() {
@@ -195,12 +220,12 @@ impl Address {
             self[Unit] = take_unit(&mut self[Street]).unwrap_or_default();
         }
         let street = self[Street].trim_end_matches([',', ' ']).to_owned();
+        let is_numbered = ["pobox", "route", "highway", "hwy", "countyroad"]
+            .contains(&key(&street).trim_end_matches(|sign: char| sign.is_ascii_digit()));
         let first = NUMBER_FIRST.captures(&street).and_then(|found| Some((found.get(1)?, found.get(2)?, false)));
         let found = first
             .or_else(|| NUMBER_LAST.captures(&street).and_then(|found| Some((found.get(2)?, found.get(1)?, true))));
-        if let Some((number, street, is_last)) =
-            found.filter(|_| self[Number].is_empty() && !key(&street).starts_with("pobox"))
-        {
+        if let Some((number, street, is_last)) = found.filter(|_| self[Number].is_empty() && !is_numbered) {
             (self[Number], self[Street], self.is_number_last) =
                 (number.as_str().to_owned(), street.as_str().to_owned(), is_last);
         }
@@ -236,7 +261,8 @@ impl Address {
             .map(|word| UNITS.standard(word).map_or_else(|| word.to_uppercase(), str::to_owned))
             .collect::<Vec<_>>()
             .join(" ");
-        self[Number] = self[Number].to_uppercase();
+        self[Number] =
+            if self[Number].contains(' ') { self[Number].to_lowercase() } else { self[Number].to_uppercase() };
         for element in [City, Region] {
             let (text, is_code) = (&self[element], element == Region && self[Region].len() <= 3);
             self[element] =
@@ -250,6 +276,11 @@ impl Address {
         }
     }
 
+    pub fn take_city_as_district(&mut self) {
+        self.district = std::mem::take(&mut self[City]);
+        self[City] = std::mem::take(&mut self[Region]);
+    }
+
     /// On one line.
     pub fn formatted(&self) -> String {
         let joined = |elements: &[Element]| {
@@ -259,8 +290,10 @@ impl Address {
             true => [&[Street, Number], &[Unit], &[Postcode, City], &[Region], &[Country]],
             false => [&[Number, Street], &[Unit], &[City], &[Region, Postcode], &[Country]],
         };
-        std::iter::once(self.extra.clone())
-            .chain(parts.map(joined))
+        let [street, unit, rest @ ..] = parts.map(joined);
+        [self.extra.clone(), street, unit, self.district.clone()]
+            .into_iter()
+            .chain(rest)
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>()
             .join(", ")

@@ -212,7 +212,7 @@ impl Form<'_> {
         }
         widgets::hint(
             ui,
-            "A test is a value, `a, b`, `> 100`, `10..20`, `blank`, `not a` or `in [dictionary column]`. A result that starts with `=` is a formula.",
+            "A test is a value, `a, b`, `> 100`, `10..20`, `SW*`, `blank`, `not a` or `in [dictionary column]`. A result that starts with `=` is a formula.",
         );
         *value = tables.into();
         value.as_array() != Some(&old)

@@ -4,10 +4,9 @@ use serde_json::json;
 
 use super::{Results, preview};
 use crate::designer::gestures::{Outcome, Step};
-use crate::designer::rules::{Rule, Test};
+use crate::designer::rules::{Rule, Test, literal};
 use crate::designer::widgets;
 use crate::designer::workspace::Workspace;
-use crate::expression::literal;
 use crate::expression::{Dialect, spell_column};
 use crate::values::Schema;
 use crate::values::format::one_line;

@@ -47,7 +47,7 @@ struct CleanseStep {
     find: Find,
     #[serde(flatten)]
     finding: Finding,
-    /// What takes its place. In that of a pattern, `$1` is the first group. With none, a dictionary's valid value does.
+    /// What takes its place. In that of a pattern, `$1` is the first group and `$$` a dollar. With none, a dictionary's valid value does.
     #[schemars(extend("own_line" = true, "when" = ["action", "replace"], "placeholder" = "The valid value"))]
     with: Option<Literal>,
     /// Where in the text it must stand.
@@ -146,7 +146,7 @@ inventory::submit!(Declaration {
     }],
 });
 
-static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\$|\$([0-9]+)").expect("the pattern is valid"));
+static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(\$|[0-9])").expect("the pattern is valid"));
 
 /// A step, ready to run.
 struct Change {
@@ -189,6 +189,10 @@ impl Change {
                     .collect();
             }
             (Scope::End, Finder::Phrases(phrases)) => phrases.each(text).collect(),
+            (Scope::End, Finder::Pattern { at_end, .. }) => {
+                let found = at_end.find(text).or_else(|| at_end.find(text.trim_end()));
+                found.map(|found| (found.range(), found.as_str())).into_iter().collect()
+            }
             _ => finder.each(text),
         };
         all.retain(|(span, _)| match self.scope {
@@ -214,19 +218,16 @@ impl Change {
                 }
                 (Action::Remove, ..) if end == text.len() && result.ends_with(' ') => drop(result.pop()),
                 (Action::Remove, ..) => {}
-                (_, Some(with), Finder::Pattern { anywhere, whole }) if anywhere.captures_len() > 1 => {
-                    let found = if self.scope == Scope::Whole {
-                        whole.captures(valid)
-                    } else {
-                        anywhere.captures_at(text, span.start)
+                (_, Some(with), Finder::Pattern { anywhere, whole, .. })
+                    if anywhere.captures_len() > 1 || with.contains("$0") =>
+                {
+                    let found =
+                        anywhere.captures_at(text, span.start).filter(|found| found.get_match().range() == *span);
+                    let found = found.or_else(|| whole.captures(valid))?;
+                    let group = |own: &Captures| {
+                        own[1].parse().map_or("$", |group| found.get(group).map_or("", |group| group.as_str()))
                     };
-                    // The library would read $1k as a group called 1k.
-                    found?.expand(
-                        &GROUP.replace_all(with, |own: &Captures| {
-                            own.get(1).map_or("$$".to_owned(), |own| format!("${{{}}}", own.as_str()))
-                        }),
-                        &mut result,
-                    );
+                    result += &GROUP.replace_all(with, group);
                 }
                 (_, with, _) => result += with.as_deref().unwrap_or(valid),
             }

@@ -1,5 +1,8 @@
+use std::sync::LazyLock;
+
 use hashbrown::HashSet;
 use rayon::prelude::*;
+use regex::Regex;
 
 use crate::nodes::prelude::*;
 use crate::text::english::{Tag, clauses, singulars, tags};
@@ -90,9 +93,12 @@ inventory::submit!(Declaration {
     }],
 });
 
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b(?:[a-z]+://|www\.)\S+").expect("the pattern is valid"));
+
 fn singular(word: &str) -> String {
-    // AWS is a name, but PCs are plurals.
-    let is_name = !word.contains(char::is_lowercase) && word.len() <= 4;
+    // AWS and iOS are names, but PCs are plurals.
+    let is_name = word.ends_with('S') && (word.len() <= 4 || word.contains(char::is_lowercase));
     singulars(word).into_iter().next().filter(|_| !is_name && !word.ends_with("ics")).unwrap_or_else(|| word.to_owned())
 }
 
@@ -114,7 +120,7 @@ impl TermExtraction {
 
     fn terms_in(&self, text: &str) -> Vec<[String; 2]> {
         let mut terms = Vec::new();
-        for (starts_sentence, mut words) in clauses(text) {
+        for (starts_sentence, mut words) in clauses(&ADDRESS.replace_all(text, ",")) {
             let tags = tags(&words, starts_sentence);
             let is_name = words[0].chars().skip(1).any(char::is_uppercase)
                 || tags.get(1) == Some(&Tag::Noun) && words[1].starts_with(char::is_uppercase);

@@ -57,6 +57,8 @@ struct Glossary {
     spellings: HashMap<String, String>,
     /// The keys of the first words of longer terms.
     beginnings: HashSet<String>,
+    /// Some term, such as Yahoo! Mail, looks like two sentences.
+    has_sentences: bool,
     match_case: bool,
     longest_first: bool,
 }
@@ -80,7 +82,8 @@ impl Glossary {
 
     fn add(&mut self, term: &str) {
         let mut key = String::new();
-        for (word, is_apart, _) in self.words(term) {
+        for (word, is_apart, starts_sentence) in self.words(term) {
+            self.has_sentences |= starts_sentence && !key.is_empty();
             self.beginnings.insert(key.clone());
             key = Self::extended(&key, &word, is_apart);
         }
@@ -90,7 +93,11 @@ impl Glossary {
     /// The term that these words start with, and how many of them it has. `first` stands for the first.
     fn term_at(&self, first: &str, words: &[(String, bool, bool)]) -> Option<(&str, usize)> {
         let (mut key, mut found) = (String::new(), None);
-        for (at, (word, is_apart, _)) in words.iter().enumerate() {
+        for (at, (word, is_apart, _)) in words
+            .iter()
+            .enumerate()
+            .take_while(|(at, (_, _, starts_sentence))| *at == 0 || !starts_sentence || self.has_sentences)
+        {
             let word = if at == 0 { first } else { word };
             let get = |word: &str| self.spellings.get(&Self::extended(&key, word, *is_apart));
             let term = get(word).or_else(|| singulars(word).iter().find_map(|singular| get(singular)));

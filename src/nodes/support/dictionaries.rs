@@ -43,7 +43,7 @@ pub struct Dictionary {
     /// The column of valid values, in a table that is wired to `dictionaries`.
     #[schemars(extend("of" = "second", "vendor" = ["Dictionary", "Valid Column"], "own_line" = true, "when" = ["find", "dictionary"], "placeholder" = "Choose…"))]
     pub dictionary: Option<ColumnName>,
-    /// Its columns of other spellings. If this is not set, all its other columns are.
+    /// Its columns of other spellings. If this is not set, all its other columns of text are.
     #[schemars(extend("of" = "second", "advanced" = true, "when" = ["find", "dictionary"]))]
     pub variants: Option<Vec<ColumnName>>,
     /// Which of the wires, from 1, if several have a column of that name.
@@ -83,8 +83,9 @@ pub fn table_with(
 }
 
 impl Dictionary {
+    /// Of one column alone.
     pub fn of(name: &ColumnName) -> Self {
-        Self { dictionary: Some(name.clone()), ..Self::default() }
+        Self { dictionary: Some(name.clone()), variants: Some(Vec::new()), wire: None }
     }
 
     /// `property` is the path of `dictionary`. With `replaces`, a variant must stand for only one valid value.
@@ -102,10 +103,10 @@ impl Dictionary {
         };
         let Some((table, field)) = table_with(context, name, self.wire, property)? else { return Ok(phrases) };
         let of_variants = format!("{}variants", property.trim_end_matches("dictionary"));
-        let variants = self
-            .variants
-            .as_ref()
-            .map_or_else(|| table.schema.clone(), |names| context.columns(&table.schema, names, &of_variants));
+        let variants = self.variants.as_ref().map_or_else(
+            || table.schema.fields().filter(|own| own.kind.is_text()).cloned().collect(),
+            |names| context.columns(&table.schema, names, &of_variants),
+        );
         let valid = table.values(&field)?.shown()?;
         valid.texts()?.iter().flatten().for_each(|valid| _ = phrases.add(valid, valid.trim()));
         let own = Phrases::clone(&phrases);

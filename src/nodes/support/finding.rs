@@ -36,7 +36,7 @@ pub enum Find {
     /// An address that starts with a scheme or with www.
     #[schemars(title = "URL")]
     Url,
-    /// A number that starts with + or 0, or has groups of 3, 3 and 4 digits.
+    /// A number that starts with +, has ten digits or more from a 0, or has groups of 3, 3 and 4 digits.
     Phone,
     /// Three numbers in the shape of a date. Whether that day exists is not checked.
     Date,
@@ -50,9 +50,9 @@ impl Find {
         (Self::Date, r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"),
         (
             Self::Phone,
-            r"(?:\+[0-9]|\(?0)(?:[ .()-]{0,2}[0-9]){6,14}|(?:\([0-9]{3}\) ?|[0-9]{3}[ .-])[0-9]{3}[ .-][0-9]{4}",
+            r"\+[0-9](?:[ .()-]{0,2}[0-9]){6,14}|\(?\b0[0-9](?:[ .()-]{0,2}[0-9]){8,12}\b|(?:\([0-9]{3}\) ?|\b[0-9]{3}[ .-])[0-9]{3}[ .-][0-9]{4}\b",
         ),
-        (Self::Number, r"[+-]?[0-9]+(?:[.,][0-9]+)*"),
+        (Self::Number, r"[+-]?(?:[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+)"),
         (Self::Word, r"[\p{L}\p{M}]+(?:['’-][\p{L}\p{M}]+)*"),
     ];
 }
@@ -80,7 +80,7 @@ pub struct Finding {
 
 pub enum Finder {
     Phrases(Phrases),
-    Pattern { anywhere: Regex, whole: Regex },
+    Pattern { anywhere: Regex, whole: Regex, at_end: Regex },
 }
 
 impl Finding {
@@ -119,11 +119,15 @@ impl Finding {
             return Ok(Finder::Phrases(phrases));
         };
         let anywhere = regular_expression(context, &pattern, &property);
-        let whole =
-            anywhere.as_ref().and_then(|_| regular_expression(context, &format!(r"\A(?:{pattern})\z"), &property));
-        Ok(anywhere
-            .zip(whole)
-            .map_or(Finder::Phrases(phrases), |(anywhere, whole)| Finder::Pattern { anywhere, whole }))
+        let mut anchored = |start: &str| {
+            anywhere.as_ref().and_then(|_| regular_expression(context, &format!(r"{start}(?:{pattern})\z"), &property))
+        };
+        let all = anchored(r"\A").zip(anchored("")).zip(anywhere);
+        Ok(all.map_or(Finder::Phrases(phrases), |((whole, at_end), anywhere)| Finder::Pattern {
+            anywhere,
+            whole,
+            at_end,
+        }))
     }
 }
 

@@ -3,14 +3,14 @@
 use indexmap::IndexSet;
 use polars::prelude::{IdxSize, PolarsResult};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::describing::texts_of;
 use super::ordering::GroupKey;
 use super::scores::Scoreboard;
 use super::settings::{ColumnName, Literal, default_texts};
 use crate::flow::Space;
-use crate::fuzzy::{DELIMITERS, Found, Index, Measure, Record, Rule, Splitting};
+use crate::fuzzy::{DELIMITERS, Found, Index, Measure, Numerals, Record, Rule, Splitting};
 use crate::nodes::Context;
 use crate::package::Diagnostic;
 use crate::values::keys::Comparison;
@@ -52,17 +52,6 @@ pub struct Comparing {
 }
 
 default_texts!(usual_weight: Literal = "1");
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Numerals {
-    /// A number at the start.
-    Leading,
-    /// A number at the end.
-    Trailing,
-    /// Numbers at the start and at the end.
-    Both,
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("shorthand" = ["column"]))]
@@ -116,8 +105,7 @@ impl Comparing {
                 .min_similarity
                 .as_ref()
                 .map_or(0.0, |own| fraction(context, own, &format!("{property}.min_similarity"))),
-            numerals: [Numerals::Trailing, Numerals::Leading]
-                .map(|other| self.numerals.is_some_and(|own| own != other)),
+            numerals: self.numerals,
             ..Rule::new(self.measure, weight as f32)
         }
     }

@@ -4,7 +4,7 @@ mod policy;
 
 use crate::expression::{Formula, ROW, is_true};
 use crate::masking::Key;
-use crate::masking::amounts::plain_number;
+use crate::masking::amounts::plain_text;
 use crate::nodes::prelude::*;
 use crate::nodes::support::secret::Secret;
 use crate::spelling::suggest;
@@ -82,7 +82,7 @@ impl Rule {
                 Protection::Truncate => text = text.chars().take(self.length? as usize).collect(),
                 Protection::Constant => text = self.value.clone()?.0,
                 Protection::Token => {
-                    let plain = if kind.is_number() { plain_number(&cells.scalar(row), kind) } else { text };
+                    let plain = plain_text(&cells, row)?;
                     text = String::new();
                     hexadecimal(&key?.digest(&[b"token", plain.as_bytes()])[..12], &mut text);
                 }
@@ -140,6 +140,15 @@ impl AccessPolicy {
                     suggest(purpose, policy.purposes())
                 ),
             );
+        }
+        let is_for_a_purpose = |rule: &Rule| {
+            rule.allow_rows.is_some() && rule.purposes.iter().any(|purpose| rule.is_for(&self.role, Some(purpose)))
+        };
+        if self.purpose.is_none() && policy.rules.iter().any(is_for_a_purpose) {
+            context.refuse("purpose", "The policy limits this role's rows by their purpose, so give one.");
+        }
+        if self.classes.is_empty() && policy.rules.iter().any(|rule| rule.class.is_some()) {
+            context.report(Diagnostic::warning("No column has a class, so all pass as they are.").at("classes"));
         }
         let own =
             policy.rules.into_iter().enumerate().filter(|(_, rule)| rule.is_for(&self.role, self.purpose.as_deref()));

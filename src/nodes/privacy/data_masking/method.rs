@@ -8,7 +8,7 @@ use super::{Done, Masking};
 use crate::masking::amounts::{self, Distance, Spread};
 use crate::masking::characters::Pattern;
 use crate::masking::formats::{self, Start};
-use crate::masking::{Chance, Unfit};
+use crate::masking::{Chance, Unfit, keys};
 use crate::nodes::prelude::*;
 use crate::values::Scalar;
 use crate::values::format::Cells;
@@ -80,8 +80,6 @@ impl Checking<'_, '_> {
             mask.format.as_deref().unwrap_or_default(),
             [&mask.use_only, &mask.use_except].map(|own| own.clone().filter(|_| !is_key)),
         );
-        let is_plain =
-            [&mask.format, &mask.mask_only, &mask.mask_except, &use_only, &use_except].iter().all(|own| own.is_none());
         let pattern = Pattern {
             format: format.chars().collect(),
             mask_only: mask.mask_only.clone(),
@@ -94,7 +92,9 @@ impl Checking<'_, '_> {
                 self.refuse("format", "A format has only A, D, N, X and +, and perhaps R at its end.")
             }
             Type::Boolean if is_key => self.misfit("A key"),
-            kind if (kind.is_temporal() || kind == Type::Boolean) && !is_plain => self.misfit("A choice of characters"),
+            kind if (kind.is_temporal() || kind == Type::Boolean) && !pattern.is_plain() => {
+                self.misfit("A choice of characters")
+            }
             _ => Method::Scramble { pattern, is_key, lengths },
         }
     }
@@ -121,7 +121,9 @@ impl Checking<'_, '_> {
                 blur.as_deref().map_or(Some(Distance::Fixed(0.0)), |down| Distance::read(down, kind)),
                 Distance::read(blur_up.as_ref().unwrap_or(first), kind),
             ] {
-                [Some(down), Some(up)] => Method::Spread(Spread::Around([down, up])),
+                [Some(down), Some(up)] if !(down.is_zero() && up.is_zero()) => {
+                    Method::Spread(Spread::Around([down, up]))
+                }
                 _ => self.refuse(
                     "blur",
                     if kind.is_temporal() {
@@ -248,19 +250,17 @@ impl Method {
         Ok(Box::new(move |row, value, text, chance| match self {
             Self::Scramble { .. } if kind == Type::Boolean => Ok((chance.draws.below(2) == 1).into()),
             Self::Scramble { .. } if kind.is_temporal() => amounts::scrambled_moment(value, kind, chance),
-            Self::Scramble { .. } if kind.is_number() => {
-                amounts::scrambled_number(value, kind, &mut characters, chance)
-            }
-            Self::Scramble { .. } if kind == Type::Guid => typed(formats::guid(text, chance)?),
+            Self::Scramble { .. } if kind.is_number() => amounts::scrambled_number(text, kind, &mut characters, chance),
+
             Self::Scramble { lengths: Some(lengths), .. } => {
                 let length = *lengths.start() as usize + chance.draws.below(lengths.clone().count() as u128) as usize;
                 let resized: String = text.chars().chain(std::iter::repeat('a')).take(length).collect();
                 typed(characters.mask(&resized, chance, |masked| masked != text)?)
             }
             Self::Phone if text.chars().filter(char::is_ascii_digit).count() < 3 => Err("it is no phone number"),
-            Self::Scramble { .. } | Self::Phone => {
-                typed(characters.mask(text, chance, |masked| kind.is_text() || amounts::typed(masked, kind).is_some())?)
-            }
+            Self::Scramble { .. } | Self::Phone => typed(keys::mask(text, &mut characters, chance, |masked| {
+                kind.is_text() || amounts::typed(masked, kind).is_some()
+            })?),
             Self::Spread(spread) => spread.draw(value, kind, &mut chance.draws),
             Self::Checked(lengths, start) => {
                 typed(formats::checked_number(text.trim(), lengths.clone(), start, chance)?)

@@ -7,7 +7,7 @@ mod substitution;
 use polars::prelude::{ChunkFullNull, IdxCa};
 
 use crate::expression::ROW;
-use crate::masking::amounts::plain_number;
+use crate::masking::amounts::plain_text;
 use crate::masking::{Chance, Key};
 use crate::nodes::prelude::*;
 use crate::nodes::support::dictionaries::{DICTIONARIES, WITH_DICTIONARIES};
@@ -64,13 +64,11 @@ struct Done {
 impl Masking {
     /// The text that decides a value's result. It is the same in every type that holds the value.
     fn seed(&self, cells: &Cells, row: usize) -> Option<String> {
-        let (value, kind) = (cells.scalar(row), self.field.kind);
-        match self.method {
-            _ if kind.is_number() && !value.is_null() => Some(plain_number(&value, kind)),
-            Method::Email { .. } => cells.text(row).map(|text| text.trim().to_ascii_lowercase()),
-            Method::Ssn => cells.text(row).map(|text| text.replace([' ', '-'], "")),
-            _ => cells.text(row),
-        }
+        plain_text(cells, row).map(|text| match self.method {
+            Method::Email { .. } => text.trim().to_lowercase(),
+            Method::Ssn => text.replace([' ', '-'], ""),
+            _ => text,
+        })
     }
 
     /// `each` is given a row, its value, its seed and its chance. What is blank stays so.
@@ -110,7 +108,16 @@ impl Masking {
                     .clone()
                     .unwrap_or_else(|| IdxCa::full_null(PlSmallStr::EMPTY, batch.height()));
                 let is_filled: Vec<bool> = own.blanks()?.into_iter().map(|is_blank| !is_blank).collect();
-                Ok(Done { computed: values.gather(&rows)?.only_where(&is_filled)?.into(), chosen: None })
+                let lost = rows.iter().zip(&is_filled).map(|(row, is_filled)| {
+                    (row.is_none() && *is_filled).then_some("the column that it follows has no substitute")
+                });
+                Ok(Done {
+                    computed: Computed {
+                        values: values.gather(&rows)?.only_where(&is_filled)?,
+                        faults: faults(lost.collect()),
+                    },
+                    chosen: None,
+                })
             }
             Method::Substitute(substitutes) => {
                 let groups = substitutes.groups(batch)?;

@@ -124,7 +124,7 @@ pub struct Mask {
     /// What follows the @.
     #[schemars(extend("vendor" = ["Domain Name"], "advanced" = true, "when" = ["technique", "email"], "placeholder" = "example.com"))]
     pub email_domain: Option<String>,
-    /// Masked columns above, such as the first and last name, to make the address of. Six digits follow them.
+    /// Masked columns above, such as the first and last name, to make the address of. Eight digits follow them.
     #[serde(default)]
     #[schemars(title = "Made of", extend("vendor" = ["First Name", "Last Name"], "advanced" = true, "when" = ["technique", "email"]))]
     pub names: Vec<ColumnName>,

@@ -5,8 +5,8 @@ use hashbrown::HashSet;
 use super::DECISIONS;
 use super::decisions::{Decisions, Ids};
 use crate::flow::Space;
-use crate::fuzzy::Found;
 use crate::fuzzy::clusters::{Clusters, Link, false_bridges};
+use crate::fuzzy::{Evidence, Found};
 use crate::nodes::support::likeness::Neighbourhood;
 use crate::package::Diagnostic;
 use crate::values::groups::first_rows;
@@ -33,17 +33,20 @@ impl Linked {
         let (firsts, scored) = (first_rows(&near.of_row), Link::all(&near.neighbours, least.min(doubtful_from)));
         let (close, others) = scored.split_at(scored.partition_point(|link| link.score >= least));
         let bridges = false_bridges(&near.index, &near.records, close, least, &|| space.is_stopped());
-        let (refused, close): (Vec<&Link>, Vec<&Link>) = close.iter().partition(|link| bridges.contains(&link.ends));
+        let (refused, close): (Vec<&Link>, Vec<&Link>) = close
+            .iter()
+            .partition(|link| bridges.contains(&link.ends) || near.index.evidence(link.ends) == Evidence::TooLittle);
         let of_rows = |link: &Link| Link { ends: link.ends.map(|record| firsts[record as usize]), ..*link };
-        let copies = (0..)
-            .zip(&near.of_row)
-            .filter(|(row, record)| firsts[**record as usize] != *row && !near.is_blank(**record));
+        let copies = (0..).zip(&near.of_row).filter(|(row, record)| {
+            firsts[**record as usize] != *row && near.index.evidence([**record; 2]) != Evidence::TooLittle
+        });
         let copies = copies.map(|(row, record)| Link::new(firsts[*record as usize], row, 1.0));
         let links =
             decisions.rows(true).map(|[a, b]| Link::new(a, b, 1.0)).chain(copies).chain(close.into_iter().map(of_rows));
         let (mut best_links, mut doubtful) = (vec![None; near.of_row.len()], Vec::new());
         for link @ Link { ends: [a, b], score } in links {
-            doubtful.extend((clusters.join(link.ends) && score < sure_from.min(1.0)).then_some(link));
+            let is_thin = near.index.evidence(link.ends.map(|row| near.of_row[row as usize])) == Evidence::Thin;
+            doubtful.extend((clusters.join(link.ends) && (score < sure_from.min(1.0) || is_thin)).then_some(link));
             for (own, record) in [(a, b), (b, a)].into_iter().filter(|_| clusters.are_one(link.ends)) {
                 best_links[own as usize].get_or_insert(Found { record, score });
             }

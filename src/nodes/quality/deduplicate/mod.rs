@@ -22,7 +22,7 @@ const REVIEW: &str = "review";
 /// makes one row of each. The doubtful pairs leave by `review`. Fill in their `decision`, and wire them to `decisions`.
 #[derive(Deserialize, JsonSchema)]
 struct Deduplicate {
-    /// The columns that should be alike. One that is blank in either row does not count.
+    /// The columns that should be alike. One that is blank in either row, or says "unknown" or "n/a", does not count.
     #[schemars(title = "Should be alike", extend("vendor" = ["Field Mapping"]))]
     columns: Vec<Compared>,
     /// The least score that links two rows, from 0 to 1. Links chain.
@@ -45,10 +45,10 @@ struct Deduplicate {
     #[serde(default = "prefix")]
     #[schemars(extend("advanced" = true))]
     prefix: String,
-    /// The least score of a pair to review.
+    /// The least score of a pair to review. If this is not set, it is 0.15 below `min_similarity`.
     #[schemars(extend("section" = "Review", "placeholder" = "0.15 below the least similarity"))]
     review_from: Option<Literal>,
-    /// A link that scores this much needs no review.
+    /// A link that scores this much needs no review. If this is not set, it is 0.05 above `min_similarity`.
     #[schemars(extend("section" = "Review", "placeholder" = "0.05 above the least similarity"))]
     review_to: Option<Literal>,
     #[serde(flatten)]

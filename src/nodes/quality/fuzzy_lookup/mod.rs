@@ -5,12 +5,13 @@ mod stored;
 use polars::prelude::{IdxCa, IdxSize};
 
 use crate::flow::Space;
-use crate::fuzzy::{Index, Rule, confidences};
+use crate::fuzzy::{Found, Index, Rule, confidences};
 use crate::nodes::CacheUse;
 use crate::nodes::prelude::*;
 use crate::nodes::support::describing::texts_of;
 use crate::nodes::support::likeness::*;
 use crate::nodes::support::matching::{Key, KeyIndex, KeyPair};
+use crate::nodes::support::memory::fingerprint;
 use crate::nodes::support::pairing::route_misses;
 use crate::nodes::support::scores::Scoreboard;
 use crate::values::Table;
@@ -138,6 +139,8 @@ struct Match {
 struct Matcher {
     index: Index,
     keys: KeyIndex,
+    /// The first reference row with each fingerprint.
+    twins: hashbrown::HashMap<u64, u32>,
     /// The input's compared columns, and the reference's as text.
     fields: Vec<Field>,
     texts: Vec<Values>,
@@ -163,9 +166,17 @@ impl Matcher {
         let answers = self.index.ask_each(&asked, (self.is_exhaustive, &|| self.space.is_stopped()), |searcher, at| {
             let mut found = searcher.best(self.most);
             // Of those that differ only in case or punctuation, the very same text is the best.
-            let perfect = found.partition_point(|found| found.score == 1.0);
-            found[..perfect]
-                .sort_by_key(|found| !self.reference_texts(found.record).eq(asked[at].texts.iter().copied()));
+            if let Some(&record) = self
+                .twins
+                .get(&fingerprint(&asked[at]))
+                .filter(|twin| self.reference_texts(**twin).eq(asked[at].texts.iter().copied()))
+            {
+                found.retain(|found| found.record != record);
+                found.splice(
+                    ..0,
+                    Some(Found { record, score: searcher.passing_score(record) }).filter(|twin| twin.score > 0.0),
+                );
+            }
             let scores: Vec<f32> = found.iter().map(|found| found.score).collect();
             let close =
                 found.iter().zip(confidences(&scores)).take(self.most).filter(|(found, _)| found.score >= self.least);
@@ -273,8 +284,10 @@ impl Step for FuzzyLookup {
             return Ok(());
         }
         let ((keys, blocks), texts) = (KeyIndex::new(keys, &reference, false)?, texts_of(&reference.frame, &others)?);
+        let known = records(&texts, blocks.into_iter())?;
         let matcher = Matcher {
-            index: stored.index(context, &reference, &rules, &records(&texts, blocks.into_iter())?)?,
+            index: stored.index(context, &reference, &rules, &known)?,
+            twins: known.into_iter().enumerate().rev().map(|(row, record)| (fingerprint(record), row as u32)).collect(),
             added: added.iter().map(|(field, _)| reference.values(field)).collect::<PolarsResult<_>>()?,
             most: self.max_matches as usize,
             is_exhaustive: self.searching.exhaustive,

@@ -65,7 +65,7 @@ struct ParseStep {
     find: Find,
     #[serde(flatten)]
     finding: Finding,
-    /// The new columns. Each match takes the next that is free, or one for each group of its pattern.
+    /// The new columns. Each match takes the next that is free, or one for each group, if its pattern has several and there are enough.
     #[schemars(title = "Into columns", extend("vendor" = ["Outputs"]))]
     columns: Vec<String>,
     /// The column gets the valid value, in place of the text that was found.
@@ -115,7 +115,7 @@ impl Taking {
     /// What one match puts into columns.
     fn parts<'a>(&'a self, found: &'a str) -> Vec<&'a str> {
         match &self.finder {
-            Finder::Pattern { whole, .. } if whole.captures_len() > 1 && self.columns >= whole.captures_len() - 1 => {
+            Finder::Pattern { whole, .. } if whole.captures_len() > 2 && self.columns >= whole.captures_len() - 1 => {
                 let groups = whole.captures(found);
                 groups
                     .iter()

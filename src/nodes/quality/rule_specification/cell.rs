@@ -1,12 +1,20 @@
 //! The test in one cell of a decision table.
 
+use std::cmp::Ordering::{self, *};
+
+pub const EQUAL: &[Ordering] = &[Equal];
+pub const AT_LEAST: &[Ordering] = &[Greater, Equal];
+pub const AT_MOST: &[Ordering] = &[Less, Equal];
+
 #[derive(Debug, PartialEq)]
 pub enum Choice<'a> {
     Blank,
-    /// An operator of the expression language, and a value.
-    Compare(&'static str, &'a str),
+    /// How a row's value may stand to this one.
+    Compare(&'static [Ordering], &'a str),
     /// With both ends.
     Between(&'a str, &'a str),
+    /// A text, and whether anything may stand before and after it.
+    Like(&'a str, [bool; 2]),
     /// The column of a dictionary.
     In(&'a str),
 }
@@ -37,7 +45,7 @@ fn choice(text: &str) -> Result<Choice<'_>, &'static str> {
     if let Some(name) = after(text, "in [").and_then(|rest| rest.strip_suffix(']')) {
         return Ok(Choice::In(name));
     }
-    let operators = [("<=", "<="), (">=", ">="), ("<", "<"), (">", ">"), ("==", "=="), ("=", "==")];
+    let operators = [("<=", AT_MOST), (">=", AT_LEAST), ("<", &[Less]), (">", &[Greater]), ("==", EQUAL), ("=", EQUAL)];
     if let Some((operator, rest)) =
         operators.into_iter().find_map(|(spelt, operator)| Some((operator, after(text, spelt)?)))
     {
@@ -45,7 +53,10 @@ fn choice(text: &str) -> Result<Choice<'_>, &'static str> {
     }
     match text.split_once("..").filter(|(low, _)| low.matches('"').count() % 2 == 0) {
         Some((low, high)) => Ok(Choice::Between(value(low)?, value(high)?)),
-        None => Ok(Choice::Compare("==", value(text)?)),
+        None if text.trim_matches('*') != text => {
+            Ok(Choice::Like(value(text.trim_matches('*'))?, [text.starts_with('*'), text.ends_with('*')]))
+        }
+        None => Ok(Choice::Compare(EQUAL, value(text)?)),
     }
 }
 
@@ -82,9 +93,9 @@ mod tests {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
         #[test]
-        fn what_is_quoted_is_a_value(values in prop::collection::vec("(not |null|in \\[|[-<>=,.\\] aé1]){0,5}", 1..4)) {
+        fn what_is_quoted_is_a_value(values in prop::collection::vec("(not |null|in \\[|[-<>=*,.\\] aé1]){0,5}", 1..4)) {
             let text = values.iter().map(|value| format!("\"{value}\"")).collect::<Vec<_>>().join(", ");
-            let choices = values.iter().map(|value| Choice::Compare("==", value)).collect();
+            let choices = values.iter().map(|value| Choice::Compare(EQUAL, value)).collect();
             prop_assert_eq!(Test::read(&text), Ok(Some(Test { is_negated: false, choices })));
         }
     }

@@ -50,7 +50,7 @@ struct DecisionTable {
 
 #[derive(Deserialize, JsonSchema)]
 struct Rule {
-    /// A test for each of some columns: a value, `> 100`, `10..20`, `blank`, or `in [column]` for a dictionary's column.
+    /// A test for each of some columns: a value, `> 100`, `10..20`, `SW*`, `blank`, or `in [column]` for a dictionary's column.
     /// Commas part alternatives, `not` before them turns the test round, and quotes make a plain value. `-` tests nothing.
     #[serde(default)]
     #[schemars(extend("vendor" = ["Input", "Operator", "Condition"]))]
@@ -190,11 +190,9 @@ impl DecisionTable {
                     &of_rule(at, &format!("when.{name}")),
                 )?);
             }
-            tests.extend(
-                rule.condition.as_ref().map(|text| {
-                    RowTest::of(context.formula(schema, text, &of_rule(at, "condition"), Formula::condition))
-                }),
-            );
+            tests.extend(rule.condition.as_ref().map(|text| {
+                RowTest::Condition(context.formula(schema, text, &of_rule(at, "condition"), Formula::condition).into())
+            }));
             if rule.then.is_some() && formula.is_some() {
                 context.refuse(&of_rule(at, "formula"), "A rule has a plain result or a formula, not both.");
             }

@@ -20,7 +20,7 @@ pub struct ReferenceColumns {
     /// The reference's streets.
     #[schemars(title = "Street", extend("of" = "second", "section" = "Columns of the reference", "placeholder" = "Named street"))]
     reference_street: Option<ColumnName>,
-    /// Its house numbers: one, a range such as `1-99`, or the first of a range. A blank allows any.
+    /// Its house numbers: such as `12`, `1-99` or `2, 4, 10-20`, or the first of a range. A blank allows any.
     #[schemars(title = "Numbers", extend("of" = "second", "section" = "Columns of the reference", "placeholder" = "Named numbers or number"))]
     reference_numbers: Option<ColumnName>,
     /// The last number of a range, if that has a column of its own.
@@ -62,7 +62,8 @@ struct Entry {
     /// As the reference spells it, and in standard spelling.
     spelt: Address,
     standard: Address,
-    numbers: Option<RangeInclusive<u64>>,
+    /// With none, any number will do.
+    numbers: Vec<Houses>,
 }
 
 /// The different streets of each postcode, or of each city.
@@ -83,13 +84,44 @@ pub struct Gazetteer {
     least: f64,
 }
 
+enum Houses {
+    Range(RangeInclusive<u64>),
+    /// By its key.
+    One(String),
+}
+
 fn house_number(text: &str) -> Option<u64> {
     text.trim().split(|sign: char| !sign.is_ascii_digit()).next()?.parse().ok()
+}
+
+impl Houses {
+    fn read(text: &str) -> Option<Self> {
+        match text.split_once(['-', '–']) {
+            Some((first, last)) => house_number(first)
+                .zip(house_number(last))
+                .map(|(first, last)| Self::Range(first.min(last)..=first.max(last))),
+            None => house_number(text).map(|_| Self::One(key(text))),
+        }
+    }
+
+    /// Both ends of 12-14 must be there, and 5/100 is a flat of house 100.
+    fn have(&self, number: &str) -> bool {
+        let house = number.rsplit('/').next().unwrap_or(number);
+        match self {
+            Self::Range(range) => house.split('-').all(|end| house_number(end).is_some_and(|end| range.contains(&end))),
+            Self::One(own) => *own == key(house) || *own == key(number),
+        }
+    }
 }
 
 /// A postcode keeps its zeros only in a column of text, and an American one may have four more digits.
 fn place_key(element: Element, text: &str) -> String {
     let short = text.split_once('-').filter(|(first, rest)| element == Postcode && first.len() == 5 && rest.len() == 4);
+    // D-80331 has its country before it.
+    let text = text
+        .split_once('-')
+        .filter(|(land, _)| element == Postcode && land.len() <= 2 && !land.contains(char::is_numeric))
+        .map_or(text, |(_, code)| code);
     key(short.map_or(text, |(first, _)| first)).trim_start_matches('0').to_owned()
 }
 
@@ -135,18 +167,17 @@ impl ReferenceColumns {
             let mut standard = spelt.clone();
             standard.standardise(own);
             standard[Country].is_empty().then(|| home.clone_into(&mut standard[Country]));
-            let (first, last) =
-                cell(5).split_once(['-', '–']).unwrap_or((cell(5), if cell(6).is_empty() { cell(5) } else { cell(6) }));
-            let numbers =
-                house_number(first).zip(house_number(last)).map(|(first, last)| first.min(last)..=first.max(last));
-            if numbers.is_none() && !cell(5).is_empty() {
+            let listed = if cell(6).is_empty() { cell(5).to_owned() } else { format!("{}-{}", cell(5), cell(6)) };
+            let Some(numbers) =
+                listed.split([',', ';']).filter(|own| !own.trim().is_empty()).map(Houses::read).collect()
+            else {
                 let message = format!(
                     "Row {} of the reference: {} is no house number, and no range such as 1-99.",
                     grouped(row as u64 + 1),
-                    quoted(cell(5))
+                    quoted(&listed)
                 );
                 return Err(Diagnostic::error(message).at("reference_numbers"));
-            }
+            };
             Ok(Entry { spelt, standard, numbers })
         };
         (0..table.height()).map(entry).collect()
@@ -189,9 +220,13 @@ fn spelt_alike(a: &str, b: &str) -> f64 {
 
 /// Another number, direction or sort of street is another street, however alike the two look.
 fn streets_likeness(a: &str, b: &str) -> f64 {
+    const ORDINALS: &str = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth";
     let parts = |street: &str| {
         let (mut parts, count) = (<[String; 4]>::default(), street.split(' ').count());
         for (at, word) in street.split(' ').enumerate() {
+            let ordinal =
+                ORDINALS.split(' ').position(|own| own.eq_ignore_ascii_case(word)).map(|at| (at + 1).to_string());
+            let word = ordinal.as_deref().unwrap_or(word);
             let sorts = [
                 word.starts_with(|first: char| first.is_ascii_digit()),
                 count > 2 && ADDRESS_WORDS.standard(word).is_some(),
@@ -205,7 +240,9 @@ fn streets_likeness(a: &str, b: &str) -> f64 {
     };
     let ([number, direction, sort, name], other) = (parts(a), parts(b));
     let agree = |a: &str, b: &str| if a == b { 1.0 } else { 0.92 * f64::from(a.is_empty() || b.is_empty()) };
-    let name = spelt_alike(&name, &other[3]);
+    // Mill is not Hill, and North Main is not Main.
+    let is_other = name.chars().next() != other[3].chars().next() || !direction.is_empty() && direction != other[1];
+    let name = if is_other { 0.0 } else { spelt_alike(&name, &other[3]) };
     let by_parts = f64::from(number == other[0] && name > 0.0)
         * agree(&direction, &other[1])
         * agree(&sort, &other[2])
@@ -233,12 +270,9 @@ impl Entry {
         let differ = |element| {
             !address[element].is_empty()
                 && !self.standard[element].is_empty()
-                && key(&address[element]) != key(&self.standard[element])
+                && place_key(element, &address[element]) != place_key(element, &self.standard[element])
         };
-        let has_number = self
-            .numbers
-            .as_ref()
-            .is_none_or(|numbers| house_number(&address[Number]).is_some_and(|number| numbers.contains(&number)));
+        let has_number = self.numbers.is_empty() || self.numbers.iter().any(|houses| houses.have(&address[Number]));
         let street = if has_number && !differ(Country) {
             streets_likeness(&address[Street], &self.standard[Street])
         } else {
@@ -266,7 +300,7 @@ impl Entry {
     fn correct(&self, address: &mut Address, score: f64) -> Verdict {
         let mut verdict = Verdict {
             score: Some(score),
-            checked: self.numbers.iter().map(|_| "Number").collect(),
+            checked: self.numbers.iter().take(1).map(|_| "Number").collect(),
             ..Verdict::default()
         };
         for (element, name) in ELEMENTS.into_iter().filter(|(element, _)| !self.spelt[*element].is_empty()) {
@@ -316,6 +350,11 @@ impl Gazetteer {
         let mut searchers = self.directories.each_ref().map(|directory| Searcher::new(&directory.streets, false));
         let mut cities = Searcher::new(&self.cities.1, false);
         move |address| {
+            // What seemed a city and its region may be a district and its city.
+            let is_city = |name: &str| self.directories[1].places.contains_key(&place_key(City, name));
+            if is_city(&address[Region]) && !is_city(&address[City]) {
+                address.take_city_as_district();
+            }
             let mut asked = address.clone();
             asked[Country].is_empty().then(|| asked[Country].clone_from(&self.home));
             let is_covered =
@@ -338,7 +377,7 @@ impl Gazetteer {
                         entries.map(|entry| &self.entries[*entry as usize]).map(|entry| (entry.score(&asked), entry)),
                     );
                 }
-                if scored.iter().any(|(score, _)| *score >= self.least && *score > 0.0) {
+                if scored.iter().any(|(score, _)| *score == 1.0) {
                     break;
                 }
             }
@@ -357,7 +396,12 @@ impl Gazetteer {
                 .any(|(_, rival)| rival.place() != best.place())
             {
                 true => Verdict { status: Status::Ambiguous, score: Some(score), ..Verdict::default() },
-                false => best.correct(address, score),
+                false => {
+                    if !best.spelt[Country].is_empty() {
+                        address[Country].clone_from(&asked[Country]);
+                    }
+                    best.correct(address, score)
+                }
             }
         }
     }
