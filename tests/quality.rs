@@ -183,6 +183,11 @@ fn an_address_is_verified_only_by_a_reference_row() {
         let settings = format!("reference = 'second'; lines = ['a'] || {reference}");
         assert_eq!(result("verifier", &format!("a | \"{line}\""), &settings, "Status Changed"), wanted, "{line}");
     }
+    let houses = "reference = 'second'; lines = ['a'] || Street,City | 12A Main St,Alton | 14 Main St,Alton";
+    assert_eq!(
+        result("verifier", "a | 12a main street alton | 12 main street alton", houses, "Status"),
+        "Verified | NotFound"
+    );
     let tidied = [
         (
             "Acme Ltd, Flat 2, 45 orchard rd, BRISTOL, bs15th, UK",

@@ -1,6 +1,6 @@
 //! How alike two texts are, and finding the most alike among many without trying them all.
 //!
-//! A text is cut into [words](words), which a [`lexicon`] weighs by their rarity. A score [aligns](alignment) the words of
+//! A text is cut into words, which a lexicon weighs by their rarity. A score pairs off the words of
 //! two texts, and adds how many groups of letters they share. The [`Index`] leads from words, near words and pairs of
 //! words to the few records that are worth scoring.
 

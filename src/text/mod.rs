@@ -6,3 +6,4 @@ pub mod lists;
 pub mod person;
 pub mod phrases;
 pub mod postal;
+pub mod streets;

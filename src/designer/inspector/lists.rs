@@ -55,11 +55,15 @@ impl Form<'_> {
     pub fn list(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
         let mut entries = value.as_array().cloned().unwrap_or_default();
         let (mut changed, mut raised, mut removed) = (false, None, None);
-        let always_shown = |property: &&Property| {
-            (self.advanced || !property.advanced)
-                && property.counts(Record(shape.properties(), &Json::Null), self.root())
+        let has_more_lines = |entry: &Json| {
+            let (record, mut below) =
+                (shape.spelt_out(entry), shape.properties().iter().filter(|property| !is_inline(property)));
+            below.any(|property| {
+                (self.advanced || !property.advanced)
+                    && property.counts(Record(shape.properties(), &record), self.root())
+            })
         };
-        let is_tall = !shape.properties().iter().filter(always_shown).all(is_inline);
+        let is_tall = entries.iter().chain([&Json::Null]).any(has_more_lines);
         let has_more = !self.advanced && shape.properties().iter().any(|property| property.advanced);
         let frame = if is_tall {
             Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6)

@@ -18,7 +18,7 @@ use crate::values::{Field, Table, Type, Values, parse};
 
 /// What the fuzzy kinds have no use for.
 pub const NOT_NEEDED: [(&[&str], &str); 2] = [
-    (&["MaxMemoryUsage"], "The index is held in memory, where it takes about 250 bytes a name."),
+    (&["MaxMemoryUsage"], "The index is held in memory."),
     (
         &["FuzzyComparisonFlagsEx", "IgnoreKanaType", "IgnoreWidth"],
         "Kana, wide letters, ligatures and composed accents always compare as their plain forms.",

@@ -1,112 +1,25 @@
 //! Consolidation: one surviving record for each group. A column's own strategy is a total, as in an Aggregate.
 
+mod grouped;
 mod rows;
+mod settings;
 
 use polars::prelude::{IdxCa, IntoColumn};
 
-use crate::expression::totals::{Grouping, Operation, Texts, Total};
-use crate::expression::{Formula, ROW, Setting};
+use crate::expression::totals::{Grouping, Operation, Total};
+use crate::expression::{Formula, Setting};
 use crate::nodes::prelude::*;
-use crate::nodes::support::ordering::{GroupKey, Order, SortKey, group_numbers};
-use crate::nodes::support::totalling::{partials, total_of};
+use crate::nodes::support::ordering::{GroupKey, Order, group_numbers};
+use crate::nodes::support::totalling::total_of;
 use crate::values::convert::{Rules, convert};
 use crate::values::groups::Members;
+use crate::values::keys::Comparison;
 use crate::values::{Computed, Table};
+use grouped::Grouped;
 use rows::RowRule;
+use settings::{Consolidation, OutputMode, Strategy, Survival};
 
 const GROUP: &str = "#group";
-
-/// Makes one surviving record of each group, such as a cluster of duplicates. It starts from one of the group's rows,
-/// and any column can have a strategy of its own.
-#[derive(Deserialize, JsonSchema)]
-struct Consolidation {
-    /// The columns that make a group. A row that is blank in one stands alone.
-    #[schemars(extend("vendor" = ["Group By", "Case Sensitive Sort"]))]
-    group_by: Vec<GroupKey>,
-    /// The row that gives the columns without a strategy. Of equals, the last wins.
-    #[serde(default)]
-    #[schemars(title = "Start from the row", extend("vendor" = ["Row-Based Strategy"]))]
-    row: RowRule,
-    /// The columns that a row is judged by. With none, all but the keys.
-    #[serde(default)]
-    #[schemars(title = "Judge rows by", extend("advanced" = true))]
-    row_columns: Vec<ColumnName>,
-    /// The columns with a strategy of their own. Of equal values, the first wins.
-    #[serde(default)]
-    #[schemars(title = "Columns with their own strategy", extend("vendor" = ["Simple Strategy"]))]
-    columns: Vec<Survival>,
-    /// The order within a group that first and last go by, such as the date of a change. With none, the input's.
-    #[serde(default)]
-    #[schemars(title = "In the order of")]
-    order_by: Vec<SortKey>,
-    /// Which rows come out. `IsSurvivor` tells them apart.
-    #[serde(default)]
-    #[schemars(title = "Give", extend("vendor" = ["Output Mode", "IsSurvivor"]))]
-    output_mode: OutputMode,
-    #[serde(flatten)]
-    on_error: OnError,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum OutputMode {
-    /// Each group's rows, and then its survivor.
-    #[default]
-    #[schemars(title = "All rows and the survivors")]
-    All,
-    /// Only the survivors.
-    #[schemars(title = "Only the survivors")]
-    Survivor,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[schemars(extend("shorthand" = ["column"]))]
-struct Survival {
-    /// The column.
-    column: ColumnName,
-    /// Which of its values survives.
-    #[serde(default)]
-    strategy: Strategy,
-    /// A formula of totals, as in an Aggregate. `CONSOL_MOSTDATA`, `CONSOL_MOSTFILLED` and `CONSOL_MODALEXACT` are true in
-    /// the row that such a rule chooses: `FIRST(phone, CONSOL_MOSTFILLED)`.
-    #[schemars(extend("vendor" = ["Advanced Strategy", "CONSOL_GETROWFIELD"], "when" = ["strategy", "expression"]))]
-    expression: Option<Expression>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Strategy {
-    /// The most frequent value that is not blank.
-    #[default]
-    #[schemars(title = "Most frequent")]
-    MostFrequentNonBlank,
-    /// The most frequent value, even if that is blank.
-    #[schemars(title = "Most frequent, even blank")]
-    MostFrequent,
-    /// The value with the most characters.
-    Longest,
-    /// The value with the fewest characters that is not blank.
-    Shortest,
-    /// The first value that is not blank.
-    #[schemars(title = "First")]
-    FirstNonBlank,
-    /// The last value that is not blank.
-    #[schemars(title = "Last")]
-    LastNonBlank,
-    /// The value of the last row, even if that is blank.
-    #[schemars(title = "Last, even blank")]
-    HighestRowId,
-    /// The largest number, the latest date, or the longest text.
-    Maximum,
-    /// The smallest number, the earliest date, or the shortest text.
-    Minimum,
-    /// The mean of numbers. For other types, the most frequent value.
-    Average,
-    /// The total of numbers.
-    Sum,
-    /// What `expression` gives.
-    Expression,
-}
 
 inventory::submit!(Declaration {
     name: "consolidation",
@@ -163,58 +76,8 @@ impl Survival {
     }
 }
 
-/// The rows in the order of `order_by`, and their groups as first seen in the input.
-struct Grouped {
-    table: Table,
-    members: Members,
-    judged: Vec<Field>,
-}
-
-impl Grouped {
-    fn chosen_rows(&self, rule: RowRule) -> PolarsResult<Vec<u32>> {
-        let columns =
-            self.judged.iter().filter(|_| rule.reads_values()).map(|field| Texts::of(&self.table.values(field)?));
-        let columns = columns.collect::<PolarsResult<Vec<_>>>()?;
-        Ok(self.members.each().map(|rows| rule.choose(rows, &columns)).collect())
-    }
-
-    /// Each formula's value for each group. A row that fails inside a total fails its group.
-    fn totals(&self, context: &Context, formulas: &[&Formula], keys: &Schema) -> Result<Vec<Computed>, Diagnostic> {
-        let (mut rows, mut faults) = (self.table.frame.clone(), vec![Vec::new(); formulas.len()]);
-        let totals = || {
-            formulas.iter().enumerate().flat_map(|(at, formula)| formula.totals().iter().map(move |total| (at, total)))
-        };
-        let named: Vec<String> = totals().flat_map(|(_, total)| total.formulas().flat_map(Formula::columns)).collect();
-        for (rule, name) in RowRule::NAMED
-            .into_iter()
-            .filter(|(_, name)| named.iter().any(|own| own == name) && self.table.schema.get(name).is_none())
-        {
-            let mut is_chosen = vec![false; rows.height()];
-            self.chosen_rows(rule)?.into_iter().for_each(|row| is_chosen[row as usize] = true);
-            rows.with_column(Values::from_booleans(is_chosen.into_iter().collect()).into_column(physical_name(name)))?;
-        }
-        let groups = rows.column(GROUP)?.idx()?.clone();
-        for (at, total) in totals().filter(|(_, total)| total.is_computed()) {
-            let input = total.input(&rows)?;
-            faults[at]
-                .extend(input.faults.into_iter().filter_map(|(row, fault)| Some((groups.get(row)? as usize, fault))));
-            rows.with_column(input.values.into_column(total.aggregation.input.0.clone()))?;
-        }
-        let (mut partials, _) = partials(totals().map(|(_, total)| &total.aggregation));
-        partials.extend(keys.columns().into_iter().map(|key| crate::values::folds::Fold::FirstRow.of(key)));
-        let gathered =
-            Rows::of(rows).grouped(vec![plain_column(GROUP)], partials).numbered(ROW).collect(context.around.space)?;
-        let finish = |(formula, faults): (&&Formula, _)| formula.evaluate(&gathered)?.after(faults).settled();
-        Ok(formulas.iter().zip(faults).map(finish).collect::<PolarsResult<_>>()?)
-    }
-}
-
 impl Consolidation {
-    fn grouped(
-        &self,
-        context: &mut Context,
-        keys: &[(Field, crate::values::keys::Comparison)],
-    ) -> Result<Option<Grouped>, Diagnostic> {
+    fn grouped(&self, context: &mut Context, keys: &[(Field, Comparison)]) -> Result<Option<Grouped>, Diagnostic> {
         let mut table = context.table("input")?;
         let order = Order::default().then(plain_column(GROUP)).then_by(
             context,
@@ -233,7 +96,7 @@ impl Consolidation {
             return Ok(None);
         }
         table.frame.with_column(IdxCa::from_vec(GROUP.into(), group_numbers(&table, keys, true)?).into_column())?;
-        table.frame = order.sort(Rows::of(table.frame)).numbered(ROW).collect(context.around.space)?;
+        table.frame = order.sort(Rows::of(table.frame)).collect(context.around.space)?;
         let groups: Vec<u32> = table.frame.column(GROUP)?.idx()?.into_no_null_iter().collect();
         let members = Members::new(&groups, groups.last().map_or(0, |last| *last as usize + 1));
         Ok(Some(Grouped { table, members, judged: judged.fields().cloned().collect() }))

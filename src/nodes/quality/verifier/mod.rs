@@ -1,6 +1,8 @@
 //! The Verifier: splits and standardises an address, and says how it stands to the user's reference.
 
+mod entry;
 mod gazetteer;
+mod reference;
 
 use crate::nodes::prelude::*;
 use crate::nodes::support::describing::{Describing, filled};
@@ -8,7 +10,9 @@ use crate::nodes::support::dictionaries::takes_dictionaries;
 use crate::nodes::support::likeness::fraction;
 use crate::text::phrases::Phrases;
 use crate::text::postal::{Address, ELEMENTS, country};
-use gazetteer::{Gazetteer, ReferenceColumns, Verdict};
+use entry::Verdict;
+use gazetteer::Gazetteer;
+use reference::ReferenceColumns;
 
 const REFERENCE: &str = "reference";
 
