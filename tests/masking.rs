@@ -271,7 +271,7 @@ fn a_policy_closes_what_it_does_not_open() {
         Folder::with(&[table("rows", &format!("n,pay\n{pay}")), node("it", "access_policy", &settings)])
             .file("policy.toml", policy)
     };
-    assert_eq!(of("boss", "1,50\n2,500\n3,").rows("it"), "n,pay\n1,50");
+    assert_eq!(of("Boss", "1,50\n2,500\n3,").rows("it"), "n,pay\n1,50");
     let guest = of("guest", "1,50\n2,500\n3,");
     assert_eq!([guest.rows("it"), guest.rows("it.denied")], ["n,pay\n1,", "Row\n2\n3"]);
     assert_mentions(&of("bos", "1,5").failure(), &["Did you mean \"boss\"?"]);

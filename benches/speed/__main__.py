@@ -23,6 +23,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "nodes": scale.nodes,
     "kinds": kinds.each_kind,
     "postgresql": databases.postgresql,
+    # Last, because a child process starts with this one's peak memory, and this part holds many names.
     "names": names.names,
 }
 

@@ -67,7 +67,7 @@ def every_pair_seconds(typed: list[str], reference: list[str]) -> float:
 
 
 def speed(bench: Bench) -> None:
-    row("Names on each side", "Seconds", "MB", "Best matches found", "With a stored index, s", "cdist, s")
+    row("Names on each side", "Seconds", "Best matches found", "With a stored index, s", "cdist, s")
     for rows in [ROWS, 10 * ROWS]:
         reference, typed = both_sides(rows)
         known, asked = write(bench.data / "known.csv", reference), write(bench.data / "typed.csv", typed)
@@ -80,7 +80,7 @@ def speed(bench: Bench) -> None:
         best = matches(bench, lookup(bench, some, known, "exhaustive = true"))
         same = sum(own["_Similarity"] == other["_Similarity"] for own, other in zip(best, found, strict=False))
         theirs = min(every_pair_seconds(typed, reference) for _ in range(bench.runs)) if rows == ROWS else ""
-        row(f"{rows:,}", cost.seconds, round(cost.megabytes), f"{same} of {len(best)}", again.seconds, theirs)
+        row(f"{rows:,}", cost.seconds, f"{same} of {len(best)}", again.seconds, theirs)
 
 
 def names(bench: Bench) -> None:

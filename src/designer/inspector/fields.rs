@@ -61,7 +61,10 @@ impl Form<'_> {
             Shape::Record { .. } => return self.record(ui, shape, value, place),
             Shape::Flag => {
                 let mut flag = value.as_bool().unwrap_or(false);
-                ui.checkbox(&mut flag, place.name).changed().then_some(flag.into())
+                let is_automatic = value.is_null() && place.placeholder.is_some();
+                ui.add(egui::Checkbox::new(&mut flag, place.name).indeterminate(is_automatic))
+                    .changed()
+                    .then_some(flag.into())
             }
             Shape::Offset | Shape::Count => {
                 let typed =

@@ -11,7 +11,7 @@ use crate::spelling::suggest;
 use crate::values::calendar::{civil, midnight};
 use crate::values::format::{Cells, hexadecimal};
 use crate::values::keys::mapped;
-use policy::{Policy, Protection, Rule};
+use policy::{Policy, Protection, Rule, is_same};
 
 const DENIED: &str = "denied";
 const ALLOWED: &str = "#allowed";
@@ -122,7 +122,7 @@ impl AccessPolicy {
                 .into_iter()
                 .for_each(|problem| context.refuse(&property(at), format!("Rule {}: {problem}", at + 1)));
         }
-        if policy.roles().all(|role| role != self.role) {
+        if policy.roles().all(|role| !is_same(role, &self.role)) {
             context.refuse(
                 "role",
                 format!(
@@ -132,7 +132,9 @@ impl AccessPolicy {
                 ),
             );
         }
-        if let Some(purpose) = self.purpose.as_ref().filter(|own| policy.purposes().all(|purpose| purpose != *own)) {
+        if let Some(purpose) =
+            self.purpose.as_ref().filter(|own| policy.purposes().all(|purpose| !is_same(purpose, own)))
+        {
             context.refuse(
                 "purpose",
                 format!(
@@ -207,7 +209,11 @@ impl Step for AccessPolicy {
         for (name, class) in &self.classes {
             let property = format!("classes.{name}");
             let field = context.column(&input.schema, &ColumnName(name.clone()), &property);
-            let rule = rules.iter().map(|(rule, _)| rule).find(|rule| rule.class.as_ref() == Some(class)).cloned();
+            let rule = rules
+                .iter()
+                .map(|(rule, _)| rule)
+                .find(|rule| rule.class.as_ref().is_some_and(|own| is_same(own, class)))
+                .cloned();
             let kind = rule.as_ref().map_or(field.kind, |rule| rule.result(field.kind));
             match rule.as_ref().and_then(|rule| rule.protection) {
                 None => context.report(

@@ -70,6 +70,11 @@ pub struct Policy {
     pub rules: Vec<Rule>,
 }
 
+/// A rule that missed by a capital would leave rows open.
+pub fn is_same(a: &str, b: &str) -> bool {
+    a.trim().to_lowercase() == b.trim().to_lowercase()
+}
+
 impl Rule {
     pub fn problem(&self) -> Option<&'static str> {
         match (&self.class, self.protection, &self.allow_rows) {
@@ -81,8 +86,9 @@ impl Rule {
     }
 
     pub fn is_for(&self, role: &str, purpose: Option<&str>) -> bool {
-        let names =
-            |names: &[String], own: Option<&str>| names.is_empty() || names.iter().any(|name| Some(&**name) == own);
+        let names = |names: &[String], own: Option<&str>| {
+            names.is_empty() || names.iter().any(|name| own.is_some_and(|own| is_same(name, own)))
+        };
         names(&self.roles, Some(role)) && names(&self.purposes, purpose)
     }
 }

@@ -135,7 +135,7 @@ pub struct Mask {
     /// The most letters to take of each name.
     #[schemars(extend("vendor" = ["First Name Length", "Last Name Length"], "advanced" = true, "when" = ["technique", "email"], "placeholder" = "All"))]
     pub name_length: Option<u32>,
-    /// Whether the same value always gives the same result.
+    /// Whether the same value always gives the same result. If this is not set, it does with every technique but `random`.
     #[schemars(extend("vendor" = ["Repeatable"], "advanced" = true, "placeholder" = "With a secret, unless random"))]
     pub repeatable: Option<bool>,
     /// Columns with different domains mask the same value differently, so that they cannot be joined.
