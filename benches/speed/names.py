@@ -4,8 +4,9 @@ import csv
 import time
 from pathlib import Path
 
-from made_up_names import both_sides
 from rapidfuzz import fuzz, process
+
+from made_up_names import both_sides
 from timing import Bench, node, row
 
 ROWS = 100_000

@@ -98,6 +98,8 @@ pub enum NameUse {
     AsValue,
     /// With `_` after it, it starts the names of columns that come from the data.
     AsPrefix,
+    /// The node looks for a column of this name, which no setting holds.
+    Sought,
 }
 
 /// A file that can stand in for one of a node's inputs.

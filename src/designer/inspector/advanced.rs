@@ -12,21 +12,28 @@ use crate::values::format::counted;
 
 /// What the file and the vendors call a property, and the same with help for each field of its entries.
 pub fn names(ui: &mut Ui, property: &Property) {
+    own_names(ui, property);
+    if !property.shape.properties().is_empty() {
+        let header = CollapsingHeader::new(RichText::new(format!("About the fields of {}", property.title)).small());
+        header.show(ui, |ui| fields(ui, property));
+    }
+}
+
+fn own_names(ui: &mut Ui, property: &Property) {
     let vendors = match property.vendor_names.join(", ") {
         none if none.is_empty() => none,
         names => format!("  ·  SSIS, Informatica: {names}"),
     };
     widgets::hint(ui, &format!("In the file: {}{vendors}", property.name));
-    if property.shape.properties().is_empty() {
-        return;
+}
+
+fn fields(ui: &mut Ui, property: &Property) {
+    for field in property.shape.properties() {
+        ui.label(RichText::new(&field.title).font(theme::bold(11.5)));
+        widgets::hint(ui, &field.help);
+        own_names(ui, field);
+        (!field.shape.properties().is_empty()).then(|| ui.indent(&field.name, |ui| fields(ui, field)));
     }
-    CollapsingHeader::new(RichText::new(format!("About the fields of {}", property.title)).small()).show(ui, |ui| {
-        for field in property.shape.properties() {
-            ui.label(RichText::new(&field.title).font(theme::bold(11.5)));
-            widgets::hint(ui, &field.help);
-            names(ui, field);
-        }
-    });
 }
 
 impl Form<'_> {

@@ -240,15 +240,16 @@ fn chooses_otherwise(planned: &Planned, old: &str, new: &str) -> bool {
     planned.kind.iter().for_each(|kind| {
         kind.shape.each_text(&planned.settings, "", &mut |path, _, text| texts.push((path.to_owned(), text)))
     });
-    texts.into_iter().any(|(path, text)| {
-        let finds = |name: &str| match path.rsplit_once("].") {
-            Some((_, "prefix")) => name.starts_with(text),
-            Some((_, "suffix")) => name.ends_with(text),
-            Some((_, "pattern")) => whole_names(text).is_ok_and(|pattern| pattern.is_match(name)),
-            _ => true,
-        };
-        finds(old) != finds(new)
-    })
+    [old, new].iter().any(|name| use_of_name(planned, name) == NameUse::Sought)
+        || texts.into_iter().any(|(path, text)| {
+            let finds = |name: &str| match path.rsplit_once("].") {
+                Some((_, "prefix")) => name.starts_with(text),
+                Some((_, "suffix")) => name.ends_with(text),
+                Some((_, "pattern")) => whole_names(text).is_ok_and(|pattern| pattern.is_match(name)),
+                _ => true,
+            };
+            finds(old) != finds(new)
+        })
 }
 
 fn use_of_name(planned: &Planned, column: &str) -> NameUse {

@@ -71,7 +71,7 @@ pub fn table_with(
         [(rows, field)] => return Ok(Some((context.collect((*rows).clone())?, (*field).clone()))),
         [] if wired.is_empty() => format!("Wire a table with the column \"{name}\" to dictionaries."),
         [] => format!(
-            "No dictionary has a column \"{name}\".{}",
+            "There is no column \"{name}\".{}",
             suggest(name, wired.iter().flat_map(|rows| rows.schema.names()))
         ),
         _ => format!(

@@ -122,6 +122,10 @@ impl Step for Verifier {
         )
     }
 
+    fn use_of_name(&self, column: &str) -> NameUse {
+        if self.reference_columns.seeks(column) { NameUse::Sought } else { NameUse::Plain }
+    }
+
     fn gap(&self) -> Option<Diagnostic> {
         first_gap([(
             self.lines.is_empty() && self.street.is_none(),

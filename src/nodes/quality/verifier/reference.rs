@@ -33,12 +33,14 @@ pub struct ReferenceColumns {
     reference_country: Option<ColumnName>,
 }
 
+fn is_called(name: &str, usual: &str) -> bool {
+    key(name).trim_end_matches('s') == key(usual).trim_end_matches('s')
+}
+
 impl ReferenceColumns {
-    pub fn entries(&self, context: &mut Context, own: &Phrases, home: &str) -> Result<Vec<Entry>, Diagnostic> {
-        let Some(table) = context.inputs.contains_key(REFERENCE).then(|| context.table(REFERENCE)).transpose()? else {
-            return Ok(Vec::new());
-        };
-        let wanted = [
+    /// Each setting, and the name of the column to take without it.
+    fn wanted(&self) -> [(&Option<ColumnName>, &'static str); 7] {
+        [
             (&self.reference_street, "street"),
             (&self.reference_city, "city"),
             (&self.reference_region, "region"),
@@ -46,14 +48,20 @@ impl ReferenceColumns {
             (&self.reference_country, "country"),
             (&self.reference_numbers, "numbers"),
             (&self.reference_last_number, "last_number"),
-        ];
-        let fields = wanted.map(|(name, usual)| match name {
+        ]
+    }
+
+    pub fn seeks(&self, column: &str) -> bool {
+        self.wanted().iter().any(|(name, usual)| name.is_none() && is_called(column, usual))
+    }
+
+    pub fn entries(&self, context: &mut Context, own: &Phrases, home: &str) -> Result<Vec<Entry>, Diagnostic> {
+        let Some(table) = context.inputs.contains_key(REFERENCE).then(|| context.table(REFERENCE)).transpose()? else {
+            return Ok(Vec::new());
+        };
+        let fields = self.wanted().map(|(name, usual)| match name {
             Some(name) => Some(context.column(&table.schema, name, &format!("reference_{usual}"))),
-            None => table
-                .schema
-                .fields()
-                .find(|field| key(&field.name).trim_end_matches('s') == key(usual).trim_end_matches('s'))
-                .cloned(),
+            None => table.schema.fields().find(|field| is_called(&field.name, usual)).cloned(),
         });
         fields[0].is_none().then(|| context.refuse("reference_street", "Choose the reference's column of streets."));
         (fields[1].is_none() && fields[3].is_none())
