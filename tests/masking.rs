@@ -104,6 +104,7 @@ fn keys_stay_keys_of_the_same_shape() {
         (1..300).map(|micros| format!("1899-12-31 00:00:0{}.{:06}", micros % 2, micros * 50)),
         "technique = 'key'",
     ));
+    assert_one_to_one(&each(["+", "-", "!?", "€"].map(str::to_owned).into_iter(), "technique = 'key'"));
     assert_one_to_one(&each((0..255).map(|host| format!("192.168.0.{host}")), "technique = 'ip_address'"));
 }
 

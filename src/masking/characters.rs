@@ -156,9 +156,11 @@ impl Masker<'_> {
         if signs.len() > LONGEST && is_one_to_one {
             return Err("it is longer than 2,000 characters, which is the limit of a key");
         }
+        // A value of nothing but signs has no layout apart from them.
+        let is_bare = self.pattern.is_plain() && signs.iter().all(|sign| is_layout(*sign));
         let (mut places, mut digits) = (Vec::<(usize, Arc<[char]>)>::new(), Vec::new());
         for (at, &sign) in signs.iter().enumerate().filter(|(_, sign)| self.pattern.masks(**sign)) {
-            let (letter, is_listed) = (self.pattern.letter(at), self.pattern.mask_only.is_some());
+            let (letter, is_listed) = (self.pattern.letter(at), is_bare || self.pattern.mask_only.is_some());
             if letter == '+' || letter == ' ' && is_layout(sign) && !is_listed || is_control(sign) {
                 continue;
             }
@@ -184,7 +186,10 @@ impl Masker<'_> {
             String::from_iter(signs)
         };
         let radices: Vec<u32> = places.iter().map(|(_, alphabet)| alphabet.len() as u32).collect();
-        chance.scramble(&mut digits, &radices, |digits| is_accepted(&spelt(digits)))?;
+        chance.scramble(&mut digits, &radices, |digits| {
+            let masked = spelt(digits);
+            !(is_bare && masked.trim().is_empty()) && is_accepted(&masked)
+        })?;
         Ok(spelt(&digits))
     }
 }
