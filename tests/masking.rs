@@ -238,8 +238,11 @@ fn no_error_row_message_or_report_shows_a_value() {
         ])
         .file("rows.csv", format!("{rows}\n"));
         assert_eq!(folder.flumen(&["check", PACKAGE]).err.matches("no property").count(), 0, "{kind}");
-        let commands: [&[&str]; 2] =
-            [&["run", PACKAGE, "--report", "report.json"], &["preview", PACKAGE, "it.errors", "--all"]];
+        let commands: [&[&str]; 3] = [
+            &["check", PACKAGE],
+            &["run", PACKAGE, "--report", "report.json"],
+            &["preview", PACKAGE, "it.errors", "--all"],
+        ];
         let all = commands.map(|command| printed(&folder, SECRET, command)).concat() + &folder.read("report.json");
         assert!(["Quill", "41111111", "7654321", SECRET].iter().all(|value| !all.contains(value)), "{all}");
     }

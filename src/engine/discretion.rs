@@ -29,12 +29,20 @@ fn first_value(message: &str, known: &HashSet<&str>) -> Option<usize> {
     })
 }
 
+/// The problems of a check, to print or to log. Only a source reads rows in a check.
+pub fn discreet_problems(plan: &Plan, checked: &Checked) -> Vec<Diagnostic> {
+    let mut problems = checked.problems.clone();
+    let is_source = |name: &String| plan.nodes.get(name).is_some_and(|planned| planned.inputs.is_empty());
+    withhold(plan, checked, plan.working(), problems.iter_mut().filter(|own| own.node.as_ref().is_some_and(is_source)));
+    problems
+}
+
 /// If one of these nodes hides values, cuts the messages of all that can see them. The nodes are in order.
-pub fn withhold<'a>(
+pub(super) fn withhold<'a, 'b>(
     plan: &Plan,
     checked: &Checked,
     nodes: impl Iterator<Item = &'a Planned>,
-    messages: &mut [Diagnostic],
+    messages: impl IntoIterator<Item = &'b mut Diagnostic>,
 ) {
     let (mut hider, mut blind) = (None, HashSet::new());
     for planned in nodes {
@@ -51,14 +59,14 @@ pub fn withhold<'a>(
     let settings = plan.nodes.values().flat_map(|planned| planned.texts(|_| true)).map(|(_, text)| text);
     let known: HashSet<&str> = settings.chain(plan.nodes.keys().map(String::as_str)).chain(columns).collect();
     // What is wrong with the package itself was found without reading a row.
-    for Diagnostic { node, message, .. } in messages.iter_mut().filter(|message| !plan.problems.contains(message)) {
+    for Diagnostic { node, message, .. } in messages.into_iter().filter(|message| !plan.problems.contains(message)) {
         let Some(node) = node else { continue };
         // A file without a header has its first row for the names of its columns.
         let end =
             if blind.contains(node.as_str()) { message.find(" Choose from ") } else { first_value(message, &known) };
         if let Some(end) = end {
             let command = if message.contains(" Choose from ") {
-                "Check the package".to_owned()
+                "Open the package in the designer".to_owned()
             } else {
                 format!("Preview \"{node}\"")
             };

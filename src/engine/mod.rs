@@ -31,6 +31,7 @@ pub use check::{Checked, Columns, check, settle};
 pub use commit::recover;
 pub use connections::Connection;
 pub use control::Control;
+pub use discretion::discreet_problems;
 pub use plan::Plan;
 use plan::each_stored_text;
 pub use planned::{Planned, Wire};

@@ -81,10 +81,9 @@ pub struct Groups {
 impl Groups {
     pub fn new(context: &mut Context, keys: &[GroupKey], input: &Schema, property: &str) -> Self {
         let mut groups = Self::default();
-        for (at, key) in keys.iter().enumerate() {
-            let field = context.column(input, &key.column, &format!("{property}[{at}].column"));
+        for (at, (field, comparison)) in GroupKey::resolve(context, keys, input, property).into_iter().enumerate() {
             let name = physical_name(&groups.schema.add_like(&field.name, &field));
-            let key = match_key(column(&field.name), field.kind, key.flags.into());
+            let key = match_key(column(&field.name), field.kind, comparison);
             let is_plain = key.is_itself();
             groups.spellings.extend((!is_plain).then(|| Fold::FirstRow.of(column(&field.name).alias(name.clone()))));
             groups.names.push(if is_plain { name } else { format!("#key_{at}").into() });
