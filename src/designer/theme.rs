@@ -35,7 +35,7 @@ pub struct Colors {
     pub warning: Color32,
     pub success: Color32,
     pub note: Color32,
-    groups: [Color32; 11],
+    groups: [Color32; 17],
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -72,6 +72,12 @@ const LIGHT: Colors = Colors {
         rgb(0x9c4a2f),
         rgb(0x4f7d16),
         rgb(0x9a35b0),
+        rgb(0x0e7c6b),
+        rgb(0x5b55c9),
+        rgb(0x0b6fa4),
+        rgb(0xa23bb0),
+        rgb(0x6b6f1a),
+        rgb(0xb3472b),
     ],
 };
 
@@ -105,6 +111,12 @@ const DARK: Colors = Colors {
         rgb(0xe8957a),
         rgb(0xa3d165),
         rgb(0xdb8cec),
+        rgb(0x55d0bb),
+        rgb(0x9d99f2),
+        rgb(0x62bdf0),
+        rgb(0xdc8ee8),
+        rgb(0xc5ca66),
+        rgb(0xf2937a),
     ],
 };
 

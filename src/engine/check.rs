@@ -126,6 +126,7 @@ pub(super) fn idle<'a>(
         neighbours: plan,
         is_trusted: session.trusted,
         writes: false,
+        is_run: false,
         cache: planned.cache.as_ref(),
         links: None,
         keepers: &planned.keepers,

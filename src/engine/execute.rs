@@ -150,6 +150,7 @@ impl<'a> Execution<'a> {
             neighbours: plan,
             is_trusted: self.session.trusted,
             writes: self.writes(planned),
+            is_run: self.for_real,
             cache: planned.cache.as_ref(),
             links: self.session.trusted.then_some(&self.transactions.links),
             keepers: &planned.keepers,

@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::parameters;
 use crate::expression::{self, Scope};
 use crate::nodes::{
-    self, CacheState, Common, DatabaseUse, Input, Kind, MAIN, Output, Preset, Record, Role, Shape, Step, SwitchedOff,
-    TargetUse, Tracing, Usage,
+    self, CacheState, Common, DatabaseUse, Input, Kind, MAIN, Output, Preset, Reach, Record, Role, Shape, Step,
+    SwitchedOff, TargetUse, Tracing, Usage,
 };
 use crate::package::{Diagnostic, Node, Port, Severity, name_problem};
 use crate::spelling::suggest;
@@ -204,7 +204,11 @@ impl Planned {
     }
 
     pub(super) fn writes(&self) -> bool {
-        self.writes_database() || self.writes_files()
+        self.writes_database() || self.writes_files() || self.step.as_ref().is_some_and(|step| step.acts())
+    }
+
+    pub fn reach(&self) -> Option<Reach> {
+        self.step.as_ref()?.reach()
     }
 
     pub(super) fn writes_files(&self) -> bool {

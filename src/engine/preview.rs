@@ -10,7 +10,7 @@ use crate::expression::Gift;
 use crate::formats::Stamp;
 use crate::nodes::support::memory::fingerprint;
 use crate::nodes::support::scores::Scoreboard;
-use crate::nodes::{Extent, Figure, MAIN, Output, Shape};
+use crate::nodes::{Extent, Figure, MAIN, Output, Reach, Shape};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -234,9 +234,13 @@ fn nodes_for<'a>(
             let message = format!("{path} is on the network. It is read once you trust this package.");
             errors.push(planned.node.locate(Diagnostic::error(message).at(property)));
         }
-        if planned.database().is_some() {
-            errors.push(planned.node.locate(Diagnostic::error("The database is reached once you trust this package.")));
-        }
+        let waiting = match planned.reach() {
+            Some(Reach::Program) => Some("The program is started"),
+            Some(Reach::Service) => Some("The service is called"),
+            None => planned.database().map(|_| "The database is reached"),
+        };
+        let message = waiting.map(|what| Diagnostic::error(format!("{what} once you trust this package.")));
+        errors.extend(message.map(|message| planned.node.locate(message)));
     }
     if errors.is_empty() { Ok(nodes) } else { Err(errors) }
 }

@@ -74,6 +74,12 @@ impl Context<'_> {
         self.report(Diagnostic::error(message).at(property));
     }
 
+    /// Reports what this machine lacks. A check only warns, since the package may run on another.
+    pub fn lack(&mut self, property: &str, message: impl Into<String>) {
+        let problem = if self.is_check() { Diagnostic::warning(message) } else { Diagnostic::error(message) };
+        self.report(problem.at(property));
+    }
+
     /// As `column`, for a list of them. One that is named twice counts once.
     pub fn columns(&mut self, schema: &Schema, names: &[ColumnName], property: &str) -> Schema {
         names.iter().enumerate().map(|(at, name)| self.column(schema, name, &format!("{property}[{at}]"))).collect()

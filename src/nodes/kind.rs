@@ -72,9 +72,19 @@ pub trait Step: Send + Sync {
         false
     }
 
-    /// The environment variable that holds its secret.
-    fn secret(&self) -> Option<&str> {
+    /// The environment variables that hold its secrets.
+    fn secrets(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// What it starts or calls. The engine lowers it for rows only once the user trusts the package.
+    fn reach(&self) -> Option<Reach> {
         None
+    }
+
+    /// Whether it changes something that no rollback can take back. It does so only where `is_run` is set.
+    fn acts(&self) -> bool {
+        false
     }
 
     fn target(&self) -> TargetUse {
@@ -89,6 +99,12 @@ pub trait Step: Send + Sync {
     /// Checks the settings against the inputs and adds the node to the plan. A check calls this on empty inputs.
     /// A node whose columns depend on the data gives no outputs then.
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Program,
+    Service,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -188,6 +204,12 @@ pub enum Group {
     Database,
     Quality,
     Privacy,
+    Documents,
+    Code,
+    Services,
+    Models,
+    Reuse,
+    Tasks,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -14,7 +14,7 @@ pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use kind::{
     CacheUse, Common, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output,
-    Role, Settings, Step, TargetUse, Tracing, catalogue, kind,
+    Reach, Role, Settings, Step, TargetUse, Tracing, catalogue, kind,
 };
 pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};

@@ -71,6 +71,8 @@ pub struct Surroundings<'a> {
     pub is_trusted: bool,
     /// It is to write its files and move its mark: in a run, or for a later node of a preview.
     pub writes: bool,
+    /// This is no check and no preview.
+    pub is_run: bool,
     pub cache: Option<&'a CacheState>,
     /// The connections by name. There are none where no database may be reached.
     pub links: Option<&'a HashMap<String, Arc<Link>>>,

@@ -52,7 +52,7 @@ impl Case {
             };
             if text.contains('‹') { settings.into_iter().map(filled).collect() } else { vec![Self(text.to_owned())] }
         };
-        text.replace("\r\n", "\n").split("\n\n").flat_map(expand).collect()
+        text.replace("\r\n", "\n").split_terminator("\n\n").flat_map(expand).collect()
     }
 
     /// What follows `start` in the lines that begin with it: up to the colon, and after that.
@@ -161,7 +161,7 @@ fn assert_cover(text: &str, shared: &[&str]) {
     assert!(open.is_empty(), "No case shows these changing a result: {open:?}");
 }
 
-const FILES: [&str; 11] = [
+const FILES: [&str; 17] = [
     include_str!("rows.txt"),
     include_str!("columns.txt"),
     include_str!("joins.txt"),
@@ -173,6 +173,12 @@ const FILES: [&str; 11] = [
     include_str!("databases.txt"),
     include_str!("matching.txt"),
     include_str!("quality.txt"),
+    include_str!("hierarchies.txt"),
+    include_str!("services.txt"),
+    include_str!("messages.txt"),
+    include_str!("models.txt"),
+    include_str!("code.txt"),
+    include_str!("tasks.txt"),
 ];
 
 #[test]
@@ -234,6 +240,36 @@ fn of_the_kinds_that_match_by_likeness() {
 #[test]
 fn of_the_kinds_that_cleanse_and_mask() {
     assert_cover(FILES[10], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_parse_and_build_hierarchies() {
+    assert_cover(FILES[11], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_call_services() {
+    assert_cover(FILES[12], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_read_messages_and_logs() {
+    assert_cover(FILES[13], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_use_models() {
+    assert_cover(FILES[14], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_run_code() {
+    assert_cover(FILES[15], &[]);
+}
+
+#[test]
+fn of_the_kinds_that_nest_and_order() {
+    assert_cover(FILES[16], &[]);
 }
 
 #[test]

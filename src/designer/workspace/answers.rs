@@ -60,7 +60,7 @@ impl Workspace {
             .missing_passwords(&self.worker.session)
             .next()
             .map(|(name, _)| Credential::Password(name.to_owned()));
-        let secrets = self.plan.working().filter_map(|planned| planned.step.as_ref()?.secret());
+        let secrets = self.plan.working().filter_map(|planned| planned.step.as_ref()).flat_map(|step| step.secrets());
         let mut lacking = secrets
             .filter(|variable| is_variable(variable) && secret_in(variable, &self.worker.session.passwords).is_none());
         password.or_else(|| Some(Credential::Secret(lacking.next()?.to_owned())))

@@ -32,25 +32,29 @@ pub fn secret_in(variable: &str, typed: &crate::database::Passwords) -> Option<V
     own.or_else(|| Some(std::env::var_os(variable)?.into_encoded_bytes())).filter(|secret| !secret.is_empty())
 }
 
+/// The secret in the variable that a property names. One that is not set stops all but a check.
+pub fn named_secret(context: &mut Context, variable: &str, property: &str) -> Option<Vec<u8>> {
+    if !is_variable(variable) {
+        context.refuse(property, "This is the name of an environment variable, not the secret.");
+        return None;
+    }
+    let secret = secret_in(variable, context.around.passwords);
+    if secret.is_none() {
+        context.lack(property, format!("The secret is not set here. Set the environment variable {variable}."));
+    }
+    secret
+}
+
 impl Secret {
-    /// With none named, one that serves only this once. One that is named but not set stops all but a check.
+    /// With none named, one that serves only this once.
     pub fn bytes(&self, context: &mut Context) -> Vec<u8> {
-        let fresh = || [uuid::Uuid::new_v4(), uuid::Uuid::new_v4()].map(uuid::Uuid::into_bytes).concat();
-        let Some(variable) = &self.secret_env else { return fresh() };
-        let secret = is_variable(variable).then(|| secret_in(variable, context.around.passwords));
-        let missing = format!("The secret is not set here. Set the environment variable {variable}.");
-        let problem = match &secret {
-            None => Some(Diagnostic::error("This is the name of an environment variable, not the secret.")),
-            Some(None) if context.is_check() => Some(Diagnostic::warning(missing)),
-            Some(None) => Some(Diagnostic::error(missing)),
-            Some(Some(own)) => (own.len() < SHORT).then(|| {
-                Diagnostic::warning(format!(
-                    "The secret is so short that it could be guessed. Use {SHORT} or more random characters."
-                ))
-            }),
-        };
-        problem.into_iter().for_each(|problem| context.report(problem.at(PROPERTY)));
-        secret.flatten().unwrap_or_else(fresh)
+        let secret = self.secret_env.as_ref().and_then(|variable| named_secret(context, variable, PROPERTY));
+        if secret.as_ref().is_some_and(|own| own.len() < SHORT) {
+            let message =
+                format!("The secret is so short that it could be guessed. Use {SHORT} or more random characters.");
+            context.report(Diagnostic::warning(message).at(PROPERTY));
+        }
+        secret.unwrap_or_else(|| [uuid::Uuid::new_v4(), uuid::Uuid::new_v4()].map(uuid::Uuid::into_bytes).concat())
     }
 
     /// Reports it if none is named. `what` needs one.

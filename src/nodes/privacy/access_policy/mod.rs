@@ -195,8 +195,8 @@ impl Step for AccessPolicy {
         vec![Output::new(MAIN), Output::only_if(DENIED, self.flag_column.is_none(), "no flag_column")]
     }
 
-    fn secret(&self) -> Option<&str> {
-        self.secret.secret_env.as_deref()
+    fn secrets(&self) -> Vec<&str> {
+        Vec::from_iter(self.secret.secret_env.as_deref())
     }
 
     fn hides_values(&self) -> bool {

@@ -205,8 +205,8 @@ impl Step for DataMasking {
         Some(CacheUse { path: self.pairs_file.as_ref()?, input: "input", refresh: true, is_dynamic: true })
     }
 
-    fn secret(&self) -> Option<&str> {
-        self.secret.secret_env.as_deref()
+    fn secrets(&self) -> Vec<&str> {
+        Vec::from_iter(self.secret.secret_env.as_deref())
     }
 
     fn hides_values(&self) -> bool {
