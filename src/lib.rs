@@ -9,6 +9,7 @@ pub mod expression;
 pub mod flow;
 pub mod formats;
 pub mod fuzzy;
+pub mod http;
 pub mod masking;
 pub mod nodes;
 pub mod package;

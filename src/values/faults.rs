@@ -34,11 +34,13 @@ pub mod code {
     pub const NULL_KEY: i32 = 7;
     pub const FIXED_ATTRIBUTE_CHANGED: i32 = 8;
     pub const SEQUENCE_ENDED: i32 = 9;
-    /// A database would not take the row.
+    /// A database or a service would not take the row.
     pub const REJECTED: i32 = 12;
     pub const REPEATED_KEY: i32 = 10;
     pub const OUT_OF_ORDER: i32 = 11;
     pub const CANNOT_MASK: i32 = 13;
+    /// A service gave no whole answer, so it may or may not have acted.
+    pub const NO_ANSWER: i32 = 20;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ mod write;
 
 pub use element::Element;
 pub use events::{Event, Tag, walk};
-pub use read::{declared_encoding, tape};
+pub use read::{declared_encoding, encoding_in, tape};
 pub use write::{Writer, escaped};
 
 /// In nested values, these mark an attribute, and the text of an element that has more than text.

@@ -20,12 +20,15 @@ use crate::values::nested::{compact, json_text};
 
 pub fn declared_encoding(source: &Source) -> Result<&'static Encoding, Reason> {
     let opening = source.read(0, 200).map_err(io_problem)?;
-    match quick_xml::Reader::from_str(&String::from_utf8_lossy(&opening)).read_event() {
+    Ok(encoding_in(&opening).unwrap_or(encoding_rs::UTF_8))
+}
+
+/// The encoding that the declaration at the start of these bytes names.
+pub fn encoding_in(bytes: &[u8]) -> Option<&'static Encoding> {
+    match quick_xml::Reader::from_str(&String::from_utf8_lossy(&bytes[..bytes.len().min(200)])).read_event() {
         // What could be read this far is no UTF-16, whatever it says.
-        Ok(quick_xml::events::Event::Decl(declared)) => {
-            Ok(declared.encoder().map_or(encoding_rs::UTF_8, Encoding::output_encoding))
-        }
-        _ => Ok(encoding_rs::UTF_8),
+        Ok(quick_xml::events::Event::Decl(declared)) => declared.encoder().map(Encoding::output_encoding),
+        _ => None,
     }
 }
 

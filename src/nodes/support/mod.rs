@@ -24,6 +24,7 @@ pub mod rows;
 pub mod sampling;
 pub mod scores;
 pub mod secret;
+pub mod service;
 pub mod settings;
 pub mod tolerance;
 pub mod totalling;

@@ -1,0 +1,12 @@
+//! Calls to web services: time limits, retries, a rate limit, and credentials that stay with their own site.
+
+mod client;
+mod message;
+mod pace;
+mod wire;
+
+pub use client::{Client, Credential, Options};
+pub use message::{Failure, Request, Response, address, is_local, set_parameter, shown};
+pub use ureq::http::Method;
+pub use url::Url;
+pub use wire::Route;
