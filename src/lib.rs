@@ -16,5 +16,6 @@ pub mod package;
 pub mod paths;
 pub mod replacing;
 pub mod spelling;
+pub mod templates;
 pub mod text;
 pub mod values;

@@ -51,7 +51,7 @@ fn every_kind_takes_inputs_without_rows() {
 
 #[test]
 fn a_node_with_no_settings_says_what_it_lacks() {
-    const OPTIONAL_INPUTS: [&str; 4] = ["other", "dictionaries", "decisions", "exclusions"];
+    const OPTIONAL_INPUTS: [&str; 5] = ["children", "other", "dictionaries", "decisions", "exclusions"];
     for kind in catalogue() {
         let problems = Folder::with(&[node("new", kind.name, "")]).problems();
         let mut required = kind

@@ -29,6 +29,9 @@ mod failures;
 mod file_limits;
 mod functions;
 mod fuzzy;
+mod hierarchies;
+#[cfg(feature = "gui")]
+mod hierarchy_editors;
 mod kinds;
 mod large_files;
 mod later_nodes;
@@ -51,10 +54,12 @@ mod round_trips;
 mod row_set_editors;
 mod samples;
 mod scale;
+mod services;
 mod shortcuts;
 mod stored;
 mod support;
 mod switching_off;
+mod templates;
 mod vendors;
 #[cfg(feature = "gui")]
 mod window;

@@ -118,6 +118,15 @@ const PROPERTIES: &[(&str, &str)] = &[
     ),
     ("Sorter", "Sort Order, Case Sensitive, Distinct, Null Treated Low, Work Directory"),
     ("Union", "Field Mapping"),
+    ("Hierarchy Parser", "Input Type, Hierarchical Schema, XSD, Selected Elements, Output Groups, Generated Keys, Denormalized"),
+    ("Hierarchy Builder", "Hierarchical Schema, Output Format, Primary Key, Foreign Key, Field Mapping, Write to File"),
+    (
+        "Hierarchy Processor",
+        "Output Data Format, Output Groups, Generated Keys, Flattened, Data Source, Join Condition, Filter Condition, Group By, \
+         Order By, Expression",
+    ),
+    ("Velocity", "Template, Input Type, Input Field, Format Type, Variable Name, $function.call"),
+    ("Web Services", "Connection, Business Service, WSDL, Operation, Request Mapping, Response Mapping, Fault Group"),
     (
         "Field Rules",
         "Include, Exclude, Named Fields, Fields by Data Type, Prefix, Suffix, Pattern, Rename, Bulk Rename",

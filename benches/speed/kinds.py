@@ -10,6 +10,7 @@ from timing import Bench, node, row
 ROWS = 2_000_000
 STORED, FRESH = "connection = 'stored'; ", "connection = 'fresh'; "
 ONE, TWO, LOOKING = "input = 'a'; ", "left = 'a'; right = 'b'; ", "input = 'a'; reference = 'b'; "
+PRETENDED = "url = 'https://service.example/'; test_answer = "
 
 
 def columns(*expressions: str) -> str:
@@ -105,6 +106,13 @@ CASES = {
     "parse": ONE + "column = 'note'; steps = [{ find = 'number', columns = ['shop'] }]",
     "rule_specification": ONE + "tables = [{ name = 'r', rules = [{ when = { amount = '> 9', region = 'north' } }] }]",
     "verifier": LOOKING + "street = 'note'; postcode = 'id'; reference_street = 'note'; reference_postcode = 'id'",
+    "hierarchy_builder": ONE + "fields = ['id', { column = 'note', path = 'to.note' }, 'amount']",
+    "hierarchy_parser": "input = 'documents'; column = 'document'",
+    "hierarchy_processor": ONE + "mode = 'nest'; key = ['id']; children = ['b']; lists = ['sales']",
+    "template": ONE + "template = '<p>{{ note }}: {{ amount * 2 }}</p>'",
+    "http_request, with a test answer": ONE + PRETENDED + "'{\"n\": 1}'; columns = ['n']",
+    "write_http, with a test answer": ONE + PRETENDED + "'OK'",
+    "read_http, with a test answer": PRETENDED + "'[<entries>]'",
     "term_extraction": ONE + "column = 'note'",
     "term_lookup": LOOKING + "column = 'note'; term_column = 'region'",
     "data_masking, keys": ONE + "secret_env = 'PATH'; columns = ['id']",
@@ -114,6 +122,7 @@ CASES = {
 }
 # Those with a limit on their rows, a file for each, or a search for each.
 FEWER_ROWS = {"read_excel": 500_000, "write_excel": 500_000, "table": 100_000, "transpose": 10_000}
+FEWER_ROWS |= dict.fromkeys(["http_request", "write_http", "read_http"], 200_000)
 FEWER_ROWS |= dict.fromkeys(["read_documents", "export_column", "import_column"], 5_000)
 FEWER_ROWS |= dict.fromkeys(["fuzzy_lookup", "fuzzy_grouping", "deduplicate", "verifier"], 100_000)
 
@@ -146,7 +155,10 @@ def package(bench: Bench, kind: str, settings: str, rows: int) -> str:
         settings = settings.replace("<folder>", folder_of_notes(bench, rows)).replace("input = 'a'", "input = 'files'")
     if "<text>" in settings:
         settings = settings.replace("<text>", (bench.data / bench.sales(rows)).read_text())
+    if "<entries>" in settings:
+        settings = settings.replace("<entries>", ",".join(f'{{"id":{number}}}' for number in range(rows)))
     others = {
+        "documents": node("documents", "hierarchy_builder", "input = 'a'"),
         "few": node("few", "number_range", "from = 1; to = 5"),
         "files": node("files", "derived_column", columns("CONCAT(id, '.txt')").replace("c0", "file")),
         "shops": node("shops", "derived_column", columns("id % 1000")),

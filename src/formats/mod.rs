@@ -18,6 +18,7 @@ mod source;
 pub mod state;
 mod stored_type;
 pub mod text;
+pub mod tree;
 pub mod xml;
 
 pub use flusher::Flusher;

@@ -183,7 +183,8 @@ impl Client {
             let result = result.ok_or_else(|| self.failure("it was stopped"))?;
             tries += 1;
             let (may_pass, is_unsent) = match &result {
-                Ok(response) => (matches!(response.status, 408 | 429 | 500 | 502..=504 | 506..), false),
+                Ok(response) if response.status == 500 => (!request.is_soap, false),
+                Ok(response) => (matches!(response.status, 408 | 429 | 502..=504 | 506..), false),
                 Err(breakdown) => (breakdown.may_pass, breakdown.is_unsent),
             };
             let pause = result

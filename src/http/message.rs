@@ -59,13 +59,16 @@ pub struct Request {
     pub body: Option<String>,
     /// It does no harm to send it twice. Only then is it tried again.
     pub can_repeat: bool,
+    /// The status 500 is then a Fault, which another try would only repeat.
+    pub is_soap: bool,
     /// The one site that is given the credential and the headers.
     home: Origin,
 }
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { can_repeat: method.is_safe(), method, home: url.origin(), url, headers: Vec::new(), body: None }
+        let (can_repeat, home) = (method.is_safe(), url.origin());
+        Self { method, url, headers: Vec::new(), body: None, can_repeat, is_soap: false, home }
     }
 
     /// A question that is put as JSON, such as one to a model. It changes nothing, so it may be repeated.

@@ -56,6 +56,8 @@ pub enum Figure {
     Redirected(String),
     /// The rows that left by this output.
     Output(String),
+    /// No count, but the fields that its documents have.
+    Fields(super::support::hierarchy::Sampler),
 }
 
 /// Makes files of a node's main output, which it is given in order.

@@ -31,6 +31,7 @@ mod sources {
     mod read_database;
     mod read_documents;
     mod read_excel;
+    mod read_http;
     mod read_json;
     mod read_parquet;
     mod read_xml;
@@ -118,6 +119,17 @@ mod privacy {
     mod data_masking;
 }
 
+mod documents {
+    mod hierarchy_builder;
+    mod hierarchy_parser;
+    mod hierarchy_processor;
+    mod template;
+}
+
+mod services {
+    mod http_request;
+}
+
 mod targets {
     mod cache_transform;
     mod export_column;
@@ -125,6 +137,7 @@ mod targets {
     mod write_database;
     mod write_dimension;
     mod write_excel;
+    mod write_http;
     mod write_json;
     mod write_parquet;
     mod write_xml;

@@ -249,7 +249,10 @@ fn of_the_kinds_that_parse_and_build_hierarchies() {
 
 #[test]
 fn of_the_kinds_that_call_services() {
-    assert_cover(FILES[12], &[]);
+    // `services/transport.rs` shows what these do to the requests.
+    let shared = "authentication user key_name secret_env proxy timeout retries per_minute max_megabytes concurrency retry_writes";
+    let server = crate::services::server::Server::usual();
+    assert_cover(&FILES[12].replace("SERVER", &server.address), &shared.split(' ').collect::<Vec<_>>());
 }
 
 #[test]

@@ -44,6 +44,9 @@ impl Form<'_> {
             .map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned);
         let new = match shape {
             Shape::Several(_) => return self.several(ui, shape, value, place),
+            Shape::Lines if place.editor == Some(Editor::Template) => {
+                self.template(ui, id, &mut text, place).then(|| text.into())
+            }
             Shape::List(_) if place.editor == Some(Editor::Breaks) => return self.breaks(ui, id, value, place),
             Shape::List(table) if place.editor == Some(Editor::Decisions) && !self.advanced => {
                 return self.decision_tables(ui, table, value, place);

@@ -252,6 +252,10 @@ impl<'a> Form<'a> {
             if computed { self.planned.settings[name].clone() } else { stored.cloned().unwrap_or_default() };
         let stored_nothing = !self.planned.node.properties.contains_key(name);
         let is_flag = matches!(shape, Shape::Flag);
+        if property.editor == Some(Editor::Tree) && !self.advanced {
+            // In a scope, so that the fields below keep their ids whether it is there or not.
+            ui.scope(|ui| self.field_tree(ui));
+        }
         ui.scope(|ui| {
             ui.spacing_mut().item_spacing.y = 3.0;
             let (detected, has_hint) = (self.detected(property), self.advanced && !is_flag);
@@ -298,7 +302,7 @@ impl<'a> Form<'a> {
             }
             // Each row of a list shows its own.
             let is_list = matches!(shape.fitting(&self.planned.settings[name]), Shape::List(_))
-                && matches!(property.editor, None | Some(Editor::Decisions));
+                && matches!(property.editor, None | Some(Editor::Decisions | Editor::Tree));
             self.problems_in(name)
                 .filter(|problem| !is_list || problem.property.as_ref() == Some(name))
                 .for_each(|problem| widgets::message(ui, problem));

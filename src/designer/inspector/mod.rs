@@ -16,8 +16,11 @@ mod missing;
 mod others;
 mod package;
 mod parameters;
+mod picks;
 mod sides;
+mod template;
 mod threshold;
+mod tree;
 mod wires;
 
 use std::sync::Arc;

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use objects::{Members, Objects};
-pub use read::{Wanted, tape};
+pub use read::{Wanted, complaint, tape};
+pub use shape::Shape;
 pub use write::{file, objects, push_value};
 
 pub const EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];

@@ -103,7 +103,7 @@ fn read_lines(text: &Text, objects: &mut Objects, stopped: Stopped) -> Result<()
     first_fault.filter(|_| !objects.has_columns()).map_or(Ok(()), Err)
 }
 
-fn complaint(error: &serde_json::Error) -> String {
+pub fn complaint(error: &serde_json::Error) -> String {
     let whole = error.to_string();
     let what = whole.rsplit_once(" at line ").map_or(&*whole, |(what, _)| what);
     if error.is_eof() { "it ends too early".to_owned() } else { format!("{what} at character {}", error.column()) }

@@ -4,16 +4,18 @@ mod element;
 mod events;
 mod outline;
 mod read;
+mod tree;
 mod write;
 
 pub use element::Element;
 pub use events::{Event, Tag, walk};
 pub use read::{declared_encoding, encoding_in, tape};
+pub use tree::{document, without_prefix, written};
 pub use write::{Writer, escaped};
 
 /// In nested values, these mark an attribute, and the text of an element that has more than text.
 const ATTRIBUTE: char = '@';
-const TEXT: &str = "#text";
+pub const TEXT: &str = "#text";
 
 /// An attribute of Flumen's own, for what elements alone cannot say of a nested value. It holds some of these words:
 /// `entry` for the only entry of a list, `empty` for a list with none, `list` for an entry that is a list itself,

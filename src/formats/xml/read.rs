@@ -101,7 +101,7 @@ fn simplify(names: Vec<&mut String>) {
 }
 
 /// A character that a name cannot hold is written as in `unit_x0020_price`.
-fn unescaped(name: &str) -> String {
+pub fn unescaped(name: &str) -> String {
     static ESCAPE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_").expect("the pattern is valid"));
     let character = |found: &Captures| {

@@ -37,7 +37,7 @@ pub fn escaped(text: &str) -> Result<String, char> {
 }
 
 /// With what a name cannot hold as in `unit_x0020_price`, which is how SQL Server and .NET write it.
-fn name(text: &str) -> String {
+pub fn name(text: &str) -> String {
     let mut out = String::new();
     for (at, character) in text.char_indices() {
         let is_letter = character.is_alphabetic()

@@ -1,9 +1,7 @@
 use encoding_rs::Encoding;
 
-use crate::formats::Source;
 use crate::nodes::prelude::*;
 use crate::nodes::support::folder::Folder;
-use crate::paths::explain;
 use crate::values::format::quoted;
 use crate::values::{Computed, compute};
 
@@ -75,28 +73,14 @@ struct Loader {
     expects_mark: bool,
 }
 
-fn load(folder: &Folder, name: &str) -> Result<Vec<u8>, Fault> {
-    let file = folder.file(name).map_err(|why| Fault::new(code::CANNOT_IMPORT_FROM_THERE, why))?;
-    let read =
-        Source::open(folder.content_of(&file)).and_then(|source| match source.length() <= MOST_MEGABYTES << 20 {
-            true => source.read(0, usize::MAX),
-            false => Err(std::io::Error::other(format!("it is larger than {MOST_MEGABYTES} MB"))),
-        });
-    read.map_err(|error| {
-        let code =
-            if error.kind() == std::io::ErrorKind::NotFound { code::FILE_NOT_FOUND } else { code::FILE_UNREADABLE };
-        Fault::new(code, format!("{} cannot be read: {}", folder.spelt(&file), explain(&error)))
-    })
-}
-
 impl Loader {
     fn run(&self, folder: &Folder, batch: &DataFrame) -> PolarsResult<Computed> {
         let names = Values::of(batch, &self.path)?.shown()?;
         let Some(encoding) = self.encoding else {
-            return compute(Type::Binary { length: None }, names.texts()?.iter(), |name| Ok(load(folder, name)?));
+            return compute(Type::Binary { length: None }, names.texts()?.iter(), |name| Ok(folder.load(name, MOST_MEGABYTES)?));
         };
         compute(Type::TEXT, names.texts()?.iter(), |name| {
-            let bytes = load(folder, name)?;
+            let bytes = folder.load(name, MOST_MEGABYTES)?;
             if self.expects_mark && Encoding::for_bom(&bytes).is_none() {
                 return Err(
                     Fault::new(code::NO_BYTE_ORDER_MARK, format!("{} has no byte-order mark", quoted(name))).into()

@@ -41,6 +41,10 @@ pub enum Editor {
     Checklist,
     /// Widths, as breaks to click into the first lines of a file.
     Breaks,
+    /// The usual widget, below a tree of the fields in the preview's documents, which sets `columns` and its kin.
+    Tree,
+    /// Lines of Jinja, with a way to put a column in.
+    Template,
     /// A value with a calendar beside it.
     Date,
     /// A score from 0 to 1, as a line to drag across the scores of the preview.

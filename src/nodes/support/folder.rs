@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
+use crate::formats::Source;
 use crate::nodes::Context;
 use crate::paths;
 use crate::values::format::quoted;
+use crate::values::{Fault, code};
 
 const LONGEST_NAME: usize = 255;
 
@@ -47,6 +49,20 @@ impl Folder {
         Some(paths::real(&file))
             .filter(|real| self.holds(real) && paths::real(real) == *real && !real.is_symlink())
             .ok_or_else(outside)
+    }
+
+    /// The content of the file that a row names.
+    pub fn load(&self, name: &str, most_megabytes: u64) -> Result<Vec<u8>, Fault> {
+        let file = self.file(name).map_err(|why| Fault::new(code::CANNOT_IMPORT_FROM_THERE, why))?;
+        let read = Source::open(self.content_of(&file)).and_then(|source| match source.length() <= most_megabytes << 20 {
+            true => source.read(0, usize::MAX),
+            false => Err(std::io::Error::other(format!("it is larger than {most_megabytes} MB"))),
+        });
+        read.map_err(|error| {
+            let code =
+                if error.kind() == std::io::ErrorKind::NotFound { code::FILE_NOT_FOUND } else { code::FILE_UNREADABLE };
+            Fault::new(code, format!("{} cannot be read: {}", self.spelt(&file), paths::explain(&error)))
+        })
     }
 
     fn holds(&self, file: &Path) -> bool {

@@ -98,7 +98,12 @@ impl Service {
 
     /// For requests that only read. See [`Access::client`].
     pub fn client(&self, context: &mut Context, site: &Url) -> Client {
-        self.access.client(context, site, self.concurrency.unwrap_or(4))
+        self.access.client(context, site, self.for_requests(false).1)
+    }
+
+    /// With how many may be under way at once. Writes arrive in order unless the settings say otherwise.
+    pub fn for_requests(&self, writes: bool) -> (&Access, u32) {
+        (&self.access, self.concurrency.unwrap_or(if writes { 1 } else { 4 }))
     }
 }
 

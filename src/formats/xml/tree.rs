@@ -1,0 +1,100 @@
+//! An XML document as a tree, and a tree as an XML document.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+
+use super::read::unescaped;
+use super::write::name;
+use super::{ATTRIBUTE, Element, TEXT, escaped, walk};
+use crate::formats::Reason;
+use crate::formats::tree::{Document, Fields, Tree};
+
+const NIL: &str = " xsi:nil=\"true\"";
+
+/// The name of an element, or of an attribute with its `@`.
+pub fn without_prefix(name: &str) -> Cow<'_, str> {
+    match name.rsplit_once(':') {
+        Some((_, local)) if name.starts_with(ATTRIBUTE) => format!("{ATTRIBUTE}{local}").into(),
+        Some((_, local)) => local.into(),
+        None => name.into(),
+    }
+}
+
+pub fn document(text: &str) -> Result<Document, Reason> {
+    let (mut open, mut root) = (Vec::new(), None);
+    walk(text.as_bytes(), |event| match Element::build(&mut open, event).and_then(|done| root.replace(done)) {
+        Some(_) => Err("it has more than one root element, so it is not XML".to_owned()),
+        None => Ok(false),
+    })?;
+    let root = root.ok_or("it has no elements")?;
+    Ok(Document { root: Some(plain_name(root.local())), tree: tree(&root) })
+}
+
+fn plain_name(name: &str) -> String {
+    if name.contains("_x") { unescaped(name) } else { name.to_owned() }
+}
+
+fn tree(element: &Element) -> Tree {
+    if element.children.is_empty() && element.data().next().is_none() {
+        return element.value().map_or(Tree::Null, |text| Tree::Markup(text.to_owned()));
+    }
+    let mut members = IndexMap::<Cow<str>, Vec<Tree>>::new();
+    for (name, value) in element.data() {
+        members.entry(format!("{ATTRIBUTE}{name}").into()).or_default().push(Tree::Markup(value.clone()));
+    }
+    element.children.iter().for_each(|child| members.entry(child.name.as_str().into()).or_default().push(tree(child)));
+    // A prefix is the writer's whim, and stays only where it tells two names apart.
+    let mut fields = Fields::default();
+    let taken: Vec<bool> = members.keys().map(|own| members.contains_key(&*without_prefix(own))).collect();
+    for ((own, mut trees), is_taken) in members.into_iter().zip(taken) {
+        let local = (!is_taken).then(|| plain_name(&without_prefix(&own)));
+        let name = local.filter(|local| !fields.contains_key(local)).unwrap_or_else(|| plain_name(&own));
+        fields.insert(name, if trees.len() == 1 { trees.remove(0) } else { Tree::List(trees) });
+    }
+    let own = match element.value() {
+        None => Some(Tree::Null),
+        Some("") => None,
+        Some(text) if element.children.is_empty() => Some(Tree::Markup(text.to_owned())),
+        Some(_) => Some(Tree::Markup(element.all_text().trim().to_owned())),
+    };
+    fields.extend(own.map(|own| (TEXT.to_owned(), own)));
+    Tree::Element(fields)
+}
+
+/// One element. A list repeats its own, and NULL is `xsi:nil`. The error is a character that XML cannot hold.
+pub fn written(root: &str, tree: &Tree, namespace: Option<&str>) -> Result<String, char> {
+    let (root, mut out) = (name(root), String::new());
+    element(&root, tree, &mut out)?;
+    let own = namespace.map(escaped).transpose()?.map(|address| format!(" xmlns=\"{address}\""));
+    // No text or attribute can look like this, since their quotes are escaped.
+    let nil = out.contains(NIL).then_some(" xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\"");
+    out.insert_str(1 + root.len(), &(own.unwrap_or_default() + nil.unwrap_or_default()));
+    Ok(out)
+}
+
+fn element(own: &str, tree: &Tree, out: &mut String) -> Result<(), char> {
+    let text = |tree: &Tree| escaped(&tree.cell().unwrap_or_default().0);
+    out.extend(["<", own]);
+    let fields = || tree.fields().into_iter().flatten();
+    for (key, value) in fields().filter(|(_, value)| **value != Tree::Null) {
+        if let Some(key) = key.strip_prefix(ATTRIBUTE) {
+            out.extend([" ", &name(key), "=\"", &text(value)?, "\""]);
+        }
+    }
+    out.extend([if *tree == Tree::Null { NIL } else { "" }, ">"]);
+    match tree {
+        Tree::List(entries) => entries.iter().try_for_each(|entry| element("item", entry, out))?,
+        Tree::Record(_) | Tree::Element(_) => {}
+        plain => out.push_str(&text(plain)?),
+    }
+    for (key, value) in fields().filter(|(key, _)| !key.starts_with(ATTRIBUTE)) {
+        match value {
+            _ if key == TEXT => out.push_str(&text(value)?),
+            Tree::List(entries) => entries.iter().try_for_each(|entry| element(&name(key), entry, out))?,
+            _ => element(&name(key), value, out)?,
+        }
+    }
+    out.extend(["</", own, ">"]);
+    Ok(())
+}
