@@ -31,13 +31,20 @@ fn order() -> impl Strategy<Value = String> {
     let list = |entries: Vec<String>| format!("[{}]", entries.join(","));
     let line = (text(), "-?[1-9][0-9]{0,24}\\.[0-9]{2}[1-9]", prop::collection::vec(text(), 0..3).prop_map(list))
         .prop_map(|(item, net, tags)| format!(r#"{{"item":{item},"net":{net},"tags":{tags}}}"#));
-    (any::<i32>(), text(), any::<bool>(), prop::collection::vec(line, 0..4).prop_map(list)).prop_map(|(no, city, paid, lines)| {
-        format!(r#"{{"@no":{no},"to":{{"city":{city},"since":"2024-02-29"}},"is paid":{paid},"lines":{lines}}}"#)
-    })
+    (any::<i32>(), text(), any::<bool>(), prop::collection::vec(line, 0..4).prop_map(list)).prop_map(
+        |(no, city, paid, lines)| {
+            format!(r#"{{"@no":{no},"to":{{"city":{city},"since":"2024-02-29"}},"is paid":{paid},"lines":{lines}}}"#)
+        },
+    )
 }
 
 fn any_json() -> impl Strategy<Value = Json> {
-    let plain = prop_oneof![Just(Json::Null), any::<bool>().prop_map(Json::from), any::<i64>().prop_map(Json::from), any::<String>().prop_map(Json::from)];
+    let plain = prop_oneof![
+        Just(Json::Null),
+        any::<bool>().prop_map(Json::from),
+        any::<i64>().prop_map(Json::from),
+        any::<String>().prop_map(Json::from)
+    ];
     plain.prop_recursive(4, 30, 4, |inner| {
         let fields = prop::collection::vec((".{0,3}", inner.clone()), 0..4);
         prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Json::from), fields.prop_map(Json::from_iter)]
@@ -93,7 +100,10 @@ proptest! {
 
 #[test]
 fn with_no_settings_every_field_is_a_column_of_the_type_that_holds_it() {
-    let folder = parsing(&[r#"[{"n": 1, "zip": "007", "to": {"km/h": true}}, {"n": 0.123456789012345678901, "tags": [1, 2]}]"#], "");
+    let folder = parsing(
+        &[r#"[{"n": 1, "zip": "007", "to": {"km/h": true}}, {"n": 0.123456789012345678901, "tags": [1, 2]}]"#],
+        "",
+    );
     assert_eq!(folder.types("it"), "decimal(22,21) text boolean list");
     assert_eq!(folder.rows("it"), "n,zip,to['km/h'],tags\n1,007,true,\n0.123456789012345678901,,,\"[1,2]\"");
 }
@@ -102,9 +112,13 @@ fn with_no_settings_every_field_is_a_column_of_the_type_that_holds_it() {
 fn paths_are_the_same_for_json_and_xml() {
     let json = r##"{"no": 5, "line": [{"@id": "a", "net": {"@in": "EUR", "#text": 2}}, {"@id": "b"}]}"##;
     let xml = "\u{feff}<?xml version='1.0'?>\r\n<p:o xmlns:p='urn:p'>\r\n <p:no>5</p:no>\r\n <line id='a'><net in='EUR'>2</net></line><line id='b'/></p:o>";
-    let columns = "['$.no', 'line[0].net.#text', \"$['line'][-1]['@id']\", 'line.net.@in', 'line[2].@id', 'line[*].@id']";
+    let columns =
+        "['$.no', 'line[0].net.#text', \"$['line'][-1]['@id']\", 'line.net.@in', 'line[2].@id', 'line[*].@id']";
     for document in [json, xml] {
-        let folder = parsing(&[document], &format!("columns = {}", columns.replace("'line.net.@in'", "{ path = 'line.net.@in', type = 'text' }")));
+        let folder = parsing(
+            &[document],
+            &format!("columns = {}", columns.replace("'line.net.@in'", "{ path = 'line.net.@in', type = 'text' }")),
+        );
         assert_eq!(folder.rows("it").lines().nth(1), Some(r#"5,2,b,EUR,,"[""a"",""b""]""#));
         assert_mentions(&folder.said("it"), &["No row has anything at \"line[2].@id\""]);
     }
@@ -112,40 +126,59 @@ fn paths_are_the_same_for_json_and_xml() {
 
 #[test]
 fn an_object_whose_names_are_data_gives_rows() {
-    let folder = parsing(&[r#"{"base": "EUR", "rates": {"USD": 1.1, "CHF": 0.9}}"#], "rows = 'rates.*'; columns = ['^.^.base', '#name', '$']");
+    let folder = parsing(
+        &[r#"{"base": "EUR", "rates": {"USD": 1.1, "CHF": 0.9}}"#],
+        "rows = 'rates.*'; columns = ['^.^.base', '#name', '$']",
+    );
     assert_eq!(folder.rows("it"), "base,name,value\nEUR,USD,1.1\nEUR,CHF,0.9");
 }
 
 #[test]
 fn a_lone_element_is_a_list_of_one_and_several_are_no_single_value() {
     let documents = ["<o><i>a</i></o>", "<o><i>b</i><i>c</i></o>", "<o/>"];
-    assert_eq!(parsing(&documents, "outputs = [{ name = 'i' }]").rows("it.i"), "_id,_parent_id,_index,value\n1,1,0,a\n2,2,0,b\n3,2,1,c");
+    assert_eq!(
+        parsing(&documents, "outputs = [{ name = 'i' }]").rows("it.i"),
+        "_id,_parent_id,_index,value\n1,1,0,a\n2,2,0,b\n3,2,1,c"
+    );
     assert_eq!(parsing(&documents[..2], "").rows("it"), "i\n\"[\"\"a\"\"]\"\n\"[\"\"b\"\",\"\"c\"\"]\"");
-    assert_mentions(&parsing(&documents, "columns = [{ path = 'i', type = 'text' }]").failure(), &["Row 2", "it has 2 values"]);
+    assert_mentions(
+        &parsing(&documents, "columns = [{ path = 'i', type = 'text' }]").failure(),
+        &["Row 2", "it has 2 values"],
+    );
 }
 
 #[test]
 fn a_bad_document_leaves_whole_and_the_keys_of_the_others_still_fit() {
     let deep = "[".repeat(200) + &"]".repeat(200);
     let entity = "<!DOCTYPE a [<!ENTITY e SYSTEM 'in.json'>]><a>&e;</a>";
-    let documents = [r#"{"l": [1, "x"]}"#, r#"{"l": [2]}"#, r#"{"l": 1, "l": 2}"#, &deep, entity, "<a/><b/>", "{", r#"{"l": [3]}"#];
-    let folder = parsing(&documents, "on_error = 'redirect'; outputs = [{ name = 'l', columns = [{ path = '$', type = 'integer' }] }]");
+    let documents =
+        [r#"{"l": [1, "x"]}"#, r#"{"l": [2]}"#, r#"{"l": 1, "l": 2}"#, &deep, entity, "<a/><b/>", "{", r#"{"l": [3]}"#];
+    let folder = parsing(
+        &documents,
+        "on_error = 'redirect'; outputs = [{ name = 'l', columns = [{ path = '$', type = 'integer' }] }]",
+    );
     assert_eq!(folder.rows("it.l"), "_id,_parent_id,_index,value\n1,1,0,2\n2,2,0,3");
-    let reasons = ["at l[1]", "\"\"l\"\" twice", "100 levels", "the entity &e;", "more than one root", "ends too early"];
+    let reasons =
+        ["at l[1]", "\"\"l\"\" twice", "100 levels", "the entity &e;", "more than one root", "ends too early"];
     assert_mentions(&folder.rows("it.errors"), &reasons);
     assert_eq!(folder.preview("it.errors").unwrap().total_rows, 6);
 }
 
 #[test]
 fn flattening_keeps_a_parent_without_children_and_multiplies_lists_side_by_side() {
-    let documents = [r#"{"n": 1, "phones": ["a", "b"], "orders": [{"id": 1}, {"id": 2}, {"id": 3}]}"#, r#"{"n": 2, "phones": []}"#];
+    let documents =
+        [r#"{"n": 1, "phones": ["a", "b"], "orders": [{"id": 1}, {"id": 2}, {"id": 3}]}"#, r#"{"n": 2, "phones": []}"#];
     let rows = "n,phones,orders.id\n1,a,1\n1,a,2\n1,a,3\n1,b,1\n1,b,2\n1,b,3\n2,,";
     assert_eq!(parsing(&documents, "flatten = true").rows("it"), rows);
     let nested = node("it", "hierarchy_processor", "input = 'in'; flatten = true");
-    let folder = Folder::with(&[node("in", "read_json", "path = 'in.json'"), nested]).file("in.json", format!("[{}]", documents.join(",")));
+    let folder = Folder::with(&[node("in", "read_json", "path = 'in.json'"), nested])
+        .file("in.json", format!("[{}]", documents.join(",")));
     assert_eq!(folder.rows("it"), rows);
     let list = Json::from_iter(0..200);
-    assert_mentions(&parsing(&[&json!({ "a": list, "b": list, "c": list }).to_string()], "flatten = true").failure(), &["multiply"]);
+    assert_mentions(
+        &parsing(&[&json!({ "a": list, "b": list, "c": list }).to_string()], "flatten = true").failure(),
+        &["multiply"],
+    );
 }
 
 #[test]
@@ -172,8 +205,10 @@ fn a_processor_knows_its_types_and_its_mistakes_before_a_run() {
 fn orphans_and_their_children_are_row_errors() {
     let folder = |settings: &str| {
         let lists = "lists = ['l', { name = 'm', parent = 'l' }]";
-        let builder = node("it", "hierarchy_builder", &format!("input = 'a'; children = ['b', 'c']; {lists}; {settings}"));
-        let rows = [table("a", "_id\n1"), table("b", "_id,_parent_id\n1,1.0\n2,9\n3,"), table("c", "_parent_id,v\n2,x\n1,y")];
+        let builder =
+            node("it", "hierarchy_builder", &format!("input = 'a'; children = ['b', 'c']; {lists}; {settings}"));
+        let rows =
+            [table("a", "_id\n1"), table("b", "_id,_parent_id\n1,1.0\n2,9\n3,"), table("c", "_parent_id,v\n2,x\n1,y")];
         Folder::with(&[&rows[..], &[builder]].concat())
     };
     assert_mentions(&folder("").failure(), &["Row 2", "\"l\" has no parent", "\"_id\":2"]);

@@ -14,7 +14,10 @@ fn ticks_in_the_tree_make_columns_and_outputs() {
         window.click(label);
     }
     window.save();
-    assert_eq!([folder.rows("it"), folder.rows("it.items")], ["_id,no,shop\n1,5,N", "_id,_parent_id,_index,s\n1,1,0,a\n2,1,1,b"]);
+    assert_eq!(
+        [folder.rows("it"), folder.rows("it.items")],
+        ["_id,no,shop\n1,5,N", "_id,_parent_id,_index,s\n1,1,0,a\n2,1,1,b"]
+    );
     window.click("Field orders.items.s");
     window.click("Field shop");
     window.save();
@@ -25,7 +28,10 @@ fn ticks_in_the_tree_make_columns_and_outputs() {
 
 #[test]
 fn a_field_of_an_answer_is_picked_with_its_type() {
-    let settings = format!("input = 'rows'; url = 'https://service.example/'; test_answer = '{}'", r#"{"net": 1.5, "tags": ["a"]}"#);
+    let settings = format!(
+        "input = 'rows'; url = 'https://service.example/'; test_answer = '{}'",
+        r#"{"net": 1.5, "tags": ["a"]}"#
+    );
     let folder = Folder::with(&[table("rows", "id\n1"), node("it", "http_request", &settings)]);
     let mut window = Window::at(&folder, "it");
     window.click("Field net");
@@ -36,7 +42,10 @@ fn a_field_of_an_answer_is_picked_with_its_type() {
 
 #[test]
 fn a_column_is_put_into_a_template() {
-    let folder = Folder::with(&[table("rows", "name,unit price\nAna,2"), node("it", "template", "input = 'rows'; template = 'To '")]);
+    let folder = Folder::with(&[
+        table("rows", "name,unit price\nAna,2"),
+        node("it", "template", "input = 'rows'; template = 'To '"),
+    ]);
     let mut window = Window::at(&folder, "it");
     window.choose("Put a column into Template", "name");
     window.choose("Put a column into Template", "unit");

@@ -118,7 +118,10 @@ const PROPERTIES: &[(&str, &str)] = &[
     ),
     ("Sorter", "Sort Order, Case Sensitive, Distinct, Null Treated Low, Work Directory"),
     ("Union", "Field Mapping"),
-    ("Hierarchy Parser", "Input Type, Hierarchical Schema, XSD, Selected Elements, Output Groups, Generated Keys, Denormalized"),
+    (
+        "Hierarchy Parser",
+        "Input Type, Hierarchical Schema, XSD, Selected Elements, Output Groups, Generated Keys, Denormalized",
+    ),
     ("Hierarchy Builder", "Hierarchical Schema, Output Format, Primary Key, Foreign Key, Field Mapping, Write to File"),
     (
         "Hierarchy Processor",

@@ -57,10 +57,12 @@ fn sorted(state: &mut State, list: Value, options: &Kwargs) -> Result<Vec<(Vec<V
         (options.get::<Option<&str>>("attribute")?, flag("reverse")?, flag("case_sensitive")?);
     options.assert_all_used()?;
     let paths: Vec<Option<&str>> = paths.map_or(vec![None], |paths| paths.split(',').map(Some).collect());
-    let folded = |key: Value| key.as_str().filter(|_| !minds_case).map(|text| text.to_lowercase().into()).unwrap_or(key);
+    let folded =
+        |key: Value| key.as_str().filter(|_| !minds_case).map(|text| text.to_lowercase().into()).unwrap_or(key);
     let mut keyed = Vec::new();
     for entry in entries(state, list)? {
-        let keys: Vec<Value> = paths.iter().map(|path| part(state, &entry, *path).map(folded)).collect::<Result<_, _>>()?;
+        let keys: Vec<Value> =
+            paths.iter().map(|path| part(state, &entry, *path).map(folded)).collect::<Result<_, _>>()?;
         keyed.push((keys, entry));
     }
     keyed.sort_by(|(a, _), (b, _)| {
@@ -99,7 +101,11 @@ fn add_own(environment: &mut Environment<'static>) {
     });
     environment.add_filter("_in_path", |state: &mut State, value: Value| -> Filtered {
         let is_blank = !value.is_safe() && text(&known(state, value.clone())?)?.is_empty();
-        if is_blank { Err(invalid("a value in the path is NULL or empty, which would make it another address")) } else { Ok(value) }
+        if is_blank {
+            Err(invalid("a value in the path is NULL or empty, which would make it another address"))
+        } else {
+            Ok(value)
+        }
     });
 }
 
@@ -118,10 +124,14 @@ fn add_for_lists(environment: &mut Environment<'static>) {
         });
     }
     environment.add_filter("_join", minijinja::filters::join);
-    environment.add_filter("join", |state: &mut State, list: Value, between: Option<Value>, options: Kwargs| -> Filtered {
-        let texts = parts(state, list, &options)?.into_iter().map(|own| string(state, own)).collect::<Filtered>()?;
-        state.apply_filter("_join", &[texts, between.unwrap_or_else(|| "".into())])
-    });
+    environment.add_filter(
+        "join",
+        |state: &mut State, list: Value, between: Option<Value>, options: Kwargs| -> Filtered {
+            let texts =
+                parts(state, list, &options)?.into_iter().map(|own| string(state, own)).collect::<Filtered>()?;
+            state.apply_filter("_join", &[texts, between.unwrap_or_else(|| "".into())])
+        },
+    );
 }
 
 pub fn add(environment: &mut Environment<'static>, format: Format) {

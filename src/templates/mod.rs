@@ -128,7 +128,8 @@ impl Template {
 /// Whether a template would give another text if this column had another name.
 pub fn depends_on(source: &str, column: &str) -> bool {
     Template::compile(source, Format::Text, &Space::default()).is_ok_and(|Template { names, uses, .. }| {
-        let takes_whole_rows = uses.fields.is_empty() && ["row", "rows", "_whole"].iter().any(|name| names.contains(*name));
+        let takes_whole_rows =
+            uses.fields.is_empty() && ["row", "rows", "_whole"].iter().any(|name| names.contains(*name));
         takes_whole_rows || uses.words.contains(column)
     })
 }
@@ -136,6 +137,7 @@ pub fn depends_on(source: &str, column: &str) -> bool {
 /// The tag that prints a column of the row.
 pub fn reference(column: &str) -> String {
     let plain = format!("{{{{ {column} }}}}");
-    let is_name = Template::compile(&plain, Format::Text, &Space::default()).is_ok_and(|own| own.names.contains(column));
+    let is_name =
+        Template::compile(&plain, Format::Text, &Space::default()).is_ok_and(|own| own.names.contains(column));
     if is_name { plain } else { format!("{{{{ row[{}] }}}}", crate::values::nested::json_text(column)) }
 }

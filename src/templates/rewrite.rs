@@ -82,7 +82,10 @@ impl<'a> Scanner<'a> {
                 }
                 _ if text.starts_with(|first: char| first.is_ascii_digit()) => {
                     let is_fraction = text.contains('.') && before != ".";
-                    (if is_fraction { format!("('{}'|number)", text.replace('_', "")) } else { text.to_owned() }, Sort::Value)
+                    (
+                        if is_fraction { format!("('{}'|number)", text.replace('_', "")) } else { text.to_owned() },
+                        Sort::Value,
+                    )
                 }
                 _ if text.starts_with(|first: char| first.is_alphabetic() || first == '_') => {
                     self.uses.words.insert(text.to_owned());
@@ -118,7 +121,8 @@ impl<'a> Scanner<'a> {
         let is_loop = tokens.first().is_some_and(|keyword| keyword.text == "for");
         let place = tokens.iter().position(|token| is_loop && token.text == "in");
         if let Some(at) = place {
-            let list: Vec<&str> = tokens[at + 1..].iter().take_while(|own| own.sort != Sort::Break).map(|own| &*own.text).collect();
+            let list: Vec<&str> =
+                tokens[at + 1..].iter().take_while(|own| own.sort != Sort::Break).map(|own| &*own.text).collect();
             let is_same_entries = matches!(list[..], [_] | [_, "|", "reverse" | "sort"] | [_, "|", "sort", _]);
             self.uses.loops.push((tokens[at - 1].text.clone(), if is_same_entries { list[0] } else { "" }.to_owned()));
         }
@@ -132,7 +136,8 @@ fn spelt(tokens: &[Token]) -> String {
 
 /// `loop_at` is the place of a loop's `in`.
 fn expressions(tokens: &[Token], loop_at: Option<usize>) -> String {
-    let is_break = |at: usize, word: &str| tokens.get(at).is_some_and(|own| own.sort == Sort::Break && own.text == word);
+    let is_break =
+        |at: usize, word: &str| tokens.get(at).is_some_and(|own| own.sort == Sort::Break && own.text == word);
     let is_test = |at: usize| is_break(at, "in") && Some(at) != loop_at;
     let (mut out, mut start) = (String::new(), 0);
     for run in tokens.chunk_by(|a, b| (a.sort == Sort::Break) == (b.sort == Sort::Break)) {
@@ -140,7 +145,9 @@ fn expressions(tokens: &[Token], loop_at: Option<usize>) -> String {
         out += &match () {
             _ if run[0].sort == Sort::Break => spelt(run),
             _ if Some(before) == loop_at => format!(" ({})|_each ", operation(run, 0)),
-            _ if is_test(before) || is_test(end) || is_break(end, "not") => format!(" ({})|_native ", operation(run, 0)),
+            _ if is_test(before) || is_test(end) || is_break(end, "not") => {
+                format!(" ({})|_native ", operation(run, 0))
+            }
             _ => operation(run, 0),
         };
         start = end;
@@ -157,9 +164,11 @@ fn operation(tokens: &[Token], level: usize) -> String {
     if places.len() == 1 {
         return left;
     }
-    let mut out = if level == 0 { String::new() } else { format!("({left}){}", if level == 2 { "|string" } else { "" }) };
+    let mut out =
+        if level == 0 { String::new() } else { format!("({left}){}", if level == 2 { "|string" } else { "" }) };
     for pair in places.windows(2) {
-        let (Token { lead, text: sign, .. }, right) = (&tokens[pair[0]], operation(&tokens[pair[0] + 1..pair[1]], level + 1));
+        let (Token { lead, text: sign, .. }, right) =
+            (&tokens[pair[0]], operation(&tokens[pair[0] + 1..pair[1]], level + 1));
         out += &match level {
             0 => format!("{}({left}){lead}|_compare('{sign}', {right})", if out.is_empty() { "" } else { " and " }),
             2 => format!("{lead}~({right})|string"),
@@ -172,7 +181,8 @@ fn operation(tokens: &[Token], level: usize) -> String {
 
 fn operand(tokens: &[Token]) -> String {
     let [first, rest @ ..] = tokens else { return String::new() };
-    let (negated, after) = rest.split_at(rest.iter().position(|own| matches!(&*own.text, "|" | "is")).unwrap_or(rest.len()));
+    let (negated, after) =
+        rest.split_at(rest.iter().position(|own| matches!(&*own.text, "|" | "is")).unwrap_or(rest.len()));
     match first.text == "-" && !rest.is_empty() {
         true => format!("{}(0|_calculate('-', {})){}", first.lead, spelt(negated), spelt(after)),
         false => spelt(tokens),
@@ -199,9 +209,11 @@ impl Place {
 }
 
 pub fn rewritten(source: &str, format: Format) -> (String, Uses) {
-    static OPENING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}|\{#.*?#\}|\{[{%][-+]?"));
-    let (mut scanner, mut out, mut place) = (Scanner { rest: source, uses: Uses::default() }, String::new(), Place::default());
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}|\{#.*?#\}|\{[{%][-+]?")
+    });
+    let (mut scanner, mut out, mut place) =
+        (Scanner { rest: source, uses: Uses::default() }, String::new(), Place::default());
     while let Some(found) = OPENING.find(scanner.rest) {
         out += place.pass(scanner.take(found.start()));
         let opening = scanner.take(found.len());

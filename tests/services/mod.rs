@@ -46,7 +46,8 @@ proptest! {
 #[test]
 fn a_value_that_would_change_the_request_is_a_row_error() {
     let server = Server::usual();
-    let settings = "url = 'SERVER/a/{{ p }}/b'; headers = [{ name = 'X-Test', value = '{{ h }}' }]; on_error = 'redirect'";
+    let settings =
+        "url = 'SERVER/a/{{ p }}/b'; headers = [{ name = 'X-Test', value = '{{ h }}' }]; on_error = 'redirect'";
     let folder = calling(&server, "http_request", "p,h\n..,a\n.,a\n,a\n\"\",a\nx,\"a\nX-Other: b\"", settings);
     let errors = folder.rows("it.errors");
     assert_mentions(&errors, &["cannot be a part of an address", "NULL or empty", "cannot hold a line break"]);
@@ -72,7 +73,9 @@ fn a_check_and_an_untrusted_preview_reach_nothing() {
 #[test]
 fn a_preview_sends_nothing_that_writes_and_says_what_it_would() {
     let server = Server::usual();
-    for (kind, settings) in [("write_http", ""), ("http_request", "body = '{{ row }}'"), ("http_request", "method = 'DELETE'")] {
+    for (kind, settings) in
+        [("write_http", ""), ("http_request", "body = '{{ row }}'"), ("http_request", "method = 'DELETE'")]
+    {
         let folder = calling(&server, kind, &numbers(3), &format!("url = 'SERVER/echo/{{{{ id }}}}'; {settings}"));
         assert_mentions(&folder.said("it"), &["held back 3 requests", "/echo/1"]);
         assert_eq!(folder.preview("it").unwrap().total_rows, 3);
@@ -97,8 +100,11 @@ fn a_sample_calls_for_a_few_rows_and_says_that_it_is_one() {
 #[test]
 fn nothing_is_written_unless_all_rows_have_arrived_and_can_be_sent() {
     let server = Server::usual();
-    let target = |input: &str| node("it", "write_http", &format!("input = '{input}'; url = '{}/a/{{{{ id }}}}'", server.address));
-    let divided = node("ratio", "derived_column", "input = 'rows'; columns = [{ name = 'r', expression = '1 / (id - 9)' }]");
+    let target = |input: &str| {
+        node("it", "write_http", &format!("input = '{input}'; url = '{}/a/{{{{ id }}}}'", server.address))
+    };
+    let divided =
+        node("ratio", "derived_column", "input = 'rows'; columns = [{ name = 'r', expression = '1 / (id - 9)' }]");
     Folder::with(&[table("rows", &numbers(9)), divided, target("ratio")]).failure();
     let failure = Folder::with(&[table("rows", "id,n\n1,a\n2,b\n3,c\n4,d\n5,e\n,f"), target("rows")]).failure();
     assert_mentions(&failure, &["Row 6", "Nothing was sent"]);
@@ -125,7 +131,10 @@ fn rows_go_in_order_and_in_batches_with_their_exact_values() {
 fn a_failed_write_stops_the_rest_and_says_what_stays_done() {
     let server = Server::start(|seen| answer(if seen.number == 2 { 409 } else { 200 }, "taken"));
     let failure = calling(&server, "write_http", &numbers(9), "url = 'SERVER/{{ id }}'").failure();
-    assert_mentions(&failure, &["Row 3", "409 Conflict", "It says: taken", "2 other requests changed is not taken back"]);
+    assert_mentions(
+        &failure,
+        &["Row 3", "409 Conflict", "It says: taken", "2 other requests changed is not taken back"],
+    );
     assert_eq!(server.seen().len(), 3);
 }
 
@@ -134,8 +143,13 @@ fn a_soap_fault_is_a_row_error_and_is_not_tried_again() {
     let server = Server::start(|seen| {
         let (status, body) = match &*seen.body {
             "<q>1</q>" => (200, "<m:R xmlns:m='urn:m'><m:Price unit='EUR'>1.50</m:Price></m:R>"),
-            "<q>2</q>" => (500, "<s:Fault><faultcode>s:Client</faultcode><faultstring>No such item</faultstring></s:Fault>"),
-            _ => (200, "<s:Fault><s:Code><s:Value>s:Sender</s:Value></s:Code><s:Reason><s:Text xml:lang='en'>Sold out</s:Text></s:Reason></s:Fault>"),
+            "<q>2</q>" => {
+                (500, "<s:Fault><faultcode>s:Client</faultcode><faultstring>No such item</faultstring></s:Fault>")
+            }
+            _ => (
+                200,
+                "<s:Fault><s:Code><s:Value>s:Sender</s:Value></s:Code><s:Reason><s:Text xml:lang='en'>Sold out</s:Text></s:Reason></s:Fault>",
+            ),
         };
         answer(status, format!("<s:Envelope xmlns:s='urn:s'><s:Body>{body}</s:Body></s:Envelope>"))
     });
@@ -151,12 +165,21 @@ fn a_soap_fault_is_a_row_error_and_is_not_tried_again() {
 #[test]
 fn an_answer_is_read_in_its_own_encoding() {
     let server = Server::start(|seen| match &*seen.url {
-        "/1" => with_header(answer(200, &b"{\"a\":\"\xe9\"}"[..]), "Content-Type", "application/json; Charset=\"ISO-8859-1\""),
+        "/1" => with_header(
+            answer(200, &b"{\"a\":\"\xe9\"}"[..]),
+            "Content-Type",
+            "application/json; Charset=\"ISO-8859-1\"",
+        ),
         "/2" => answer(200, &b"<?xml version='1.0' encoding='windows-1252'?><r><a>\xe9</a></r>"[..]),
         "/3" => answer(200, "\u{feff}{\"a\":\"é\"}\r\n"),
         _ => answer(200, &b"{\"a\":\"\xe9\"}"[..]),
     });
-    let folder = calling(&server, "http_request", &numbers(4), "url = 'SERVER/{{ id }}'; columns = ['a']; on_error = 'redirect'");
+    let folder = calling(
+        &server,
+        "http_request",
+        &numbers(4),
+        "url = 'SERVER/{{ id }}'; columns = ['a']; on_error = 'redirect'",
+    );
     assert_eq!(folder.rows("it"), "id,status,a\n1,200,é\n2,200,é\n3,200,é");
     assert_mentions(&folder.rows("it.errors"), &["is not UTF-8 text"]);
 }

@@ -24,18 +24,26 @@ fn each_way_of_paging_gives_all_rows() {
         assert_eq!(reading(&server, &format!("url = 'SERVER/{way}")).rows("it"), "id\n0\n1\n2\n3\n4", "{way}");
     }
     assert_mentions(&reading(&server, "url = 'SERVER/pages'").said("it"), &["further pages, which are not read"]);
-    assert_mentions(&reading(&server, "url = 'SERVER/pages'; paging = 'cursor'; next = 'nxt'").said("it"), &["taken for the only one"]);
+    assert_mentions(
+        &reading(&server, "url = 'SERVER/pages'; paging = 'cursor'; next = 'nxt'").said("it"),
+        &["taken for the only one"],
+    );
 }
 
 #[test]
 fn paging_without_end_fails() {
-    let server = Server::start(|seen| answer(200, format!(r#"{{"rows": [{{"n": {}}}], "next": "/same", "more": true}}"#, seen.number)));
+    let server = Server::start(|seen| {
+        answer(200, format!(r#"{{"rows": [{{"n": {}}}], "next": "/same", "more": true}}"#, seen.number))
+    });
     let failure = |settings: &str| reading(&server, &format!("url = 'SERVER/'; {settings}")).failure();
     assert_mentions(&failure("paging = 'next_link'; next = 'next'"), &["Page 2", "was read already"]);
     assert_mentions(&failure("paging = 'page'; max_pages = 4"), &["more than 4 pages"]);
     assert_mentions(&failure("paging = 'cursor'; next = 'more'"), &["is no link or cursor"]);
     let deaf = Server::usual();
-    assert_mentions(&reading(&deaf, "url = 'SERVER/pages'; paging = 'page'; page_parameter = 'p'").failure(), &["ignores the paging"]);
+    assert_mentions(
+        &reading(&deaf, "url = 'SERVER/pages'; paging = 'page'; page_parameter = 'p'").failure(),
+        &["ignores the paging"],
+    );
 }
 
 #[test]
@@ -48,8 +56,10 @@ fn a_sample_reads_only_the_first_pages() {
 
 #[test]
 fn columns_and_types_hold_for_all_pages() {
-    let pages = [r#"[{"n": 1, "to": {"day": "2024-01-31"}}]"#, r#"[{"n": 12345678901234567890.25, "tags": ["a"]}]"#, "[]"];
-    let server = Server::start(move |seen| answer(200, pages[seen.parameter("page").unwrap().parse::<usize>().unwrap() - 1]));
+    let pages =
+        [r#"[{"n": 1, "to": {"day": "2024-01-31"}}]"#, r#"[{"n": 12345678901234567890.25, "tags": ["a"]}]"#, "[]"];
+    let server =
+        Server::start(move |seen| answer(200, pages[seen.parameter("page").unwrap().parse::<usize>().unwrap() - 1]));
     let folder = reading(&server, "url = 'SERVER/'; paging = 'page'");
     assert_eq!(folder.types("it"), "decimal(22,2) date list");
     assert_mentions(&folder.rows("it"), &["n,to.day,tags\n", "\n12345678901234567890.25,,"]);

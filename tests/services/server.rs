@@ -46,13 +46,15 @@ pub struct Server {
 impl Server {
     pub fn start(reply: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
         let (server, reply) = (Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()), Arc::new(reply));
-        let own = Self { address: format!("http://{}", server.server_addr()), seen: Arc::default(), server: server.clone() };
+        let own =
+            Self { address: format!("http://{}", server.server_addr()), seen: Arc::default(), server: server.clone() };
         let all = own.seen.clone();
         std::thread::spawn(move || {
             for (number, mut request) in server.incoming_requests().enumerate() {
                 let (method, url) = (request.method().to_string(), request.url().to_owned());
                 let body = std::io::read_to_string(request.as_reader()).unwrap();
-                let seen = Seen { method, url, body, time: Instant::now(), number, headers: request.headers().to_vec() };
+                let seen =
+                    Seen { method, url, body, time: Instant::now(), number, headers: request.headers().to_vec() };
                 all.lock().unwrap().push(seen.clone());
                 let reply = reply.clone();
                 std::thread::spawn(move || request.respond(reply(&seen)));
@@ -70,12 +72,14 @@ impl Server {
             let number = |name| seen.parameter(name).map(|number| number.parse::<usize>().unwrap());
             let from = number("from").or(number("offset")).or(number("page").map(|page| 2 * (page - 1))).unwrap_or(0);
             let next = Some(from + 2).filter(|next| *next < 5);
-            let (link, data) = (next.map(|next| format!("pages?from={next}")), (from..5).take(2).map(|id| json!({ "id": id })));
+            let (link, data) =
+                (next.map(|next| format!("pages?from={next}")), (from..5).take(2).map(|id| json!({ "id": id })));
             match seen.url.split(['/', '?']).collect::<Vec<_>>()[1..] {
                 ["status", code, ..] => answer(code.parse().unwrap(), format!("status {code}")),
                 ["refuse", ..] => answer(400, said),
                 ["pages", ..] => {
-                    let header = link.as_ref().map(|link| format!(", <{link}>; title=\"a\"; rel=\"next\"")).unwrap_or_default();
+                    let header =
+                        link.as_ref().map(|link| format!(", <{link}>; title=\"a\"; rel=\"next\"")).unwrap_or_default();
                     let page = json!({ "data": data.collect::<Vec<_>>(), "cursor": next, "links": { "next": link } });
                     with_header(answer(200, page.to_string()), "Link", &format!("<pages>; rel=first{header}"))
                 }

@@ -16,22 +16,34 @@ const BEARER: &str = "authentication = 'bearer'; secret_env = 'TEST_TOKEN'";
 
 /// All that a run with the secret says, and its report.
 fn run_with_secret(folder: &Folder) -> String {
-    let output = folder.command(&["run", PACKAGE, "--report", "report.json"]).env("TEST_TOKEN", format!("{SECRET}\n")).output();
+    let output =
+        folder.command(&["run", PACKAGE, "--report", "report.json"]).env("TEST_TOKEN", format!("{SECRET}\n")).output();
     String::from_utf8(output.unwrap().stderr).unwrap() + &folder.read("report.json")
 }
 
 #[test]
 fn a_secret_reaches_the_service_and_no_message() {
-    let server = Server::start(|seen| answer(401, [seen.header("Authorization"), seen.header("X-Key"), &seen.url].concat()));
-    let ways = ["'basic'; user = 'ana'", "'bearer'", "'key_header'; key_name = 'X-Key'", "'key_query'; key_name = 'key'"];
+    let server =
+        Server::start(|seen| answer(401, [seen.header("Authorization"), seen.header("X-Key"), &seen.url].concat()));
+    let ways =
+        ["'basic'; user = 'ana'", "'bearer'", "'key_header'; key_name = 'X-Key'", "'key_query'; key_name = 'key'"];
     for way in ways {
-        let folder = calling(&server, "http_request", "id\n1", &format!("url = 'SERVER/?a=1'; secret_env = 'TEST_TOKEN'; authentication = {way}"));
+        let folder = calling(
+            &server,
+            "http_request",
+            "id\n1",
+            &format!("url = 'SERVER/?a=1'; secret_env = 'TEST_TOKEN'; authentication = {way}"),
+        );
         assert_mentions(&folder.problems(), &["warning", "Set the environment variable TEST_TOKEN"]);
         let said = run_with_secret(&folder);
-        assert!(said.contains("401 Unauthorized") && said.contains("***") && !said.contains("s3") && !said.contains("YW5h"), "{said}");
+        assert!(
+            said.contains("401 Unauthorized") && said.contains("***") && !said.contains("s3") && !said.contains("YW5h"),
+            "{said}"
+        );
     }
     let seen = server.seen();
-    let sent = [seen[0].header("Authorization"), seen[1].header("Authorization"), seen[2].header("X-Key"), &seen[3].url];
+    let sent =
+        [seen[0].header("Authorization"), seen[1].header("Authorization"), seen[2].header("X-Key"), &seen[3].url];
     assert_eq!(sent, ["Basic YW5hOnMzL2NyK2V0", "Bearer s3/cr+et", SECRET, "/?a=1&key=s3%2Fcr%2Bet"]);
 }
 
@@ -50,7 +62,11 @@ fn no_credential_follows_a_redirect_or_a_link_to_another_site() {
         assert_mentions(&run_with_secret(&Folder::with(&[node("it", "read_http", &settings)])), &["succeeded"]);
     }
     let headers = |server: &Server| -> Vec<String> {
-        server.seen().iter().map(|seen| ["Authorization", "X-Test", "Accept"].map(|name| seen.header(name)).join(",")).collect()
+        server
+            .seen()
+            .iter()
+            .map(|seen| ["Authorization", "X-Test", "Accept"].map(|name| seen.header(name)).join(","))
+            .collect()
     };
     assert_eq!(headers(&home), ["Bearer s3/cr+et,own,a/b"; 3]);
     assert_eq!(headers(&other), [",,a/b"; 2]);
@@ -64,7 +80,10 @@ fn no_credential_follows_a_redirect_or_a_link_to_another_site() {
 #[test]
 fn redirects_without_end_are_cut_off() {
     let server = Server::start(|_| with_header(answer(301, ""), "Location", "/again"));
-    assert_mentions(&calling(&server, "http_request", "id\n1", "url = 'SERVER/'").failure(), &["redirects more than 10 times"]);
+    assert_mentions(
+        &calling(&server, "http_request", "id\n1", "url = 'SERVER/'").failure(),
+        &["redirects more than 10 times"],
+    );
 }
 
 #[test]
@@ -102,8 +121,13 @@ fn a_slow_server_is_given_up_on_and_does_not_hold_up_a_stop() {
         std::thread::sleep(Duration::from_secs(20));
         answer(200, "")
     });
-    let folder = |settings: &str| calling(&server, "http_request", "id\n1", &format!("url = 'SERVER/'; retries = 0; {settings}"));
-    assert_mentions(&folder("timeout = 1; on_error = 'redirect'").rows("it.errors"), &["\n1,20,", "within the timeout of 1 s"]);
+    let folder = |settings: &str| {
+        calling(&server, "http_request", "id\n1", &format!("url = 'SERVER/'; retries = 0; {settings}"))
+    };
+    assert_mentions(
+        &folder("timeout = 1; on_error = 'redirect'").rows("it.errors"),
+        &["\n1,20,", "within the timeout of 1 s"],
+    );
     let (control, started) = (Control::default(), Instant::now());
     std::thread::scope(|scope| {
         let preview = scope.spawn(|| folder("").preview_in(&Session::trusted(), "it", None, &control));
@@ -137,7 +161,13 @@ fn requests_overlap_no_more_than_is_allowed_and_rows_keep_their_order() {
         answer(200, &seen.url[1..])
     });
     for concurrency in [1, 2] {
-        let rows = calling(&server, "http_request", &numbers(9), &format!("url = 'SERVER/{{{{ id }}}}'; concurrency = {concurrency}")).rows("it");
+        let rows = calling(
+            &server,
+            "http_request",
+            &numbers(9),
+            &format!("url = 'SERVER/{{{{ id }}}}'; concurrency = {concurrency}"),
+        )
+        .rows("it");
         assert!(rows.lines().skip(1).eq((1..=9).map(|id| format!("{id},200,{id}"))), "{rows}");
         assert_eq!(most.swap(0, Ordering::SeqCst), concurrency);
     }
@@ -153,7 +183,9 @@ fn a_rate_spaces_the_requests() {
 #[test]
 fn a_proxy_is_given_the_request() {
     let (server, proxy) = (Server::usual(), Server::start(|_| answer(200, "by proxy")));
-    let folder = |proxy: &str| calling(&server, "http_request", "id\n1", &format!("url = 'SERVER/status/200'; proxy = '{proxy}'"));
+    let folder = |proxy: &str| {
+        calling(&server, "http_request", "id\n1", &format!("url = 'SERVER/status/200'; proxy = '{proxy}'"))
+    };
     assert_eq!(folder(&proxy.address).rows("it"), "id,status,body\n1,200,by proxy");
     assert!(server.seen().is_empty() && proxy.seen()[0].url.starts_with(&server.address));
     assert_eq!(folder("none").rows("it"), "id,status,body\n1,200,status 200");

@@ -102,7 +102,8 @@ impl Picks {
             }
             output.into_iter().for_each(|parent| new["parent"] = outputs[parent]["name"].clone());
             outputs.push(new);
-            (output, start) = (Some(outputs.len() - 1), field.names[..end].iter().map(|name| (*name).to_owned()).collect());
+            (output, start) =
+                (Some(outputs.len() - 1), field.names[..end].iter().map(|name| (*name).to_owned()).collect());
         }
         let (path, mut columns) = (Self::path(&start, field), self.columns_of(output));
         let kind = kind.map(|kind| if path.steps.contains(&Step::Entries) { "json".to_owned() } else { kind });

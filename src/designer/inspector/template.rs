@@ -19,7 +19,9 @@ impl Form<'_> {
             return is_typed;
         }
         let button = link_button(ui, icon::PLUS, "Column", &format!("Put a column into {}", place.name));
-        let Some(column) = choose(&button, false, || self.column_offers(ColumnsOf::FirstInput, &[])) else { return is_typed };
+        let Some(column) = choose(&button, false, || self.column_offers(ColumnsOf::FirstInput, &[])) else {
+            return is_typed;
+        };
         let (mut state, tag) = (TextEdit::load_state(ui.ctx(), id).unwrap_or_default(), reference(&column));
         let before = state.cursor.char_range().map_or(usize::MAX, |range| range.primary.index.into());
         let at = text.char_indices().nth(before).map_or(text.len(), |(at, _)| at);

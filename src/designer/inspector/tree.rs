@@ -44,7 +44,8 @@ fn roomy(kind: Type) -> String {
 
 impl Drawing {
     fn tick(&mut self, ui: &mut Ui, field: &Field, place: &Outline, label: &str) {
-        let (mut is_on, kind, path) = (self.picks.has(field), place.guess().kind, Path::of_names(field.names.iter().copied()));
+        let (mut is_on, kind, path) =
+            (self.picks.has(field), place.guess().kind, Path::of_names(field.names.iter().copied()));
         let tick = ui.checkbox(&mut is_on, format!("{} {label}", theme::type_icon(kind)));
         tick.widget_info(|| egui::WidgetInfo::selected(WidgetType::Checkbox, true, is_on, format!("Field {path}")));
         self.is_changed |= tick.changed();
@@ -82,7 +83,11 @@ impl Drawing {
             if !place.fields.is_empty() && small_button(ui, glyph, &format!("{action} {path}")).clicked() {
                 ui.data_mut(|data| data.insert_temp(id, !is_open));
             }
-            if place.has_value() { self.tick(ui, field, place, &label) } else { drop(ui.label(RichText::new(label).font(theme::bold(12.5)))) }
+            if place.has_value() {
+                self.tick(ui, field, place, &label)
+            } else {
+                drop(ui.label(RichText::new(label).font(theme::bold(12.5))))
+            }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 if self.has_rows && self.picks.rows == field.names {
                     ui.label(RichText::new("the rows").small().color(Colors::of(ui).accent));
@@ -105,7 +110,9 @@ impl Form<'_> {
     /// The last that a preview gave, so that it stays while a setting is wrong.
     fn sampler(&self, ui: &Ui, id: Id) -> Option<Sampler> {
         let figures = self.preview.into_iter().flat_map(|preview| &preview.figures);
-        let fresh = figures.filter_map(|(figure, _)| if let Figure::Fields(own) = figure { Some(own) } else { None }).next_back();
+        let fresh = figures
+            .filter_map(|(figure, _)| if let Figure::Fields(own) = figure { Some(own) } else { None })
+            .next_back();
         fresh.into_iter().for_each(|own| _ = ui.data_mut(|data| data.insert_temp(id, own.clone())));
         ui.data(|data| data.get_temp::<Sampler>(id))
     }
@@ -124,7 +131,10 @@ impl Form<'_> {
         let Some(mut rows) = names_in(rows).filter(|_| is_stored("columns") && is_stored("outputs")) else {
             return widgets::hint(ui, "With these settings, the paths of the fields have to be typed.");
         };
-        if rows.first().is_some_and(|first| sample.root.as_ref() == Some(first) && !sample.outline.fields.contains_key(first)) {
+        if rows
+            .first()
+            .is_some_and(|first| sample.root.as_ref() == Some(first) && !sample.outline.fields.contains_key(first))
+        {
             rows.remove(0);
         }
         let mut outputs = has("outputs").then(|| self.stored_list("outputs"));

@@ -85,9 +85,9 @@ impl<'a> Spot<'a> {
                 }
                 true
             }
-            (Step::Name(name), tree) => tree
-                .member(name)
-                .is_some_and(|(name, tree)| Self { tree, name: Some(name), around: Some(self.into()) }.walk(rest, found)),
+            (Step::Name(name), tree) => tree.member(name).is_some_and(|(name, tree)| {
+                Self { tree, name: Some(name), around: Some(self.into()) }.walk(rest, found)
+            }),
         }
     }
 }

@@ -77,7 +77,9 @@ impl Loader {
     fn run(&self, folder: &Folder, batch: &DataFrame) -> PolarsResult<Computed> {
         let names = Values::of(batch, &self.path)?.shown()?;
         let Some(encoding) = self.encoding else {
-            return compute(Type::Binary { length: None }, names.texts()?.iter(), |name| Ok(folder.load(name, MOST_MEGABYTES)?));
+            return compute(Type::Binary { length: None }, names.texts()?.iter(), |name| {
+                Ok(folder.load(name, MOST_MEGABYTES)?)
+            });
         };
         compute(Type::TEXT, names.texts()?.iter(), |name| {
             let bytes = folder.load(name, MOST_MEGABYTES)?;

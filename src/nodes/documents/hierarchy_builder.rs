@@ -108,7 +108,8 @@ impl HierarchyBuilder {
             Some(root) => Tree::Record([(root, Tree::List(Vec::new()))].into_iter().collect()),
             None => Tree::List(Vec::new()),
         };
-        let text = whole.text(&empty).map_err(|fault| Diagnostic::error(format!("{}.", fault.message)).at("namespace"))?;
+        let text =
+            whole.text(&empty).map_err(|fault| Diagnostic::error(format!("{}.", fault.message)).at("namespace"))?;
         let (start, end) = text.split_at(text.rfind(if is_xml { '<' } else { ']' }).unwrap_or(0));
         Ok([start, if is_xml { "" } else { "," }, end].map(str::to_owned))
     }
@@ -153,7 +154,8 @@ impl Step for HierarchyBuilder {
         };
         let frame = step.apply(context, &input, move |batch| {
             let build = nest.builder(batch)?;
-            let texts = compute(Type::TEXT, (0..batch.height()).map(Some), |row| Ok(writer.text(&build(&nest.slot, row)?)?));
+            let texts =
+                compute(Type::TEXT, (0..batch.height()).map(Some), |row| Ok(writer.text(&build(&nest.slot, row)?)?));
             RowFault::of_columns(std::iter::once(texts))
         });
         context.unite_errors();
@@ -161,7 +163,8 @@ impl Step for HierarchyBuilder {
             context.output(MAIN, Stream::new(frame, schema));
             return Ok(());
         }
-        let ([start, between, end], schema) = (self.surroundings()?, Schema::from_iter([Field::new(&self.name, Type::TEXT)]));
+        let ([start, between, end], schema) =
+            (self.surroundings()?, Schema::from_iter([Field::new(&self.name, Type::TEXT)]));
         let own = schema.clone();
         let frame = frame.select([column(&made.name)]).reshaped_at_once(schema.polars(), move |all| {
             let rows = Values::of(&all, &made)?.texts()?.iter().flatten().collect::<Vec<_>>().join(&between);

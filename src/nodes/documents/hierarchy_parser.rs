@@ -82,14 +82,16 @@ impl Step for HierarchyParser {
             let message = format!("{} is {}. Choose a column of text.", quoted(&field.name), field.kind);
             context.report_types("column", message);
         }
-        let (mut levels, blame) = (self.splitting.levels(context), Blame::column(&field.name, "column", Some(self.on_error.handling())));
+        let (mut levels, blame) =
+            (self.splitting.levels(context), Blame::column(&field.name, "column", Some(self.on_error.handling())));
         if context.has_errors() || context.is_check() && self.splitting.is_open() {
             return Ok(());
         }
         let folder = self.folder.as_ref().map(|name| Folder::new(context, name));
         let others = input.schema.fields().filter(|own| folder.is_some() || **own != field).cloned().collect();
         let read = move |batch: &DataFrame, visit: Visit| -> Done<()> {
-            let read = |text| folder.as_ref().map_or_else(|| document(text, "the document"), |folder| load(folder, text));
+            let read =
+                |text| folder.as_ref().map_or_else(|| document(text, "the document"), |folder| load(folder, text));
             let texts = Values::of(batch, &field)?;
             texts.texts()?.iter().enumerate().try_for_each(|(row, text)| visit(row, text.map(read).transpose()))
         };

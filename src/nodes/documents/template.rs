@@ -117,7 +117,8 @@ fn groups(table: &Table, keys: Schema) -> PolarsResult<(Stream, Members)> {
     let numbers = group_numbers(table, &exact, false)?;
     let firsts = if exact.is_empty() { vec![0] } else { first_rows(&numbers) };
     let firsts = IdxCa::from_vec("#first".into(), firsts);
-    let columns = keys.fields().map(|field| Ok(table.values(field)?.gather(&firsts)?.into_column(physical_name(&field.name))));
+    let columns =
+        keys.fields().map(|field| Ok(table.values(field)?.gather(&firsts)?.into_column(physical_name(&field.name))));
     let columns = columns.chain([Ok(firsts.clone().into_column())]).collect::<PolarsResult<_>>()?;
     let frame = Rows::of(DataFrame::new(firsts.len(), columns)?);
     Ok((Stream { frame, schema: keys }, Members::new(&numbers, firsts.len())))
@@ -147,11 +148,16 @@ impl Step for Template {
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let input = context.input("input");
-        let keys = context.columns(&input.schema, if self.per == Per::Group { &self.group_by } else { &[] }, "group_by");
+        let keys =
+            context.columns(&input.schema, if self.per == Per::Group { &self.group_by } else { &[] }, "group_by");
         let portion = if self.per == Per::Row { Portion::Row } else { Portion::Rows(keys.clone()) };
         let mut variables = Variables::new(context, &input.schema, portion);
         variables.parsed = context.columns(&input.schema, &self.parse, "parse");
-        for field in variables.parsed.fields().filter(|own| !own.kind.is_text() && !own.kind.is_nested() && own.kind != Type::Empty) {
+        for field in variables
+            .parsed
+            .fields()
+            .filter(|own| !own.kind.is_text() && !own.kind.is_nested() && own.kind != Type::Empty)
+        {
             context.report_types("parse", format!("{} is {}, and not text.", quoted(&field.name), field.kind));
         }
         let format = match self.format {

@@ -117,7 +117,8 @@ impl Step for HttpRequest {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let mut variables = Variables::new(context, &context.input("input").schema, Portion::Row);
         let level = Some(Level::new(context, None, &self.columns, "")).filter(|level| !level.picks.is_empty());
-        let Some(caller) = self.call.caller(context, &mut variables, self.service.for_requests(self.writes()), None) else {
+        let Some(caller) = self.call.caller(context, &mut variables, self.service.for_requests(self.writes()), None)
+        else {
             return Ok(());
         };
         let results = Results {

@@ -54,10 +54,11 @@ impl Folder {
     /// The content of the file that a row names.
     pub fn load(&self, name: &str, most_megabytes: u64) -> Result<Vec<u8>, Fault> {
         let file = self.file(name).map_err(|why| Fault::new(code::CANNOT_IMPORT_FROM_THERE, why))?;
-        let read = Source::open(self.content_of(&file)).and_then(|source| match source.length() <= most_megabytes << 20 {
-            true => source.read(0, usize::MAX),
-            false => Err(std::io::Error::other(format!("it is larger than {most_megabytes} MB"))),
-        });
+        let read =
+            Source::open(self.content_of(&file)).and_then(|source| match source.length() <= most_megabytes << 20 {
+                true => source.read(0, usize::MAX),
+                false => Err(std::io::Error::other(format!("it is larger than {most_megabytes} MB"))),
+            });
         read.map_err(|error| {
             let code =
                 if error.kind() == std::io::ErrorKind::NotFound { code::FILE_NOT_FOUND } else { code::FILE_UNREADABLE };

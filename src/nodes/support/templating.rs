@@ -37,9 +37,10 @@ pub struct Variables {
 
 impl Variables {
     pub fn new(context: &Context, input: &Schema, portion: Portion) -> Self {
-        let parameters = context.around.scope.parameters.iter().filter_map(|(name, values)| {
-            Some((name.clone(), templates::of_cell(&Cells::new(values).ok()?, 0).ok()?))
-        });
+        let parameters =
+            context.around.scope.parameters.iter().filter_map(|(name, values)| {
+                Some((name.clone(), templates::of_cell(&Cells::new(values).ok()?, 0).ok()?))
+            });
         let (reads, parsed) = Default::default();
         Self { input: input.clone(), portion, parameters: parameters.collect(), reads, parsed }
     }
@@ -77,7 +78,9 @@ impl Variables {
         let is_row = |name: &str| {
             let mut lists = template.uses.loops.iter().filter(|(entry, _)| entry == name).peekable();
             match lists.peek() {
-                Some(_) => lists.all(|(_, list)| list == ALL_ROWS && is_own(ALL_ROWS)) && !template.names.contains(name),
+                Some(_) => {
+                    lists.all(|(_, list)| list == ALL_ROWS && is_own(ALL_ROWS)) && !template.names.contains(name)
+                }
                 None => name == ONE_ROW && is_own(ONE_ROW),
             }
         };
@@ -86,7 +89,8 @@ impl Variables {
             if is_row(owner) {
                 context.column(&self.input, &ColumnName(name.clone()), property);
             } else if owner == PARAMETERS && is_own(owner) && parameters.clone().all(|own| own != name) {
-                context.refuse(property, format!("There is no parameter {}.{}", quoted(name), suggest(name, parameters)));
+                context
+                    .refuse(property, format!("There is no parameter {}.{}", quoted(name), suggest(name, parameters)));
             }
         }
         Some(template)
@@ -94,10 +98,17 @@ impl Variables {
 
     fn unknown(&self, name: &str) -> String {
         match self.portion {
-            _ if self.parameters.iter().any(|(own, _)| own == name) => format!("Write {PARAMETERS}.{name} for this parameter."),
-            Portion::Nothing(_) => format!("There is no variable {}. A parameter is written {PARAMETERS}.name.", quoted(name)),
+            _ if self.parameters.iter().any(|(own, _)| own == name) => {
+                format!("Write {PARAMETERS}.{name} for this parameter.")
+            }
+            Portion::Nothing(_) => {
+                format!("There is no variable {}. A parameter is written {PARAMETERS}.name.", quoted(name))
+            }
             _ if self.input.get(name).is_some() => {
-                format!("Several rows have a {}. Go through them: {{% for r in rows %}}{{{{ r.{name} }}}}{{% endfor %}}.", quoted(name))
+                format!(
+                    "Several rows have a {}. Go through them: {{% for r in rows %}}{{{{ r.{name} }}}}{{% endfor %}}.",
+                    quoted(name)
+                )
             }
             _ => format!("There is no column \"{name}\".{}", suggest(name, self.input.names())),
         }
@@ -152,7 +163,10 @@ impl Feed<'_> {
             _ => (ONE_ROW.to_owned(), all.pop().unwrap_or_default()),
         };
         let columns = first.into_iter().flatten().filter(|(name, _)| self.variables.columns().get(name).is_some());
-        Ok((self.variables.with([whole.clone()].into_iter().chain(columns).chain([(WHOLE.to_owned(), whole.1)])), bytes))
+        Ok((
+            self.variables.with([whole.clone()].into_iter().chain(columns).chain([(WHOLE.to_owned(), whole.1)])),
+            bytes,
+        ))
     }
 }
 

@@ -84,7 +84,8 @@ impl Step for WriteHttp {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let portion = if self.batch_size > 1 { Portion::Rows(Schema::default()) } else { Portion::Row };
         let mut variables = Variables::new(context, &context.input("input").schema, portion);
-        let Some(caller) = self.call.caller(context, &mut variables, self.service.for_requests(true), USUAL_BODY) else {
+        let Some(caller) = self.call.caller(context, &mut variables, self.service.for_requests(true), USUAL_BODY)
+        else {
             return Ok(());
         };
         let sending = Sending {

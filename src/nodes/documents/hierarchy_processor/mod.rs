@@ -89,7 +89,8 @@ impl HierarchyProcessor {
     fn unnest(&self, context: &mut Context, input: &Stream) -> Result<(), Diagnostic> {
         let (splitting, mut levels) = (&self.splitting.0, self.splitting.0.levels(context));
         if context.inputs.get(CHILDREN).is_some_and(|wires| !wires.is_empty()) {
-            context.refuse("mode", "Only mode = \"nest\" takes rows at \"children\". Choose that, or remove the wires.");
+            context
+                .refuse("mode", "Only mode = \"nest\" takes rows at \"children\". Choose that, or remove the wires.");
         }
         types::settle(&mut levels, &input.schema, splitting.flatten && splitting.outputs.is_empty())?;
         if input.schema.fields().all(|field| !field.kind.is_nested() && field.kind != Type::Empty) {
@@ -105,8 +106,14 @@ impl HierarchyProcessor {
             field.kind.is_nested() || paths().any(starts_there) || levels.picks().any(|pick| pick.path.steps.is_empty())
         };
         let schema: Schema = input.schema.fields().filter(is_read).cloned().collect();
-        let is_picked = |field: &Field| levels.0[0].picks.iter().any(|pick| pick.name == field.name && pick.path.names() == Some(vec![&*field.name]));
-        let others = input.schema.fields().filter(|field| !field.kind.is_nested() && !is_picked(field)).cloned().collect();
+        let is_picked = |field: &Field| {
+            levels.0[0]
+                .picks
+                .iter()
+                .any(|pick| pick.name == field.name && pick.path.names() == Some(vec![&*field.name]))
+        };
+        let others =
+            input.schema.fields().filter(|field| !field.kind.is_nested() && !is_picked(field)).cloned().collect();
         let read = move |batch: &DataFrame, visit: Visit| -> Done<()> {
             let cells = Table { schema: schema.clone(), frame: batch.clone() }.cells()?;
             (0..batch.height()).try_for_each(|row| {
@@ -146,7 +153,8 @@ impl HierarchyProcessor {
         let frame = step.apply(context, input, move |batch| {
             let build = nest.builder(batch)?;
             RowFault::of_columns(built.iter().map(|(at, kind)| {
-                let trees = (0..batch.height()).map(|row| Some(build(&nest.slot.parts[*at], row)).filter(|tree| *tree != Ok(Tree::Null)));
+                let trees = (0..batch.height())
+                    .map(|row| Some(build(&nest.slot.parts[*at], row)).filter(|tree| *tree != Ok(Tree::Null)));
                 compute(*kind, trees, |tree| Ok(tree?.json()))
             }))
         });

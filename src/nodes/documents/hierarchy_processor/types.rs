@@ -15,7 +15,8 @@ fn entry_of(kind: Type) -> Type {
 /// Follows a path through types. `around` has those of the structs that it starts in, and last that of its start.
 /// Gives the same for its end, and whether it went through a list. The error is a sentence.
 fn follow(path: &Path, around: &[Type]) -> Result<(Vec<Type>, bool), String> {
-    let kept = around.len().checked_sub(path.ups).filter(|kept| *kept > 0).ok_or("Nothing is around the row itself.")?;
+    let kept =
+        around.len().checked_sub(path.ups).filter(|kept| *kept > 0).ok_or("Nothing is around the row itself.")?;
     let (mut around, mut is_several) = (around[..kept].to_vec(), false);
     for step in &path.steps {
         let mut kind = around.pop().unwrap_or(Type::JSON);

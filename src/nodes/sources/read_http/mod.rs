@@ -65,16 +65,22 @@ inventory::submit!(Declaration {
 fn likeliest_rows(context: &mut Context, page: &Document) -> Path {
     let mut outline = Outline::default();
     outline.observe(&page.tree, true);
-    let is_aside = |names: &[&str]| ["errors", "warnings", "links", "link"].iter().any(|name| names.ends_with(&[*name]));
+    let is_aside =
+        |names: &[&str]| ["errors", "warnings", "links", "link"].iter().any(|name| names.ends_with(&[*name]));
     let mut lists = if outline.repeats { Vec::new() } else { outline.places() };
-    lists.retain(|(names, place)| place.repeats && !is_aside(names) && (!place.fields.is_empty() || place.example.is_none()));
+    lists.retain(|(names, place)| {
+        place.repeats && !is_aside(names) && (!place.fields.is_empty() || place.example.is_none())
+    });
     if lists.iter().any(|(_, place)| !place.fields.is_empty()) {
         lists.retain(|(_, place)| !place.fields.is_empty());
     }
     let mut paths: Vec<Path> = lists.into_iter().map(|(names, _)| Path::of_names(names)).collect();
     let remark = match &paths[..] {
         [] => return Path::default(),
-        [only] => Diagnostic::note(format!("The rows are those of {}. For all of the answer, set rows to \"$\".", quoted(&only.to_string()))),
+        [only] => Diagnostic::note(format!(
+            "The rows are those of {}. For all of the answer, set rows to \"$\".",
+            quoted(&only.to_string())
+        )),
         _ => Diagnostic::warning(format!(
             "The answer is read as one row, since it has several lists: {}. For the rows of one, set rows.",
             some_quoted(paths.drain(..).map(|path| path.to_string()))
@@ -86,9 +92,17 @@ fn likeliest_rows(context: &mut Context, page: &Document) -> Path {
 
 impl ReadHttp {
     /// Keeps the text of each page, and shows its rows to the survey.
-    fn fetch(&self, context: &mut Context, (caller, mut pager): (&Caller, Pager), levels: &mut Levels, survey: &mut Survey) -> Done<Vec<Source>> {
+    fn fetch(
+        &self,
+        context: &mut Context,
+        (caller, mut pager): (&Caller, Pager),
+        levels: &mut Levels,
+        survey: &mut Survey,
+    ) -> Done<Vec<Source>> {
         let (spool, sampler, mut pages, mut count) = (Spool::default(), Sampler::of(context), Vec::new(), 0);
-        let mut next = Some(pager.first().map_err(|why| Diagnostic::error(format!("The request cannot be made: {why}.")).at("url"))?);
+        let mut next = Some(
+            pager.first().map_err(|why| Diagnostic::error(format!("The request cannot be made: {why}.")).at("url"))?,
+        );
         while let Some(request) = next {
             let number = grouped(pages.len() as u64 + 1);
             let failure = |why: &str, property: &str| {
@@ -108,7 +122,9 @@ impl ReadHttp {
                 let message = "The service has further pages, which are not read. Set paging to \"link_header\".";
                 context.report(Diagnostic::warning(message).at("paging"));
             } else if pages.is_empty() && !rows.is_empty() && pager.misses_next(&page) {
-                context.report(Diagnostic::note("The first page has nothing there, so it is taken for the only one.").at("next"));
+                context.report(
+                    Diagnostic::note("The first page has nothing there, so it is taken for the only one.").at("next"),
+                );
             }
             if Level::is_open(&self.columns) {
                 survey.add(levels, &page);
@@ -126,7 +142,11 @@ impl ReadHttp {
 }
 
 /// The rows of one page, then their place if they can leave for `errors`, and then the judge's columns.
-fn rows_of(page: &Source, number: usize, (levels, judge, caller): &(Arc<Levels>, Judge, Caller)) -> Done<Vec<polars::prelude::Column>> {
+fn rows_of(
+    page: &Source,
+    number: usize,
+    (levels, judge, caller): &(Arc<Levels>, Judge, Caller),
+) -> Done<Vec<polars::prelude::Column>> {
     let bytes = page.read(0, usize::MAX).map_err(Diagnostic::internal)?;
     let document = Document::parse(&String::from_utf8_lossy(&bytes)).map_err(Diagnostic::internal)?;
     let mut harvest = Harvest::new(levels);
@@ -162,7 +182,11 @@ impl Step for ReadHttp {
 
     fn gap(&self) -> Option<Diagnostic> {
         let may_write = !self.only_reads && !self.call.method(None).is_safe();
-        let own = first_gap([(may_write, "only_reads", "A source sends only what changes nothing. If that is so here, set this.")]);
+        let own = first_gap([(
+            may_write,
+            "only_reads",
+            "A source sends only what changes nothing. If that is so here, set this.",
+        )]);
         self.call.gap().or(own).or_else(|| self.paging.gap()).or_else(|| self.access.gap())
     }
 
@@ -182,14 +206,22 @@ impl Step for ReadHttp {
         if context.has_errors() || context.is_check() && Level::is_open(&self.columns) {
             return Ok(());
         }
-        let pages = if context.is_check() { Vec::new() } else { self.fetch(context, (&caller, pager), &mut levels, &mut survey)? };
+        let pages = if context.is_check() {
+            Vec::new()
+        } else {
+            self.fetch(context, (&caller, pager), &mut levels, &mut survey)?
+        };
         survey.settle(context, &mut levels, false)?;
         let (levels, mut schema) = (levels.watch(context), Schema::default());
         levels.picks().for_each(|pick| drop(schema.add_like(&pick.name, &pick.guess.field(&pick.name))));
         let judge = Judge::new(context, levels.blames(self.on_error.handling()).collect());
         let working = |name: &str| PlSmallStr::from(format!("#{name}"));
-        let place = PLACE.iter().filter(|_| judge.redirects).map(|(name, kind)| polars::prelude::Field::new(working(name), kind.polars()));
-        let layout: Arc<polars::prelude::Schema> = Arc::new(schema.fields().map(Field::polars).chain(place).chain(judge.fields()).collect());
+        let place = PLACE
+            .iter()
+            .filter(|_| judge.redirects)
+            .map(|(name, kind)| polars::prelude::Field::new(working(name), kind.polars()));
+        let layout: Arc<polars::prelude::Schema> =
+            Arc::new(schema.fields().map(Field::polars).chain(place).chain(judge.fields()).collect());
         let shared = Arc::new((levels, judge, caller));
         let own = shared.clone();
         let frame = Rows::source(layout.clone(), move |_| {
@@ -198,12 +230,15 @@ impl Step for ReadHttp {
                 let (own, layout) = (own.clone(), layout.clone());
                 Box::new(move || {
                     let named = rows_of(&page, number, &own)?.into_iter().zip(layout.iter_names());
-                    Ok(DataFrame::new_infer_height(named.map(|(column, name)| column.with_name(name.clone())).collect())?)
+                    Ok(DataFrame::new_infer_height(
+                        named.map(|(column, name)| column.with_name(name.clone())).collect(),
+                    )?)
                 }) as Job
             }))
         });
         let columns = PLACE.iter().map(|(name, _)| plain_column(working(name)).alias(physical_name(name))).collect();
-        let frame = shared.1.part(context, frame, PLACE.iter().map(|(name, kind)| Field::new(*name, *kind)).collect(), columns);
+        let frame =
+            shared.1.part(context, frame, PLACE.iter().map(|(name, kind)| Field::new(*name, *kind)).collect(), columns);
         context.output(MAIN, Stream::new(frame, schema));
         Ok(())
     }

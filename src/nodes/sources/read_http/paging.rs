@@ -69,9 +69,11 @@ pub enum Way {
 /// The address that a `Link` header marks as next.
 pub fn next_in_header(response: &Response) -> Option<String> {
     static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)<([^>]*)>[^<]*?;\s*rel\s*=\s*("([^"]*\s)?next(\s[^"]*)?"|next\s*([;,]|$))"#).expect("the pattern is valid")
+        Regex::new(r#"(?i)<([^>]*)>[^<]*?;\s*rel\s*=\s*("([^"]*\s)?next(\s[^"]*)?"|next\s*([;,]|$))"#)
+            .expect("the pattern is valid")
     });
-    let mut headers = response.headers.get_all("link").iter().filter_map(|header| std::str::from_utf8(header.as_bytes()).ok());
+    let mut headers =
+        response.headers.get_all("link").iter().filter_map(|header| std::str::from_utf8(header.as_bytes()).ok());
     headers.find_map(|header| Some(LINK.captures(header)?[1].to_owned()))
 }
 
@@ -133,22 +135,37 @@ impl Pager<'_> {
 
     /// Whether the answer lacks even the place where the next page would be named.
     pub fn misses_next(&self, page: &Document) -> bool {
-        matches!(self.paging.paging, Way::NextLink | Way::Cursor) && matches!(self.next.pick(&Spot::top(page)), Picked::Nothing)
+        matches!(self.paging.paging, Way::NextLink | Way::Cursor)
+            && matches!(self.next.pick(&Spot::top(page)), Picked::Nothing)
     }
 
     /// The request that follows a page with these rows, unless it was the last.
-    pub fn after(&mut self, (request, response): (&Request, &Response), page: &Document, rows: &[Spot]) -> Result<Option<Request>, String> {
+    pub fn after(
+        &mut self,
+        (request, response): (&Request, &Response),
+        page: &Document,
+        rows: &[Spot],
+    ) -> Result<Option<Request>, String> {
         self.pages += 1;
         let way = self.paging.paging;
-        if way != Way::None && !rows.is_empty() && !self.given.insert(fingerprint(rows.iter().map(|row| row.tree.json()).collect::<Vec<_>>())) {
-            return Err("it has the same rows as an earlier one, so the service ignores the paging. Check page_parameter".to_owned());
+        if way != Way::None
+            && !rows.is_empty()
+            && !self.given.insert(fingerprint(rows.iter().map(|row| row.tree.json()).collect::<Vec<_>>()))
+        {
+            return Err(
+                "it has the same rows as an earlier one, so the service ignores the paging. Check page_parameter"
+                    .to_owned(),
+            );
         }
         let named = match way {
             Way::LinkHeader => next_in_header(response).map(|link| (link.into(), Class::Text)),
             Way::NextLink | Way::Cursor => self.next.pick(&Spot::top(page)).single(false),
             _ => None,
         };
-        let next = match (way, named.filter(|(text, class)| !text.is_empty() && (&**text, *class) != ("false", Class::Flag))) {
+        let next = match (
+            way,
+            named.filter(|(text, class)| !text.is_empty() && (&**text, *class) != ("false", Class::Flag)),
+        ) {
             (Way::Offset | Way::Page, _) if !rows.is_empty() => {
                 self.number += if way == Way::Page { 1 } else { rows.len() as u64 };
                 self.request(Some(self.number.into()))?
@@ -161,14 +178,21 @@ impl Pager<'_> {
                 let number = cursor.parse::<i64>().ok().filter(|_| class == Class::Number);
                 self.request(Some(number.map_or_else(|| Value::from(&*cursor), Value::from)))?
             }
-            (_, Some((link, _))) => request.following(&response.url, &link).map_err(|why| format!("its next link is not followed: {why}"))?,
+            (_, Some((link, _))) => request
+                .following(&response.url, &link)
+                .map_err(|why| format!("its next link is not followed: {why}"))?,
         };
         match self.asked.insert(fingerprint((&next.url, &next.body, &next.headers))) {
             // Some services name the same place again to say that nothing more has come.
             false if rows.is_empty() => Ok(None),
             false => Err("it leads back to a page that was read already, so there would be no end".to_owned()),
-            true if self.pages >= self.paging.max_pages && !(self.pages == self.paging.max_pages && matches!(way, Way::Offset | Way::Page)) => {
-                Err(format!("there are more than {} pages. To read them all, raise max_pages", grouped(self.paging.max_pages.into())))
+            true if self.pages >= self.paging.max_pages
+                && !(self.pages == self.paging.max_pages && matches!(way, Way::Offset | Way::Page)) =>
+            {
+                Err(format!(
+                    "there are more than {} pages. To read them all, raise max_pages",
+                    grouped(self.paging.max_pages.into())
+                ))
             }
             true => Ok(Some(next)),
         }

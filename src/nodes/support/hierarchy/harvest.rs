@@ -84,7 +84,8 @@ impl<'a> Harvest<'a> {
         let (mut columns, mut faults) = (Vec::new(), Vec::new());
         for (at, (level, texts)) in self.levels.0.iter().zip(&self.texts).enumerate() {
             for (pick, Texts { all, cells }) in level.picks.iter().zip(texts) {
-                let read = pick.guess.read(cells.iter().map(|cell| cell.clone().map(|(span, class)| (&all[span], class))))?;
+                let read =
+                    pick.guess.read(cells.iter().map(|cell| cell.clone().map(|(span, class)| (&all[span], class))))?;
                 faults.extend(RowFault::all(read.faults, first_blame + columns.len()).map(|fault| blamed(at, fault)));
                 columns.push(read.values);
             }

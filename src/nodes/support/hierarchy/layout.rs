@@ -56,7 +56,8 @@ impl Slot {
         for (at, Placed { column, path }) in fields.iter().enumerate() {
             let field = context.column(schema, column, &format!("{property}[{at}].column"));
             let property = format!("{property}[{at}].path");
-            let names = path.as_ref().map_or_else(|| Path::names_in(column), |path| Self::names(context, path, &property));
+            let names =
+                path.as_ref().map_or_else(|| Path::names_in(column), |path| Self::names(context, path, &property));
             slot.put(context, names, source(field), &property);
         }
         slot
@@ -73,7 +74,8 @@ impl Slot {
 
     pub fn put(&mut self, context: &mut Context, names: Vec<String>, source: Source, property: &str) {
         if names.len() >= MOST_LEVELS {
-            return context.refuse(property, format!("This is more than {MOST_LEVELS} levels deep, which is the limit."));
+            return context
+                .refuse(property, format!("This is more than {MOST_LEVELS} levels deep, which is the limit."));
         }
         let path = Path::of_names(names.clone()).to_string();
         let (mut slot, mut is_in_list) = (self, false);

@@ -128,7 +128,9 @@ impl Levels {
         let own = (Vec::new(), outline);
         for (names, place) in std::iter::once(own).chain(outline.places()) {
             let (mut path, is_list) = (Path::of_names(names.iter().copied()), place.repeats && !names.is_empty());
-            let is_taken = |rows: &Vec<&str>| !names.is_empty() && (names.starts_with(rows) || is_list && rows.starts_with(&names));
+            let is_taken = |rows: &Vec<&str>| {
+                !names.is_empty() && (names.starts_with(rows) || is_list && rows.starts_with(&names))
+            };
             if taken.iter().any(is_taken) {
                 continue;
             }
@@ -210,7 +212,8 @@ impl Survey {
         for pick in levels.picks() {
             if let Some(doubt) = pick.guess.doubt.as_ref().filter(|doubt| doubt.is_ambiguous) {
                 let advice = "A Data Conversion can say how to read it";
-                let message = format!("The column {} stays text, since {}. {advice}.", quoted(&pick.name), doubt.reason);
+                let message =
+                    format!("The column {} stays text, since {}. {advice}.", quoted(&pick.name), doubt.reason);
                 context.report(Diagnostic::note(message).at(&pick.property));
             }
         }

@@ -108,7 +108,13 @@ impl Nesting {
     }
 
     /// The key of a list's parent and its own columns that point there, each with the type in which they meet.
-    fn keys(&self, context: &mut Context, at: usize, parent: Option<usize>, schemas: [&Schema; 2]) -> [Vec<(Field, Type)>; 2] {
+    fn keys(
+        &self,
+        context: &mut Context,
+        at: usize,
+        parent: Option<usize>,
+        schemas: [&Schema; 2],
+    ) -> [Vec<(Field, Type)>; 2] {
         let named = parent.map_or(&self.key, |outer| &self.lists[outer].key);
         let property = parent.map_or("key".to_owned(), |outer| format!("lists[{outer}].key"));
         if named.is_empty() && schemas[0].get(KEYS[0]).is_none() {
@@ -149,7 +155,8 @@ impl Nesting {
             return Err(Diagnostic::error(message).at("lists"));
         }
         let slot = Slot::new(context, &input.schema, &self.fields, &[], "fields");
-        let (mut nest, mut tables) = (Nest { slot, lists: Vec::new(), schema: input.schema.clone(), keeps_nulls }, Vec::<Table>::new());
+        let (mut nest, mut tables) =
+            (Nest { slot, lists: Vec::new(), schema: input.schema.clone(), keeps_nulls }, Vec::<Table>::new());
         for (at, (listed, wire)) in self.lists.iter().zip(wires).enumerate() {
             let (property, earlier) = (format!("lists[{at}]"), self.lists[..at].iter().map(|own| &*own.name));
             let parent = earlier.clone().rposition(|name| Some(name) == listed.parent.as_deref());
@@ -168,7 +175,8 @@ impl Nesting {
             let is_sound = !context.has_errors();
             let pointers = if is_sound { key_columns(&table.frame, &pointers)? } else { Vec::new() };
             let numbers = numbering.add(&pointers, table.height())?;
-            let (members, name, cells) = (Members::new(&numbers, numbering.count()), listed.name.clone(), table.cells()?);
+            let (members, name, cells) =
+                (Members::new(&numbers, numbering.count()), listed.name.clone(), table.cells()?);
             let (is_single, groups) = (listed.single, Vec::new());
             let mut list = List { name, is_single, slot, cells, key, numbering, members, parent, groups };
             if let Some(outer) = parent.filter(|_| is_sound) {
@@ -199,7 +207,9 @@ impl Nest {
         let mut reached = Vec::<Vec<bool>>::new();
         for ((list, mut found), table) in self.lists.iter().zip(groups).zip(tables) {
             let parents = list.parent.into_iter().flat_map(|outer| &reached[outer]).zip(&list.groups);
-            parents.filter_map(|(is_in, group)| group.filter(|_| *is_in)).for_each(|group| found[group as usize] = true);
+            parents
+                .filter_map(|(is_in, group)| group.filter(|_| *is_in))
+                .for_each(|group| found[group as usize] = true);
             let mut rows = vec![false; table.height()];
             let own = list.members.each().zip(found).filter(|(_, is_found)| *is_found);
             own.flat_map(|(members, _)| members).for_each(|row| rows[*row as usize] = true);
@@ -215,7 +225,8 @@ impl Nest {
             let rows: Vec<IdxSize> = (0..).zip(reached).filter_map(|(row, is_in)| (!is_in).then_some(row)).collect();
             let frame = table.frame.take(&IdxCa::from_vec(PlSmallStr::EMPTY, rows.clone()))?;
             let lines = objects(&Table { frame, schema: table.schema.clone() }, Layout::Lines)?;
-            let fault = Fault::new(code::NO_MATCH, format!("this row of {} has no parent", quoted(&self.lists[blame].name)));
+            let fault =
+                Fault::new(code::NO_MATCH, format!("this row of {} has no parent", quoted(&self.lists[blame].name)));
             faults.extend((0..rows.len()).map(|at| RowFault { row: numbers.len() + at, blame, fault: fault.clone() }));
             texts.extend(lines.lines().map(str::to_owned));
             numbers.extend(rows);
@@ -247,12 +258,19 @@ impl Nest {
     /// What builds the tree at a slot for a row of this batch of the input.
     pub fn builder(&self, batch: &DataFrame) -> PolarsResult<impl Fn(&Slot, usize) -> Result<Tree, Fault> + use<'_>> {
         let cells = Table { schema: self.schema.clone(), frame: batch.clone() }.cells()?;
-        let groups = self.lists.iter().map(|list| if list.parent.is_none() { list.groups_of(batch) } else { Ok(Vec::new()) });
+        let groups =
+            self.lists.iter().map(|list| if list.parent.is_none() { list.groups_of(batch) } else { Ok(Vec::new()) });
         let groups = groups.collect::<PolarsResult<Vec<_>>>()?;
         Ok(move |slot: &Slot, row| self.tree(slot, &cells, row, &|at| groups[at][row]))
     }
 
-    fn tree(&self, slot: &Slot, cells: &[Cells], row: usize, group: &dyn Fn(usize) -> Option<IdxSize>) -> Result<Tree, Fault> {
+    fn tree(
+        &self,
+        slot: &Slot,
+        cells: &[Cells],
+        row: usize,
+        group: &dyn Fn(usize) -> Option<IdxSize>,
+    ) -> Result<Tree, Fault> {
         let value = |source: &Source| match source {
             Source::Column(field, at) => Tree::of_cell(&cells[*at], row).map_err(|why| {
                 Fault::new(code::CANNOT_CONVERT, format!("{} cannot be nested: {why}", quoted(&field.name)))

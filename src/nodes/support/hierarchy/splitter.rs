@@ -67,7 +67,8 @@ impl Plan {
 
 impl Splitter {
     pub fn layout(&self) -> polars::prelude::Schema {
-        let picks = self.levels.picks().enumerate().map(|(at, pick)| Slot::new(working_name(at), pick.guess.kind.polars()));
+        let picks =
+            self.levels.picks().enumerate().map(|(at, pick)| Slot::new(working_name(at), pick.guess.kind.polars()));
         let numbers = [LEVEL, WORKING_KEYS[2]].map(|name| Slot::new(name.into(), DataType::Int64));
         self.carried.fields().map(Field::polars).chain(self.judge.fields()).chain(numbers).chain(picks).collect()
     }

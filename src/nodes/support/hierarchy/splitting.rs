@@ -64,7 +64,8 @@ pub struct Inner {
 
 impl Splitting {
     pub fn summary(&self) -> String {
-        let own = if self.columns.is_empty() { "all fields".to_owned() } else { counted(self.columns.len() as u64, "field") };
+        let own =
+            if self.columns.is_empty() { "all fields".to_owned() } else { counted(self.columns.len() as u64, "field") };
         listed(std::iter::once(&*own).chain(self.outputs.iter().map(|inner| &*inner.name)))
     }
 
@@ -128,7 +129,8 @@ impl Splitting {
         let frame = splitter.judge.part(context, frame, input.schema.clone(), columns);
         let has_keys = self.keys && kept.len() > 1;
         let frame = if has_keys { with_keys(&frame, &splitter.levels) } else { frame };
-        let of_level = splitter.levels.0.iter().enumerate().flat_map(|(at, level)| level.picks.iter().map(move |pick| (at, pick)));
+        let of_level =
+            splitter.levels.0.iter().enumerate().flat_map(|(at, level)| level.picks.iter().map(move |pick| (at, pick)));
         let picks: Vec<_> = of_level.enumerate().collect();
         for (at, mut schema) in kept.into_iter().enumerate() {
             let mut columns = schema.columns();

@@ -104,7 +104,10 @@ impl Call {
 
     pub fn summary(&self, fallback: Option<&str>) -> String {
         let place = self.url.split_once("://").map_or(&*self.url, |(_, place)| place).split('?').next();
-        place.filter(|place| !place.is_empty()).map(|place| format!("{} {place}", self.method(fallback))).unwrap_or_default()
+        place
+            .filter(|place| !place.is_empty())
+            .map(|place| format!("{} {place}", self.method(fallback)))
+            .unwrap_or_default()
     }
 
     pub fn reach(&self) -> Option<Reach> {
@@ -117,7 +120,9 @@ impl Call {
             (has_body && self.method(None).is_safe(), "method", "GET and HEAD have no body. Choose another method."),
             (!has_body && self.body_format != BodyFormat::Json, "body", "Fill in \"Body\": what is sent."),
             (
-                self.soap_action.as_ref().is_some_and(|action| action.contains(|sign: char| sign == '"' || sign.is_control())),
+                self.soap_action
+                    .as_ref()
+                    .is_some_and(|action| action.contains(|sign: char| sign == '"' || sign.is_control())),
                 "soap_action",
                 "Write the action without quotes.",
             ),
@@ -133,7 +138,8 @@ impl Call {
     fn site(&self) -> Result<Url, String> {
         let url = self.url.trim();
         let fixed = &url[..url.find('{').unwrap_or(url.len())];
-        let is_whole = fixed.split_once("://").is_some_and(|(_, rest)| rest.trim_start_matches(['/', '\\']).contains(['/', '?']));
+        let is_whole =
+            fixed.split_once("://").is_some_and(|(_, rest)| rest.trim_start_matches(['/', '\\']).contains(['/', '?']));
         if fixed != url && !is_whole {
             let advice = "To take it from a parameter, set url by a property expression";
             return Err(format!("the host must be written out, up to the slash after it. {advice}"));
@@ -153,7 +159,8 @@ impl Call {
             BodyFormat::Soap12 => format!("application/soap+xml; charset=utf-8; action=\"{action}\""),
         };
         let action = (self.body_format == BodyFormat::Soap).then(|| ("SOAPAction".to_owned(), format!("\"{action}\"")));
-        let is_free = |(name, _): &(String, String)| self.headers.iter().all(|own| !own.name.eq_ignore_ascii_case(name));
+        let is_free =
+            |(name, _): &(String, String)| self.headers.iter().all(|own| !own.name.eq_ignore_ascii_case(name));
         std::iter::once(("Content-Type".to_owned(), content)).chain(action).filter(is_free).collect()
     }
 
@@ -202,7 +209,8 @@ impl Call {
             context.report(Diagnostic::warning(message).at("test_answer"));
         }
         let client = access.client(context, &site, concurrency);
-        let (method, is_soap) = (self.method(fallback), matches!(self.body_format, BodyFormat::Soap | BodyFormat::Soap12));
+        let (method, is_soap) =
+            (self.method(fallback), matches!(self.body_format, BodyFormat::Soap | BodyFormat::Soap12));
         let fixed_headers = if body.is_some() { self.fixed_headers() } else { Vec::new() };
         Some(Caller { client, site, method, url: url?, headers, fixed_headers, body, is_soap, pretence, shown })
             .filter(|_| !context.has_errors())

@@ -74,7 +74,9 @@ impl Sending {
     fn answer(&self, request: &Request, progress: &Progress) -> Result<Answer, Fault> {
         if progress.is_withheld {
             let body = one_line(request.body.as_deref().unwrap_or_default(), 500);
-            progress.first_withheld.get_or_init(|| format!("{} {} {body}", request.method, request.url).trim_end().to_owned());
+            progress
+                .first_withheld
+                .get_or_init(|| format!("{} {} {body}", request.method, request.url).trim_end().to_owned());
             return Ok(Answer::default());
         }
         let (response, results) = (self.caller.send(request)?, &self.results);
@@ -133,7 +135,9 @@ impl Sending {
         }
         if fails && self.writes && !progress.is_withheld && progress.done.get() > 0 {
             let done = format!(". What {} changed is not taken back", counted(progress.done.get(), "other request"));
-            faults.iter_mut().for_each(|own| own.fault.message = own.fault.message.trim_end_matches('.').to_owned() + &done);
+            faults
+                .iter_mut()
+                .for_each(|own| own.fault.message = own.fault.message.trim_end_matches('.').to_owned() + &done);
         }
         Ok((columns, faults))
     }
@@ -171,7 +175,8 @@ impl Sending {
         crate::flow::run(&[rows.counting(&input.frame)], context.around.space)?;
         if context.around.extent == Extent::All && rows.get() > self.preview_limit.into() {
             let (rows, most) = (grouped(rows.get()), grouped(self.preview_limit.into()));
-            let message = format!("This preview would make {rows} requests, and the limit is {most}. To allow them, raise it.");
+            let message =
+                format!("This preview would make {rows} requests, and the limit is {most}. To allow them, raise it.");
             return Err(Diagnostic::error(message).at("preview_limit"));
         }
         if context.around.extent == Extent::All || rows.get() <= SAMPLE_CALLS as u64 {
@@ -179,7 +184,8 @@ impl Sending {
         }
         context.lowered.sampled = true;
         context.report(Diagnostic::note(format!("A sample calls the service for only the first {SAMPLE_CALLS} rows.")));
-        let is_early = plain_column(NUMBER).map(DataType::Boolean, |own| Ok(own.idx()?.lt(SAMPLE_CALLS as IdxSize).into_column()));
+        let is_early =
+            plain_column(NUMBER).map(DataType::Boolean, |own| Ok(own.idx()?.lt(SAMPLE_CALLS as IdxSize).into_column()));
         Ok(Stream::new(input.frame.numbered(NUMBER).filter(is_early), input.schema))
     }
 
@@ -192,16 +198,23 @@ impl Sending {
             input = sending.for_preview(context, input)?;
         }
         let (is_withheld, space) = (sending.writes && !is_run && is_real, context.around.space.clone());
-        let progress = Arc::new(Progress { is_withheld, first_withheld: OnceLock::new(), done: Counter::default(), space });
+        let progress =
+            Arc::new(Progress { is_withheld, first_withheld: OnceLock::new(), done: Counter::default(), space });
         let watched = progress.clone();
         context.lowered.outcomes.push(Outcome::Last(Box::new(move || {
             let withheld = counted(watched.done.get(), "request");
-            let message = |first| format!("A preview sends nothing that writes, so it held back {withheld}. The first is: {first}");
+            let message = |first| {
+                format!("A preview sends nothing that writes, so it held back {withheld}. The first is: {first}")
+            };
             Ok(Vec::from_iter(watched.first_withheld.get().map(message).map(Diagnostic::note)))
         })));
-        let (mut schema, mut step, results) = (input.schema.clone(), sending.step(Some(sending.on_error.handling())), &sending.results);
-        let picks = results.picked.iter().flat_map(|levels| levels.picks()).map(|pick| (Some(&pick.name), pick.guess.kind));
-        for (name, kind) in [(results.status.as_ref(), Type::INTEGER), (results.body.as_ref(), Type::TEXT)].into_iter().chain(picks) {
+        let (mut schema, mut step, results) =
+            (input.schema.clone(), sending.step(Some(sending.on_error.handling())), &sending.results);
+        let picks =
+            results.picked.iter().flat_map(|levels| levels.picks()).map(|pick| (Some(&pick.name), pick.guess.kind));
+        for (name, kind) in
+            [(results.status.as_ref(), Type::INTEGER), (results.body.as_ref(), Type::TEXT)].into_iter().chain(picks)
+        {
             step.gives.extend(name.map(|name| (physical_name(&schema.add(name, kind)), kind)));
         }
         let frame = step.apply_or_fail(context, &input, move |batch| sending.send(batch, &progress));
