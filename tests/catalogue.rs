@@ -19,7 +19,8 @@ fn every_kind_has_an_example_that_gives_its_rows() {
             // First, because a run moves counters on and leaves files.
             ports.clone().for_each(|(port, rows)| assert_eq!(folder.rows(&port), rows, "{}", kind.name));
             let report = folder.run();
-            for (port, rows) in ports {
+            // The mail is for a failure.
+            for (port, rows) in ports.filter(|_| kind.name != "send_mail") {
                 assert_eq!(report.rows(&port), Some(rows.lines().count() as u64 - 1), "{} {port}", kind.name);
             }
         }
@@ -30,7 +31,7 @@ fn every_kind_has_an_example_that_gives_its_rows() {
 fn every_kind_takes_inputs_without_rows() {
     let kinds = catalogue().iter().filter(|kind| !kind.inputs.is_empty());
     for (kind, example) in kinds
-        .filter(|kind| kind.name != "promote_header")
+        .filter(|kind| !["promote_header", "set_parameter"].contains(&kind.name))
         .flat_map(|kind| kind.examples.iter().map(move |example| (kind, *example)))
     {
         let headers = example.given.iter().map(|rows| rows.lines().next().unwrap_or_default());
@@ -52,14 +53,15 @@ fn every_kind_takes_inputs_without_rows() {
 #[test]
 fn a_node_with_no_settings_says_what_it_lacks() {
     const OPTIONAL_INPUTS: [&str; 5] = ["children", "other", "dictionaries", "decisions", "exclusions"];
-    for kind in catalogue() {
+    for kind in catalogue().iter().filter(|kind| !["group", "input"].contains(&kind.name)) {
         let problems = Folder::with(&[node("new", kind.name, "")]).problems();
         let mut required = kind
             .whole_shape
             .properties()
             .iter()
             .filter(|property| property.required && !OPTIONAL_INPUTS.contains(&&*property.name));
-        let is_optional = |name: &str| (kind.name, name) == ("verifier", "reference");
+        let is_optional =
+            |name: &str| [("verifier", "reference"), ("set_parameter", "input")].contains(&(kind.name, name));
         assert!(
             required.all(|own| is_optional(&own.name) || problems.contains(&format!("property {}\n", own.name))),
             "{problems}"
@@ -92,7 +94,11 @@ fn every_property_has_help() {
 
 #[test]
 fn reference_pages_are_current() {
-    for (name, page) in [("docs/nodes.md", manual::nodes_page()), ("docs/functions.md", manual::functions_page())] {
+    for (name, page) in [
+        ("docs/nodes.md", manual::nodes_page()),
+        ("docs/functions.md", manual::functions_page()),
+        ("docs/vendors.md", manual::vendors_page()),
+    ] {
         if std::env::var_os("UPDATE_DOCS").is_some() {
             fs::write(project().join(name), &page).unwrap();
         }
@@ -110,7 +116,7 @@ pub fn example_files() -> Vec<String> {
             .map(move |entry| format!("{folder}{}", entry.file_name().display()))
     };
     let mut files: Vec<String> =
-        names("").chain(names("data/")).chain(names("data/budgets/")).chain(names("data/nights/")).collect();
+        ["", "parts/", "data/", "data/budgets/", "data/inbox/", "data/nights/"].into_iter().flat_map(names).collect();
     files.sort();
     files
 }
@@ -144,6 +150,10 @@ fn every_example_package_runs() {
         "status,lines,difference\nmatched,4,0.00\namount differs,1,-10.00\nonly in bank,2,-62.00\nonly in ledger,1,-640.00\n"
     );
     assert_mentions(&folder.read("out/reconciliation.csv"), &["2024-03-07,,City Rail,-50.00,2024-03-08,,Rail ticket"]);
+    assert_eq!(
+        folder.read("out/inbox.csv"),
+        "item,quantity,price,total,shop\nbracket,4,3.20,12.80,north\nscrew,200,0.08,16.00,south\nhinge,2,7.50,15.00,south\n"
+    );
     assert_eq!(folder.read("out/orders-1.csv").lines().count(), 6);
     assert_eq!(folder.read("out/golden.csv").lines().count(), 1 + 17);
     assert_mentions(

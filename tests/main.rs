@@ -39,7 +39,11 @@ mod layouts;
 mod many_files;
 mod masking;
 mod nested_files;
+mod nesting;
+#[cfg(feature = "gui")]
+mod nesting_editors;
 mod office;
+mod ordering;
 mod other_rows;
 mod profiles;
 mod properties;
@@ -59,6 +63,7 @@ mod shortcuts;
 mod stored;
 mod support;
 mod switching_off;
+mod tasks;
 mod templates;
 mod vendors;
 #[cfg(feature = "gui")]

@@ -156,6 +156,21 @@ fn each_vendor_property_works_or_has_a_reason_not_to() {
     }
 }
 
+/// Those that have no properties of their own in the list above.
+const OTHERS: &str =
+    "Data Conversion, Derived Column, Expression, Source, Target, Input, Output, Mapplet, DQS Cleansing, CDC Source";
+
+#[test]
+fn each_transformation_is_found_by_its_name_and_says_how_it_differs() {
+    for name in OTHERS.split(", ").chain(PROPERTIES.iter().map(|(name, _)| *name)) {
+        let kinds: Vec<_> = flumen::nodes::catalogue().iter().filter(|kind| kind.aliases.contains(&name)).collect();
+        assert_eq!(kinds.len(), 1, "{name}");
+    }
+    for kind in flumen::nodes::catalogue() {
+        assert_eq!(kind.difference().is_some(), !kind.aliases.is_empty(), "{}", kind.name);
+    }
+}
+
 #[test]
 fn a_vendors_name_in_a_package_says_which_kind_and_settings_it_is() {
     let problems = Folder::with(&[node("it", "Router", "")]).problems();

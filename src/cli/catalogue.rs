@@ -75,6 +75,7 @@ fn describe(kind: &Kind) -> Json {
         "group": format!("{:?}", kind.group),
         "help": kind.help,
         "aliases": kind.aliases,
+        "difference": kind.difference(),
         "inputs": kind.inputs.iter().map(|input| json!({ "name": input.name, "help": input.help, "many": input.many })).collect::<Json>(),
         "properties": properties.collect::<Json>(),
         "not_needed": not_needed.collect::<Json>(),

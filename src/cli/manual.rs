@@ -1,7 +1,7 @@
 //! The reference pages, in Markdown. `flumen nodes KIND` prints a part of them, and a test keeps `docs` equal to them.
 
 use crate::expression::functions::{EXAMPLE_ROWS, GROUPS, Sight};
-use crate::nodes::{Common, Kind, NOT_NEEDED_ANYWHERE, Property, Shape, catalogue};
+use crate::nodes::{Common, DIFFERENCES_EVERYWHERE, Kind, NOT_NEEDED_ANYWHERE, Property, Shape, catalogue};
 use crate::package::Port;
 
 const GENERATED: &str = "<!-- Generated from the source. To refresh it: UPDATE_DOCS=1 cargo test reference_pages -->";
@@ -13,6 +13,48 @@ pub fn nodes_page() -> String {
         list(&Common::properties()),
         reasons(NOT_NEEDED_ANYWHERE)
     )
+}
+
+pub fn vendors_page() -> String {
+    let mut page = format!(
+        "# Coming from SSIS or Informatica\n\n{GENERATED}\n\n`flumen nodes NAME` and the palette find a kind by each name below. \
+        `flumen nodes --json` has the same facts.\nThey rest on the vendors' public documentation, not on runs of their products.\n\n## Everywhere\n\n"
+    );
+    page.extend(DIFFERENCES_EVERYWHERE.iter().map(|text| format!("- {text}\n")));
+    page += &format!(
+        "\nAny node has these properties: {}\n\nNo kind needs these:\n\n{}",
+        vendor_names(&Common::properties()),
+        reasons(NOT_NEEDED_ANYWHERE)
+    );
+    let kinds: Vec<&Kind> = catalogue().iter().filter(|kind| !kind.aliases.is_empty()).collect();
+    let mut names: Vec<_> =
+        kinds.iter().flat_map(|kind| kind.aliases.iter().map(move |alias| (*alias, kind))).collect();
+    names.sort_by_key(|(alias, _)| alias.to_lowercase());
+    page += "\n## By name\n\n| There | Here |\n|---|---|\n";
+    page.extend(names.iter().map(|(alias, kind)| format!("| {alias} | [`{0}`](#{0}) |\n", kind.name)));
+    for kind in kinds {
+        page += &format!(
+            "\n## {}\n\n**{}.** {}\n",
+            kind.name,
+            kind.aliases.join(", "),
+            kind.difference().unwrap_or_default()
+        );
+        page.extend(
+            Some(vendor_names(kind.properties()))
+                .filter(|all| !all.is_empty())
+                .map(|all| format!("\nProperties: {all}\n")),
+        );
+        page.extend((!kind.not_needed.is_empty()).then(|| format!("\nNot needed:\n\n{}", reasons(kind.not_needed))));
+    }
+    page
+}
+
+/// As one sentence: what the vendors call each property, and what it is here.
+fn vendor_names(properties: &[Property]) -> String {
+    let named = flattened(properties).into_iter().filter(|(_, property)| !property.vendor_names.is_empty());
+    let each: Vec<String> =
+        named.map(|(name, property)| format!("{} → `{name}`", property.vendor_names.join(", "))).collect();
+    if each.is_empty() { String::new() } else { each.join("; ") + "." }
 }
 
 pub fn functions_page() -> String {
@@ -46,7 +88,11 @@ pub fn functions_page() -> String {
 pub fn kind(kind: &Kind) -> String {
     let mut text = format!("## {} (`{}`)\n\n{}\n", kind.title, kind.name, kind.help);
     if !kind.aliases.is_empty() {
-        text += &format!("\nIn SSIS and Informatica: {}.\n", kind.aliases.join(", "));
+        text += &format!(
+            "\nIn SSIS and Informatica: {}. {}\n",
+            kind.aliases.join(", "),
+            kind.difference().unwrap_or_default()
+        );
     }
     text += "\n";
     text.extend(kind.inputs.iter().map(|input| {

@@ -158,7 +158,13 @@ fn supervise(plan: Arc<Plan>, session: Session, control: Control, attached: bool
 fn progress(plan: &Plan, control: &Control) -> String {
     let counts = control.counts();
     let total = |of: fn(&engine::Planned) -> bool| {
-        counts.iter().filter(|(port, _)| of(&plan.nodes[&port.node])).map(|(_, rows)| rows).sum::<u64>()
+        let is_passage =
+            |planned: &engine::Planned| planned.kind.is_some_and(|kind| kind.group == crate::nodes::Group::Reuse);
+        counts
+            .iter()
+            .filter(|(port, _)| of(&plan.nodes[&port.node]) && !is_passage(&plan.nodes[&port.node]))
+            .map(|(_, rows)| rows)
+            .sum::<u64>()
     };
     match total(|planned| planned.inputs.is_empty()) {
         0 => "Looking at the sources".to_owned(),
@@ -180,6 +186,8 @@ fn summary(report: &Report) -> String {
     }
     let mut rows = vec![["Node", "Kind", "Rows", ""].map(str::to_owned).to_vec()];
     for node in &report.nodes {
+        let passes = |count| format!("{} {}", grouped(count), if count == 1 { "pass" } else { "passes" });
+        rows.extend(node.passes.map(|count| vec![node.name.clone(), node.kind.clone(), String::new(), passes(count)]));
         for output in &node.outputs {
             let is_main = Port::parse(&output.port).output.is_empty();
             let mut files = report.files.iter().filter(|file| file.node == node.name);

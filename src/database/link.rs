@@ -154,6 +154,11 @@ impl Link {
         self.has_committed.load(Ordering::Relaxed)
     }
 
+    /// After a commit, for a run that goes on. It connects again when it is next used.
+    pub fn start_afresh(&self) {
+        *locked(&self.state) = State::New;
+    }
+
     /// Rolls back what is not committed.
     pub fn close(&self) {
         *locked(&self.state) = State::Closed;

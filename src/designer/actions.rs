@@ -18,6 +18,9 @@ use crate::package::Document;
 
 impl Designer {
     pub(super) fn perform(&mut self, command: Command, context: &egui::Context) {
+        if self.leaves_mapplet(&command) {
+            return self.leave_mapplet(command, context);
+        }
         let mut find = |sought, text| {
             let at = self.editor.as_ref().and_then(|editor| editor.canvas.place_for(&sought, &editor.workspace));
             self.finder = Some(Finder::new(sought, text, at));
@@ -39,6 +42,8 @@ impl Designer {
             }
             (Command::Open, _) => self.ask_for_path(Purpose::Open, context),
             (Command::AddFile, _) => self.ask_for_path(Purpose::AddFile, context),
+            (Command::StepIn, _) => self.step_in(),
+            (Command::MakeMapplet, _) => self.ask_for_path(Purpose::Mapplet, context),
             (Command::SaveAs, _) => self.ask_for_path(Purpose::Save(None), context),
             (Command::ExportRows, _) => self.ask_for_path(Purpose::Export, context),
             (Command::OpenFile(path), _) => self.open_file(&path, context),
@@ -74,8 +79,7 @@ impl Designer {
         {
             match workspace.missing_credential() {
                 Some(missing) => {
-                    self.dialog =
-                        super::password::PasswordQuestion::new(&workspace.plan, missing, true).map(Dialog::Password)
+                    self.dialog = super::password::PasswordQuestion::new(workspace, missing, true).map(Dialog::Password)
                 }
                 None => workspace.run = Some(Run::start(&self.host, workspace, context)),
             }
@@ -116,6 +120,9 @@ impl Editor {
             Nudge(way) => workspace.wants_to_show = workspace.change(|draft| draft.shift(way * 20.0)),
             Switch => drop(workspace.change(|draft| draft.switch(&selection.nodes))),
             Freeze => workspace.freeze(),
+            Nest(kind) => drop(workspace.change(|draft| draft.nest(kind))),
+            Reveal(node) => workspace.reveal(&node),
+            StepOut(levels) => workspace.step_out(levels),
             LayOut if workspace.change(|draft| draft.lay_out()) && selection.nodes.len() < 2 => self.canvas.fit(),
             Align(line) => drop(workspace.change(|draft| draft.align(line))),
             Ungroup => drop(workspace.change(|draft| draft.ungroup())),

@@ -83,7 +83,7 @@ impl Designer {
 
     /// Does a command, after a question if it would lose work.
     pub(super) fn request(&mut self, command: Command, context: &egui::Context) {
-        match self.workspace().filter(|_| command.leaves_package()) {
+        match self.workspace().filter(|_| command.leaves_package() || self.leaves_mapplet(&command)) {
             _ if !command.is_possible(self.workspace()) => {}
             Some(workspace) if workspace.is_unsaved() => self.dialog = Some(Dialog::Unsaved(command)),
             Some(workspace) if workspace.is_running() => self.dialog = Some(Dialog::Running(command)),
@@ -171,8 +171,12 @@ impl eframe::App for Designer {
             context.request_repaint();
         }
         self.editor.iter_mut().for_each(|editor| editor.keep_up(&self.host, &context));
-        let workspace = self.editor.as_mut().map(|editor| &mut editor.workspace).filter(|_| !self.may_quit);
-        if let Some((trouble, workspace)) = self.recovery.keep(workspace.as_deref()).zip(workspace) {
+        let editors =
+            std::iter::successors(self.editor.as_ref().filter(|_| !self.may_quit), |editor| editor.outer.as_deref());
+        let trouble =
+            self.recovery.keep(editors.map(|editor| &editor.workspace).find(|workspace| workspace.is_unsaved()));
+        let workspace = self.editor.as_mut().map(|editor| &mut editor.workspace);
+        if let Some((trouble, workspace)) = trouble.zip(workspace) {
             workspace.refuse(trouble);
         }
         self.retitle(&context);

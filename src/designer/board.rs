@@ -6,7 +6,7 @@ use egui::{Pos2, Rect, Vec2, pos2, vec2};
 use indexmap::IndexMap;
 
 use super::rules::Rules;
-use crate::engine::{Plan, Planned, Wire};
+use crate::engine::{Condition, Plan, Planned, Wire};
 use crate::nodes::MAIN;
 use crate::package::{Mark, Port};
 
@@ -23,6 +23,8 @@ pub struct Card {
     /// The outputs that are in use or wired.
     pub outputs: Vec<Port>,
     pub summary: String,
+    /// Its first input has a name of the user's, and so a row too.
+    names_inputs: bool,
 }
 
 /// A wire, or with none an `after`. Each end is a card's position in the plan, and how far below its top it lies.
@@ -30,6 +32,8 @@ pub struct Link {
     pub from: (usize, f32),
     pub to: (usize, f32),
     pub wire: Option<Wire>,
+    /// That of an `after`, unless it only waits.
+    pub condition: Option<Condition>,
 }
 
 #[derive(Default)]
@@ -50,10 +54,11 @@ impl Card {
         let summary = rules.map(|rules| rules.in_words()).or(summary);
         let mut card = Self {
             rect: Rect::NOTHING,
+            names_inputs: planned.inputs.first().is_some_and(|input| input.label() != input.name),
             outputs: outputs.map(|(_, port)| port).collect(),
             summary: summary.unwrap_or_else(|| planned.kind.map_or(&*planned.node.kind, |kind| kind.title).to_owned()),
         };
-        let rows = planned.inputs.len().max(card.output_row(card.outputs.len())).saturating_sub(1);
+        let rows = card.input_row(planned.inputs.len()).max(card.output_row(card.outputs.len())).saturating_sub(1);
         let height = HEADER + if rows == 0 { 0.0 } else { rows as f32 * ROW + 6.0 };
         card.rect = Rect::from_min_size(Pos2::ZERO, vec2(WIDTH, height));
         card
@@ -63,13 +68,21 @@ impl Card {
         at + usize::from(self.outputs.first().is_some_and(|first| first.output != MAIN))
     }
 
+    pub fn input_row(&self, at: usize) -> usize {
+        at + usize::from(self.names_inputs)
+    }
+
+    pub fn input_offset(&self, at: usize) -> f32 {
+        Self::row_offset(self.input_row(at))
+    }
+
     /// How far below the card's top a socket is.
-    pub fn input_offset(at: usize) -> f32 {
+    pub fn row_offset(at: usize) -> f32 {
         if at == 0 { HEADER / 2.0 } else { HEADER + 3.0 + (at as f32 - 0.5) * ROW }
     }
 
     pub fn output_offset(&self, at: usize) -> f32 {
-        Self::input_offset(self.output_row(at))
+        Self::row_offset(self.output_row(at))
     }
 }
 
@@ -134,12 +147,25 @@ fn links(plan: &Plan, cards: &IndexMap<String, Card>) -> Vec<Link> {
             let input = planned.inputs.iter().position(|input| input.name == wire.input).unwrap_or(0);
             links.push(Link {
                 from: (from, card.output_offset(output)),
-                to: (to, Card::input_offset(input)),
+                to: (to, cards[to].input_offset(input)),
                 wire: Some(wire.clone()),
+                condition: None,
             });
         }
-        let earlier = planned.after.iter().filter_map(|name| cards.get_index_of(name));
-        links.extend(earlier.map(|from| Link { from: (from, HEADER - 10.0), to: (to, 10.0), wire: None }));
+        // What it waits for unasked is not drawn where other links lead from there anyway.
+        let is_implied = |name: &&String| {
+            planned.conditions.iter().all(|own| own.node != **name)
+                && planned.depends_on().any(|other| plan.comes_before(name, other))
+        };
+        for (from, name) in planned
+            .after
+            .iter()
+            .filter(|name| !is_implied(name))
+            .filter_map(|name| Some((cards.get_index_of(name)?, name)))
+        {
+            let condition = planned.conditions.iter().find(|own| own.node == *name && !own.is_plain()).cloned();
+            links.push(Link { from: (from, HEADER - 10.0), to: (to, 10.0), wire: None, condition });
+        }
     }
     links
 }

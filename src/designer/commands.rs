@@ -41,6 +41,8 @@ pub enum Command {
     Add(Entry, Spot),
     FindNode,
     GoTo(String),
+    /// A node of any level, by the name that a run gives it.
+    Reveal(String),
     Go(Vec2),
     Extend(Vec2),
     Nudge(Vec2),
@@ -52,6 +54,12 @@ pub enum Command {
     OtherEditor,
     Switch,
     Freeze,
+    StepIn,
+    /// So many levels.
+    StepOut(usize),
+    MakeMapplet,
+    /// Puts the selection into a new node of this kind.
+    Nest(&'static str),
     LayOut,
     Align(Line),
     Group,
@@ -143,6 +151,17 @@ pub static NAMED: LazyLock<Vec<Named>> = LazyLock::new(|| {
         ],
     );
     part("Node", &[(Switch, "Switch off or on", &[(CTRL, Key::E)]), (Freeze, "Freeze or thaw", &[(BOTH, Key::F)])]);
+    part("Node", &[(StepIn, "Step into it", &[(NONE, Key::F11)]), (StepOut(1), "Step out", &[(SHIFT, Key::F11)])]);
+    part(
+        "Node",
+        &[
+            (MakeMapplet, "Make a mapplet…", &[(CTRL, Key::M)]),
+            (Nest("group"), "Put into a Group node", &[]),
+            (Nest("for_each_file"), "Repeat for each file", &[]),
+            (Nest("for_each_row"), "Repeat for each row", &[]),
+            (Nest("while_loop"), "Repeat while…", &[]),
+        ],
+    );
     part(
         "Node",
         &[
@@ -295,7 +314,10 @@ impl Command {
             Delete => selection.has_things() || selection.wire.is_some(),
             Cut | Copy | Duplicate | Nudge(_) => selection.has_things(),
             InsertNode | AllRows => workspace.previewed_port().is_some(),
-            Switch | Freeze | Group => !selection.nodes.is_empty(),
+            Switch | Freeze | Group | MakeMapplet | Nest(_) => !selection.nodes.is_empty(),
+            StepIn => workspace.selected().is_some_and(|node| node.body.is_some() && node.nest().is_some()),
+            StepOut(_) => !workspace.document().inside().is_empty() || plan.caller.is_some(),
+            SaveAs => plan.caller.is_none(),
             Rename => selection.node().is_some() || selection.marks.len() == 1,
             NextOutput | OtherEditor => selection.node().is_some(),
             SelectWire => selection.wire.is_some() || workspace.selected().is_some_and(|node| !node.wires.is_empty()),
@@ -307,7 +329,11 @@ impl Command {
             NextProblem => !workspace.problems.is_empty(),
             KeepView => !workspace.view.is_plain(),
             CopyRows | ExportRows => workspace.rows().is_some(),
-            Run => !workspace.is_running() && !plan.nodes.is_empty() && !workspace.waits_for_trust(),
+            Run => {
+                !workspace.is_running()
+                    && !workspace.document().whole().nodes.is_empty()
+                    && !workspace.waits_for_trust()
+            }
             Stop => workspace.is_running(),
             _ => true,
         }

@@ -71,7 +71,7 @@ impl Designer {
             self.dialog = workspace
                 .asks_for
                 .take()
-                .and_then(|asked| PasswordQuestion::new(&workspace.plan, asked, false))
+                .and_then(|asked| PasswordQuestion::new(workspace, asked, false))
                 .map(Dialog::Password);
         }
         // Most packages are there before a dialog could be read.

@@ -29,6 +29,10 @@ pub enum Zone {
 /// An open package, and the panels that show it.
 pub struct Editor {
     pub workspace: Workspace,
+    /// For a mapplet that was stepped into, the package that uses it.
+    pub outer: Option<Box<Self>>,
+    /// The groups and loops that the last frame was inside.
+    level: Vec<String>,
     pub canvas: Canvas,
     palette: Palette,
     pub inspector: Inspector,
@@ -48,6 +52,8 @@ impl Editor {
         let (canvas, palette, inspector, results) = Default::default();
         Self {
             workspace,
+            outer: None,
+            level: Vec::new(),
             canvas,
             palette,
             inspector,
@@ -76,6 +82,10 @@ impl Editor {
         if context.input(|input| input.events.contains(&Event::WindowFocused(true))) && !self.workspace.worker.is_busy()
         {
             self.workspace.refresh();
+        }
+        if self.level != self.workspace.document().inside() {
+            self.level = self.workspace.document().inside().to_vec();
+            self.canvas.fit();
         }
         let port = self.workspace.previewed_port();
         if port.is_some() && port != self.shown {
@@ -146,7 +156,7 @@ impl Editor {
         let side = Panel::left("palette").default_size(200.0).size_range(palette_widths).frame(panel.inner_margin(10));
         let has_room = ui.available_width() >= 1040.0;
         let clicked = has_room.then(|| side.show(ui, |ui| self.palette.show(ui)).inner).flatten();
-        let Self { workspace, canvas, inspector, results, zone, keys_for, .. } = self;
+        let Self { workspace, inspector, results, keys_for, .. } = self;
         let side = Panel::right("inspector").default_size(380.0).size_range(inspector_widths).frame(panel);
         let settings = side.show(ui, |ui| inspector.show(ui, workspace, &host.picker, commands)).response.rect;
         let most = (ui.available_height() - 200.0).max(130.0);
@@ -157,6 +167,8 @@ impl Editor {
             .frame(panel);
         let rows =
             bottom.show(ui, |ui| results.show(ui, workspace, *keys_for == Some(Zone::Rows), commands)).response.rect;
+        self.show_trail(ui, commands);
+        let Self { workspace, canvas, zone, .. } = self;
         let top = ui.cursor().top();
         if widgets::can_focus(ui) && std::mem::take(&mut self.wants_banner) {
             widgets::focus_next(ui);
@@ -202,11 +214,7 @@ fn banner(ui: &mut Ui, text: &str, buttons: &[&str]) -> Option<usize> {
 }
 
 fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
-    let waiting = match workspace.plan.connections.is_empty() {
-        true => "This package names files on the network. They are not touched until you trust it.",
-        false => "This package connects to databases. They are not touched until you trust it.",
-    };
-    if workspace.waits_for_trust() && banner(ui, waiting, &["Trust this package"]).is_some() {
+    if workspace.untrusted().and_then(|waiting| banner(ui, waiting, &["Trust this package"])).is_some() {
         workspace.trust(true);
     }
     if let Some(missing) = workspace.missing_credential().filter(|_| !workspace.waits_for_trust()) {

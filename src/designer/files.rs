@@ -143,6 +143,7 @@ impl Designer {
         let suggestion = match purpose {
             Purpose::Save(_) => own.unwrap_or_else(|| folder.join(format!("package.{EXTENSION}"))),
             Purpose::Export => folder.join("rows.csv"),
+            Purpose::Mapplet => folder.join(format!("mapplet.{EXTENSION}")),
             Purpose::Open | Purpose::AddFile => folder.join(""),
         };
         let is_sample = matches!(purpose, Purpose::Export)
@@ -161,7 +162,7 @@ impl Designer {
         mut may_replace: bool,
         context: &egui::Context,
     ) {
-        if matches!(purpose, Purpose::Save(_)) && !is_package(&path) {
+        if matches!(purpose, Purpose::Save(_) | Purpose::Mapplet) && !is_package(&path) {
             path.as_mut_os_string().push(format!(".{EXTENSION}"));
             may_replace = false;
         }
@@ -172,11 +173,22 @@ impl Designer {
             (Purpose::Export, Some(editor)) if is_package(&path) => {
                 editor.workspace.refuse("That is a package's name. Choose another for the rows.")
             }
+            (Purpose::Mapplet, Some(editor)) if is_own => {
+                editor.workspace.refuse("That is this package's own file. Choose another for the mapplet.")
+            }
             (Purpose::Save(then), _) if is_own && !may_replace => self.save(then.map(|then| *then), context),
             (purpose, _) if path.exists() && !may_replace => {
                 self.dialog = Some(Dialog::Replace(path, "exists already", purpose))
             }
             (Purpose::Save(then), _) => self.save_to(&path, then.map(|then| *then), context),
+            (Purpose::Mapplet, editor) => {
+                let save = |mapplet: &Document| {
+                    mapplet.save(&path).map_err(|error| paths::cannot_write(&paths::name(&path), &error))
+                };
+                editor
+                    .iter_mut()
+                    .for_each(|editor| _ = editor.workspace.change(|draft| draft.make_mapplet(&path, save)))
+            }
             (Purpose::Export, editor) => {
                 editor.iter_mut().for_each(|editor| editor.results.export(&mut editor.workspace, path.clone(), context))
             }

@@ -15,6 +15,7 @@ mod finder;
 mod gestures;
 mod inspector;
 mod job;
+mod levels;
 mod menu;
 mod palette;
 mod password;

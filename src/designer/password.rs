@@ -4,8 +4,8 @@ use egui::{Id, Ui, WidgetType};
 
 use super::dialogs::{Answer, buttons};
 use super::widgets::{self, named, text_field};
+use super::workspace::Workspace;
 use crate::database::{Address, Place};
-use crate::engine::Plan;
 
 #[derive(Clone)]
 pub enum Credential {
@@ -36,19 +36,31 @@ pub struct PasswordQuestion {
 }
 
 impl PasswordQuestion {
-    pub fn new(plan: &Plan, credential: Credential, then_runs: bool) -> Option<Self> {
+    pub fn new(workspace: &Workspace, credential: Credential, then_runs: bool) -> Option<Self> {
         let place = match &credential {
-            Credential::Password(connection) => destination(&plan.connections.get(connection)?.address)?,
-            Credential::Secret(_) => "Tables join only if they were masked with the same secret.".to_owned(),
+            Credential::Password(connection) => destination(&workspace.connection(connection)?.address)?,
+            Credential::Secret(variable) => {
+                let uses = |planned: &&crate::engine::Planned| {
+                    planned.step.as_ref().is_some_and(|step| step.secrets().contains(&&**variable))
+                };
+                let user = workspace.unfolded().nodes.values().find(uses);
+                match user
+                    .filter(|planned| planned.reach().is_some())
+                    .and_then(|planned| Some((planned.name(), planned.step.as_ref()?)))
+                {
+                    Some((name, step)) => format!("For \"{name}\": {}", step.summary()),
+                    None => "Tables join only if they were masked with the same secret.".to_owned(),
+                }
+            }
         };
         Some(Self { credential, text: String::new(), then_runs, place, wants_focus: true })
     }
 
     pub fn show(&mut self, ui: &mut Ui) -> Option<Answer> {
         let id = Id::new("password");
-        let (heading, field, property) = match &self.credential {
-            Credential::Password(connection) => (format!("The password of {connection}"), "Password", "password_env"),
-            Credential::Secret(variable) => (format!("The secret {variable}"), "Secret", "secret_env"),
+        let (heading, field) = match &self.credential {
+            Credential::Password(connection) => (format!("The password of {connection}"), "Password"),
+            Credential::Secret(variable) => (format!("The secret {variable}"), "Secret"),
         };
         ui.heading(heading);
         ui.label(&self.place);
@@ -60,9 +72,7 @@ impl PasswordQuestion {
         named(ui.add(text_field(&mut self.text).id(id).password(true)), WidgetType::TextEdit, field);
         widgets::hint(
             ui,
-            &format!(
-                "It stays in memory until this package is closed, and is never saved. A scheduler gives it in the variable that `{property}` names."
-            ),
+            "It stays in memory until this package is closed, and is never saved. A scheduler gives it in the variable that the package names.",
         );
         buttons(ui, "OK", None, true)
     }

@@ -20,6 +20,8 @@ pub enum Purpose {
     /// With what to do once it is saved.
     Save(Option<Box<Command>>),
     Export,
+    /// The file that the selection goes to.
+    Mapplet,
 }
 
 pub struct PathQuestion {
@@ -58,8 +60,8 @@ impl PathQuestion {
     }
 
     fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
-        let to_write = matches!(self.purpose, Purpose::Save(_) | Purpose::Export);
-        let package = matches!(self.purpose, Purpose::Save(_) | Purpose::Open);
+        let to_write = matches!(self.purpose, Purpose::Save(_) | Purpose::Export | Purpose::Mapplet);
+        let package = matches!(self.purpose, Purpose::Save(_) | Purpose::Open | Purpose::Mapplet);
         self.picking = picker::ask(picker, Wanted { to_write, package, is_folder: false }, &self.folder, context);
     }
 
@@ -70,6 +72,12 @@ impl PathQuestion {
             Purpose::Save(_) => {
                 ("Save the package", "package", "Paths inside the package start from its folder.", "Save")
             }
+            Purpose::Mapplet => (
+                "Make a mapplet",
+                "mapplet",
+                "The selected nodes go to this file, which other packages can use too.",
+                "Make it",
+            ),
             Purpose::Export => {
                 ("Export the rows", "file", "The rows that the grid holds are written as CSV.", "Export")
             }

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 
 use super::app::Host;
 use super::workspace::Workspace;
-use crate::engine::{self, Report, Status};
+use crate::engine::{self, Plan, Report, Status};
 use crate::flow::DEFAULT_BUDGET;
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths::HOME_VARIABLE;
@@ -15,7 +15,7 @@ use crate::paths::HOME_VARIABLE;
 pub struct Run {
     /// How far it has come, or how it ended.
     pub report: Report,
-    /// The report's rows by port, and its seconds by node.
+    /// The report's rows by port, and its seconds by node, for the level in view.
     pub rows: HashMap<Port, u64>,
     pub seconds: HashMap<String, f64>,
     /// The ports that rows have left in the last second or so, and when.
@@ -60,19 +60,38 @@ impl Run {
     }
 
     /// Takes in the latest news. Returns true in the frame in which the run ends.
-    pub fn receive(&mut self) -> bool {
+    pub fn receive(&mut self, level: &Plan) -> bool {
         let Some(latest) = self.inbox.try_iter().last() else { return false };
-        for output in latest.outputs() {
-            let port = Port::parse(&output.port);
-            if self.rows.insert(port.clone(), output.rows).unwrap_or(0) != output.rows {
-                self.last_flow.insert(port, latest.seconds);
-            }
-        }
-        self.last_flow.retain(|_, at| latest.status == Status::Running && latest.seconds - *at < 1.5);
-        self.seconds = latest.nodes.iter().map(|node| (node.name.clone(), node.seconds)).collect();
         self.report = latest;
+        self.take_counts(level);
         self.keep_going.take_if(|_| self.report.status != Status::Running);
         !self.is_running()
+    }
+
+    fn take_counts(&mut self, level: &Plan) {
+        let report = &self.report;
+        for output in report.outputs() {
+            let whole = Port::parse(&output.port);
+            let Some(port) = level.own_name(&whole.node).map(|node| Port::new(node, &whole.output)) else { continue };
+            if self.rows.insert(port.clone(), output.rows).unwrap_or(0) != output.rows {
+                self.last_flow.insert(port, report.seconds);
+            }
+        }
+        self.last_flow.retain(|_, at| report.status == Status::Running && report.seconds - *at < 1.5);
+        // A node's time is also that of the nodes in it.
+        self.seconds.clear();
+        for node in &report.nodes {
+            let mut holders = node.name.match_indices('/').map(|(at, _)| &node.name[..at]).chain([&*node.name]);
+            holders
+                .find_map(|name| level.own_name(name))
+                .into_iter()
+                .for_each(|own| *self.seconds.entry(own.to_owned()).or_default() += node.seconds);
+        }
+    }
+
+    pub fn show_level(&mut self, level: &Plan) {
+        (self.rows, self.last_flow) = Default::default();
+        self.take_counts(level);
     }
 
     pub fn is_running(&self) -> bool {

@@ -71,7 +71,7 @@ fn start(
         checked.columns.get(&Port::new(&source, MAIN)).map(|columns| columns.schema.clone()).unwrap_or_default();
     Job::start(context, move |answer, control| {
         let planned = &plan.nodes[&source];
-        let said = match engine::settle(plan.informed(session.trusted), &source, &session, control) {
+        let said = match engine::settle(plan.informed(session.trusted), &plan.whole_name(&source), &session, control) {
             Ok(settled) => correction(&guessed, &settled),
             Err(problem) => Some(problem),
         };

@@ -26,6 +26,7 @@ impl StartPage {
         let logo = egui::ColorImage::from(&eframe::icon_data::from_png_bytes(ICON).unwrap_or_default());
         let examples = examples::FILES
             .iter()
+            .filter(|(name, _)| !name.contains('/'))
             .filter_map(|(name, bytes)| Some((*name, Document::parse(str::from_utf8(bytes).ok()?).ok()?)));
         Self { logo: context.load_texture("logo", logo, Default::default()), examples: examples.collect() }
     }

@@ -46,7 +46,7 @@ impl Trials {
                     if !control.is_stopped() {
                         answer(engine::try_expression(
                             plan.informed(session.trusted),
-                            &node,
+                            &plan.whole_name(&node),
                             &property,
                             &session,
                             control,

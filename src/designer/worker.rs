@@ -8,6 +8,7 @@ use super::job::{Job, PAUSE};
 use super::settling::Settling;
 use crate::engine::{self, Checked, Control, Plan, Preview, PreviewRequest, Session};
 use crate::nodes::support::memory::fingerprint;
+use crate::nodes::{Inspection, MAIN};
 use crate::package::{Diagnostic, Port};
 use crate::values::format::Cells;
 use crate::values::profile::Profile;
@@ -51,21 +52,19 @@ impl Rows {
 impl Question {
     fn preview(&self, request: &PreviewRequest, checked: &Checked, session: &Session, control: &Control) -> Previewed {
         let of = |port: &Port| {
-            engine::preview(
-                self.plan.informed(session.trusted),
-                checked,
-                &PreviewRequest { port: port.clone(), ..request.clone() },
-                session,
-                control,
-            )
+            self.plan.own_preview(checked, &PreviewRequest { port: port.clone(), ..request.clone() }, session, control)
         };
         match of(&request.port) {
             Ok(preview) => {
                 let viewed = self.view.as_ref().map(|(plan, port)| {
                     let sample = request.sample.filter(|_| preview.sampled || preview.frozen.is_empty());
                     let request = PreviewRequest { port: port.clone(), sample, ..request.clone() };
-                    let plan = plan.informed(session.trusted);
-                    engine::preview(plan, &engine::check(plan, session), &request, session, control)
+                    plan.own_preview(
+                        &engine::check(plan.informed(session.trusted), session),
+                        &request,
+                        session,
+                        control,
+                    )
                 });
                 let (viewed, errors) =
                     viewed.transpose().map_or_else(|errors| (None, errors), |rows| (rows, Vec::new()));
@@ -89,21 +88,22 @@ impl Question {
     fn work(&self, session: &Session, answer: &dyn Fn(Answer), control: &Control) {
         let plan = self.plan.informed(session.trusted);
         let checked = engine::check(plan, session);
-        answer(Answer::Checked(checked.clone().into()));
+        let own = self.plan.own_check(plan, &checked);
+        answer(Answer::Checked(own.clone().into()));
         std::thread::sleep(PAUSE);
         let Some(request) = self.request.as_ref().filter(|_| !control.is_stopped()) else { return };
         let previewed = engine::guarded(|| Ok(self.preview(request, &checked, session, control)));
         let previewed = Arc::new(previewed.unwrap_or_else(|error| Previewed { errors: vec![error], rows: None }));
         // Reading a whole file settles types that were only guessed.
         if (request.sample.is_none() || !checked.in_doubt.is_empty()) && !control.is_stopped() {
-            answer(Answer::Checked(engine::check(plan, session).into()));
+            answer(Answer::Checked(self.plan.own_check(plan, &engine::check(plan, session)).into()));
         }
         answer(Answer::Previewed(request.port.clone(), previewed.clone()));
         // Columns that come from the data, as a pivot's do, are known only from their rows.
-        let inputs = plan.nodes[&request.port.node].wires.iter().map(|wire| wire.from.clone());
-        for port in inputs.filter(|port| !checked.columns.contains_key(port)) {
+        let inputs = self.plan.nodes[&request.port.node].wires.iter().map(|wire| wire.from.clone());
+        for port in inputs.filter(|port| !own.columns.contains_key(port)) {
             let request = PreviewRequest { port, ..request.clone() };
-            if let Ok(rows) = engine::preview(plan, &checked, &request, session, control) {
+            if let Ok(rows) = self.plan.own_preview(&checked, &request, session, control) {
                 answer(Answer::Seen(request.port, rows.table.schema));
             }
         }
@@ -144,12 +144,18 @@ pub struct Worker {
     pub browser: Browser,
     /// The columns that previews have shown at the ports of which a check knows none.
     seen: HashMap<Port, Schema>,
+    /// What previews have found in the files of such sources.
+    inspected: HashMap<String, Arc<Inspection>>,
     /// For a column that has gone from a port, the new one that came in its place.
     successors: HashMap<(Port, String), String>,
     job: Job<Answer>,
 }
 
 impl Worker {
+    pub fn with_session(session: Arc<Session>) -> Self {
+        Self { session, ..Self::default() }
+    }
+
     pub fn ask(&mut self, question: Question, context: &egui::Context) {
         let session = self.session.clone();
         self.is_behind = question.request.is_some();
@@ -165,6 +171,7 @@ impl Worker {
                 Answer::Checked(checked) => {
                     self.note_successors(&checked);
                     self.checked = *checked;
+                    self.add_inspections();
                 }
                 Answer::Previewed(port, previewed) => {
                     let print = |previewed: &Previewed| previewed.rows.as_ref().map(|rows| rows.shown().fingerprint);
@@ -174,6 +181,11 @@ impl Worker {
                     self.seen.extend(
                         previewed.rows.iter().map(|rows| (rows.port.clone(), rows.preview.table.schema.clone())),
                     );
+                    let rows = previewed.rows.iter();
+                    self.inspected.extend(
+                        rows.filter_map(|rows| Some((rows.port.node.clone(), rows.preview.inspection.clone()?))),
+                    );
+                    self.add_inspections();
                     (self.previewed, self.is_behind) = (Some((port, previewed)), false);
                 }
                 Answer::Seen(port, schema) => drop(self.seen.insert(port, schema)),
@@ -181,6 +193,14 @@ impl Worker {
             }
         }
         came
+    }
+
+    fn add_inspections(&mut self) {
+        for (node, found) in
+            self.inspected.iter().filter(|(node, _)| !self.checked.columns.contains_key(&Port::new(node, MAIN)))
+        {
+            self.checked.inspections.insert(node.clone(), found.clone());
+        }
     }
 
     pub fn columns(&self, port: &Port) -> Option<&Schema> {

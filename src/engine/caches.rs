@@ -17,12 +17,6 @@ impl Planned {
 }
 
 impl Plan {
-    /// The same plan, for a user who has agreed that it may reach the network.
-    pub fn trusted(mut self) -> Self {
-        self.find_caches(true);
-        self
-    }
-
     pub(super) fn find_caches(&mut self, trusted: bool) {
         for at in 0..self.nodes.len() {
             let planned = &self.nodes[at];
@@ -37,9 +31,11 @@ impl Plan {
         let (mut needed, mut spared) = (HashSet::new(), HashSet::new());
         for at in self.order.clone().into_iter().rev() {
             let planned = &mut self.nodes[at];
-            planned.is_resting =
-                spared.contains(planned.name()) && !needed.contains(planned.name()) && !planned.writes();
-            spared.extend(planned.depends_on().map(str::to_owned));
+            planned.is_resting = spared.contains(planned.name())
+                && !needed.contains(planned.name())
+                && !planned.writes()
+                && planned.inner.is_none();
+            spared.extend(planned.wires.iter().map(|wire| &*wire.from.node).chain(planned.needs()).map(str::to_owned));
             needed.extend(planned.needs().filter(|_| !planned.is_resting).map(str::to_owned));
         }
     }
@@ -50,7 +46,7 @@ impl Plan {
         let names: BTreeSet<&str> =
             wires.clone().flat_map(|wire| self.before(&wire.from.node).into_iter().chain([&*wire.from.node])).collect();
         let mut parts: Vec<String> = wires.map(|wire| wire.from.to_string()).collect();
-        parts.push(self.scope.is_ssis().to_string());
+        parts.push(planned.frame.scope.is_ssis().to_string());
         for source in names.into_iter().map(|name| &self.nodes[name]) {
             let stored =
                 source.node.properties.iter().filter(|(name, _)| !Common::DESCRIPTIVE.contains(&name.as_str()));
@@ -66,8 +62,7 @@ impl Plan {
             for (name, _) in
                 source.expressions().into_iter().flat_map(|(_, text)| crate::expression::read_parameters(text))
             {
-                let value = self.scope.parameters.iter().find(|(known, _)| *known == name);
-                parts.extend(value.and_then(|(_, value)| Cells::new(value).ok()?.text(0)));
+                parts.extend(source.frame.scope.parameter(&name).and_then(|value| Cells::new(value).ok()?.text(0)));
             }
         }
         let mut digest = String::new();

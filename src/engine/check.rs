@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::commit::{are_apart, writes_too};
+use super::frame::Scopes;
 use super::{Control, Plan, Planned, Session, guarded};
-use crate::expression::{self, Gift, Scope};
+use crate::expression::{self, Gift};
 use crate::nodes::{Context, Extent, Inspection, Lowered, MAIN, Outcome, Shape, Stream, Surroundings, Usage};
 use crate::package::{Diagnostic, Port, Severity};
 use crate::paths;
@@ -33,7 +34,7 @@ pub struct Checked {
     /// For each node that gives no row before it has seen all of an input, those inputs.
     pub waits: HashMap<String, Vec<&'static str>>,
     /// Some problem may be none once all of a file is read.
-    is_hasty: bool,
+    pub(super) is_hasty: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -58,12 +59,13 @@ pub fn check(plan: &Plan, session: &Session) -> Checked {
 fn check_with(plan: &Plan, session: &Session, may_cut: bool) -> Checked {
     let (checked, written, open, guessed, faulty, cut) = Default::default();
     let mut checker =
-        Checker { plan, session, scope: plan.scope.clone(), may_cut, checked, written, open, guessed, faulty, cut };
+        Checker { plan, session, scopes: Scopes::of(plan), may_cut, checked, written, open, guessed, faulty, cut };
     let errors = plan.problems.iter().filter(|problem| problem.is_error());
     checker.faulty.extend(errors.map(|error| (error.node.clone(), error.property.clone())));
     checker.checked.problems.clone_from(&plan.problems);
     let names = plan.package.parameters.iter().map(|parameter| &parameter.name);
-    checker.checked.kept = names.filter_map(|name| Some((name.clone(), plan.state.kept(name)?.to_owned()))).collect();
+    checker.checked.kept =
+        names.filter_map(|name| Some((name.clone(), plan.states[0].kept(name)?.to_owned()))).collect();
     let state_files = checker.state_files();
     plan.working().for_each(|planned| checker.target(planned, &state_files));
     plan.working().for_each(|planned| checker.node(planned));
@@ -72,10 +74,10 @@ fn check_with(plan: &Plan, session: &Session, may_cut: bool) -> Checked {
             format!("The connection \"{name}\" has no password here. Set the environment variable {variable}.");
         Diagnostic {
             node: None,
-            ..plan.package.connections[name].locate(Diagnostic::warning(message).at("password_env"))
+            ..plan.connections[name].stored.locate(Diagnostic::warning(message).at("password_env"))
         }
     }));
-    checker.checked.problems.sort_by_key(|problem| problem.line);
+    checker.checked.problems.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     checker.checked
 }
 
@@ -83,7 +85,8 @@ fn check_with(plan: &Plan, session: &Session, may_cut: bool) -> Checked {
 pub fn settle(plan: &Plan, source: &str, session: &Session, control: &Control) -> Result<Schema, Diagnostic> {
     let planned = plan.nodes.get(source).ok_or_else(|| Diagnostic::internal("there is no such source"))?;
     let (locate, extent) = (|path: &str| plan.folder.join(path), Extent::FirstRows { rows: 0, settle_types: true });
-    let around = Surroundings { extent, space: control.space(), ..idle(plan, planned, &plan.scope, session, &locate) };
+    let scopes = Scopes::of(plan);
+    let around = Surroundings { extent, space: control.space(), ..idle(plan, planned, &scopes, session, &locate) };
     let Lowered { problems, outputs, .. } = lower(planned, around, Vec::new());
     problems.into_iter().find(Diagnostic::is_error).map_or(Ok(()), Err)?;
     Ok(outputs.into_iter().find(|(name, _)| name == MAIN).map(|(_, rows)| rows.schema).unwrap_or_default())
@@ -92,13 +95,12 @@ pub fn settle(plan: &Plan, source: &str, session: &Session, control: &Control) -
 /// Lowers one node. Whatever goes wrong, even a panic, ends up among its problems.
 pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream>) -> Lowered {
     let mut context = Context { around, inputs: HashMap::new(), lowered: Lowered::default() };
-    planned
-        .live_wires()
-        .zip(streams)
-        .for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));
-    let remade = planned
-        .is_late
-        .then(|| Planned::new(&planned.node, context.around.scope, &HashMap::new(), &mut context.lowered.problems));
+    // The rows of a loop's passes can be several streams on one wire.
+    let wires = planned.live_wires().chain(planned.live_wires().last().into_iter().cycle());
+    wires.zip(streams).for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));
+    let remade = planned.is_late.then(|| {
+        Planned::build(&planned.node, &planned.frame, Some(context.around.scope), &mut context.lowered.problems)
+    });
     let step = remade.as_ref().unwrap_or(planned).step.as_ref().filter(|_| !context.has_errors());
     if let Some(Err(problem)) = step.map(|step| guarded(|| step.lower(&mut context))) {
         context.report(problem);
@@ -110,19 +112,23 @@ pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream
 pub(super) fn idle<'a>(
     plan: &'a Plan,
     planned: &'a Planned,
-    scope: &'a Scope,
+    scopes: &'a Scopes,
     session: &'a Session,
     locate: &'a dyn Fn(&str) -> PathBuf,
 ) -> Surroundings<'a> {
     Surroundings {
         name: planned.name(),
-        scope,
+        scope: scopes.get(&planned.frame),
+        inner_scope: scopes.get(planned.inner_frame()),
         extent: Extent::ColumnsOnly,
         may_cut: true,
         memory: &session.memory,
         locate,
         pending: &HashMap::new,
         home: &plan.file,
+        folder: &planned.frame.folder,
+        keeping: &planned.frame.keeping,
+        changes: &[],
         neighbours: plan,
         is_trusted: session.trusted,
         writes: false,
@@ -139,8 +145,8 @@ pub(super) fn idle<'a>(
 struct Checker<'a> {
     plan: &'a Plan,
     session: &'a Session,
-    /// The plan's, with the lookups so far.
-    scope: Scope,
+    /// With the lookups so far.
+    scopes: Scopes,
     may_cut: bool,
     checked: Checked,
     /// The properties that have an error, each with its node.
@@ -180,7 +186,13 @@ impl<'a> Checker<'a> {
         let counters = self.plan.nodes.values().filter_map(|planned| planned.step.as_ref()?.counter()?.file);
         counters
             .filter_map(|path| self.locate(path))
-            .chain(self.plan.state_file().map(|file| paths::real(&file)))
+            .chain(
+                self.plan
+                    .state_file()
+                    .into_iter()
+                    .flat_map(|_| &self.plan.states)
+                    .map(|state| paths::real(&state.file)),
+            )
             .collect()
     }
 
@@ -198,6 +210,8 @@ impl<'a> Checker<'a> {
             let earlier = self.plan.earlier(planned.name());
             let is_rival = |other: &&&str| {
                 !earlier.contains(other)
+                    && !planned.is_conditional
+                    && !self.plan.nodes[**other].is_conditional
                     && !are_apart(sheet.as_slice(), self.plan.nodes[**other].target().sheet.as_slice())
             };
             let problem = match others.iter().find(is_rival) {
@@ -223,6 +237,10 @@ impl<'a> Checker<'a> {
     fn can_read(&mut self, planned: &Planned) -> bool {
         planned.files(false).into_iter().all(|(property, path)| {
             let Some(file) = self.locate(path) else { return false };
+            // By the time that its condition holds, the file may well be there.
+            if planned.is_conditional && planned.body.is_none() && !file.exists() {
+                return false;
+            }
             let Some(writers) = self.written.get(&file).filter(|_| planned.cache.is_none()) else { return true };
             let earlier = self.plan.earlier(planned.name());
             if writers.iter().any(|writer| earlier.contains(writer)) {
@@ -258,9 +276,14 @@ impl<'a> Checker<'a> {
     fn node(&mut self, planned: &'a Planned) {
         let inputs: Option<Vec<Columns>> =
             planned.live_wires().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
-        let called: Vec<_> =
-            planned.expressions().into_iter().flat_map(|(_, text)| expression::lookups::called_lookups(text)).collect();
-        let calls_any = |nodes: &HashSet<&str>| called.iter().any(|(name, _)| nodes.contains(name.as_str()));
+        let called = planned.relies_on.iter().filter(|name| Some(name.as_str()) != planned.frame.container());
+        let calls_any = |nodes: &HashSet<&str>| called.clone().any(|name| nodes.contains(name.as_str()));
+        for (own, text) in planned.conditions.iter().filter_map(|own| Some((own, own.when.as_ref()?))) {
+            let problem = crate::nodes::support::assigning::condition(text, self.scopes.get(&planned.frame))
+                .err()
+                .filter(|_| !calls_any(&self.open));
+            problem.into_iter().for_each(|problem| self.report(planned, problem.at(format!("{}.when", own.property))));
+        }
         let waits =
             planned.is_late || planned.step.as_ref().is_some_and(|step| step.gap().is_some()) || calls_any(&self.open);
         let Some(inputs) = inputs.filter(|_| planned.is_ready && !waits && self.can_read(planned)) else {
@@ -273,13 +296,15 @@ impl<'a> Checker<'a> {
                 let streams: Vec<Stream> = planned.live_wires().map(|_| Stream::empty(Schema::default())).collect();
                 let lowered = lower(
                     planned,
-                    idle(self.plan, planned, &self.scope, self.session, &|path| path.into()),
+                    idle(self.plan, planned, &self.scopes, self.session, &|path| path.into()),
                     streams.clone(),
                 );
                 self.note_waits(planned, &streams, &lowered);
             }
-            for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression { .. })) {
-                if let Err(error) = expression::parse(text, self.plan.scope.dialect) {
+            // A mapplet's arguments were checked with its parameters.
+            let has_arguments = planned.nest().is_some_and(|nest| nest.file.is_some());
+            for (property, text) in planned.texts(|shape| matches!(shape, Shape::Expression { .. }) && !has_arguments) {
+                if let Err(error) = expression::parse(text, planned.frame.scope.dialect) {
                     self.report(planned, error.diagnostic(Severity::Error, text).at(property));
                 }
             }
@@ -287,7 +312,7 @@ impl<'a> Checker<'a> {
         };
         let locate = |path: &str| self.plan.folder.join(path);
         let around =
-            Surroundings { may_cut: self.may_cut, ..idle(self.plan, planned, &self.scope, self.session, &locate) };
+            Surroundings { may_cut: self.may_cut, ..idle(self.plan, planned, &self.scopes, self.session, &locate) };
         let streams: Vec<Stream> = inputs.iter().map(|input| Stream::empty(input.schema.clone())).collect();
         let lowered = super::respelling::lower(self.plan, planned, around, streams.clone());
         self.note_waits(planned, &streams, &lowered);
@@ -307,13 +332,16 @@ impl<'a> Checker<'a> {
         }
         self.checked.second_columns.extend(lowered.second_columns.map(|schema| (planned.name().to_owned(), schema)));
         for outcome in lowered.outcomes {
-            // A parameter keeps its starting value, since no rows were counted.
-            if let Outcome::Gift(gift) = outcome
-                && let Ok(Gift::Lookup(name, lookup)) = gift()
-            {
-                self.checked.lookups.push((lookup.spelt(&name), lookup.signature()));
-                self.scope.take(Gift::Lookup(name, lookup));
-                self.guessed.extend(provisional.then(|| planned.name()));
+            let Outcome::Gift(gift) = outcome else { continue };
+            match gift() {
+                Ok(Gift::Lookup(name, lookup)) => {
+                    self.checked.lookups.push((lookup.spelt(&name[planned.frame.prefix.len()..]), lookup.signature()));
+                    self.scopes.take(&planned.frame, Gift::Lookup(name, lookup));
+                    self.guessed.extend(provisional.then(|| planned.name()));
+                }
+                // A loop gives the types of its parameters. Any other keeps its starting value, since no rows were counted.
+                Ok(typed) if planned.is_loop() && !provisional => self.scopes.take(planned.inner_frame(), typed),
+                _ => {}
             }
         }
         lowered.problems.into_iter().for_each(|problem| self.report(planned, problem));

@@ -1,15 +1,15 @@
 //! A package's connections, and which nodes use them for what.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use serde_json::Value as Json;
 
+use super::frame::Frame;
 use super::{Plan, Planned, Session, parameters};
 use crate::database::Address;
-use crate::expression::lookups::called_lookups;
-use crate::expression::{Scope, read_parameters};
+use crate::expression::read_parameters;
 use crate::formats::Stamp;
 use crate::nodes::support::database::ConnectionSettings;
 use crate::nodes::support::memory::fingerprint;
@@ -18,6 +18,7 @@ use crate::package::{Diagnostic, Node, Severity};
 use crate::spelling::suggest;
 
 pub struct Connection {
+    pub(super) stored: Node,
     /// With property expressions applied.
     pub settings: Json,
     pub address: Address,
@@ -25,8 +26,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// `givers` holds the parameters that have no value yet.
-    pub(super) fn new(stored: &Node, folder: &Path, scope: &Scope, givers: &HashMap<String, String>) -> Self {
+    pub(super) fn new(stored: Node, frame: &Frame) -> Self {
+        let (folder, scope) = (&frame.folder, &frame.scope);
         let (shape, mut settings, mut problems) =
             (ConnectionSettings::shape(), Json::from(stored.properties.clone()), Vec::new());
         if settings.as_object_mut().and_then(|own| own.shift_remove("password")).is_some() {
@@ -34,7 +35,7 @@ impl Connection {
         }
         let computed = stored.properties.get("expressions").and_then(Json::as_object).into_iter().flatten();
         for (path, text) in computed.filter_map(|(path, text)| Some((path, text.as_str()?))) {
-            let problem = match read_parameters(text).into_iter().find(|(name, _)| givers.contains_key(name)) {
+            let problem = match read_parameters(text).into_iter().find(|(name, _)| frame.late.contains(name)) {
                 Some((name, _)) => {
                     Some(Diagnostic::error(format!("@{name} is set during the run, which is too late.")))
                 }
@@ -48,7 +49,7 @@ impl Connection {
         problems.extend(own.gap());
         let problems =
             problems.into_iter().map(|problem| Diagnostic { node: None, ..stored.locate(problem) }).collect();
-        Self { address: own.address(folder), settings, problems }
+        Self { address: own.address(folder), stored, settings, problems }
     }
 }
 
@@ -67,7 +68,7 @@ impl Plan {
             !planned.keepers.is_empty()
                 && planned.step.as_ref().is_some_and(|step| step.mark().is_some() || step.counter().is_some())
         };
-        !self.state.keepers.is_empty()
+        self.states.iter().any(|state| !state.keepers.is_empty())
             || self.nodes.values().any(is_kept)
             || self.users().any(|(.., role)| role == Role::Capture)
     }
@@ -104,8 +105,8 @@ impl Plan {
         }
         for at in 0..self.nodes.len() {
             let planned = &self.nodes[at];
-            let called = planned.expressions().into_iter().flat_map(|(_, text)| called_lookups(text));
-            let uses = called.filter_map(|(name, _)| self.nodes.get(&name)?.database()).chain(planned.database());
+            let uses =
+                planned.relies_on.iter().filter_map(|name| self.nodes[name].database()).chain(planned.database());
             let turn = |own: crate::nodes::DatabaseUse| {
                 Some((
                     self.connections.get(own.connection)?.address.identity(),
@@ -113,6 +114,14 @@ impl Plan {
                 ))
             };
             self.nodes[at].turns = uses.filter_map(turn).collect();
+        }
+        // A loop takes the turns of its nodes, since they all run right after it.
+        for at in (0..self.nodes.len()).filter(|at| self.nodes[*at].is_loop()).collect::<Vec<_>>() {
+            let turns = self
+                .members(&self.nodes[at])
+                .flat_map(|member| &member.turns)
+                .map(|(database, _)| (database.clone(), false));
+            self.nodes[at].turns = turns.collect::<BTreeSet<_>>().into_iter().collect();
         }
         self.find_keepers();
     }
@@ -173,7 +182,13 @@ impl Plan {
         let all: Vec<String> = self.connections.keys().cloned().collect();
         let names = |places: &BTreeSet<usize>| places.iter().map(|at| all[*at].clone()).collect();
         self.nodes.values_mut().zip(&fed).for_each(|(planned, places)| planned.keepers = names(places));
-        for (parameter, setter) in &self.state.setters {
+        let setters = self
+            .states
+            .iter()
+            .enumerate()
+            .flat_map(|(owner, state)| state.setters.clone().into_iter().map(move |own| (owner, own)));
+        for (owner, (parameter, setter)) in setters.collect::<Vec<_>>() {
+            let (parameter, setter) = (&parameter, &setter);
             let reads = |text: &str| read_parameters(text).iter().any(|(name, _)| name == parameter);
             let uses = |own: &Planned| own.name() == setter || own.expressions().iter().any(|(_, text)| reads(text));
             let places: BTreeSet<usize> = self
@@ -185,7 +200,7 @@ impl Plan {
                 .copied()
                 .collect();
             if !places.is_empty() {
-                self.state.keepers.insert(parameter.clone(), names(&places));
+                self.states[owner].keepers.insert(parameter.clone(), names(&places));
                 self.nodes
                     .values_mut()
                     .for_each(|own| own.is_late |= own.common.expressions.values().any(|text| reads(text)));

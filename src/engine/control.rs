@@ -1,11 +1,11 @@
 //! Watches and stops a run or a preview from another thread.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use indexmap::IndexMap;
 
-use super::commit::Drafts;
+use super::commit::{Drafts, Written};
 use crate::database::Link;
 use crate::flow::{Owner, Space, locked};
 use crate::nodes::Counter;
@@ -18,7 +18,10 @@ pub struct Control(Arc<Shared>);
 struct Shared {
     space: Space,
     counters: Mutex<IndexMap<Port, Counter>>,
-    owners: Mutex<Vec<Arc<Owner>>>,
+    owners: Mutex<HashMap<String, Arc<Owner>>>,
+    passes: Mutex<HashMap<String, u64>>,
+    /// The files that have been put in place.
+    written: Mutex<Vec<Written>>,
     drafts: Mutex<Drafts>,
     /// The connections that it may change.
     links: Mutex<Vec<Arc<Link>>>,
@@ -50,16 +53,29 @@ impl Control {
         &self.0.space
     }
 
-    /// Starts to count a node's time.
+    /// What counts a node's time.
     pub(super) fn owner(&self, node: &str) -> Arc<Owner> {
-        let owner = Owner::new(node);
-        locked(&self.0.owners).push(owner.clone());
-        owner
+        locked(&self.0.owners).entry(node.to_owned()).or_insert_with(|| Owner::new(node)).clone()
+    }
+
+    /// For nodes that start again, as in a second preview.
+    pub(super) fn forget_counts(&self, nodes: &HashSet<&str>) {
+        self.counters().retain(|port, _| !nodes.contains(&*port.node));
+        self.passes().retain(|node, _| !nodes.contains(&**node));
+    }
+
+    /// How many each loop has finished.
+    pub(super) fn passes(&self) -> MutexGuard<'_, HashMap<String, u64>> {
+        locked(&self.0.passes)
+    }
+
+    pub(super) fn written(&self) -> MutexGuard<'_, Vec<Written>> {
+        locked(&self.0.written)
     }
 
     /// Each node's time so far.
     pub(super) fn seconds(&self) -> HashMap<String, f64> {
-        locked(&self.0.owners).iter().map(|owner| (owner.name.clone(), owner.time().as_secs_f64())).collect()
+        locked(&self.0.owners).values().map(|owner| (owner.name.clone(), owner.time().as_secs_f64())).collect()
     }
 
     pub(super) fn counters(&self) -> MutexGuard<'_, IndexMap<Port, Counter>> {

@@ -23,6 +23,10 @@ impl Earlier {
 }
 
 impl Plan {
+    pub fn comes_before(&self, earlier: &str, later: &str) -> bool {
+        self.earlier(later).contains(earlier)
+    }
+
     /// As [`before`](Self::before), but there are none for a node in or after a cycle.
     pub(super) fn earlier(&self, node: &str) -> Earlier {
         let all = self.earlier.get_or_init(|| {

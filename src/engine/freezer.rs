@@ -71,8 +71,10 @@ impl Freezer {
 fn definition(plan: &Plan, planned: &Planned) -> u64 {
     let earlier = plan.needed_for(planned.name());
     let nodes = plan.in_order().filter(|other| earlier.contains(other.name())).chain([planned]);
-    let settings: Vec<_> = nodes.map(|node| (node.name(), &node.node.kind, node.settings.to_string())).collect();
-    fingerprint((scope_print(plan), settings))
+    let settings: Vec<_> = nodes
+        .map(|node| (node.name(), &node.node.kind, node.settings.to_string(), scope_print(&node.frame.scope)))
+        .collect();
+    fingerprint(settings)
 }
 
 fn whole(planned: &Planned, mut rows: Preview) -> Result<Preview, Vec<Diagnostic>> {

@@ -4,30 +4,52 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::frame::Frame;
 use super::{Plan, Planned};
 use crate::nodes::{Shape, Usage};
-use crate::package::{Diagnostic, Package};
+use crate::package::{Diagnostic, Node, Package};
 
-/// The parameters that get their values during a run, each with the node that gives it.
-pub fn givers(package: &Package, problems: &mut Vec<Diagnostic>) -> HashMap<String, String> {
-    let mut givers = HashMap::new();
-    super::each_stored_text(package, |node, path, shape, name| {
-        if matches!(shape, Shape::Parameter)
-            && let Some(other) = givers.insert(name.to_owned(), node.name.clone())
-        {
-            let message = format!("@{name} can be set in only one place, and \"{other}\" sets it already.");
-            problems.push(node.locate(Diagnostic::error(message).at(path)));
-        }
+/// The parameters that a node gives their values, each after the path of its property.
+fn gifts_of(node: &Node) -> Vec<(String, String)> {
+    let mut gifts = Vec::new();
+    super::each_stored_text(node, |path, shape, name| {
+        gifts.extend(matches!(shape, Shape::Parameter).then(|| (path.to_owned(), name.to_owned())));
     });
-    givers
+    gifts
 }
+
+pub fn set_by(node: &Node) -> impl Iterator<Item = String> + use<> {
+    gifts_of(node).into_iter().map(|(_, name)| name)
+}
+
+/// The parameters that a package's nodes set during a run, but for those that its groups and loops have to themselves.
+pub fn set_in(package: &Package) -> Vec<String> {
+    let of_node = |node: &Node| {
+        let inner = node.body.as_deref().map(set_in).unwrap_or_default();
+        let is_local = |name: &String| node.body.as_ref().is_some_and(|body| body.parameter(name).is_some());
+        set_by(node).chain(inner).filter(|name| !is_local(name)).collect::<Vec<_>>()
+    };
+    package.nodes.values().flat_map(of_node).collect()
+}
+
+/// For each parameter, by its frame and name, the nodes that set it, each with its property.
+type Givers = indexmap::IndexMap<(Option<usize>, String), Vec<(String, String)>>;
 
 impl Planned {
     /// The property path and text of each of its expressions, those that set properties too.
     pub fn expressions(&self) -> Vec<(String, &str)> {
         let mut all = self.texts(|shape| matches!(shape, Shape::Expression { .. }));
         all.extend(self.common.expressions.iter().map(|(path, text)| (format!("expressions.{path}"), text.as_str())));
+        all.extend(
+            self.conditions.iter().filter_map(|own| Some((format!("{}.when", own.property), own.when.as_deref()?))),
+        );
         all
+    }
+
+    /// The frame whose parameters an expression reads. Only the settings of a loop see those in it.
+    fn frame_for(&self, property: &str) -> &Frame {
+        let is_outer = property.starts_with("expressions.") || property.starts_with("after") || !self.is_loop();
+        if is_outer { &self.frame } else { self.inner_frame() }
     }
 
     /// The files that it writes, and the cache that it fills when that needs filling.
@@ -47,7 +69,100 @@ fn without_dots(path: &str) -> PathBuf {
 }
 
 impl Plan {
-    pub(super) fn link(&mut self, givers: &HashMap<String, String>) {
+    fn givers(&self) -> Givers {
+        let mut givers = Givers::new();
+        for planned in self.nodes.values() {
+            for (property, name) in gifts_of(&planned.node) {
+                let owner = planned.inner_frame().owners.get(&name).copied();
+                givers.entry((owner, name)).or_default().push((planned.name().to_owned(), property));
+            }
+        }
+        givers
+    }
+
+    /// Two nodes may set one parameter if it is plain which value counts.
+    pub(super) fn check_givers(&mut self) {
+        for ((_, name), givers) in self.givers() {
+            let are_rivals = |a: &str, b: &str| {
+                let are_branches = self.nodes[a].is_conditional && self.nodes[b].is_conditional;
+                a != b && !are_branches && !self.comes_before(a, b) && !self.comes_before(b, a)
+            };
+            let problems = givers.iter().enumerate().filter_map(|(at, (node, property))| {
+                let (other, _) = givers[..at].iter().find(|(other, _)| are_rivals(node, other))?;
+                let message = format!("@{name} can be set in only one place at a time, and \"{other}\" sets it already. Put one after the other.");
+                Some(self.nodes[node].node.locate(Diagnostic::error(message).at(property)))
+            });
+            self.problems.extend(problems.collect::<Vec<_>>());
+        }
+    }
+
+    /// Makes a node wait for another, unless that one waits for it. Returns whether it does.
+    fn put_after(&mut self, at: usize, earlier: &str) -> bool {
+        let name = self.nodes[at].name();
+        let can = earlier != name && !self.before(earlier).contains(name);
+        can.then(|| self.nodes[at].wait(earlier)).is_some()
+    }
+
+    pub(super) fn link(&mut self) {
+        let givers = self.givers();
+        (0..self.nodes.len()).for_each(|at| self.link_expressions(at, &givers));
+        self.link_files();
+        self.link_mail();
+    }
+
+    fn link_expressions(&mut self, at: usize, givers: &Givers) {
+        let texts: Vec<_> =
+            self.nodes[at].expressions().into_iter().map(|(property, text)| (property, text.to_owned())).collect();
+        for (property, text) in texts {
+            let mut problems = Vec::new();
+            for (name, _) in crate::expression::read_parameters(&text) {
+                let owner = self.nodes[at].frame_for(&property).owners.get(&name).copied();
+                let Some(givers) = givers.get(&(owner, name.clone())) else { continue };
+                let waits: Vec<bool> = givers.iter().map(|(giver, _)| self.put_after(at, giver)).collect();
+                // It means to read the value from before: that of the last pass, or the one that it changes.
+                let planned = &self.nodes[at];
+                let is_meant = !planned.loops.is_empty() || planned.is_loop() || planned.node.kind == "set_parameter";
+                let early =
+                    format!("@{name} still has its starting value here, because the node that sets it comes later.");
+                problems.extend((!waits.contains(&true) && !is_meant).then(|| Diagnostic::warning(early)));
+            }
+            for (name, _) in crate::expression::lookups::called_lookups(&text) {
+                let mut places = self.nodes[at].frame.sees.iter().map(|prefix| format!("{prefix}{name}"));
+                let Some(lookup) = places.find(|own| self.nodes.contains_key(own)) else { continue };
+                match self.put_after(at, &lookup) {
+                    true => self.nodes[at].relies_on.push(lookup),
+                    false => problems.push(Diagnostic::error(format!(
+                        "\"{name}\" depends on this node, so it cannot be called here."
+                    ))),
+                }
+            }
+            for problem in problems.into_iter().map(|problem| self.nodes[at].node.locate(problem.at(&property))) {
+                self.problems.extend(Some(problem).filter(|problem| !self.problems.contains(problem)));
+            }
+        }
+    }
+
+    /// What is attached to a mail is what the run has written, wherever that can be done.
+    fn link_mail(&mut self) {
+        for at in 0..self.nodes.len() {
+            let mail = &self.nodes[at];
+            if mail.occasion().is_some() && (mail.is_late || !mail.files(false).is_empty()) {
+                let waits = |own: &Planned| self.before(own.name()).contains(mail.name());
+                // A loop runs as one, so it is enough that any of its nodes waits for the mail.
+                let loop_of = |own: &Planned| own.loops.get(mail.loops.len()).map(|gate| &self.nodes[gate]);
+                let is_later =
+                    |own: &Planned| waits(own) || loop_of(own).is_some_and(|gate| self.members(gate).any(waits));
+                let writers = self
+                    .nodes
+                    .values()
+                    .filter(|own| own.writes_files() && own.loops.starts_with(&mail.loops) && !is_later(own));
+                let writers: Vec<String> = writers.map(|own| own.name().to_owned()).collect();
+                writers.iter().for_each(|writer| self.nodes[at].wait_loosely(writer));
+            }
+        }
+    }
+
+    fn link_files(&mut self) {
         let (mut fillers, mut folder_writers) = (HashMap::<PathBuf, Vec<String>>::new(), Vec::new());
         for (name, planned) in &self.nodes {
             planned.filled().for_each(|file| fillers.entry(file).or_default().push(name.clone()));
@@ -57,40 +172,17 @@ impl Plan {
         let fillers_of = |path: &str| fillers.get(&without_dots(path)).into_iter().flatten();
         for at in 0..self.nodes.len() {
             let (planned, mut links) = (&self.nodes[at], Vec::new());
-            for (property, text) in planned.expressions() {
-                for (name, _) in crate::expression::read_parameters(text) {
-                    let early = format!(
-                        "@{name} still has its starting value here, because the node that sets it comes later."
-                    );
-                    links.extend(
-                        givers.get(&name).map(|giver| (giver.clone(), Some(Diagnostic::warning(early).at(&property)))),
-                    );
-                }
-                for (name, _) in crate::expression::lookups::called_lookups(text) {
-                    let circle =
-                        Diagnostic::error(format!("\"{name}\" depends on this node, so it cannot be called here."));
-                    links.extend(self.nodes.contains_key(&name).then(|| (name, Some(circle.at(&property)))));
-                }
-            }
             if let Some(cache) = planned.cache_use().filter(|cache| !planned.is_wired_at(cache.input)) {
-                links.extend(fillers_of(cache.path).map(|other| (other.clone(), None)));
+                links.extend(fillers_of(cache.path).cloned());
             }
             // A wire alone would let the two run side by side, and this one find the old file.
             let earlier = LazyCell::new(|| self.before(planned.name()));
             let writers =
                 planned.files(false).into_iter().flat_map(|(_, path)| fillers_of(path).chain(&folder_writers));
-            let writers = writers.filter(|other| !planned.after.contains(other) && earlier.contains(other.as_str()));
-            links.extend(writers.map(|other| (other.clone(), None)));
+            let writers = writers.filter(|other| !planned.after.contains(*other) && earlier.contains(other.as_str()));
+            links.extend(writers.cloned());
             drop(earlier);
-            for (earlier, if_later) in links {
-                let name = self.nodes[at].name();
-                if earlier == name || self.before(&earlier).contains(name) {
-                    let problem = if_later.map(|problem| self.nodes[at].node.locate(problem));
-                    self.problems.extend(problem.filter(|problem| !self.problems.contains(problem)));
-                } else if !self.nodes[at].after.contains(&earlier) {
-                    self.nodes[at].after.push(earlier);
-                }
-            }
+            links.iter().for_each(|earlier| _ = self.put_after(at, earlier));
         }
     }
 }

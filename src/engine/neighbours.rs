@@ -38,7 +38,8 @@ impl Neighbours for Plan {
     }
 
     fn write_before(&self, node: &str) -> bool {
-        self.before(node).into_iter().any(|earlier| self.nodes[earlier].writes_files())
+        self.before(node).into_iter().any(|earlier| self.nodes[earlier].writes_files() || self.nodes[earlier].acts())
+            || self.nodes[node].loops.iter().any(|gate| self.members(&self.nodes[gate]).any(Planned::writes_files))
     }
 
     fn change_database_before(&self, node: &str) -> bool {
@@ -46,6 +47,6 @@ impl Neighbours for Plan {
     }
 
     fn keep_mark(&self, name: &str) -> bool {
-        self.nodes.values().any(|planned| planned.mark() == Some(name))
+        self.nodes.values().any(|planned| planned.mark().as_deref() == Some(name))
     }
 }

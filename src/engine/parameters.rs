@@ -4,64 +4,85 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
-use super::state::{self, State};
+use super::frame::Frame;
+use super::state::State;
 use super::{Checked, Plan, Planned};
-use crate::expression::{Dialect, Formula, Scope, read_parameters};
+use crate::expression::{self, Scope, read_parameters};
+use crate::nodes::support::assigning::constant;
 use crate::nodes::{Shape, Usage};
-use crate::package::{Diagnostic, Package, Parameter, ParameterKind, Pick, Severity, parse_value};
+use crate::package::{Diagnostic, Package, Parameter, ParameterKind, Pick, parse_value};
 use crate::spelling::suggest;
 use crate::values::format::Cells;
-use crate::values::{Places, Schema, Type, Values, convert, parse};
+use crate::values::{Places, Type, Values, convert, parse};
 
-/// The package's dialect and parameters.
-/// A value in `overrides` wins over one that the last run kept, and that over the default.
-pub fn scope(
-    package: &Package,
-    file: &Path,
-    overrides: &[(String, String)],
-    reads_state: bool,
-    problems: &mut Vec<Diagnostic>,
-) -> (Scope, State) {
-    let mut scope = Scope::new(if package.ssis_dialect { Dialect::Ssis } else { Dialect::Default });
+/// Gives a scope the package's name and the digest of its content.
+pub fn name_after(scope: &mut Scope, package: &Package, file: &Path) {
     scope.package_name =
         package.name.clone().unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into_owned());
     let parameters = package.parameters.iter().map(|parameter| serde_json::json!([parameter.name, parameter.text]));
-    let nodes = package.nodes.values().map(|node| serde_json::json!([node.name, node.kind, node.properties]));
+    let nodes = package.all_nodes().into_iter().map(|node| serde_json::json!([node.name, node.kind, node.properties]));
     scope.version = Scope::digest(&Json::from_iter(parameters.chain(nodes)).to_string());
-    let state = State::load(package, file, scope.dialect, reads_state, problems);
-    let names = || package.parameters.iter().map(|parameter| parameter.name.as_str());
-    for (name, _) in overrides.iter().filter(|(name, _)| names().all(|known| known != name)) {
-        problems.push(Diagnostic::error(format!(
-            "The package has no parameter \"{name}\" to set.{}",
-            suggest(name, names())
-        )));
-    }
+}
+
+fn unknown(package: &Package, name: &str) -> Diagnostic {
+    let advice = suggest(name, package.parameters.iter().map(|parameter| parameter.name.as_str()));
+    Diagnostic::error(format!("The package has no parameter \"{name}\" to set.{advice}"))
+}
+
+/// A value in `overrides` wins over one that the last run kept, and that over the default.
+pub fn declare_all(frame: &mut Frame, overrides: &[(String, String)], state: &State, problems: &mut Vec<Diagnostic>) {
+    let package = frame.package.clone();
+    problems.extend(
+        overrides.iter().filter(|(name, _)| package.parameter(name).is_none()).map(|(name, _)| unknown(&package, name)),
+    );
     for parameter in &package.parameters {
         let set = overrides.iter().rev().find(|(name, _)| *name == parameter.name).map(|(_, text)| text.as_str());
-        let kept = state.kept(&parameter.name).filter(|_| set.is_none());
+        let kept = state.kept(&parameter.name).filter(|_| !state.given.contains(&parameter.name));
         if let Some(text) = kept {
-            let message =
-                format!("@{} starts as {text}, which the last run left in {}.", parameter.name, state::name_of(file));
+            let message = format!(
+                "@{} starts as {text}, which the last run left in {}.",
+                parameter.name,
+                crate::paths::name(&state.file)
+            );
             problems.push(Diagnostic::note(message).on_line(parameter.line));
         }
-        let value = value(parameter.kind, set.or(kept).unwrap_or(&parameter.text)).unwrap_or_else(|why| {
-            let message = format!(
-                "The parameter \"{}\" has type {}, but {why}.",
-                parameter.name,
-                parameter.kind.name_and_example().0
-            );
-            problems.push(Diagnostic::error(message).on_line(parameter.line));
+        let value = accepted(parameter, set.or(kept).unwrap_or(&parameter.text)).unwrap_or_else(|problem| {
+            problems.push(problem.on_line(parameter.line));
             Values::nulls(Type::Empty, 1)
         });
-        let (text, choices) = (set.or(kept).unwrap_or(&parameter.text), &parameter.asking.choices);
-        if !choices.is_empty() && !choices.iter().any(|choice| are_same(parameter.kind, choice, text)) {
-            let advice = suggest(text, choices.iter().map(String::as_str));
-            let message = format!("The parameter \"{}\" has no choice \"{text}\".{advice}", parameter.name);
-            problems.push(Diagnostic::error(message).on_line(parameter.line));
-        }
-        scope.parameters.push((parameter.name.clone(), value));
+        frame.declare(&parameter.name, value);
     }
-    (scope, state)
+}
+
+fn accepted(Parameter { name, kind, asking, .. }: &Parameter, text: &str) -> Result<Values, Diagnostic> {
+    let misfit =
+        |why| Diagnostic::error(format!("The parameter \"{name}\" has type {}, but {why}.", kind.name_and_example().0));
+    let value = value(*kind, text).map_err(misfit)?;
+    if !asking.choices.is_empty() && !asking.choices.iter().any(|choice| are_same(*kind, choice, text)) {
+        let advice = suggest(text, asking.choices.iter().map(String::as_str));
+        return Err(Diagnostic::error(format!("The parameter \"{name}\" has no choice \"{text}\".{advice}")));
+    }
+    Ok(value)
+}
+
+/// The value that a node gives to a parameter of the package that it uses. `scope` is the node's own.
+pub fn argument(package: &Package, name: &str, text: &str, scope: &Scope) -> Result<Values, Diagnostic> {
+    let parameter = package.parameter(name).ok_or_else(|| unknown(package, name))?;
+    if !text.contains(['@', '\'', '"', '(']) && parameter.kind.accepts(text) {
+        return accepted(parameter, text);
+    }
+    match Cells::new(&constant(text, scope)?)?.text(0) {
+        Some(computed) => accepted(parameter, &computed),
+        None => Ok(Values::nulls(accepted(parameter, &parameter.text)?.kind, 1)),
+    }
+}
+
+/// Whether an argument fails whatever values the run gives to the parameters that it reads.
+pub fn is_beyond_repair(package: &Package, name: &str, text: &str, scope: &Scope) -> bool {
+    let is_unknown = |(name, _): &(String, _)| scope.parameter(name).is_none() && !name.starts_with("System::");
+    package.parameter(name).is_none()
+        || expression::parse(text, scope.dialect).is_err()
+        || read_parameters(text).iter().any(is_unknown)
 }
 
 /// `0.5` and `0.50` are one choice.
@@ -90,13 +111,7 @@ pub fn set_property(
     text: &str,
     scope: &Scope,
 ) -> Result<(), Diagnostic> {
-    let formula = Formula::compile(text, &Schema::default(), scope);
-    let formula = formula.map_err(|error| error.diagnostic(Severity::Error, text))?;
-    let computed = formula.value().map_err(Diagnostic::internal)?;
-    if let Some((_, fault)) = computed.faults.first() {
-        return Err(Diagnostic::error(format!("The expression fails: {}.", fault.message)));
-    }
-    let value = Cells::new(&computed.values).map_err(Diagnostic::internal)?.text(0);
+    let value = Cells::new(&constant(text, scope)?)?.text(0);
     let value = value.ok_or_else(|| Diagnostic::error("The expression gives NULL, which no property takes."))?;
     let mut changed = settings.clone();
     let (shape, place) = shape.place(&mut changed, path).map_err(Diagnostic::error)?;
@@ -110,8 +125,8 @@ impl Plan {
     /// The parameters that no node gives its value, each with the value that a run would start with as its text.
     /// One that is all of a path gets the picker for it.
     pub fn asked_parameters(&self, checked: &Checked) -> impl Iterator<Item = Parameter> {
-        let givers = super::links::givers(&self.package, &mut Vec::new());
-        self.package.parameters.iter().filter(move |parameter| !givers.contains_key(&parameter.name)).map(|parameter| {
+        let (package, givers) = (&self.origin.package, super::links::set_in(&self.origin.package));
+        package.parameters.iter().filter(move |parameter| !givers.contains(&parameter.name)).map(|parameter| {
             let mut asked = parameter.clone();
             asked.text = checked.kept.get(&parameter.name).cloned().unwrap_or(asked.text);
             asked.asking.pick = asked

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 
 use super::earlier::Earlier;
+use super::frame::Frame;
+use super::level::{Caller, Origin};
 use super::state::State;
-use super::{Connection, Planned, Wire, links, parameters};
+use super::{Connection, Planned, Wire};
 use crate::expression::Scope;
-use crate::formats::state;
 use crate::nodes::{self, MAIN, Output, Shape};
 use crate::package::{Diagnostic, Node, Package, Port};
 use crate::spelling::suggest;
@@ -22,7 +23,14 @@ pub struct Plan {
     /// Where the package's paths start.
     pub folder: PathBuf,
     pub scope: Scope,
-    pub(super) state: State,
+    /// The package's own first, and then one for each mapplet, group and loop.
+    pub(super) frames: Vec<Arc<Frame>>,
+    /// One for each frame.
+    pub(super) states: Vec<State>,
+    pub(super) has_counters: bool,
+    /// It is no sketch: it has read the state, and has the nodes of its mapplets, groups and loops.
+    pub(super) is_whole: bool,
+    pub caller: Option<Caller>,
     pub connections: IndexMap<String, Connection>,
     /// In the file's order.
     pub nodes: IndexMap<String, Planned>,
@@ -33,65 +41,94 @@ pub struct Plan {
     pub(super) readers: OnceLock<Vec<usize>>,
     wired: HashSet<Port>,
     pub problems: Vec<Diagnostic>,
-    pub(super) overrides: Vec<(String, String)>,
+    pub(super) origin: Origin,
     informed: OnceLock<Box<Plan>>,
 }
 
 impl Plan {
     pub fn new(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)]) -> Self {
-        let mut plan = Self::build(package, file, overrides, true);
-        plan.find_caches(false);
-        plan
+        Self::whole(Origin::of(package, file, overrides), false)
     }
 
-    /// One to draw and edit by. It reads no state and no cache, and so never waits for a disk.
+    /// The same plan, for a user who has agreed that it may reach the network.
+    pub fn trusted(self) -> Self {
+        if self.names_network_path() { Self::whole(self.origin, true) } else { self }
+    }
+
+    /// One to draw and edit by. It reads no state and no cache, and of a mapplet only its own file.
     pub fn sketch(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)]) -> Self {
-        Self::build(package, file, overrides, false)
+        let origin = Origin::of(package.clone(), file.clone(), overrides);
+        let frame = Frame::outermost(package, &file, origin.library(false));
+        Self::of_frame(origin, file, frame, None, false)
     }
 
     /// The plan of a sketch that checks and previews need. It is made once.
     pub fn informed(&self, trusted: bool) -> &Self {
-        self.informed.get_or_init(|| {
-            let mut plan = Self::build(self.package.clone(), self.file.clone(), &self.overrides, true);
-            plan.find_caches(trusted);
-            Box::new(plan)
-        })
+        self.informed
+            .get_or_init(|| Self::whole(Origin { prefix: String::new(), ..self.origin.clone() }, trusted).into())
     }
 
-    fn build(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)], reads_state: bool) -> Self {
-        let mut problems = package.problems.clone();
-        let (scope, state) = parameters::scope(&package, &file, overrides, reads_state, &mut problems);
-        let folder = crate::paths::folder_of(&file);
-        let givers = links::givers(&package, &mut problems);
-        let nodes = package
-            .nodes
-            .values()
-            .map(|node| (node.name.clone(), Planned::new(node, &scope, &givers, &mut problems)))
-            .collect();
-        let connection = |own: &Node| (own.name.clone(), Connection::new(own, &folder, &scope, &givers));
+    /// As `informed`, but where there are no other levels, the sketch itself.
+    pub fn unfolded(&self, trusted: bool) -> &Self {
+        let is_all = self.origin.prefix.is_empty() && self.nodes.values().all(|planned| planned.body.is_none());
+        if is_all { self } else { self.informed(trusted) }
+    }
+
+    fn whole(origin: Origin, trusted: bool) -> Self {
+        let frame = Frame::outermost(origin.package.clone(), &origin.file, origin.library(trusted));
+        let mut plan = Self::of_frame(origin.clone(), origin.file, frame, None, true);
+        plan.find_caches(trusted);
+        plan
+    }
+
+    /// `container` holds the frame, if the plan is the sketch of an inner level.
+    pub(super) fn of_frame(
+        origin: Origin,
+        file: PathBuf,
+        frame: Frame,
+        container: Option<&Planned>,
+        is_whole: bool,
+    ) -> Self {
+        let overrides = if container.is_none() { origin.overrides.clone() } else { Vec::new() };
         let mut plan = Self {
-            connections: package.connections.values().map(connection).collect(),
-            package,
+            package: frame.package.clone(),
+            folder: frame.root.clone(),
+            scope: frame.scope.clone(),
             file,
-            folder,
-            scope,
-            state,
-            nodes,
+            origin,
+            is_whole,
+            frames: Vec::new(),
+            states: Vec::new(),
+            has_counters: false,
+            caller: None,
+            connections: IndexMap::new(),
+            nodes: IndexMap::new(),
             order: Vec::new(),
             earlier: OnceLock::new(),
             readers: OnceLock::new(),
             wired: HashSet::new(),
-            problems,
-            overrides: overrides.to_vec(),
+            problems: Vec::new(),
             informed: OnceLock::new(),
         };
+        let frame = plan.add_frame(frame, container, &overrides);
+        plan.scope = frame.scope.clone();
+        if let Err(refusal) = plan.add_nodes(&frame) {
+            (plan.nodes, plan.problems) = (IndexMap::new(), vec![Diagnostic { node: None, ..refusal }]);
+        }
         (0..plan.nodes.len()).for_each(|at| plan.connect(at));
-        plan.link(&givers);
+        plan.open_gates();
+        plan.order_loops();
+        plan.link();
+        plan.order_loops();
         plan.sort();
         plan.find_skipped();
+        plan.find_branches();
         plan.find_unheard();
-        plan.check_counters(reads_state);
+        plan.check_givers();
+        plan.check_counters();
         plan.check_marks();
+        plan.check_loops();
+        plan.defer_programs();
         plan.use_connections();
         plan
     }
@@ -150,7 +187,8 @@ impl Plan {
 
     /// Where it keeps values between runs, if it does.
     pub fn state_file(&self) -> Option<PathBuf> {
-        self.state.is_used().then(|| state::file_of(&self.file))
+        let is_used = self.has_counters || self.states.iter().any(|state| !state.setters.is_empty());
+        is_used.then(|| crate::formats::state::file_of(&self.file))
     }
 
     pub fn names_network_path(&self) -> bool {
@@ -171,6 +209,10 @@ impl Plan {
         let wanted = port.to_string();
         match () {
             _ if names.contains(&wanted) => None,
+            _ if names.is_empty() && source.body.is_some() => Some(format!(
+                "No rows leave \"{}\", because it has no output node. To run after it, use after.",
+                port.node
+            )),
             _ if names.is_empty() => {
                 Some(format!("\"{}\" is a target, so no rows leave it. To run after it, use after.", port.node))
             }
@@ -184,18 +226,34 @@ impl Plan {
         }
     }
 
+    /// Why a node of this frame cannot have a wire from the node of this name, if it has no such neighbour.
+    fn stranger(&self, frame: &Frame, name: &str) -> Option<String> {
+        let outer = frame.sees.iter().skip(1).any(|prefix| self.nodes.contains_key(&format!("{prefix}{name}")));
+        (!frame.package.nodes.contains_key(name)).then(|| match outer {
+            true => format!("\"{name}\" is outside. Add an input node here, and wire \"{name}\" to it out there."),
+            false => {
+                format!("There is no node \"{name}\".{}", suggest(name, frame.package.nodes.keys().map(String::as_str)))
+            }
+        })
+    }
+
     fn connect(&mut self, at: usize) {
-        let node = self.nodes[at].node.clone();
+        let (node, frame) = (self.nodes[at].node.clone(), self.nodes[at].frame.clone());
         for input in self.nodes[at].inputs.clone() {
             let names = node.names_in(input.name);
             self.nodes[at].is_ready &= !names.is_empty() || self.nodes[at].can_do_without(input.name);
-            for from in names.into_iter().filter(|name| !name.is_empty()).map(Port::parse) {
-                // A node of an unknown kind has whichever outputs are asked of it.
-                let unknown = self.nodes.get_mut(&from.node).filter(|source| source.kind.is_none());
+            for name in names.into_iter().filter(|name| !name.is_empty()) {
+                let from = self.completed(&frame.port_of(name));
+                // A node of an unknown kind has whichever outputs are asked of it, as has a mapplet that cannot be read.
+                let is_unknown =
+                    |source: &&mut Planned| source.kind.is_none() || source.nest().is_some() && source.body.is_none();
+                let unknown = self.nodes.get_mut(&from.node).filter(is_unknown);
                 if let Some(source) = unknown.filter(|source| source.output(&from.output).is_none()) {
                     source.outputs.push(Output::new(&from.output));
                 }
-                if let Some(problem) = self.port_problem(&from) {
+                if let Some(problem) =
+                    self.stranger(&frame, &Port::parse(name).node).or_else(|| self.port_problem(&from))
+                {
                     self.problems.push(node.locate(Diagnostic::error(problem).at(input.name)));
                     self.nodes[at].is_ready = false;
                     continue;
@@ -208,17 +266,7 @@ impl Plan {
                 self.nodes[at].wires.push(Wire { from, input: input.name });
             }
         }
-        for earlier in node.names_in("after") {
-            if self.nodes.contains_key(earlier) {
-                self.nodes[at].after.push(earlier.to_owned());
-            } else {
-                let message = format!(
-                    "There is no node \"{earlier}\".{}",
-                    suggest(earlier, self.nodes.keys().map(String::as_str))
-                );
-                self.problems.push(node.locate(Diagnostic::error(message).at("after")));
-            }
-        }
+        self.read_conditions(at);
     }
 
     fn sort(&mut self) {
@@ -231,7 +279,7 @@ impl Plan {
         needs.iter().enumerate().for_each(|(at, needs)| needs.iter().for_each(|need| feeds[*need].push(at)));
         let mut waiting: Vec<usize> = needs.iter().map(Vec::len).collect();
         // As with files, what does not come after a target reads the database as it was, wherever that can be done.
-        let ranked = |at: usize| (self.nodes[at].writes_database(), at);
+        let ranked = |at: usize| (self.nodes[at].writes_database() || self.nodes[at].is_loop(), at);
         let mut free: BTreeSet<_> = (0..needs.len()).filter(|at| waiting[*at] == 0).map(ranked).collect();
         while let Some((_, at)) = free.pop_first() {
             self.order.push(at);
@@ -261,13 +309,13 @@ impl Plan {
     }
 }
 
-/// Calls `visit` with every piece of text in the settings as they are stored, and its property path.
-pub fn each_stored_text(package: &Package, mut visit: impl FnMut(&Node, &str, &Shape, &str)) {
-    for (node, kind) in package.nodes.values().filter_map(|node| Some((node, nodes::kind(&node.kind)?))) {
+/// Calls `visit` with every piece of text in a node's settings as they are stored, and its property path.
+pub fn each_stored_text(node: &Node, mut visit: impl FnMut(&str, &Shape, &str)) {
+    if let Some(kind) = nodes::kind(&node.kind) {
         for (property, value) in
             kind.properties().iter().filter_map(|each| Some((each, node.properties.get(&each.name)?)))
         {
-            property.shape.each_text(value, &property.name, &mut |path, shape, text| visit(node, path, shape, text));
+            property.shape.each_text(value, &property.name, &mut |path, shape, text| visit(path, shape, text));
         }
     }
 }

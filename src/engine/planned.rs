@@ -1,17 +1,20 @@
 //! One node of a plan: its settings, made into a step, and its wires.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
 
-use serde::Deserialize;
+use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use super::parameters;
+use super::frame::Frame;
+use super::{Condition, parameters};
 use crate::expression::{self, Scope};
 use crate::nodes::{
-    self, CacheState, Common, DatabaseUse, Input, Kind, MAIN, Output, Preset, Reach, Record, Role, Shape, Step,
-    SwitchedOff, TargetUse, Tracing, Usage,
+    self, CacheState, Common, DatabaseUse, Input, Kind, MAIN, OUTPUT, On, Output, Preset, Reach, Record, Role, Shape,
+    Step, SwitchedOff, TargetUse, Tracing, Usage,
 };
-use crate::package::{Diagnostic, Node, Port, Severity, name_problem};
+use crate::package::{Diagnostic, Node, Package, Port, Severity, name_problem};
 use crate::spelling::suggest;
 
 pub struct Planned {
@@ -26,7 +29,26 @@ pub struct Planned {
     /// Only those that come from an output that exists.
     pub wires: Vec<Wire>,
     /// Also those whose parameter, lookup or cache it reads.
-    pub after: Vec<String>,
+    pub after: IndexSet<String>,
+    /// Those of them that it only waits for.
+    pub(super) loose: HashSet<String>,
+    /// Those that it cannot run without: the node that holds it, and the lookups that it calls.
+    pub(super) relies_on: Vec<String>,
+    pub conditions: Vec<Condition>,
+    pub(super) frame: Arc<Frame>,
+    /// What a mapplet, a group or a loop holds, if that can be read.
+    pub body: Option<Arc<Package>>,
+    /// In a whole plan, the frame of that, and the positions of all nodes in it.
+    pub(super) inner: Option<Arc<Frame>>,
+    pub(super) members: Range<usize>,
+    /// The loops that repeat it, the outermost first.
+    pub(super) loops: Vec<String>,
+    /// A run may skip it.
+    pub(super) is_conditional: bool,
+    /// Only a failure starts it.
+    pub is_for_failure: bool,
+    /// It starts once the run has committed.
+    pub(super) is_deferred: bool,
     pub common: Common,
     /// Every input has all its wires, and every computed property its value.
     pub is_ready: bool,
@@ -54,13 +76,19 @@ pub struct Wire {
 }
 
 impl Planned {
-    /// `givers` holds the parameters that have no value yet.
-    pub(super) fn new(
+    pub(super) fn new(node: &Node, frame: &Arc<Frame>, problems: &mut Vec<Diagnostic>) -> Self {
+        Self::build(node, frame, None, problems)
+    }
+
+    /// With `settled`, all parameters have their values.
+    pub(super) fn build(
         node: &Node,
-        scope: &Scope,
-        givers: &HashMap<String, String>,
+        frame: &Arc<Frame>,
+        settled: Option<&Scope>,
         problems: &mut Vec<Diagnostic>,
     ) -> Self {
+        // A loop's output node takes the rows of all passes at once.
+        let is_exit = node.kind == OUTPUT && frame.loops.last().map(String::as_str) == frame.container();
         let mut planned = Self {
             node: node.clone(),
             kind: nodes::kind(&node.kind),
@@ -69,7 +97,18 @@ impl Planned {
             inputs: Vec::new(),
             outputs: vec![Output::new(MAIN)],
             wires: Vec::new(),
-            after: Vec::new(),
+            after: IndexSet::new(),
+            loose: HashSet::new(),
+            relies_on: Vec::new(),
+            conditions: Vec::new(),
+            frame: frame.clone(),
+            body: None,
+            inner: None,
+            members: 0..0,
+            loops: frame.loops[..frame.loops.len().saturating_sub(is_exit.into())].to_vec(),
+            is_conditional: false,
+            is_for_failure: false,
+            is_deferred: false,
             common: Common::default(),
             is_ready: true,
             is_late: false,
@@ -84,15 +123,17 @@ impl Planned {
         let mut own = Vec::new();
         match planned.kind {
             Some(kind) => {
-                planned.configure(kind, scope, givers, &mut own);
+                planned.configure(kind, settled, &mut own);
                 if planned.common.disabled {
-                    planned.step = Some(Box::new(SwitchedOff { step: planned.step.take(), inputs: kind.inputs }));
+                    let (inputs, outputs) = (planned.inputs.clone(), planned.outputs.clone());
+                    planned.step = Some(Box::new(SwitchedOff { step: planned.step.take(), inputs, outputs }));
                     (planned.is_ready, planned.is_late, own) = (true, false, Vec::new());
                     planned.common.expressions.clear();
                 }
             }
             None => {
                 own.push(unknown_kind(&node.kind));
+                planned.common = Common::of(&planned.settings);
                 for input in nodes::catalogue().iter().flat_map(|kind| kind.inputs) {
                     if node.properties.contains_key(input.name)
                         && planned.inputs.iter().all(|known| known.name != input.name)
@@ -106,19 +147,13 @@ impl Planned {
         planned
     }
 
-    fn configure(
-        &mut self,
-        kind: &'static Kind,
-        scope: &Scope,
-        givers: &HashMap<String, String>,
-        problems: &mut Vec<Diagnostic>,
-    ) {
-        self.common =
-            Common::deserialize(kind.whole_shape.accept(&self.settings, "", &mut Vec::new())).unwrap_or_default();
+    fn configure(&mut self, kind: &'static Kind, settled: Option<&Scope>, problems: &mut Vec<Diagnostic>) {
+        let frame = self.frame.clone();
+        let scope = settled.unwrap_or(&frame.scope);
+        self.common = Common::of(&self.settings);
         let mut late = Vec::new();
         for (path, text) in &self.common.expressions {
-            let is_late = expression::read_parameters(text).iter().any(|(name, _)| givers.contains_key(name))
-                || !expression::lookups::called_lookups(text).is_empty();
+            let is_late = settled.is_none() && frame.is_late(text);
             late.extend(is_late.then_some(path));
             let problem = parameters::set_property(&kind.shape, &mut self.settings, path, text, scope).err();
             // With the value that the run gives it, the expression may well succeed.
@@ -128,14 +163,14 @@ impl Planned {
             }
         }
         self.is_late = !late.is_empty();
-        if late.iter().any(|path| *path == "connection") {
-            problems.push(
-                Diagnostic::error("The connection must be known before the run starts.").at("expressions.connection"),
-            );
+        for fixed in late.iter().filter(|path| ["connection", "package"].contains(&path.as_str())) {
+            let problem = Diagnostic::error(format!("The {fixed} must be known before the run starts."));
+            problems.push(problem.at(format!("expressions.{fixed}")));
         }
         let mut misfits = Vec::new();
         self.settings = kind.whole_shape.accept(&self.settings, "", &mut misfits);
         kind.shape.find_idle(&self.settings, "", Record(kind.properties(), &self.settings), problems);
+        frame.anchor(kind, &mut self.settings);
         self.inputs = kind.inputs.to_vec();
         self.step = kind.step(self.settings.clone()).map_err(|problem| problems.push(problem)).ok();
         let is_excused = |path: &String| {
@@ -153,6 +188,7 @@ impl Planned {
             }
         });
         self.outputs.retain(|output| seen.insert(output.name.clone()));
+        self.find_interface(problems);
     }
 
     pub fn name(&self) -> &str {
@@ -175,7 +211,14 @@ impl Planned {
 
     /// The nodes that have to run for it.
     pub fn needs(&self) -> impl Iterator<Item = &str> {
-        self.live_wires().map(|wire| wire.from.node.as_str()).chain(self.after.iter().map(String::as_str))
+        let must_fail = |name: &str| self.conditions.iter().any(|own| own.on == On::Failure && own.covers(name));
+        let awaited = self.after.iter().map(String::as_str).filter(move |name| !must_fail(name));
+        self.live_wires().map(|wire| wire.from.node.as_str()).chain(awaited)
+    }
+
+    /// What the nodes in it see, or else what it sees itself.
+    pub(super) fn inner_frame(&self) -> &Frame {
+        self.inner.as_ref().unwrap_or(&self.frame)
     }
 
     pub fn is_wired_at(&self, input: &str) -> bool {
@@ -191,8 +234,9 @@ impl Planned {
         self.step.as_ref().map(|step| step.target()).unwrap_or_default()
     }
 
-    pub fn mark(&self) -> Option<&str> {
-        Some(self.step.as_ref()?.mark()?.unwrap_or(self.name()))
+    /// The name that it is stored under.
+    pub fn mark(&self) -> Option<String> {
+        Some(self.frame.keeping.name(self.name(), self.step.as_ref()?.mark()?))
     }
 
     pub fn database(&self) -> Option<DatabaseUse<'_>> {
@@ -204,7 +248,11 @@ impl Planned {
     }
 
     pub(super) fn writes(&self) -> bool {
-        self.writes_database() || self.writes_files() || self.step.as_ref().is_some_and(|step| step.acts())
+        self.writes_database() || self.writes_files() || self.acts()
+    }
+
+    pub(super) fn acts(&self) -> bool {
+        self.step.as_ref().is_some_and(|step| step.acts())
     }
 
     pub fn reach(&self) -> Option<Reach> {

@@ -10,7 +10,7 @@ use crate::expression::Gift;
 use crate::formats::Stamp;
 use crate::nodes::support::memory::fingerprint;
 use crate::nodes::support::scores::Scoreboard;
-use crate::nodes::{Extent, Figure, MAIN, Output, Reach, Shape};
+use crate::nodes::{Extent, Figure, Inspection, MAIN, Output, Reach, Shape};
 use crate::package::{Diagnostic, Port};
 use crate::paths;
 use crate::values::Table;
@@ -18,6 +18,8 @@ use crate::values::format::Cells;
 
 /// How much of any one port to remember for the next preview.
 const REMEMBERED: Room = Room { rows: usize::MAX, bytes: 128 << 20 };
+/// The passes of each loop that a sample is made of.
+const SAMPLE_PASSES: usize = 20;
 /// How much of the port that was asked for, if that is to be remembered.
 const SHOWN: Room = Room { rows: usize::MAX, bytes: 2 << 30 };
 
@@ -46,6 +48,8 @@ pub struct Preview {
     pub figures: Vec<(Figure, u64)>,
     /// How alike the rows are that this node compared.
     pub scores: Option<Scoreboard>,
+    /// What this node has found in its files, if a check cannot know which they are.
+    pub inspection: Option<Arc<Inspection>>,
     /// The frozen nodes that the rows come from.
     pub frozen: BTreeSet<String>,
     /// The same for as long as the rows are.
@@ -70,8 +74,11 @@ pub fn preview(
     session: &Session,
     control: &Control,
 ) -> Result<Preview, Vec<Diagnostic>> {
+    let request = &PreviewRequest { port: plan.resolved(&request.port), ..request.clone() };
     let nodes = nodes_for(plan, checked, &request.port, session)?;
-    let frozen = session.freezer.rows(plan, &nodes, request.remember, |port, earlier| {
+    let once: Vec<&Planned> =
+        nodes.iter().copied().filter(|planned| !is_repeated(plan, planned, &request.port)).collect();
+    let frozen = session.freezer.rows(plan, &once, request.remember, |port, earlier| {
         let all = PreviewRequest { port, sample: None, most_rows: usize::MAX, remember: true };
         compute(plan, checked, &all, session, control, earlier)
     });
@@ -79,6 +86,11 @@ pub fn preview(
     let messages = result.as_mut().map_or_else(|errors| errors, |preview| &mut preview.messages);
     super::discretion::withhold(plan, checked, nodes.into_iter(), messages);
     result
+}
+
+/// Whether a node makes all passes for this port. For one inside its loop it makes only the first.
+fn is_repeated(plan: &Plan, planned: &Planned, wanted: &Port) -> bool {
+    !plan.nodes[&wanted.node].loops.starts_with(&planned.loops)
 }
 
 fn compute(
@@ -96,6 +108,10 @@ fn compute(
     let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
     let mut known: HashMap<Port, Arc<Preview>> = HashMap::new();
     let mut execution = Execution::new(plan, session, control, false);
+    let own = &plan.nodes[&wanted.node];
+    execution.know_columns(checked);
+    (execution.first_pass_of, execution.most_passes) = (&own.loops, request.sample.map(|_| SAMPLE_PASSES));
+    execution.fates.supposes_failure = own.is_for_failure;
     let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
     let mut rewritten = HashSet::new();
     for planned in nodes.iter().rev() {
@@ -105,7 +121,11 @@ fn compute(
         if let Some(all) = frozen.get(planned.name()).filter(|_| !has_to_write) {
             // To the nodes after it, it is a source.
             let most = request.sample.filter(|_| samples.contains_key(planned.name()) && planned.name() != wanted.node);
-            all.ports.values().take(1).flat_map(|rows| rows.gifts.clone()).for_each(|gift| execution.scope.take(gift));
+            all.ports
+                .values()
+                .take(1)
+                .flat_map(|rows| rows.gifts.clone())
+                .for_each(|gift| execution.scopes.take(&planned.frame, gift));
             known.extend(all.ports.iter().map(|(port, rows)| {
                 let rows = rows.head(most.filter(|_| needed.contains(port)).unwrap_or(usize::MAX));
                 let sampled = (rows.table.height() as u64) < rows.total_rows;
@@ -136,7 +156,8 @@ fn compute(
     execution.samples = samples;
     execution.tables = known.iter().map(|(port, known)| (port.clone(), known.table.clone())).collect();
     if request.remember {
-        execution.keep.extend(execution.nodes.iter().flat_map(|planned| ports(planned)).map(|port| (port, REMEMBERED)));
+        let once = execution.nodes.iter().filter(|planned| !is_repeated(plan, planned, wanted));
+        execution.keep.extend(once.flat_map(|planned| ports(planned)).map(|port| (port, REMEMBERED)));
     }
     let room = if request.remember { SHOWN } else { Room { rows: request.most_rows, bytes: usize::MAX } };
     execution.keep.insert(wanted.clone(), room);
@@ -149,6 +170,9 @@ fn compute(
         return Err(execution.messages.into_iter().filter(|message| Some(&message.node) == failed.as_ref()).collect());
     }
 
+    if let Some(excuse) = execution.excuses.get(own.name()) {
+        return Err(vec![own.node.locate(Diagnostic::error(format!("No rows reach {wanted}, because {excuse}.")))]);
+    }
     let counts = control.counts();
     for planned in &execution.nodes {
         let (mut sampled, mut messages) = (execution.cut_short.contains(planned.name()), Vec::new());
@@ -165,12 +189,17 @@ fn compute(
         messages.extend(
             execution.messages.iter().filter(|message| message.node.as_deref() == Some(planned.name())).cloned(),
         );
+        let pass = planned.loops.last().and_then(|gate| execution.first_passes.get(&**gate));
+        let note = pass.map(|pass| planned.node.locate(Diagnostic::note(format!("These are the rows of {pass}."))));
+        messages.retain(|message| note.as_ref().is_none_or(|note| note.message != message.message));
+        messages.extend(note);
         let own = execution.figures.iter().filter(|(node, ..)| *node == planned.name());
         let outputs = ports(planned).filter_map(|port| Some((*counts.get(&port)?, Figure::Output(port.output))));
         let shared = Preview {
             sampled,
             messages,
             frozen,
+            inspection: execution.inspections.get(planned.name()).filter(|_| planned.is_late).cloned(),
             scores: execution.scores.get(planned.name()).cloned(),
             gifts: execution
                 .gifts
@@ -185,6 +214,7 @@ fn compute(
             ..Preview::default()
         };
         for port in ports(planned) {
+            let is_held = execution.tables.contains_key(&port);
             let (mut table, total_rows) =
                 (execution.tables.remove(&port).unwrap_or_default(), counts.get(&port).copied().unwrap_or(0));
             if request.remember && port == *wanted {
@@ -192,7 +222,7 @@ fn compute(
                 table.frame.rechunk_mut();
             }
             let preview = Arc::new(Preview { table, total_rows, fingerprint: key(&port), ..shared.clone() });
-            if request.remember && preview.table.height() as u64 == total_rows {
+            if request.remember && is_held && preview.table.height() as u64 == total_rows {
                 session.memory.put(key(&port), preview.clone(), preview.table.frame.estimated_size());
             }
             known.insert(port, preview);
@@ -201,10 +231,11 @@ fn compute(
     Ok(known[wanted].head(request.most_rows))
 }
 
-/// A node's outputs. A target has one here: the rows that it would write.
+/// A node's outputs. A target has one here: the rows that it would write. So has a gate: those that it makes passes for.
 pub(super) fn ports(planned: &Planned) -> impl Iterator<Item = Port> {
-    let names = planned.outputs.iter().map(|output| output.name.as_str());
-    names.chain(planned.outputs.is_empty().then_some(MAIN)).map(|name| Port::new(planned.name(), name))
+    let outputs = if planned.inner.is_some() { &[] } else { &planned.outputs[..] };
+    let names = outputs.iter().map(|output| output.name.as_str());
+    names.chain(outputs.is_empty().then_some(MAIN)).map(|name| Port::new(planned.name(), name))
 }
 
 /// The port's node and all before it, in order, if nothing is wrong with them.
@@ -267,6 +298,7 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
         let relies = relies.is_some_and(|(input, step)| {
             step.needs_all_of(input.name) || !planned.files(false).is_empty() || step.database().is_some()
         });
+        let relies = relies || planned.conditions.iter().any(|own| own.when.is_some());
         whole.extend(planned.after.iter().filter(|_| all || relies).map(String::as_str));
     }
     nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, extent)).collect()
@@ -282,8 +314,7 @@ fn fingerprints<'a>(
     frozen: &FrozenRows,
 ) -> HashMap<&'a str, u64> {
     let state = plan.state_file().and_then(|file| Stamp::of(&file).ok());
-    let scope =
-        fingerprint((scope_print(plan), &plan.file, &plan.scope.package_name, state, plan.databases_print(session)));
+    let scope = fingerprint((&plan.file, &plan.scope.package_name, state, plan.databases_print(session)));
     let mut prints = HashMap::new();
     for planned in nodes {
         if let Some(frozen) = frozen.get(planned.name()) {
@@ -308,15 +339,21 @@ fn fingerprints<'a>(
             (!folders.is_empty()).then_some(plan.scope.run),
             planned.cache.as_ref().map(|cache| &cache.definition),
         );
-        let own = (planned.name(), &planned.node.kind, planned.settings.to_string());
+        let own = (
+            planned.name(),
+            &planned.node.kind,
+            planned.settings.to_string(),
+            scope_print(&planned.inner_frame().scope),
+        );
+        let own = (own, planned.is_loop().then_some(samples.is_empty()));
         prints.insert(planned.name(), fingerprint((scope, own, earlier, stamps, columns, sample)));
     }
     prints
 }
 
 /// A number for the dialect and the values of the parameters.
-pub(super) fn scope_print(plan: &Plan) -> u64 {
+pub(super) fn scope_print(scope: &crate::expression::Scope) -> u64 {
     let describe =
         |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));
-    fingerprint((plan.scope.dialect, plan.scope.parameters.iter().map(describe).collect::<Vec<_>>()))
+    fingerprint((scope.dialect, scope.parameters.iter().map(describe).collect::<Vec<_>>()))
 }

@@ -18,7 +18,11 @@ impl Plan {
             };
             let is_off_source = planned.common.disabled && planned.wires.is_empty();
             let needed = dead.iter().copied().filter(|wire| !is_spare(wire)).map(|wire| &wire.from.node);
-            let inherited = needed.chain(&planned.after).find_map(|name| cause(name));
+            let awaited = || planned.after.iter().filter(|name| !planned.loose.contains(*name));
+            let any: Vec<_> =
+                planned.conditions.iter().filter(|own| own.is_one_of).map(|own| cause(&own.node)).collect();
+            let of_any = any.into_iter().reduce(Option::and).flatten();
+            let inherited = needed.chain(awaited()).find_map(|name| cause(name)).or(of_any);
             let skipped_for = is_off_source.then(|| planned.name().to_owned()).or(inherited);
             let note = match &skipped_for {
                 _ if planned.common.disabled => Some("This node is switched off.".to_owned()),
@@ -27,7 +31,7 @@ impl Plan {
             };
             self.problems.extend(note.map(|note| planned.node.locate(Diagnostic::note(note))));
             let is_working = skipped_for.is_none() && !planned.common.disabled;
-            for off in planned.after.iter().filter(|name| is_working && self.nodes[*name].common.disabled) {
+            for off in awaited().filter(|name| is_working && self.nodes[*name].common.disabled) {
                 let message = format!(
                     "It waits for \"{off}\", which is switched off. So it gets a file as an earlier run left it, and a parameter as it starts."
                 );

@@ -7,8 +7,9 @@ use polars::prelude::DataFrame;
 
 use super::Planned;
 use super::execute::Room;
+use super::loops::Gathered;
 use crate::flow::{Done, Owner, Rows, Space, Store, locked};
-use crate::nodes::{Drafting, Outcome, Sink, Stream, Tally, Writing};
+use crate::nodes::{Drafting, Outcome, Passes, Sink, Stream, Tally, Writing};
 use crate::package::Port;
 use crate::values::Table;
 
@@ -21,6 +22,8 @@ pub struct Stage<'a> {
     pub tallies: Vec<(&'a Planned, Tally)>,
     pub outcomes: Vec<(&'a Planned, Outcome)>,
     pub held: Vec<(Port, Arc<Mutex<Table>>)>,
+    /// The loops that start once it is through.
+    pub loops: Vec<(&'a Planned, Passes)>,
     /// What is to be computed.
     pub ends: Vec<Rows>,
     /// What to do once all rows are through.
@@ -49,13 +52,26 @@ impl<'a> Stage<'a> {
         });
     }
 
-    /// Keeps all rows. Returns them as a later stage can read them.
-    pub fn hand_on(&mut self, stream: &Stream, space: &Space) -> Stream {
+    /// Keeps all rows. Returns them as a later stage can read them, and their store.
+    pub fn hand_on(&mut self, stream: &Stream, space: &Space) -> (Stream, Arc<Mutex<Store>>) {
         let store = Arc::new(Mutex::new(Store::for_waiting(space)));
-        let filled = store.clone();
-        self.sink(&stream.frame, move |batch| locked(&filled).push(&batch));
-        let frame = Rows::stored(stream.frame.layout().clone(), store);
-        Stream { frame, schema: stream.schema.clone() }
+        self.fill(store.clone(), stream);
+        (
+            Stream { frame: Rows::stored(stream.frame.layout().clone(), store.clone()), schema: stream.schema.clone() },
+            store,
+        )
+    }
+
+    fn fill(&mut self, store: Arc<Mutex<Store>>, stream: &Stream) {
+        self.sink(&stream.frame, move |batch| locked(&store).push(&batch));
+    }
+
+    /// Keeps the rows after those of earlier passes.
+    pub fn gather(&mut self, stream: &Stream, gathered: &mut Gathered, space: &Space) {
+        match gathered.last().filter(|(last, _)| last.schema == stream.schema) {
+            Some((_, store)) => self.fill(store.clone(), stream),
+            None => gathered.push(self.hand_on(stream, space)),
+        }
     }
 
     pub fn feed(&mut self, planned: &'a Planned, sink: Sink, drafting: Arc<dyn Drafting>) {

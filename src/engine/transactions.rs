@@ -24,8 +24,8 @@ pub struct Transactions {
     pub clearings: Vec<(String, Arc<Link>, Finale)>,
     /// The connections in which nothing changes but a log. They commit after all targets, so that no change is lost.
     of_logs: Vec<Arc<Link>>,
-    /// For each parameter that databases keep.
-    ledgers: HashMap<String, Ledger>,
+    /// For each parameter that databases keep, by its frame and name.
+    ledgers: HashMap<(usize, String), Ledger>,
 }
 
 fn is_among(link: &Arc<Link>, links: &[Arc<Link>]) -> bool {
@@ -62,6 +62,10 @@ impl Transactions {
             }));
         }
         problems
+    }
+
+    pub fn start_afresh(&self) {
+        self.in_commit_order.iter().filter(|link| link.is_pending()).for_each(|link| link.start_afresh());
     }
 
     pub fn close(&self) {
@@ -109,19 +113,23 @@ impl Execution<'_> {
 
     fn recall_parameters(&mut self) -> Done<()> {
         let plan = self.plan;
-        for (name, keepers) in &plan.state.keepers {
+        let kept =
+            plan.frames.iter().zip(&plan.states).flat_map(|own| own.1.keepers.iter().map(move |kept| (own, kept)));
+        for ((frame, state), (name, keepers)) in kept {
             let links = keepers.iter().filter_map(|keeper| self.transactions.links.get(keeper)).cloned().collect();
-            let ledger = Ledger::recall(links, &self.scope.package_name, PARAMETERS)?;
-            let parameter = plan.package.parameter(name).filter(|_| plan.overrides.iter().all(|(set, _)| set != name));
-            if let Some((parameter, (keeper, text))) = parameter.zip(ledger.values(name).last()) {
+            let ledger = Ledger::recall(links, &frame.scope.package_name, PARAMETERS)?;
+            let parameter = frame.package.parameter(name).filter(|_| !state.given.contains(name));
+            if let Some((parameter, (keeper, text))) = parameter.zip(ledger.values(&state.stored_name(name)).last()) {
                 let misfit = |why| Diagnostic::error(format!("\"{keeper}\" keeps a value for @{name}, but {why}."));
-                self.scope
-                    .take(Gift::Parameter(name.clone(), parameters::value(parameter.kind, text).map_err(misfit)?));
+                self.scopes.take(
+                    frame,
+                    Gift::Parameter(name.clone(), parameters::value(parameter.kind, text).map_err(misfit)?),
+                );
                 self.messages.push(Diagnostic::note(format!(
                     "@{name} starts as {text}, which the last run left in \"{keeper}\"."
                 )));
             }
-            self.transactions.ledgers.insert(name.clone(), ledger);
+            self.transactions.ledgers.insert((frame.index, name.clone()), ledger);
         }
         Ok(())
     }
@@ -158,8 +166,11 @@ impl Execution<'_> {
                     .filter_map(|note| planned.say(note)),
             );
         }
-        for (name, new) in self.kept.iter().filter_map(|kept| Some((&kept.parameter, kept.text()?))) {
-            self.transactions.ledgers.get(name).map_or(Ok(()), |ledger| ledger.store(name, &new))?;
+        for (owner, name, new) in
+            self.kept.iter().filter_map(|(owner, kept)| Some((*owner, &kept.parameter, kept.text()?)))
+        {
+            let ledger = self.transactions.ledgers.get(&(owner, name.clone()));
+            ledger.map_or(Ok(()), |ledger| ledger.store(&self.plan.states[owner].stored_name(name), &new))?;
         }
         for link in pending {
             link.prepare_commit().map_err(|problem| {

@@ -31,6 +31,8 @@ pub struct Scope {
     /// The clock is read once, so that every row of a run agrees.
     pub(super) now: DateTime<Local>,
     pub run: uuid::Uuid,
+    /// In a failure branch, the node that has failed and its message.
+    pub failure: Option<[String; 2]>,
 }
 
 /// What a node that has finished gives to the expressions of later ones.
@@ -49,8 +51,21 @@ impl std::fmt::Debug for Gift {
 
 impl Scope {
     /// The names after `System::`.
-    pub const SYSTEM: [&str; 6] =
-        ["PackageName", "StartTime", "ContainerStartTime", "MachineName", "UserName", "ExecutionInstanceGUID"];
+    pub const SYSTEM: [&str; 8] = [
+        "PackageName",
+        "StartTime",
+        "ContainerStartTime",
+        "MachineName",
+        "UserName",
+        "ExecutionInstanceGUID",
+        "SourceName",
+        "ErrorDescription",
+    ];
+
+    /// Whether a parameter of this name tells of a failure, and so has its value only then.
+    pub fn tells_of_failure(name: &str) -> bool {
+        matches!(name.trim_start_matches("System::"), "SourceName" | "ErrorDescription")
+    }
 
     pub fn new(dialect: Dialect) -> Self {
         Self {
@@ -61,6 +76,7 @@ impl Scope {
             version: uuid::Uuid::nil(),
             now: Local::now(),
             run: uuid::Uuid::new_v4(),
+            failure: None,
         }
     }
 
@@ -79,6 +95,10 @@ impl Scope {
             }
             Gift::Lookup(name, lookup) => drop(self.lookups.insert(name, lookup)),
         }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Values> {
+        self.parameters.iter().find(|(known, _)| known == name).map(|(_, value)| value)
     }
 
     pub fn is_ssis(&self) -> bool {
@@ -123,6 +143,8 @@ impl Scope {
             "MachineName" => gethostname::gethostname().to_string_lossy().into_owned(),
             "UserName" => std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).unwrap_or_default(),
             "ExecutionInstanceGUID" => format!("{:X}", self.run.braced()),
+            "SourceName" => self.failure.as_ref().map(|[node, _]| node.clone()).unwrap_or_default(),
+            "ErrorDescription" => self.failure.as_ref().map(|[_, message]| message.clone()).unwrap_or_default(),
             _ => return None,
         };
         Some((Type::TEXT, text.into()))

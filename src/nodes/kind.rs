@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Context, Property, Shape};
+use super::{Context, Nest, Occasion, Precedence, Property, Shape};
 use crate::package::Diagnostic;
 
 /// The name of the output that a wire means when it names only the node.
@@ -85,6 +85,16 @@ pub trait Step: Send + Sync {
     /// Whether it changes something that no rollback can take back. It does so only where `is_run` is set.
     fn acts(&self) -> bool {
         false
+    }
+
+    /// For a node that stands for others.
+    fn nest(&self) -> Option<Nest<'_>> {
+        None
+    }
+
+    /// For a node that tells of the run: when it does. It comes after all that writes files.
+    fn occasion(&self) -> Option<Occasion> {
+        None
     }
 
     fn target(&self) -> TargetUse {
@@ -227,6 +237,11 @@ impl Input {
         Self { name, help, many: false }
     }
 
+    /// What a user calls it. That of a mapplet is an entry of `inputs`.
+    pub fn label(&self) -> &'static str {
+        self.name.split_once('.').map_or(self.name, |(_, entry)| entry)
+    }
+
     fn property(&self) -> Property {
         Property {
             name: self.name.to_owned(),
@@ -307,7 +322,11 @@ pub struct Common {
     #[schemars(title = "Switched off")]
     pub disabled: bool,
     /// Nodes that must finish first, though no rows come from them. A node after a target reads what that target wrote.
-    pub after: Vec<String>,
+    #[schemars(title = "Runs after", extend("vendor" = ["Precedence Constraint"]))]
+    pub after: Vec<Precedence>,
+    /// As `after`, but the node runs if any one of these entries holds.
+    #[schemars(title = "Runs after any of", extend("vendor" = ["LogicalAnd"]))]
+    pub after_any: Vec<Precedence>,
     /// Sets properties from parameters, in place of their stored values: `{ path = '@folder + "/in.csv"' }`.
     pub expressions: IndexMap<String, String>,
     /// How much a run says about this node.
@@ -331,8 +350,19 @@ impl Common {
     /// Those that change no row.
     pub const DESCRIPTIVE: [&str; 2] = ["description", "tracing"];
 
+    fn shape() -> &'static Shape {
+        static SHAPE: LazyLock<Shape> = LazyLock::new(Shape::of_settings::<Common>);
+        &SHAPE
+    }
+
     pub fn properties() -> Vec<Property> {
-        Shape::of_settings::<Self>().properties().to_vec()
+        Self::shape().properties().to_vec()
+    }
+
+    /// Those among a node's stored properties. What is wrong with them is found when all are accepted.
+    pub fn of(stored: &Json) -> Self {
+        let own = Self::shape().properties().iter().filter_map(|own| Some((&own.name, stored.get(&own.name)?.clone())));
+        Self::deserialize(Self::shape().accept(&own.collect(), "", &mut Vec::new())).unwrap_or_default()
     }
 }
 

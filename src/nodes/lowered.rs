@@ -81,6 +81,12 @@ pub trait Drafting: Send + Sync {
     /// Nodes that name different `sheets` can share it.
     fn extend(&self, path: &str, sheets: &[String]) -> Result<(PathBuf, Option<PathBuf>), Diagnostic>;
 
+    /// Where the file lies that an earlier pass of its loop has written, if it can just go on at its end.
+    fn resume(&self, path: &str) -> Option<PathBuf>;
+
+    /// Removes a file when the run commits.
+    fn remove(&self, path: &str) -> Result<(), Diagnostic>;
+
     /// What writes to a file that it has started.
     fn outlet(&self, place: PathBuf) -> Outlet;
 
@@ -120,6 +126,8 @@ pub enum Outcome {
     Last(Finale),
     /// Once the whole run has succeeded, and just before its databases commit.
     BeforeCommit(Finale),
+    /// Once all has committed.
+    AfterCommit(Finale),
     /// Clears a log in this database, no sooner than all targets commit.
     Clearing(Arc<crate::database::Link>, Finale),
 }
@@ -140,6 +148,8 @@ pub struct Lowered {
     pub inspection: Option<Inspection>,
     pub sinks: Vec<Sink>,
     pub outcomes: Vec<Outcome>,
+    /// Of a loop.
+    pub passes: Option<super::Passes>,
     /// The columns of a second input that comes from a file, not a wire.
     pub second_columns: Option<Schema>,
     /// The parameters that it sets for the next run.

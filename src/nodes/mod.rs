@@ -2,8 +2,10 @@
 
 mod context;
 mod data_file;
+mod differences;
 mod kind;
 mod lowered;
+mod order;
 mod properties;
 pub mod support;
 mod surroundings;
@@ -12,13 +14,15 @@ mod vendors;
 
 pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
+pub use differences::DIFFERENCES_EVERYWHERE;
 pub use kind::{
     CacheUse, Common, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output,
     Reach, Role, Settings, Step, TargetUse, Tracing, catalogue, kind,
 };
 pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
+pub use order::{INPUT, Nest, OUTPUT, Occasion, On, PASS, Passes, Precedence};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
-pub use surroundings::{CacheState, Extent, Neighbours, Surroundings};
+pub use surroundings::{CacheState, Extent, Keeping, Neighbours, Surroundings};
 pub use switched_off::SwitchedOff;
 pub use vendors::{NOT_NEEDED_ANYWHERE, Preset};
 
@@ -128,6 +132,23 @@ mod documents {
 
 mod services {
     mod http_request;
+}
+
+mod reuse {
+    mod for_each_file;
+    mod for_each_row;
+    mod group;
+    mod input;
+    mod mapplet;
+    mod output;
+    mod run_package;
+    mod while_loop;
+}
+
+mod tasks {
+    mod file_task;
+    mod send_mail;
+    mod set_parameter;
 }
 
 mod targets {

@@ -21,7 +21,7 @@ pub trait Neighbours {
     /// The files and folders that nodes before this one read.
     fn read_before(&self, node: &str) -> Vec<PathBuf>;
 
-    /// Whether a node before this one writes any file.
+    /// Whether a node before this one may make a file.
     fn write_before(&self, node: &str) -> bool;
 
     fn change_database_before(&self, node: &str) -> bool;
@@ -35,6 +35,22 @@ pub struct CacheState {
     pub definition: String,
     /// The input that is not computed, because the file holds its rows.
     pub stands_in_for: Option<&'static str>,
+}
+
+/// Where a node's counters and marks are stored, and under which names.
+#[derive(Clone, Default)]
+pub struct Keeping {
+    pub state_file: PathBuf,
+    /// The start of the nodes' names that leads to the package of that file.
+    pub outer: String,
+    /// What sets the names that a mapplet gives apart from those of its other uses.
+    pub usage: String,
+}
+
+impl Keeping {
+    pub fn name(&self, node: &str, given: Option<&str>) -> String {
+        given.map_or_else(|| node[self.outer.len()..].to_owned(), |given| format!("{}{given}", self.usage))
+    }
 }
 
 /// How much of its data a source should give.
@@ -53,9 +69,11 @@ impl Extent {
 /// What the engine lends to a node.
 #[derive(Clone)]
 pub struct Surroundings<'a> {
-    /// The node's own name.
+    /// The node's own name, after those of the nodes that it is in.
     pub name: &'a str,
     pub scope: &'a Scope,
+    /// What the nodes in it see. Without any, it is `scope`.
+    pub inner_scope: &'a Scope,
     pub extent: Extent,
     /// For less than all its rows, a source may convert only the start of a large file, and so miss columns.
     pub may_cut: bool,
@@ -64,8 +82,13 @@ pub struct Surroundings<'a> {
     pub locate: &'a dyn Fn(&str) -> PathBuf,
     /// Each file that earlier nodes have written, and where it lies until the run commits.
     pub pending: &'a dyn Fn() -> HashMap<PathBuf, PathBuf>,
-    /// The package's file.
+    /// The file of the package that runs. The paths in the settings start from its folder.
     pub home: &'a Path,
+    /// The folder of the file that the node is written in.
+    pub folder: &'a Path,
+    pub keeping: &'a Keeping,
+    /// What earlier passes have made of counters, each with its node.
+    pub changes: &'a [(String, crate::formats::state::Change)],
     pub neighbours: &'a dyn Neighbours,
     /// It may reach a network path.
     pub is_trusted: bool,

@@ -7,7 +7,8 @@ use crate::package::Diagnostic;
 pub struct SwitchedOff {
     /// What it would be if it were on. Its outputs stay, and so do their wires.
     pub step: Option<Box<dyn Step>>,
-    pub inputs: &'static [Input],
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Output>,
 }
 
 impl Step for SwitchedOff {
@@ -16,7 +17,7 @@ impl Step for SwitchedOff {
     }
 
     fn outputs(&self) -> Vec<Output> {
-        self.step.as_ref().map_or_else(|| vec![Output::new(MAIN)], |step| step.outputs())
+        if self.step.is_some() { self.outputs.clone() } else { vec![Output::new(MAIN)] }
     }
 
     fn can_do_without(&self, _: &str) -> bool {

@@ -22,6 +22,9 @@ pub struct Diagnostic {
     pub property: Option<String>,
     /// The line of the package file.
     pub line: Option<usize>,
+    /// The mapplet or other package that the line is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<Box<str>>,
     pub message: String,
     /// The row of the node's first input that failed, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -62,7 +65,8 @@ impl Fix {
 
 impl Diagnostic {
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self { severity, node: None, property: None, line: None, message: message.into(), row: None, excerpt: None }
+        let (node, property, line, file, row, excerpt) = Default::default();
+        Self { severity, node, property, line, file, message: message.into(), row, excerpt }
     }
 
     /// That a column goes on in another spelling.
@@ -111,6 +115,8 @@ impl Diagnostic {
     /// The message as a terminal shows it, for the package file of this name.
     pub fn in_file(&self, file: &str) -> String {
         let mut place = Vec::new();
+        let other = self.file.as_ref().map(|other| std::path::Path::new(file).with_file_name(&**other));
+        let file = other.as_ref().map_or(file.into(), |other| other.to_string_lossy());
         place.extend(self.line.map(|line| format!("{file}:{line}")));
         place.extend(self.node.as_ref().map(|node| format!("node \"{node}\"")));
         place.extend(self.property.as_ref().map(|property| format!("property {property}")));

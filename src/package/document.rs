@@ -14,12 +14,16 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 #[derive(Clone, Debug)]
 pub struct Document {
     text: Arc<str>,
+    whole: Arc<Package>,
+    /// The groups and loops that it is seen from within, the outermost first. Edits are made there.
+    inside: Vec<String>,
+    /// What is seen from there.
     package: Arc<Package>,
 }
 
 impl Default for Document {
     fn default() -> Self {
-        Self { text: format!("format = {FORMAT}\n").into(), package: Arc::default() }
+        Self::of(&format!("format = {FORMAT}\n"), Package::default())
     }
 }
 
@@ -36,7 +40,33 @@ impl Document {
                 "A package holds at most {MAX_MEGABYTES} MB. Keep large tables in files."
             )));
         }
-        Ok(Self { text: text.into(), package: Arc::new(read::package(&plain(text))?) })
+        Ok(Self::of(text, read::package(&plain(text))?))
+    }
+
+    fn of(text: &str, package: Package) -> Self {
+        let package = Arc::new(package);
+        Self { text: text.into(), whole: package.clone(), inside: Vec::new(), package }
+    }
+
+    /// The same, seen from within these groups and loops, as far as it has them.
+    pub fn entered(&self, path: &[String]) -> Self {
+        let (mut package, mut inside) = (self.whole.clone(), Vec::new());
+        for name in path {
+            let Some(body) = package.nodes.get(name).and_then(|node| node.body.as_deref()) else { break };
+            let Package { name: title, description, connections, .. } = &*self.whole;
+            let (title, description, connections) = (title.clone(), description.clone(), connections.clone());
+            package = Arc::new(Package { name: title, description, connections, ..body.clone() });
+            inside.push(name.clone());
+        }
+        Self { package, inside, ..self.clone() }
+    }
+
+    pub fn inside(&self) -> &[String] {
+        &self.inside
+    }
+
+    pub fn whole(&self) -> &Arc<Package> {
+        &self.whole
     }
 
     pub fn load(path: &Path) -> Result<Self, Diagnostic> {
@@ -63,7 +93,7 @@ impl Document {
     /// The document after all of the edits, or why one of them cannot be made.
     pub fn edited(&self, edits: &[Edit]) -> Result<Self, String> {
         let mut toml: toml_edit::DocumentMut = plain(&self.text).parse().map_err(|error| format!("{error}"))?;
-        edits.iter().try_for_each(|edit| edit.apply(&mut toml))?;
+        edits.iter().try_for_each(|edit| edit.apply(&mut toml, &self.inside))?;
         let mut text = toml.to_string();
         if self.text.contains("\r\n") {
             text = text.replace('\n', "\r\n");
@@ -71,7 +101,7 @@ impl Document {
         if self.text.starts_with(BYTE_ORDER_MARK) {
             text.insert_str(0, BYTE_ORDER_MARK);
         }
-        Self::parse(&text).map_err(|problem| problem.message)
+        Self::parse(&text).map(|new| new.entered(&self.inside)).map_err(|problem| problem.message)
     }
 
     pub fn save(&self, path: &Path) -> io::Result<()> {

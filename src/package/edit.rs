@@ -3,7 +3,8 @@
 use serde_json::{Value as Json, json};
 use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 
-use super::{Asking, Mark, Node, ParameterKind, Port, merge, name_problem};
+use super::model::named_in;
+use super::{Asking, Mark, Node, Parameter, ParameterKind, Port, inner_name, merge, name_problem};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
@@ -69,6 +70,8 @@ pub enum Edit {
         from: String,
         to: Option<String>,
     },
+    /// An edit of the nodes or parameters of this group or loop.
+    Inside(String, Box<Edit>),
 }
 
 impl Edit {
@@ -83,12 +86,43 @@ impl Edit {
         std::iter::once(Self::AddNode { name: name.to_owned(), kind: kind.to_owned() }).chain(each).collect()
     }
 
+    /// A new node like this one, with all that it holds.
+    pub fn copy(node: &Node) -> Vec<Self> {
+        let mut inner = Vec::new();
+        if let Some(body) = &node.body {
+            inner.extend(body.parameters.iter().flat_map(Self::declare));
+            for node in body.nodes.values() {
+                inner.extend(Self::copy(node));
+                inner.extend(
+                    body.layout.get(&node.name).map(|at| Self::Move { node: node.name.clone(), position: *at }),
+                );
+            }
+            inner.extend(
+                body.marks.iter().map(|(key, mark)| Self::SetMark { key: key.clone(), mark: Some(mark.clone()) }),
+            );
+        }
+        [Self::add(&node.name, &node.kind, &json!(node.properties)), Self::inside(&node.name, inner)].concat()
+    }
+
+    pub fn inside(container: &str, edits: Vec<Self>) -> Vec<Self> {
+        edits.into_iter().map(|edit| Self::Inside(container.to_owned(), edit.into())).collect()
+    }
+
+    pub fn declare(Parameter { name, kind, text, asking, .. }: &Parameter) -> [Self; 2] {
+        [
+            Self::SetParameter { name: name.clone(), kind: *kind, text: text.clone() },
+            Self::SetAsking { name: name.clone(), kind: *kind, asking: asking.clone() },
+        ]
+    }
+
     /// The edit that changes each port named in a node's property; `None` from `change` cuts that wire.
     pub fn rewire(node: &Node, property: &str, change: impl Fn(Port) -> Option<Port>) -> Option<Self> {
-        let old = node.properties.get(property)?;
-        let entry = |entry: &Json| match entry.as_str() {
-            Some(name) => change(Port::parse(name)).map(|port| Json::from(port.to_string())),
-            None => Some(entry.clone()),
+        let old = node.property(property)?;
+        let entry = |entry: &Json| {
+            let (mut new, Some(name)) = (entry.clone(), named_in(entry)) else { return Some(entry.clone()) };
+            *(if entry.is_object() { &mut new["node"] } else { &mut new }) =
+                change(Port::parse(name))?.to_string().into();
+            Some(new)
         };
         let new = match old {
             Json::Array(entries) => {
@@ -99,49 +133,67 @@ impl Edit {
         (new.as_ref() != Some(old)).then(|| Self::set(&node.name, property, new))
     }
 
-    pub(super) fn apply(&self, toml: &mut DocumentMut) -> Result<(), String> {
+    pub(super) fn apply(&self, toml: &mut DocumentMut, inside: &[String]) -> Result<(), String> {
+        let drawn = |name: &str| inside.iter().rev().fold(name.to_owned(), |name, outer| inner_name(outer, &name));
         match self {
+            Self::Inside(container, edit) => edit.apply(toml, &[inside, std::slice::from_ref(container)].concat())?,
             Self::AddNode { name, kind } => {
                 let mut node = Table::new();
                 node.insert("kind", toml_edit::value(kind));
-                let inline = toml.get("nodes").is_some_and(Item::is_value);
-                let nodes = free_name(section(toml, "nodes")?, name)?;
-                nodes.insert(name, if inline { toml_edit::value(node.into_inline_table()) } else { Item::Table(node) });
+                let nodes = item_within(toml, inside, "nodes")?;
+                let node =
+                    if nodes.is_value() { toml_edit::value(node.into_inline_table()) } else { Item::Table(node) };
+                free_name(within(toml, inside, "nodes")?, name)?.insert(name, node);
             }
             Self::RemoveNode { name } => {
-                section(toml, "nodes")?.remove(name);
-                existing(toml, "layout").and_then(|layout| layout.remove(name));
+                let holds_nodes =
+                    within(toml, inside, "nodes")?.remove(name).is_some_and(|node| node.get("nodes").is_some());
+                if let Some(layout) = existing(toml, "layout") {
+                    drawn_keys(layout, &drawn(name), holds_nodes).iter().for_each(|key| drop(layout.remove(key)));
+                }
             }
             Self::RenameNode { from, to } => {
-                rename(free_name(section(toml, "nodes")?, to)?, from, to);
+                let nodes = free_name(within(toml, inside, "nodes")?, to)?;
+                let holds_nodes = nodes.get(from).is_some_and(|node| node.get("nodes").is_some());
+                rename(nodes, from, to);
                 if let Some(layout) = existing(toml, "layout") {
-                    layout.remove(to);
-                    rename(layout, from, to);
+                    for old in drawn_keys(layout, &drawn(from), holds_nodes) {
+                        let new = drawn(to) + &old[drawn(from).len()..];
+                        layout.remove(&new);
+                        rename(layout, &old, &new);
+                    }
                 }
             }
             Self::SetProperty { node, property, value } => {
-                let table = section(toml, "nodes")?.get_mut(node).and_then(Item::as_table_like_mut);
-                merge::set(table.ok_or_else(|| format!("There is no node \"{node}\"."))?, property, value.as_ref());
+                let table = existing_in(within(toml, inside, "nodes")?, node);
+                let table = table.ok_or_else(|| format!("There is no node \"{node}\"."))?;
+                match property.split_once('.') {
+                    Some((property, entry)) => merge::set_entry(table, property, entry, value.as_ref()),
+                    None => merge::set(table, property, value.as_ref()),
+                }
             }
             Self::Move { node, position } => {
-                merge::set(section(toml, "layout")?, node, Some(&json!(position.map(|along| along.round() as i64))));
+                let position = json!(position.map(|along| along.round() as i64));
+                merge::set(section(toml, "layout")?, &drawn(node), Some(&position));
             }
             Self::SetHeader { key, value } => {
                 merge::set(toml.as_table_mut(), key, value.as_deref().map(Json::from).as_ref())
             }
             Self::SetMark { key, mark } => {
-                merge::set(section(toml, "layout")?, key, mark.as_ref().map(|mark| json!(mark)).as_ref())
+                merge::set(section(toml, "layout")?, &drawn(key), mark.as_ref().map(|mark| json!(mark)).as_ref())
             }
             Self::SetParameter { name, kind, text } => {
-                let (value, parameters) = (typed(name, *kind, text)?, section(toml, "parameters")?);
+                let (value, parameters) = (typed(name, *kind, text)?, within(toml, inside, "parameters")?);
                 match existing_in(parameters, name) {
                     Some(table) => merge::replace(table, "default", value),
                     None => merge::replace(parameters, name, value),
                 }
             }
-            Self::SetAsking { name, kind, asking } => set_asking(section(toml, "parameters")?, name, *kind, asking)?,
-            Self::RenameParameter { from, to } => rename(section(toml, "parameters")?, from, to),
-            Self::RemoveParameter { name } => merge::set(section(toml, "parameters")?, name, None),
+            Self::SetAsking { name, kind, asking } => {
+                set_asking(within(toml, inside, "parameters")?, name, *kind, asking)?
+            }
+            Self::RenameParameter { from, to } => rename(within(toml, inside, "parameters")?, from, to),
+            Self::RemoveParameter { name } => merge::set(within(toml, inside, "parameters")?, name, None),
             Self::SetConnection { name, property, value } => {
                 let inline = toml.get("connections").is_some_and(Item::is_value);
                 let new = if inline { toml_edit::value(InlineTable::new()) } else { toml_edit::table() };
@@ -198,6 +250,32 @@ fn existing<'a>(toml: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn Tab
 
 fn existing_in<'a>(table: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
     table.get_mut(name)?.as_table_like_mut()
+}
+
+/// A node's key in the layout, and those of what it holds.
+fn drawn_keys(layout: &dyn TableLike, node: &str, holds_nodes: bool) -> Vec<String> {
+    let is_its = |key: &&str| *key == node || holds_nodes && key.starts_with(&inner_name(node, ""));
+    layout.iter().map(|(key, _)| key).filter(is_its).map(str::to_owned).collect()
+}
+
+/// The nodes or the parameters of the package, or of a group or loop in it. They are made if they are missing.
+fn item_within<'a>(toml: &'a mut DocumentMut, inside: &[String], name: &str) -> Result<&'a mut Item, String> {
+    let Some((container, outer)) = inside.split_last() else {
+        section(toml, name)?;
+        return Ok(&mut toml[name]);
+    };
+    let node = within(toml, outer, "nodes")?.get_mut(container).filter(|node| node.is_table_like());
+    let node = node.ok_or_else(|| format!("There is no node \"{container}\"."))?;
+    if node.get(name).is_none() {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        node[name] = if node.is_value() { toml_edit::value(InlineTable::new()) } else { Item::Table(table) };
+    }
+    Ok(&mut node[name])
+}
+
+fn within<'a>(toml: &'a mut DocumentMut, inside: &[String], name: &str) -> Result<&'a mut dyn TableLike, String> {
+    item_within(toml, inside, name)?.as_table_like_mut().ok_or_else(|| format!("\"{name}\" is not a section here."))
 }
 
 /// A top-level section, made in its proper place if it is missing.

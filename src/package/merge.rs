@@ -21,6 +21,16 @@ pub fn set(table: &mut dyn TableLike, key: &str, new: Option<&Json>) {
     }
 }
 
+/// As `set`, for one entry of the table under a key. A table that is left empty goes.
+pub fn set_entry(table: &mut dyn TableLike, key: &str, entry: &str, new: Option<&Json>) {
+    let mut entries = table.get(key).map(to_json).and_then(|old| old.as_object().cloned()).unwrap_or_default();
+    match new {
+        Some(new) => entries.insert(entry.to_owned(), new.clone()),
+        None => entries.shift_remove(entry),
+    };
+    set(table, key, (!entries.is_empty()).then(|| entries.into()).as_ref());
+}
+
 /// Puts a value under a key, keeping the spacing and comment around the old one.
 pub fn replace(table: &mut dyn TableLike, key: &str, new: Value) {
     match table.get_mut(key).and_then(Item::as_value_mut) {

@@ -13,9 +13,9 @@ pub use diagnostic::{Diagnostic, Excerpt, Fix, Severity};
 pub use document::Document;
 pub use edit::Edit;
 pub use marks::Mark;
-pub use model::{Node, Package, Port, free_name, name_problem};
+pub use model::{NESTING, Node, ORDERING, Package, Port, free_name, inner_name, name_problem};
 pub use parameter::{Asking, Parameter, ParameterKind, Pick};
-pub use read::{parse_table, parse_value};
+pub use read::{MOST_NODES, parse_table, parse_value};
 
 /// The version of the package format that this build reads and writes.
 pub const FORMAT: i64 = 1;

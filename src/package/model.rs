@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -29,15 +30,42 @@ pub struct Node {
     pub kind: String,
     /// Everything but `kind`, as written.
     pub properties: Map<String, Value>,
+    /// The nodes and parameters of a group or a loop. They are not among its properties.
+    pub body: Option<Arc<Package>>,
+    /// The file that it is written in, if that is not the package's own.
+    pub file: Option<Box<str>>,
     /// The line of each property path; the node's own is under "".
     pub(super) lines: HashMap<String, usize>,
 }
 
+/// The kinds whose nodes hold further nodes.
+pub const NESTING: [&str; 4] = ["group", "for_each_row", "for_each_file", "while_loop"];
+/// The properties that order nodes which no rows connect.
+pub const ORDERING: [&str; 2] = ["after", "after_any"];
+
+/// The name that a node has among all nodes of a run.
+pub fn inner_name(container: &str, node: &str) -> String {
+    format!("{container}/{node}")
+}
+
+/// The node that an entry of a wire or of `after` names.
+pub(super) fn named_in(entry: &Value) -> Option<&str> {
+    entry.get("node").unwrap_or(entry).as_str()
+}
+
 impl Node {
-    /// The texts in a property that holds one or a list of them.
+    /// A property, or with a name such as `inputs.lines` one entry of it.
+    pub fn property(&self, name: &str) -> Option<&Value> {
+        match name.split_once('.') {
+            Some((table, entry)) => self.properties.get(table)?.get(entry),
+            None => self.properties.get(name),
+        }
+    }
+
+    /// The names in a property that holds one or a list of them.
     pub fn names_in(&self, property: &str) -> Vec<&str> {
-        match self.properties.get(property) {
-            Some(Value::Array(entries)) => entries.iter().filter_map(Value::as_str).collect(),
+        match self.property(property) {
+            Some(Value::Array(entries)) => entries.iter().filter_map(named_in).collect(),
             other => other.and_then(Value::as_str).into_iter().collect(),
         }
     }
@@ -49,14 +77,17 @@ impl Node {
             path = &path[..path.rfind(['.', '[']).unwrap_or(0)];
         }
         let line = self.lines.get(path).copied();
-        Diagnostic { node: Some(self.name.clone()), line, ..diagnostic }
+        Diagnostic { node: Some(self.name.clone()), line, file: self.file.clone(), ..diagnostic }
     }
 }
 
 impl Package {
     /// Whether the two differ only in what is drawn or said about them.
     pub fn computes_as(&self, other: &Self) -> bool {
-        let same_node = |(a, b): (&Node, &Node)| (&a.name, &a.kind, &a.properties) == (&b.name, &b.kind, &b.properties);
+        let same_node = |(a, b): (&Node, &Node)| {
+            (&a.name, &a.kind, &a.properties) == (&b.name, &b.kind, &b.properties)
+                && a.body.iter().zip(&b.body).all(|(a, b)| a.computes_as(b))
+        };
         (self.ssis_dialect, &self.parameters, self.nodes.len())
             == (other.ssis_dialect, &other.parameters, other.nodes.len())
             && self.nodes.values().zip(other.nodes.values()).all(same_node)
@@ -67,6 +98,16 @@ impl Package {
         let [own, others] =
             [self, other].map(|package| package.connections.values().map(|own| (&own.name, &own.properties)));
         own.eq(others)
+    }
+
+    /// Its nodes, and those of its groups and loops at any depth.
+    pub fn all_nodes(&self) -> Vec<&Node> {
+        let inner = |node| std::iter::once(node).chain(Self::nodes_in(node));
+        self.nodes.values().flat_map(inner).collect()
+    }
+
+    fn nodes_in(node: &Node) -> Vec<&Node> {
+        node.body.as_deref().map(Self::all_nodes).unwrap_or_default()
     }
 
     /// `base`, or `base_2` and so on if that is taken.

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 use toml_edit::{Item, Key, TableLike, Value};
 
-use super::{Asking, Diagnostic, FORMAT, Mark, Node, Package, Parameter, ParameterKind, name_problem};
+use super::{Asking, Diagnostic, FORMAT, Mark, NESTING, Node, Package, Parameter, ParameterKind, name_problem};
 use crate::spelling::suggest;
 
-const MOST_NODES: usize = 10_000;
+pub const MOST_NODES: usize = 10_000;
 const SECTIONS: [&str; 8] =
     ["format", "name", "description", "dialect", "parameters", "connections", "nodes", "layout"];
 
@@ -44,7 +45,24 @@ pub fn package(text: &str) -> Result<Package, Diagnostic> {
     for (key, item) in entries(document.as_table()) {
         reader.section(key, item);
     }
+    hand_down(&mut reader.package);
     Ok(reader.package)
+}
+
+/// Gives each group and loop the dialect, and its part of the layout: the keys that start with its name.
+fn hand_down(package: &mut Package) {
+    let own: Vec<String> = package.nodes.keys().filter(|name| name.contains('/')).cloned().collect();
+    for node in package.nodes.values_mut() {
+        let Some(body) = node.body.as_mut().map(Arc::make_mut) else { continue };
+        let start = super::inner_name(&node.name, "");
+        let is_inner = |key: &String| key.starts_with(&start) && !own.contains(key);
+        let positions = package.layout.extract_if(|key, _| is_inner(key));
+        body.layout = positions.map(|(key, at)| (key[start.len()..].to_owned(), at)).collect();
+        let marks = package.marks.extract_if(.., |key, _| is_inner(key));
+        body.marks = marks.map(|(key, mark)| (key[start.len()..].to_owned(), mark)).collect();
+        body.ssis_dialect = package.ssis_dialect;
+        hand_down(body);
+    }
 }
 
 /// One TOML value, such as `["a", "b"]`.
@@ -212,6 +230,7 @@ impl Reader<'_> {
             kind: table.get("kind").and_then(Item::as_str).unwrap_or_default().to_owned(),
             properties: table.iter().map(|(key, item)| (key.to_owned(), item_in(item, self.text))).collect(),
             lines,
+            ..Node::default()
         })
     }
 
@@ -223,6 +242,14 @@ impl Reader<'_> {
     fn node(&mut self, key: &Key, item: &Item) {
         let Some(mut node) = self.member("node", key, item) else { return };
         node.properties.shift_remove("kind");
+        if let Some(table) = item.as_table_like().filter(|_| NESTING.contains(&&*node.kind)) {
+            let outer = std::mem::take(&mut self.package);
+            for (key, item) in entries(table).filter(|(key, _)| ["nodes", "parameters"].contains(&key.get())) {
+                node.properties.shift_remove(key.get());
+                self.section(key, item);
+            }
+            node.body = Some(Arc::new(std::mem::replace(&mut self.package, outer)));
+        }
         self.package.problems.extend(name_problem(&node.name).map(|problem| node.locate(Diagnostic::error(problem))));
         self.package.nodes.insert(node.name.clone(), node);
     }

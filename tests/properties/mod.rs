@@ -279,5 +279,9 @@ fn of_the_kinds_that_nest_and_order() {
 fn no_row_set_kind_lacks_cases() {
     let covered: BTreeSet<&str> = FILES.iter().flat_map(|text| Case::all(text)).map(|case| case.kind().name).collect();
     let others = catalogue().iter().filter(|kind| !covered.contains(kind.name)).map(|kind| kind.name);
-    assert_eq!(BTreeSet::from_iter(others), ["data_conversion", "derived_column", "multicast", "table"].into());
+    // `tasks.rs` shows each property of a mail, on a server.
+    assert_eq!(
+        BTreeSet::from_iter(others),
+        ["send_mail", "data_conversion", "derived_column", "multicast", "table"].into()
+    );
 }

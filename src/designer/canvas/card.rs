@@ -61,7 +61,21 @@ impl Scene<'_> {
         self.handle(&response, is_selected, card.rect, || Selection::of(name));
         self.menu(
             &response,
-            &[AddNode, InsertNode, Rename, Switch, Freeze, Cut, Copy, Duplicate, Group, Ungroup, Delete],
+            &[
+                AddNode,
+                InsertNode,
+                Rename,
+                Switch,
+                Freeze,
+                Cut,
+                Copy,
+                Duplicate,
+                Group,
+                Ungroup,
+                MakeMapplet,
+                StepIn,
+                Delete,
+            ],
         );
         response.on_hover_ui(|ui| {
             widgets::heading(
@@ -139,7 +153,7 @@ impl Scene<'_> {
             self.sockets(ui, planned, card, on_board);
         }
         if self.zoom() >= WORDS_BELOW {
-            self.gates(ui, planned, on_board);
+            self.gates(ui, planned, card, on_board);
         }
     }
 
@@ -157,12 +171,12 @@ impl Scene<'_> {
     }
 
     /// An hourglass at each input whose rows must all come before any leave.
-    fn gates(&self, ui: &Ui, planned: &Planned, on_board: Rect) {
+    fn gates(&self, ui: &Ui, planned: &Planned, card: &Card, on_board: Rect) {
         let (colors, radius) = (Colors::of(ui), (8.5 * self.zoom()).max(6.0));
         let inputs =
             planned.inputs.iter().enumerate().filter(|(_, input)| self.waited_for(planned).contains(&input.name));
         for (at, input) in inputs {
-            let centre = self.to_screen * (on_board.left_top() + vec2(0.0, Card::input_offset(at)));
+            let centre = self.to_screen * (on_board.left_top() + vec2(0.0, card.input_offset(at)));
             let rect = Rect::from_center_size(centre, Vec2::splat(2.0 * radius));
             let painter = ui.painter();
             painter.circle(centre, radius, colors.card, Stroke::new(1.2, colors.wire));
@@ -202,12 +216,14 @@ impl Scene<'_> {
         if card.rect.height() > HEADER {
             ui.painter().hline(rect.shrink(2.0).x_range(), header.bottom(), Stroke::new(1.0, colors.hover));
         }
-        for (at, input) in planned.inputs.iter().enumerate().skip(1) {
+        for (at, input) in
+            planned.inputs.iter().enumerate().map(|(at, input)| (card.input_row(at), input)).filter(|(at, _)| *at > 0)
+        {
             paint_line(
                 ui,
-                self.row(rect, Card::input_offset(at)).translate(vec2(4.0 * zoom, 0.0)),
+                self.row(rect, Card::row_offset(at)).translate(vec2(4.0 * zoom, 0.0)),
                 Align2::LEFT_CENTER,
-                input.name,
+                input.label(),
                 small.clone(),
                 colors.muted,
             );
@@ -264,7 +280,7 @@ impl Scene<'_> {
     fn sockets(&mut self, ui: &Ui, planned: &Planned, card: &Card, on_board: Rect) {
         let (name, shown) = (planned.name(), self.workspace.previewed_port());
         for (at, input) in planned.inputs.iter().enumerate() {
-            let centre = on_board.left_top() + vec2(0.0, Card::input_offset(at));
+            let centre = on_board.left_top() + vec2(0.0, card.input_offset(at));
             let response = self.socket(ui, centre, 0.0, &format!("Input {name}.{}", input.name), false);
             if response.hovered() && self.waited_for(planned).contains(&input.name) {
                 response.clone().on_hover_text(self.waiting(planned).unwrap_or_default());

@@ -3,7 +3,7 @@
 use egui::{Align2, DragAndDrop, FontId, Pos2, Rect, Shape, Stroke, StrokeKind, Ui, Vec2, vec2};
 
 use super::{Canvas, Scene};
-use crate::designer::board::{Card, HEADER, WIDTH};
+use crate::designer::board::{HEADER, WIDTH};
 use crate::designer::commands::Command;
 use crate::designer::finder::Sought;
 use crate::designer::gestures::{Socket, Spot};
@@ -178,7 +178,7 @@ fn let_wire_go(workspace: &mut Workspace, start: Socket, pointer: Pos2, commands
     let (from, to, input) = match (start, under) {
         (Socket::Output(from), Some((name, card))) if *name != from.node => {
             let planned = &plan.nodes[name];
-            let aimed = (0..planned.inputs.len()).find(|at| is_at(card.rect.left_top(), Card::input_offset(*at)));
+            let aimed = (0..planned.inputs.len()).find(|at| is_at(card.rect.left_top(), card.input_offset(*at)));
             let free = planned.inputs.iter().find(|input| !planned.is_wired_at(input.name));
             let Some(input) = aimed.map(|at| &planned.inputs[at]).or(free).or(planned.inputs.first()) else {
                 return workspace.refuse(format!("\"{name}\" is a source, so no rows can go into it."));

@@ -78,7 +78,10 @@ impl Scene<'_> {
             self.clicked = Some((own(), toggles));
         }
         self.begin(response, |from| Drag::Things { from, lead });
-        self.commands.extend(response.double_clicked().then_some(Command::EditSettings));
+        let holds_nodes = || own().node().is_some_and(|name| self.workspace.plan.nodes[name].body.is_some());
+        let opening =
+            response.double_clicked().then(|| if holds_nodes() { Command::StepIn } else { Command::EditSettings });
+        self.commands.extend(opening);
     }
 
     pub fn menu(&mut self, response: &Response, commands: &[Command]) {

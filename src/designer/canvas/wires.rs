@@ -9,8 +9,8 @@ use crate::designer::board::Link;
 use crate::designer::theme::Colors;
 use crate::designer::widgets::named;
 use crate::engine::Wire;
-use crate::nodes::ERRORS;
-use crate::values::format::grouped;
+use crate::nodes::{ERRORS, On};
+use crate::values::format::{grouped, one_line};
 
 const LEAST_ZOOM_FOR_COUNTS: f32 = 0.35;
 
@@ -58,14 +58,39 @@ impl Scene<'_> {
         }
     }
 
+    /// An `after` carries no rows, so it is dashed. Its condition stands beside it.
+    fn precedence(&self, ui: &Ui, link: &Link, points: &[Pos2], width: f32) {
+        let colors = Colors::of(ui);
+        let (ending, color) = match link.condition.as_ref().map(|own| own.on) {
+            Some(On::Failure) => ("on failure", colors.error),
+            Some(On::Completion) => ("either way", colors.accent),
+            _ => ("", colors.wire),
+        };
+        ui.painter().extend(Shape::dashed_line(points, Stroke::new(width, color), 6.0, 5.0));
+        let Some((own, middle)) =
+            link.condition.as_ref().zip(points.get(points.len() / 2)).filter(|_| self.zoom() >= LEAST_ZOOM_FOR_COUNTS)
+        else {
+            return;
+        };
+        let when = own.when.as_ref().map(|text| format!("if {}", one_line(text, 24))).unwrap_or_default();
+        let words: Vec<&str> = [if own.is_one_of { "or" } else { "" }, ending, &when]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect();
+        let ink = if ending.is_empty() { colors.muted } else { color };
+        let galley = ui.painter().layout_no_wrap(words.join(" "), FontId::proportional(self.text_size(11.0)), ink);
+        let rect = Align2::CENTER_CENTER.anchor_size(*middle, galley.size());
+        ui.painter().rect_filled(rect.expand2(vec2(3.0, 0.0)), 4, colors.canvas);
+        ui.painter().galley(rect.min, galley, ink);
+    }
+
     pub fn wires(&self, ui: &Ui, hovered: Option<usize>) {
         let (colors, workspace, width) = (Colors::of(ui), self.workspace, (1.6 * self.zoom()).clamp(1.0, 2.4));
         let mut counts = Vec::new();
         for (at, link, [from, to]) in self.links_in(self.view) {
             let points = self.line(from, to);
             let Some(wire) = &link.wire else {
-                // `after` carries no rows, so it is dashed.
-                ui.painter().extend(Shape::dashed_line(&points, Stroke::new(width, colors.wire), 6.0, 5.0));
+                self.precedence(ui, link, &points, width);
                 continue;
             };
             let to_name = workspace.plan.nodes[link.to.0].name();

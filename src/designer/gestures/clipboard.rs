@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use egui::{Pos2, Rect};
 use serde_json::json;
 
-use super::naming::rewrite_expressions;
+use super::naming::{rewrite_expressions, with_expressions};
 use super::{Draft, Outcome, Spot, move_to_folder};
 use crate::designer::board::{Board, free_from};
 use crate::designer::selection::Selection;
@@ -15,7 +15,7 @@ use crate::engine::renames::rewritten;
 use crate::expression::{self, Dialect};
 use crate::formats::csv::cells;
 use crate::nodes::Shape;
-use crate::package::{Diagnostic, Document, Edit, FORMAT, Mark, Node, Package, Parameter, Port, free_name};
+use crate::package::{Diagnostic, Document, Edit, FORMAT, Mark, Node, ORDERING, Package, Port, free_name};
 use crate::paths;
 
 /// The comment that says where the paths of copied nodes start.
@@ -23,32 +23,31 @@ const ORIGIN: &str = "# Copied from ";
 /// Every edit reads the whole package again, so more cells than these belong in a file.
 const MOST_PASTED_BYTES: usize = 1 << 20;
 
+/// The parameters that these nodes, and those in them, read or set.
+pub(super) fn parameters_read<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<String> {
+    let mut read = Vec::new();
+    for node in nodes.flat_map(|node| node.body.iter().flat_map(|body| body.all_nodes()).chain([node])) {
+        with_expressions(node, |text| {
+            read.extend(expression::read_parameters(text).into_iter().map(|(name, _)| name));
+            text.to_owned()
+        });
+        rewritten(node, |shape, text| {
+            read.extend(matches!(shape, Shape::Parameter).then(|| text.to_owned()));
+            None
+        });
+    }
+    read
+}
+
 /// The selection as a package of its own, with the parameters that it reads.
 pub fn copied(plan: &Plan, board: &Board, selection: &Selection) -> Outcome<String> {
     let package = &plan.package;
     let nodes: Vec<&Node> = package.nodes.values().filter(|node| selection.nodes.contains(&node.name)).collect();
-    let mut read = Vec::new();
-    for node in &nodes {
-        let mut note = |text: &str| read.extend(expression::read_parameters(text).into_iter().map(|(name, _)| name));
-        node.properties
-            .get("expressions")
-            .and_then(|all| all.as_object())
-            .into_iter()
-            .flatten()
-            .for_each(|(_, text)| note(text.as_str().unwrap_or_default()));
-        rewritten(node, |shape, text| {
-            match shape {
-                Shape::Expression(_) => note(text),
-                Shape::Parameter => note(&format!("@{}", expression::spell_column(text))),
-                _ => {}
-            }
-            None
-        });
-    }
+    let read = parameters_read(nodes.iter().copied());
     let mut edits = vec![Edit::SetHeader { key: "dialect", value: package.ssis_dialect.then(|| "ssis".to_owned()) }];
-    edits.extend(package.parameters.iter().filter(|parameter| read.contains(&parameter.name)).flat_map(declare));
+    edits.extend(package.parameters.iter().filter(|parameter| read.contains(&parameter.name)).flat_map(Edit::declare));
     for node in nodes {
-        edits.extend(Edit::add(&node.name, &node.kind, &json!(node.properties)));
+        edits.extend(Edit::copy(node));
         edits.push(Edit::Move { node: node.name.clone(), position: board.cards[&node.name].rect.min.into() });
     }
     edits.extend(
@@ -56,13 +55,6 @@ pub fn copied(plan: &Plan, board: &Board, selection: &Selection) -> Outcome<Stri
     );
     let folder = plan.folder.to_string_lossy().replace(char::is_control, " ");
     Ok(format!("{ORIGIN}{folder}\n{}", Document::default().edited(&edits)?.text()))
-}
-
-fn declare(Parameter { name, kind, text, asking, .. }: &Parameter) -> [Edit; 2] {
-    [
-        Edit::SetParameter { name: name.clone(), kind: *kind, text: text.clone() },
-        Edit::SetAsking { name: name.clone(), kind: *kind, asking: asking.clone() },
-    ]
 }
 
 impl Draft<'_> {
@@ -116,7 +108,7 @@ impl Draft<'_> {
         let calls = |text: &str| {
             names.iter().fold(text.to_owned(), |text, (old, new)| expression::rename_lookup(&text, old, new))
         };
-        let copy = copy.edited(&rewrite_expressions(copy.package().nodes.values(), calls))?;
+        let copy = copy.edited(&rewrite_expressions(copy.package(), &|_| true, &calls))?;
         let pasted: &Package = copy.package();
         let plan = Plan::sketch(copy.package().clone(), self.plan.file.clone(), &[]);
         let board = Board::new(&plan, &Board::default());
@@ -124,8 +116,12 @@ impl Draft<'_> {
             board.rects().chain(pasted.marks.values().map(|mark| board.rect_of(mark))).fold(Rect::NOTHING, Rect::union);
         let shift = free_from(self.board.rects(), all.translate(at - all.min)).min - all.min;
 
-        let mut edits: Vec<Edit> =
-            pasted.parameters.iter().filter(|new| own.parameter(&new.name).is_none()).flat_map(declare).collect();
+        let mut edits: Vec<Edit> = pasted
+            .parameters
+            .iter()
+            .filter(|new| self.plan.scope.parameter(&new.name).is_none())
+            .flat_map(Edit::declare)
+            .collect();
         // A wire from outside the copy stays only where its node is likely to be the same one.
         let wire = |port: Port| match names.get(&port.node) {
             Some(new) => Some(Port::new(new, &port.output)),
@@ -134,8 +130,8 @@ impl Draft<'_> {
         for planned in plan.nodes.values() {
             let mut node = planned.node.clone();
             node.name.clone_from(&names[planned.name()]);
-            edits.extend(Edit::add(&node.name, &node.kind, &json!(node.properties)));
-            let links = planned.inputs.iter().map(|input| input.name).chain(["after"]);
+            edits.extend(Edit::copy(&node));
+            let links = planned.inputs.iter().map(|input| input.name).chain(ORDERING);
             edits.extend(links.filter_map(|property| Edit::rewire(&node, property, wire)));
             edits.push(Edit::Move { node: node.name, position: (board.cards[planned.name()].rect.min + shift).into() });
         }

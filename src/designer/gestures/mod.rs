@@ -3,6 +3,7 @@
 mod arranging;
 mod clipboard;
 mod naming;
+mod nesting;
 mod steps;
 mod wiring;
 
@@ -12,12 +13,12 @@ use std::sync::Arc;
 use super::board::Board;
 use super::selection::Selection;
 use super::worker::Worker;
-use crate::engine::Plan;
 use crate::engine::renames::{edits_between, rewritten};
+use crate::engine::{Caller, Plan};
 use crate::formats::listing::has_wildcards;
 use crate::nodes::support::database::ConnectionSettings;
 use crate::nodes::{Shape, Usage};
-use crate::package::{Diagnostic, Document, Edit, Node};
+use crate::package::{Diagnostic, Document, Edit, Node, Package};
 use crate::paths;
 pub use arranging::Line;
 pub use clipboard::copied;
@@ -45,7 +46,7 @@ impl Draft<'_> {
     pub fn apply(&mut self, edits: &[Edit]) -> Outcome {
         if !edits.is_empty() {
             self.document = self.document.edited(edits)?;
-            self.plan = plan_of(&self.document, &self.plan.file, self.values);
+            self.plan = plan_of(&self.document, &self.plan.file, self.values, self.plan.caller.as_ref());
             self.board = Arc::new(Board::new(&self.plan, &self.board));
         }
         Ok(())
@@ -57,26 +58,40 @@ impl Draft<'_> {
     }
 }
 
-pub fn plan_of(document: &Document, file: &Path, values: &[(String, String)]) -> Arc<Plan> {
-    let package = document.package();
-    let values: Vec<_> = values.iter().filter(|(name, _)| package.parameter(name).is_some()).cloned().collect();
-    Arc::new(Plan::sketch(package.clone(), file.to_owned(), &values))
+pub fn plan_of(document: &Document, file: &Path, values: &[(String, String)], caller: Option<&Caller>) -> Arc<Plan> {
+    let values: Vec<_> =
+        values.iter().filter(|(name, _)| document.whole().parameter(name).is_some()).cloned().collect();
+    Arc::new(Plan::of_level(document, file.to_owned(), &values, caller))
+}
+
+/// The edits for each node, and for those in the groups and loops that it `enters`.
+pub fn edit_each(
+    package: &Package,
+    enters: &dyn Fn(&Package) -> bool,
+    edits: &dyn Fn(&Node) -> Vec<Edit>,
+) -> Vec<Edit> {
+    let with_inner = |node: &Node| {
+        let inner = node.body.as_deref().filter(|body| enters(body)).map(|body| edit_each(body, enters, edits));
+        [edits(node), Edit::inside(&node.name, inner.unwrap_or_default())].concat()
+    };
+    package.nodes.values().flat_map(with_inner).collect()
 }
 
 /// Offers every stored text in the nodes' settings to `rewrite`.
-fn rewrite_texts<'a>(
-    nodes: impl Iterator<Item = &'a Node>,
-    rewrite: impl Fn(&Shape, &str) -> Option<String>,
+fn rewrite_texts(
+    package: &Package,
+    enters: &dyn Fn(&Package) -> bool,
+    rewrite: &dyn Fn(&Shape, &str) -> Option<String>,
 ) -> Vec<Edit> {
-    nodes.flat_map(|node| edits_between(node, &rewritten(node, &rewrite))).collect()
+    edit_each(package, enters, &|node| edits_between(node, &rewritten(node, rewrite)))
 }
 
 /// For a package that goes from one folder to another: its sources go on reading the same files, and its
 /// targets write beside it. On a first save, files within the folder are named relative to it.
 pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: bool) -> Outcome<Document> {
     const MOST_FOLDERS_UP: usize = 2;
-    let (nodes, mut made) = (&document.package().nodes, Vec::new());
-    for node in nodes.values() {
+    let (inside, document, mut made) = (document.inside(), document.entered(&[]), Vec::new());
+    for node in document.package().all_nodes() {
         rewritten(node, |shape, path| {
             made.extend(matches!(shape, Shape::Path(Usage::Write)).then(|| path.to_owned()));
             None
@@ -95,7 +110,7 @@ pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: b
         }
         _ => None,
     };
-    let mut edits = rewrite_texts(nodes.values(), moved);
+    let mut edits = rewrite_texts(document.package(), &|_| true, &moved);
     for (connection, own) in document
         .package()
         .connections
@@ -109,5 +124,5 @@ pub fn move_to_folder(document: &Document, from: &Path, to: &Path, first_save: b
             value: Some(path.into()),
         }));
     }
-    document.edited(&edits)
+    Ok(document.edited(&edits)?.entered(inside))
 }

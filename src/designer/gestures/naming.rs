@@ -3,23 +3,22 @@
 use serde_json::Value as Json;
 
 use super::wiring::rewire_all;
-use super::{Draft, Outcome, Spot, rewrite_texts};
+use super::{Draft, Outcome, Spot, edit_each, rewrite_texts};
 use crate::designer::selection::Selection;
 use crate::engine::renames::{self, Change, Followed};
 use crate::expression;
 use crate::nodes::{ColumnsOf, MAIN, Shape};
-use crate::package::{Diagnostic, Edit, Node, Port, Severity};
+use crate::package::{Diagnostic, Edit, Node, ORDERING, Package, Port, Severity};
 use crate::values::format::counted;
 use crate::values::{Field, Schema};
 
 impl Draft<'_> {
     pub fn rename_node(&mut self, from: &str, to: &str) -> Outcome {
         let renamed = |port: Port| Some(if port.node == from { Port::new(to, &port.output) } else { port });
+        let calls = |text: &str| expression::rename_lookup(text, from, to);
+        self.apply(&rewrite_expressions(&self.plan.package, &|body| !body.nodes.contains_key(from), &calls))?;
         let mut edits = rewire_all(&self.plan, renamed, renamed);
-        edits.extend(self.rewrite_expressions(|text| expression::rename_lookup(text, from, to)));
-        edits.extend(self.plan.has_counter_named_for(from).then(|| Edit::set(from, "counter", Some(from.into()))));
-        let has_own_mark = self.is_saved && self.plan.nodes[from].mark() == Some(from);
-        edits.extend(has_own_mark.then(|| Edit::set(from, "mark_name", Some(from.into()))));
+        edits.extend(self.keep_stored_names(from));
         edits.extend(self.regroup(|name| Some(if name == from { to } else { name }.to_owned())));
         edits.push(Edit::RenameNode { from: from.to_owned(), to: to.to_owned() });
         let (position, is_placed) = (self.board.cards[from].rect.min, self.plan.package.layout.contains_key(from));
@@ -31,15 +30,32 @@ impl Draft<'_> {
         }
     }
 
+    /// The edits that let a node go on from what runs have stored under the name that it has now.
+    pub(super) fn keep_stored_names(&self, node: &str) -> Vec<Edit> {
+        let outer = self.document.inside().iter().rev();
+        let stored = Json::from(outer.fold(node.to_owned(), |name, outer| crate::package::inner_name(outer, &name)));
+        let has_own_mark =
+            self.is_saved && self.plan.nodes[node].step.as_ref().is_some_and(|step| step.mark() == Some(None));
+        let pinned = [("counter", self.plan.has_counter_named_for(node)), ("mark_name", has_own_mark)];
+        pinned
+            .into_iter()
+            .filter(|own| own.1)
+            .map(|(property, _)| Edit::set(node, property, Some(stored.clone())))
+            .collect()
+    }
+
     pub fn rename_parameter(&mut self, from: &str, to: &str) -> Outcome {
-        if to.is_empty() || self.plan.package.parameter(to).is_some() {
+        if to.is_empty() || self.plan.scope.parameter(to).is_some() {
             return Err("A parameter needs a name that no other has.".to_owned());
         }
-        self.apply(&self.rewrite_expressions(|text| expression::rename_parameter(text, from, to)))?;
-        let mut edits = rewrite_texts(self.plan.package.nodes.values(), |shape, name| {
-            (matches!(shape, Shape::Parameter) && name == from).then(|| to.to_owned())
-        });
-        for connection in self.plan.package.connections.values() {
+        let sees_it = |body: &Package| body.parameter(from).is_none();
+        let mut edits =
+            rewrite_expressions(&self.plan.package, &sees_it, &|text| expression::rename_parameter(text, from, to));
+        let named =
+            |shape: &Shape, name: &str| (matches!(shape, Shape::Parameter) && name == from).then(|| to.to_owned());
+        self.apply(&std::mem::take(&mut edits))?;
+        edits.extend(rewrite_texts(&self.plan.package, &sees_it, &named));
+        for connection in self.plan.package.connections.values().filter(|_| self.document.inside().is_empty()) {
             let value = computed_properties(connection, |text| expression::rename_parameter(text, from, to));
             edits.extend(value.is_some().then(|| Edit::SetConnection {
                 name: connection.name.clone(),
@@ -53,15 +69,11 @@ impl Draft<'_> {
 
     /// `None` removes it.
     pub fn rename_connection(&mut self, from: &str, to: Option<String>) -> Outcome {
-        let mut edits = rewrite_texts(self.plan.package.nodes.values(), |shape, name| {
-            to.clone().filter(|_| matches!(shape, Shape::Connection) && name == from)
-        });
-        edits.push(Edit::RenameConnection { from: from.to_owned(), to });
-        self.apply(&edits)
-    }
-
-    fn rewrite_expressions(&self, renamed: impl Fn(&str) -> String) -> Vec<Edit> {
-        rewrite_expressions(self.plan.package.nodes.values(), renamed)
+        let (inside, whole) = (self.document.inside().to_vec(), self.document.entered(&[]));
+        let renamed =
+            |shape: &Shape, name: &str| to.clone().filter(|_| matches!(shape, Shape::Connection) && name == from);
+        self.document = whole.edited(&rewrite_texts(whole.package(), &|_| true, &renamed))?.entered(&inside);
+        self.apply(&[Edit::RenameConnection { from: from.to_owned(), to }])
     }
 
     /// Edits one node's settings. If that gives a column another name, later nodes follow.
@@ -131,20 +143,27 @@ impl Draft<'_> {
     }
 }
 
-/// Changes every expression of the nodes, those that set properties too.
-pub(super) fn rewrite_expressions<'a>(
-    nodes: impl Iterator<Item = &'a Node> + Clone,
-    renamed: impl Fn(&str) -> String,
+/// Changes every expression of the nodes, also those that set properties and the conditions in `after`.
+pub(super) fn rewrite_expressions(
+    package: &Package,
+    enters: &dyn Fn(&Package) -> bool,
+    renamed: &dyn Fn(&str) -> String,
 ) -> Vec<Edit> {
-    let mut edits =
-        rewrite_texts(nodes.clone(), |shape, text| matches!(shape, Shape::Expression { .. }).then(|| renamed(text)));
-    edits.extend(
-        nodes.filter_map(|node| Some(Edit::set(&node.name, "expressions", Some(computed_properties(node, &renamed)?)))),
-    );
-    edits
+    edit_each(package, enters, &|node| renames::edits_between(node, &with_expressions(node, renamed)))
 }
 
-fn computed_properties(node: &Node, renamed: impl Fn(&str) -> String) -> Option<Json> {
+pub(super) fn with_expressions(node: &Node, mut renamed: impl FnMut(&str) -> String) -> Node {
+    let mut new =
+        renames::rewritten(node, |shape, text| matches!(shape, Shape::Expression { .. }).then(|| renamed(text)));
+    let lists = new.properties.iter_mut().filter(|(name, _)| ORDERING.contains(&name.as_str()));
+    for when in lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(|entry| entry.get_mut("when")) {
+        *when = when.as_str().map_or(when.clone(), |text| renamed(text).into());
+    }
+    new.properties.extend(computed_properties(node, renamed).map(|all| ("expressions".to_owned(), all)));
+    new
+}
+
+fn computed_properties(node: &Node, mut renamed: impl FnMut(&str) -> String) -> Option<Json> {
     let each = node.properties.get("expressions")?.as_object()?.iter();
     Some(
         each.map(|(property, text)| (property, text.as_str().map_or(text.clone(), |text| renamed(text).into())))

@@ -10,7 +10,7 @@ use crate::designer::palette::Entry;
 use crate::designer::selection::Selection;
 use crate::engine::{Plan, Planned, Wire};
 use crate::nodes::{self, Input};
-use crate::package::{Edit, Port, parse_value};
+use crate::package::{Edit, ORDERING, Port, parse_value};
 
 #[derive(Clone, PartialEq)]
 pub enum Socket {
@@ -88,7 +88,7 @@ pub(super) fn rewire_all(
 ) -> Vec<Edit> {
     let each = plan.nodes.values().flat_map(|planned| {
         let wires = planned.inputs.iter().map(|input| Edit::rewire(&planned.node, input.name, &wire));
-        wires.chain([Edit::rewire(&planned.node, "after", &order)])
+        wires.chain(ORDERING.map(|list| Edit::rewire(&planned.node, list, &order)))
     });
     each.flatten().collect()
 }
@@ -161,7 +161,9 @@ impl Draft<'_> {
             let input = *taker.inputs.iter().find(|known| known.name == *input).ok_or("That input is gone.")?;
             let new_wire = connect(&plan, output, taker, input)?;
             let in_place = |old: &Port| {
-                Edit::rewire(&taker.node, input.name, |port| Some(if port == *old { output.clone() } else { port }))
+                Edit::rewire(&taker.node, input.name, |port| {
+                    Some(if plan.completed(&port) == *old { output.clone() } else { port })
+                })
             };
             edits.push(spot.from.as_ref().and_then(in_place).unwrap_or(new_wire));
         }
@@ -201,7 +203,7 @@ impl Draft<'_> {
             // As many steps as there are nodes, since they may form a circle.
             for _ in 0..=nodes.len() {
                 let Some(planned) = nodes.get(&port.node).map(|name| &plan.nodes[name]) else { return Some(port) };
-                let passes = planned.outputs.first()?.name == port.output;
+                let passes = planned.outputs.first()?.name == plan.completed(&port).output;
                 port =
                     planned.wires.first().filter(|wire| passes && wire.input == planned.inputs[0].name)?.from.clone();
             }
@@ -209,7 +211,7 @@ impl Draft<'_> {
         };
         let mut edits = rewire_all(&plan, healed, |port| (!nodes.contains(&port.node)).then_some(port));
         edits.extend(wire.and_then(|(wire, to)| {
-            Edit::rewire(&plan.nodes[&to].node, wire.input, |port| (port != wire.from).then_some(port))
+            Edit::rewire(&plan.nodes[&to].node, wire.input, |port| (plan.completed(&port) != wire.from).then_some(port))
         }));
         edits.extend(nodes.iter().map(|name| Edit::RemoveNode { name: name.clone() }));
         edits.extend(self.regroup(|name| (!nodes.contains(name)).then(|| name.to_owned())));

@@ -1,12 +1,12 @@
-//! What only the Advanced editor shows: order, property expressions, and the columns in and out.
+//! What the Advanced editor adds: property expressions, and the columns in and out.
 
 use egui::{CollapsingHeader, RichText, Ui};
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use super::form::{Form, Place};
 use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, Offer, cell, choose, icon_button, link_button};
-use crate::nodes::{ColumnsOf, Common, Property};
+use crate::nodes::{ColumnsOf, Common, Editor, Group, Property, Shape, Usage};
 use crate::package::Port;
 use crate::values::format::counted;
 
@@ -40,10 +40,7 @@ impl Form<'_> {
     pub fn advanced_sections(&mut self, ui: &mut Ui) {
         for property in Common::properties() {
             match property.name.as_str() {
-                "after" => {
-                    self.title(ui, "Runs after", &property.help);
-                    self.after(ui);
-                }
+                "after" | "after_any" => self.order(ui, &property),
                 "expressions" => {
                     self.title(
                         ui,
@@ -68,23 +65,64 @@ impl Form<'_> {
         }
     }
 
-    fn property_expressions(&mut self, ui: &mut Ui) {
-        let stored =
-            self.planned.node.properties.get("expressions").and_then(Json::as_object).cloned().unwrap_or_default();
-        let mut expressions = stored.clone();
-        expressions.retain(|property, expression| {
-            let (path, name) = (format!("expressions.{property}"), format!("Expression for {property}"));
-            let heading = ui.horizontal(|ui| {
-                cell(ui, ui.available_width() - 32.0, |ui| ui.monospace(format!("{property} =")));
-                icon_button(ui, icon::X, &format!("Remove {name}")).clicked()
-            });
-            let mut text = expression.as_str().unwrap_or_default().to_owned();
-            if self.expression(ui, &mut text, Place::required(&path, &name), ColumnsOf::Nothing) {
-                *expression = text.into();
-            }
-            self.problems_in(&path).for_each(|problem| widgets::message(ui, problem));
-            !heading.inner
+    fn stored_expressions(&self) -> Map<String, Json> {
+        self.planned.node.properties.get("expressions").and_then(Json::as_object).cloned().unwrap_or_default()
+    }
+
+    fn set_expression(&mut self, property: &str, text: Option<String>) {
+        self.set(&format!("expressions.{property}"), text.map(Json::from));
+    }
+
+    pub fn property_expression(&mut self, ui: &mut Ui, property: &str) {
+        let (path, name) = (format!("expressions.{property}"), format!("Expression for {property}"));
+        let heading = ui.horizontal(|ui| {
+            cell(ui, ui.available_width() - 32.0, |ui| ui.monospace(format!("{property} =")));
+            icon_button(ui, icon::X, &format!("Remove {name}")).clicked()
         });
+        let mut text = self.stored_expressions()[property].as_str().unwrap_or_default().to_owned();
+        if self.expression(ui, &mut text, Place::required(&path, &name), ColumnsOf::Nothing) || heading.inner {
+            self.set_expression(property, (!heading.inner).then_some(text));
+        }
+        self.problems_in(&path).for_each(|problem| widgets::message(ui, problem));
+    }
+
+    /// It starts as the value that the property has, so that nothing changes yet.
+    fn start_expression(&mut self, property: &str) {
+        let kind = self.planned.kind.and_then(|kind| kind.properties().iter().find(|known| known.name == property));
+        let value = self.planned.settings.get(property).or(kind.and_then(|known| known.default.as_ref()));
+        let start = value.filter(|value| !value.is_array() && !value.is_object()).map(Json::to_string);
+        self.set_expression(property, Some(start.unwrap_or_default()));
+    }
+
+    /// In a loop, a mapplet or a task, paths and texts mostly come from parameters, so the Basic editor offers that.
+    pub fn offer_expression(&mut self, ui: &mut Ui, property: &Property) {
+        let is_usual =
+            !self.plan.whole_name("").is_empty() || self.planned.kind.is_some_and(|kind| kind.group == Group::Tasks);
+        let shape = property.shape.fitting(&Json::Null);
+        let fits = matches!(shape, Shape::Path(_) | Shape::Text | Shape::Literal)
+            && property.editor.is_none()
+            && property.offers.is_empty()
+            && property.name != "package"
+            || property.editor == Some(Editor::Prose);
+        let is_offered = is_usual && fits && !self.advanced && !self.stored_expressions().contains_key(&property.name);
+        if is_offered
+            && widgets::small_button(ui, icon::FUNCTION, &format!("Set from parameters: {}", property.title)).clicked()
+        {
+            match self
+                .plan
+                .scope
+                .parameter("file")
+                .filter(|_| matches!(shape, Shape::Path(Usage::Read | Usage::ReadMany)))
+            {
+                Some(_) => self.set_expression(&property.name, Some("@file".to_owned())),
+                None => self.start_expression(&property.name),
+            }
+        }
+    }
+
+    fn property_expressions(&mut self, ui: &mut Ui) {
+        let stored = self.stored_expressions();
+        stored.keys().for_each(|property| self.property_expression(ui, property));
         let properties = self.planned.kind.into_iter().flat_map(|kind| kind.properties());
         let offers = || {
             properties
@@ -93,15 +131,7 @@ impl Form<'_> {
                 .collect()
         };
         if let Some(property) = choose(&link_button(ui, icon::PLUS, "Add", "Add a property expression"), true, offers) {
-            // It starts as the value that the property has, so that nothing changes yet.
-            let kind = self.planned.kind.and_then(|kind| kind.properties().iter().find(|known| known.name == property));
-            let value = self.planned.settings.get(&property).or(kind.and_then(|known| known.default.as_ref()));
-            let start =
-                value.filter(|value| !value.is_array() && !value.is_object()).map(Json::to_string).unwrap_or_default();
-            expressions.insert(property, start.into());
-        }
-        if expressions != stored {
-            self.set("expressions", (!expressions.is_empty()).then(|| expressions.into()));
+            self.start_expression(&property);
         }
     }
 

@@ -16,17 +16,16 @@ use crate::values::{Schema, Type};
 
 impl Form<'_> {
     fn parameter(&mut self, ui: &mut Ui, current: Option<&str>, place: Place) -> Option<Json> {
-        let known = &self.plan.package.parameters;
-        // A count needs an integer, and a query can give anything.
-        let fitting = known
-            .iter()
-            .filter(|parameter| parameter.kind == ParameterKind::Integer || self.planned.database().is_some());
+        let (inner, scope) = (self.planned.node.body.iter().flat_map(|body| &body.parameters), &self.plan.scope);
+        let inner = inner.map(|parameter| (&parameter.name, parameter.kind.name_and_example().0.to_owned()));
+        let known: Vec<_> =
+            inner.chain(scope.parameters.iter().map(|(name, value)| (name, value.kind.to_string()))).collect();
+        // A count needs an integer.
+        let fitting = known.iter().filter(|(_, kind)| kind == "integer" || self.planned.node.kind != "row_count");
         let field = drop_down(ui, place.name, current, "Choose a parameter, or type a new name…");
-        let name = choose(&field, true, || {
-            fitting.map(|parameter| Offer::new(&parameter.name, parameter.kind.name_and_example().0)).collect()
-        })?;
+        let name = choose(&field, true, || fitting.map(|(name, kind)| Offer::new(*name, kind)).collect())?;
         let name = name.trim().trim_start_matches('@').to_owned();
-        if known.iter().all(|parameter| parameter.name != name) {
+        if known.iter().all(|(known, _)| **known != name) {
             self.edits.push(Edit::SetParameter {
                 name: name.clone(),
                 kind: ParameterKind::Integer,
@@ -121,6 +120,10 @@ impl Form<'_> {
                 let chosen =
                     place.editor == Some(Editor::Rules) && !self.advanced && self.rules(ui, id, &mut text, place, *of);
                 (self.expression(ui, &mut text, place, *of) || chosen).then(|| text.into())
+            }
+            Shape::Lines if place.editor == Some(Editor::Prose) => {
+                let response = ui.add(TextEdit::multiline(&mut text).id(id).desired_width(f32::INFINITY).margin(6));
+                self.typed(&named(response, WidgetType::TextEdit, place.name)).then(|| text.into())
             }
             Shape::Lines if let Some(rows) = cells::of(&text).filter(|_| !self.advanced) => {
                 self.cells(ui, id, rows).map(Json::from)

@@ -41,6 +41,7 @@ pub struct Form<'a> {
     /// Each with the name of its connection.
     pub wishes: Vec<(String, Wish)>,
     /// The first setting is to get the focus.
+    pub commands: Vec<crate::designer::commands::Command>,
     pub wants_focus: bool,
     /// The node's settings, and for those that it leaves open, what its files show.
     settings: Json,
@@ -119,6 +120,7 @@ impl<'a> Form<'a> {
             shows_subject: false,
             renamed_column: None,
             wishes: Vec::new(),
+            commands: Vec::new(),
             wants_focus: false,
         }
     }
@@ -138,6 +140,7 @@ impl<'a> Form<'a> {
                 self.set("kind", Some(kind.into()));
             }
         }
+        self.way_in(ui);
         self.inputs(ui);
         if self.wants_focus {
             widgets::focus_next(ui);
@@ -157,10 +160,8 @@ impl<'a> Form<'a> {
         }
         if self.advanced && self.planned.kind.is_some() {
             self.advanced_sections(ui);
-        } else if self.planned.database().is_some() {
-            // In a database, the order is half of the work.
-            self.title(ui, "Runs after", "Nodes that must finish first. It sees what they have written.");
-            self.after(ui);
+        } else if self.planned.kind.is_some() {
+            self.basic_order(ui);
         }
         // These come and go with the rows, and must move no field.
         self.loose_problems(ui, false);
@@ -176,7 +177,8 @@ impl<'a> Form<'a> {
         let is_open = properties.iter().any(|property| matters(&property));
         let is_wanted =
             |property: &&Property| self.advanced || (!property.advanced && property.counts(self.root(), self.root()));
-        let shown: Vec<_> = properties.iter().filter(|property| is_wanted(property) || matters(property)).collect();
+        let shown = properties.iter().filter(|property| property.editor != Some(Editor::Sockets));
+        let shown: Vec<_> = shown.filter(|property| is_wanted(property) || matters(property)).collect();
         let Some(heading) = &properties[0].section else {
             return shown.into_iter().for_each(|property| self.property(ui, property));
         };
@@ -206,10 +208,16 @@ impl<'a> Form<'a> {
     fn loose_problems(&mut self, ui: &mut Ui, errors: bool) {
         let all = self.planned.kind.map(|kind| kind.whole_shape.properties()).unwrap_or_default();
         let own = self.planned.kind.map_or(0, |kind| kind.inputs.len() + kind.properties().len());
-        let shown = if self.advanced { all } else { &all[..own] };
+        let is_shown = |(at, own_property): &(usize, &Property)| {
+            self.advanced || *at < own || crate::package::ORDERING.contains(&&*own_property.name)
+        };
+        let shown: Vec<&Property> = all.iter().enumerate().filter(is_shown).map(|(_, property)| property).collect();
         for problem in self.problems.clone().into_iter().filter(|problem| problem.is_error() == errors) {
             let path = problem.property.as_deref().unwrap_or_default();
-            if shown.iter().all(|property| !is_within(path, &property.name)) {
+            let is_about = |property: &&Property| {
+                is_within(path, &property.name) || path.strip_prefix("expressions.") == Some(&property.name)
+            };
+            if !shown.iter().any(is_about) {
                 widgets::message(ui, problem);
                 let is_stray =
                     self.planned.node.properties.contains_key(path) && all.iter().all(|property| property.name != path);
@@ -240,6 +248,7 @@ impl<'a> Form<'a> {
             if let Some(value) = detected.filter(|_| pin(ui).clicked()) {
                 self.set(&property.name, Some(value));
             }
+            self.offer_expression(ui, property);
         });
     }
 
@@ -273,8 +282,13 @@ impl<'a> Form<'a> {
             let mut place = Place::of(property, name, title);
             place.placeholder = found.as_deref().or(place.placeholder);
             place.offers = if offers.is_empty() { place.offers } else { &offers };
+            let is_advanced = self.advanced;
             let is_idle = stored_nothing && !property.counts(self.root(), self.root());
-            if ui.add_enabled_ui(!computed && !is_idle, |ui| self.value(ui, shape, &mut value, place)).inner {
+            let mut field = |ui: &mut Ui| match property.editor {
+                Some(Editor::Arguments) => self.arguments(ui, &mut value, place),
+                _ => self.value(ui, shape, &mut value, place),
+            };
+            if (!computed || is_advanced) && ui.add_enabled_ui(!computed && !is_idle, &mut field).inner {
                 self.set(name, (!property.is_default(&value)).then_some(value));
             }
             // An optional list can mean something while it is empty.
@@ -290,7 +304,9 @@ impl<'a> Form<'a> {
             if let Some(when) = property.when.as_ref().filter(|_| is_idle) {
                 widgets::hint(ui, &format!("Only if {}.", when.describe()));
             }
-            if computed {
+            if computed && !self.advanced {
+                self.property_expression(ui, name);
+            } else if computed {
                 ui.label(
                     RichText::new(format!("{} Set by a property expression", icon::FUNCTION))
                         .small()

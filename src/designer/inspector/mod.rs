@@ -13,6 +13,8 @@ mod form;
 mod found;
 mod lists;
 mod missing;
+mod nesting;
+mod order;
 mod others;
 mod package;
 mod parameters;
@@ -139,6 +141,7 @@ impl Inspector {
         }
         form.wants_focus = focus == Some(Focus::Settings) && missing.is_empty();
         scrolled(ui, Id::new((name, self.advanced)), |ui| form.show(ui));
+        commands.append(&mut form.commands);
         let Form { edits, typed_in, browse, refusal, worked_in, shows_subject, renamed_column, wishes, .. } = form;
         workspace.trials.subject.take_if(|_| !shows_subject);
         if let Some(property) = worked_in {

@@ -32,7 +32,19 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, wants_focus: bool, commands:
         }
         _ => {
             ui.heading(format!("{} selected", counted(selection.nodes.len() as u64, "node")));
-            &[Align(Line::Row), Align(Line::Column), LayOut, Group, Switch, Copy, Duplicate, Delete]
+            &[
+                Align(Line::Row),
+                Align(Line::Column),
+                LayOut,
+                Group,
+                MakeMapplet,
+                Nest("for_each_file"),
+                Nest("for_each_row"),
+                Switch,
+                Copy,
+                Duplicate,
+                Delete,
+            ]
         }
     };
     ui.add_space(6.0);

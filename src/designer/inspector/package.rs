@@ -11,8 +11,9 @@ use crate::package::Edit;
 /// Returns the file to ask for.
 pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace, wants_focus: bool) -> Option<(Target, Wanted)> {
     let package = workspace.plan.package.clone();
+    let container = workspace.document().inside().last().cloned();
     ui.add_space(8.0);
-    ui.heading("Package");
+    ui.heading(container.as_ref().map_or("Package".to_owned(), |name| format!("Inside {name}")));
     widgets::hint(ui, "Select a node to edit it.");
     workspace
         .problems
@@ -20,6 +21,16 @@ pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace, wants_focus: bool) ->
         .filter(|problem| problem.node.is_none())
         .for_each(|problem| widgets::message(ui, problem));
     ui.spacing_mut().item_spacing.y = 3.0;
+    if container.is_some() {
+        let others = workspace.plan.scope.parameters.iter().filter(|(name, _)| package.parameter(name).is_none());
+        let others: Vec<String> = others.map(|(name, _)| format!("`@{name}`")).collect();
+        widgets::hint(ui, "Rows come in by an Input node, and leave by an Output node.");
+        (!others.is_empty()).then(|| {
+            widgets::hint(ui, &format!("Besides its own parameters, the nodes here can read {}.", others.join(", ")))
+        });
+        ui.add_space(8.0);
+        return parameters::show(ui, workspace);
+    }
     for (key, name, stored) in [("name", "Name", &package.name), ("description", "Description", &package.description)] {
         ui.add_space(8.0);
         widgets::heading(ui, name);

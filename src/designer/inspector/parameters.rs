@@ -27,7 +27,12 @@ pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace) -> Option<(Target, Wa
     widgets::heading(ui, "Parameters");
     widgets::hint(
         ui,
-        "Run asks for them. An expression reads one as `@name`, and a scheduler sets it with `--set name=value`.",
+        match workspace.plan.whole_name("").is_empty() {
+            true => {
+                "Run asks for them. An expression reads one as `@name`, and a scheduler sets it with `--set name=value`."
+            }
+            false => "An expression in here reads one as `@name`.",
+        },
     );
     for (at, parameter) in package.parameters.iter().enumerate() {
         let frame = Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6);

@@ -1,4 +1,4 @@
-//! A node's inputs and its `after` list, so that wiring needs no mouse.
+//! A node's inputs, so that wiring needs no mouse.
 
 use std::collections::HashSet;
 
@@ -15,14 +15,17 @@ use crate::values::format::one_line;
 
 impl Form<'_> {
     /// The nodes that this one may depend on without making a circle.
-    fn possible_sources(&self) -> impl Iterator<Item = &Planned> {
+    pub(super) fn possible_sources(&self) -> impl Iterator<Item = &Planned> {
         let (name, later) = (self.planned.name(), self.plan.after(self.planned.name()));
         self.plan.nodes.values().filter(move |other| other.name() != name && !later.contains(other.name()))
     }
 
     pub fn inputs(&mut self, ui: &mut Ui) {
         for input in &self.planned.inputs {
-            let title = input.name[..1].to_uppercase() + &input.name[1..];
+            let title = match input.label() {
+                own if own == input.name => own[..1].to_uppercase() + &own[1..],
+                users => format!("Rows for {users}"),
+            };
             ui.scope(|ui| {
                 ui.spacing_mut().item_spacing.y = 3.0;
                 self.title(ui, &title, input.help);
@@ -53,22 +56,6 @@ impl Form<'_> {
         }
     }
 
-    pub fn after(&mut self, ui: &mut Ui) {
-        let mut names = self.planned.node.names_in("after");
-        let opener = self.removable_names(ui, "after", "After");
-        let offers = || {
-            self.possible_sources()
-                .filter(|other| !names.contains(&other.name()))
-                .map(|other| Offer::new(other.name(), &other.node.kind))
-                .collect()
-        };
-        if let Some(name) = choose(&opener, false, offers) {
-            names.push(&name);
-            self.set("after", Some(names.into()));
-        }
-        self.problems_in("after").for_each(|problem| widgets::message(ui, problem));
-    }
-
     /// The columns of the result that one of several inputs does not have, in words.
     fn lacking(&self, input: &str) -> Option<String> {
         let (own, all) = (self.worker.columns(&Port::parse(input))?, self.columns(ColumnsOf::Output)?);
@@ -86,14 +73,10 @@ impl Form<'_> {
                 cell(ui, ui.available_width() - 62.0, |ui| {
                     ui.add_space(4.0);
                     ui.add(egui::Label::new(name).truncate());
-                    self.lacking(name)
-                        .filter(|_| property != "after")
-                        .into_iter()
-                        .for_each(|text| widgets::hint(ui, &text));
+                    self.lacking(name).into_iter().for_each(|text| widgets::hint(ui, &text));
                 });
-                let can_rise = at > 0 && property != "after";
                 if ui
-                    .add_enabled_ui(can_rise, |ui| icon_button(ui, icon::ARROW_UP, &format!("Move up {name}")))
+                    .add_enabled_ui(at > 0, |ui| icon_button(ui, icon::ARROW_UP, &format!("Move up {name}")))
                     .inner
                     .clicked()
                 {

@@ -124,7 +124,8 @@ fn details(ui: &mut Ui, workspace: &Workspace, entry: &Entry, commands: &mut Vec
             );
         });
     }
-    messages(ui, &report.messages, commands);
+    let said: Vec<_> = report.messages.iter().map(|message| workspace.plan.own_message(message.clone())).collect();
+    messages(ui, &said, commands);
     ui.spacing_mut().item_spacing.y = 0.0;
     for (node, (at, output)) in
         report.nodes.iter().flat_map(|node| node.outputs.iter().enumerate().map(move |output| (node, output)))
@@ -164,6 +165,6 @@ fn details(ui: &mut Ui, workspace: &Workspace, entry: &Entry, commands: &mut Vec
             );
             paint_line(ui, time, Align2::RIGHT_CENTER, &duration(node.seconds), font, colors.muted);
         }
-        commands.extend(response.clicked().then(|| Command::GoTo(node.name.clone())));
+        commands.extend(response.clicked().then(|| Command::Reveal(node.name.clone())));
     }
 }

@@ -13,9 +13,9 @@ use crate::designer::runner::Run;
 use crate::designer::selection::Selection;
 use crate::designer::worker::{Previewed, Question, Rows, Worker};
 use crate::engine::browse::Subject;
-use crate::engine::{Plan, PreviewRequest, Session};
-use crate::nodes::Extent;
+use crate::engine::{Connection, Plan, PreviewRequest, Session};
 use crate::nodes::support::secret::{is_variable, secret_identity, secret_in};
+use crate::nodes::{Extent, Reach};
 use crate::package::{Diagnostic, Port, Severity};
 
 impl Workspace {
@@ -28,8 +28,37 @@ impl Workspace {
         self.trials.refresh();
     }
 
+    /// The plan with the nodes of all levels.
+    pub fn unfolded(&self) -> &Plan {
+        self.plan.unfolded(self.worker.session.trusted)
+    }
+
+    /// What the package does that it may not do yet.
+    pub fn untrusted(&self) -> Option<&'static str> {
+        let plan = self.unfolded();
+        let reaches = |reach| plan.nodes.values().any(|planned| planned.reach() == Some(reach));
+        match () {
+            _ if self.worker.session.trusted => None,
+            _ if reaches(Reach::Program) => Some("This package starts programs. None is started until you trust it."),
+            _ if reaches(Reach::Service) => {
+                Some("This package calls other computers. None is called until you trust it.")
+            }
+            _ if !plan.connections.is_empty() => {
+                Some("This package connects to databases. They are not touched until you trust it.")
+            }
+            _ => plan
+                .names_network_path()
+                .then_some("This package names files on the network. They are not touched until you trust it."),
+        }
+    }
+
     pub fn waits_for_trust(&self) -> bool {
-        !self.worker.session.trusted && (self.names_network_path || !self.plan.connections.is_empty())
+        self.untrusted().is_some()
+    }
+
+    /// One of this level, or else of any.
+    pub fn connection(&self, name: &str) -> Option<&Connection> {
+        self.plan.connections.get(name).or_else(|| self.unfolded().connections.get(name))
     }
 
     pub fn trust(&mut self, trusted: bool) {
@@ -39,7 +68,7 @@ impl Workspace {
     pub fn set_password(&mut self, credential: &Credential, password: String) {
         let mut passwords = self.worker.session.passwords.clone();
         let identity = match credential {
-            Credential::Password(connection) => self.plan.connections.get(connection).map(|own| own.address.identity()),
+            Credential::Password(connection) => self.connection(connection).map(|own| own.address.identity()),
             Credential::Secret(variable) => Some(secret_identity(variable)),
         };
         passwords.extend(identity.map(|identity| (identity, password)));
@@ -56,11 +85,12 @@ impl Workspace {
     /// The first that the package needs and lacks.
     pub fn missing_credential(&self) -> Option<Credential> {
         let password = self
-            .plan
+            .unfolded()
             .missing_passwords(&self.worker.session)
             .next()
             .map(|(name, _)| Credential::Password(name.to_owned()));
-        let secrets = self.plan.working().filter_map(|planned| planned.step.as_ref()).flat_map(|step| step.secrets());
+        let secrets =
+            self.unfolded().working().filter_map(|planned| planned.step.as_ref()).flat_map(|step| step.secrets());
         let mut lacking = secrets
             .filter(|variable| is_variable(variable) && secret_in(variable, &self.worker.session.passwords).is_none());
         password.or_else(|| Some(Credential::Secret(lacking.next()?.to_owned())))
@@ -71,14 +101,15 @@ impl Workspace {
     }
 
     pub fn is_frozen(&self, node: &str) -> bool {
-        self.worker.session.freezer.holds(node)
+        self.worker.session.freezer.holds(&self.plan.whole_name(node))
     }
 
     /// Freezes the selected nodes, or thaws them if all are frozen.
     pub fn freeze(&mut self) {
-        let (freezer, nodes) = (&self.worker.session.freezer, &self.selection.nodes);
+        let nodes: Vec<String> = self.selection.nodes.iter().map(|node| self.plan.whole_name(node)).collect();
+        let freezer = &self.worker.session.freezer;
         match nodes.iter().all(|node| freezer.holds(node)) {
-            true => freezer.thaw(|node| nodes.contains(node)),
+            true => freezer.thaw(|node| nodes.iter().any(|own| own == node)),
             false => nodes.iter().for_each(|node| freezer.freeze(node)),
         }
         self.refresh();
@@ -88,7 +119,7 @@ impl Workspace {
     pub fn keep_up(&mut self, host: &Host, context: &egui::Context) -> bool {
         self.typing_in.take_if(|field| context.memory(|memory| memory.focused()) != Some(*field));
         self.watch(&host.home, context);
-        let ended = self.run.as_mut().is_some_and(Run::receive);
+        let ended = self.run.as_mut().is_some_and(|run| run.receive(&self.plan));
         if ended {
             self.refresh();
             self.go_to_failure();
@@ -168,8 +199,13 @@ impl Workspace {
     }
 
     /// The error that ended that run.
-    pub fn failure(&self) -> Option<&Diagnostic> {
-        self.current_run()?.report.messages.iter().find(|message| message.is_error())
+    pub fn failure(&self) -> Option<Diagnostic> {
+        self.current_run()?
+            .report
+            .messages
+            .iter()
+            .find(|message| message.is_error())
+            .map(|error| self.plan.own_message(error.clone()))
     }
 
     fn go_to_failure(&mut self) {
@@ -202,7 +238,9 @@ impl Workspace {
         let previewed = self.previewed().filter(|_| !self.worker.is_behind && !is_skipped);
         let errors = previewed.into_iter().flat_map(|previewed| &previewed.errors).filter(|error| error.is_error());
         // A run has counted all rows, and a preview perhaps only some.
-        let remarks = self.current_run().map_or(&self.remarks.1, |run| &run.report.messages);
+        let of_run =
+            |run: &Run| run.report.messages.iter().map(|message| self.plan.own_message(message.clone())).collect();
+        let remarks = &self.current_run().map_or_else(|| self.remarks.1.clone(), of_run);
         let mut problems = self.worker.checked.problems.clone();
         for problem in errors.chain(remarks).chain(&self.worker.settling.corrections) {
             if !problems.iter().any(|known| (&known.node, &known.message) == (&problem.node, &problem.message)) {

@@ -1,10 +1,10 @@
 //! The open package and its file, which other programs may change too.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Snapshot, Workspace};
-use crate::designer::gestures::move_to_folder;
+use crate::designer::gestures::{edit_each, move_to_folder};
 use crate::designer::watcher::{News, watch};
 use crate::engine::Plan;
 use crate::formats::state;
@@ -37,13 +37,15 @@ impl Workspace {
         if !is_first
             && self.plan.package.name.is_none()
             && path.file_stem() != self.plan.file.file_stem()
-            && self.plan.is_known_to_databases()
+            && self.unfolded().is_known_to_databases()
         {
             document = document
                 .edited(&[Edit::SetHeader { key: "name", value: Some(self.plan.scope.package_name.clone()) }])?;
         }
         // Without its state, the copy would give the same keys and load the same rows again.
-        if let Some(state) = self.plan.state_file().filter(|state| state.exists() && !state::file_of(path).exists()) {
+        if let Some(state) =
+            self.unfolded().state_file().filter(|state| state.exists() && !state::file_of(path).exists())
+        {
             let copied =
                 std::fs::read(state).and_then(|content| crate::replacing::replace(&state::file_of(path), &content));
             copied.map_err(|error| paths::cannot_write(&paths::name(&state::file_of(path)), &error))?;
@@ -66,13 +68,15 @@ impl Workspace {
 
     /// Takes another text for the package, as one undo step.
     pub fn replace(&mut self, document: Document) {
-        // Trust was given for the paths and databases that the package had.
-        if self.worker.session.trusted && !far_places(&document).is_subset(&far_places(&self.document)) {
+        // Trust was given for the paths, databases, services and programs that the package had.
+        if self.worker.session.trusted
+            && !far_places(&document, &self.plan.file).is_subset(&far_places(&self.document, &self.plan.file))
+        {
             self.trust(false);
         }
         self.undo.push(self.snapshot());
         (self.typing_in, self.redo) = (None, Vec::new());
-        self.load(document, &self.plan.file.clone(), &self.board.clone());
+        self.load(document.entered(self.document.inside()), &self.plan.file.clone(), &self.board.clone());
     }
 
     /// Answers a change on disk: takes the file's text, or else keeps this one to save over it.
@@ -105,11 +109,13 @@ impl Workspace {
     }
 }
 
-/// The network paths and the databases that its settings would name with every node switched on.
-fn far_places(document: &Document) -> HashSet<String> {
-    let on: Vec<Edit> = document.package().nodes.keys().map(|node| Edit::set(node, "disabled", None)).collect();
-    let package = document.edited(&on).unwrap_or_else(|_| document.clone()).package().clone();
-    let plan = Plan::sketch(package, PathBuf::new(), &[]);
+/// What its settings would reach or start with every node switched on.
+fn far_places(document: &Document, file: &Path) -> HashSet<String> {
+    let document = document.entered(&[]);
+    let on = edit_each(document.package(), &|_| true, &|node| vec![Edit::set(&node.name, "disabled", None)]);
+    let plan = Plan::new(document.edited(&on).unwrap_or(document).package().clone(), file.to_owned(), &[]);
     let databases = plan.connections.values().map(|own| format!("{:?}", own.address));
-    plan.paths().filter(|path| paths::is_network(path)).map(str::to_owned).chain(databases).collect()
+    let reaching =
+        plan.nodes.values().filter(|planned| planned.reach().is_some()).map(|planned| planned.settings.to_string());
+    plan.paths().filter(|path| paths::is_network(path)).map(str::to_owned).chain(databases).chain(reaching).collect()
 }

@@ -16,7 +16,7 @@ use super::trials::Trials;
 use super::watcher::News;
 use super::worker::Worker;
 use crate::engine::history::PastRun;
-use crate::engine::{Plan, Planned, PreviewRequest};
+use crate::engine::{Caller, Plan, Planned, PreviewRequest};
 use crate::package::{Diagnostic, Document, Edit, Port};
 use crate::paths;
 
@@ -48,7 +48,6 @@ pub struct Workspace {
     /// Counts the changes that can affect rows. Moving a node is not one.
     revision: u64,
     asked: Option<(u64, Option<PreviewRequest>, View)>,
-    names_network_path: bool,
     /// What the previews of one revision have said.
     remarks: (u64, Vec<Diagnostic>),
     pub plan: Arc<Plan>,
@@ -73,10 +72,19 @@ pub struct Workspace {
 impl Workspace {
     /// Without a `path`, relative paths start from `folder`.
     pub fn new(document: Document, path: Option<PathBuf>, folder: &Path) -> Self {
-        let plan = plan_of(&document, path.as_ref().unwrap_or(&folder.join("Untitled")), &[]);
+        let plan = plan_of(&document, path.as_ref().unwrap_or(&folder.join("Untitled")), &[], None);
+        Self::of_plan(document, path, plan)
+    }
+
+    /// For a mapplet, whose previews get the rows and parameters that its caller gives it.
+    pub fn called(document: Document, file: PathBuf, caller: Caller) -> Self {
+        let plan = plan_of(&document, &file, &[], Some(&caller));
+        Self::of_plan(document, Some(file), plan)
+    }
+
+    fn of_plan(document: Document, path: Option<PathBuf>, plan: Arc<Plan>) -> Self {
         Self {
             board: Arc::new(Board::new(&plan, &Board::default())),
-            names_network_path: plan.names_network_path(),
             plan,
             saved: document.clone(),
             document,
@@ -174,19 +182,34 @@ impl Workspace {
     }
 
     fn show(&mut self, document: Document, plan: Arc<Plan>, board: Arc<Board>) {
-        self.revision += u64::from(plan.folder != self.plan.folder || !plan.package.computes_as(&self.plan.package));
-        self.names_network_path = plan.names_network_path();
+        self.revision +=
+            u64::from(plan.folder != self.plan.folder || !document.whole().computes_as(self.document.whole()));
+        if document.inside() != self.document.inside() {
+            // The names of one level mean nothing on another.
+            self.worker = Worker::with_session(self.worker.session.clone());
+            (self.trials, self.view, self.remarks, self.problems, self.asked) = Default::default();
+            self.run.iter_mut().for_each(|run| run.show_level(&plan));
+        }
         self.selection.keep_to(&plan);
-        self.values.retain(|(name, _)| plan.package.parameter(name).is_some());
-        self.worker.session.freezer.thaw(|name| !plan.nodes.contains_key(name));
+        self.values.retain(|(name, _)| document.whole().parameter(name).is_some());
+        self.worker.session.freezer.thaw(|name| {
+            name.strip_prefix(&plan.whole_name(""))
+                .is_some_and(|own| !plan.nodes.contains_key(own) && !own.contains('/'))
+        });
         (self.document, self.plan, self.board) = (document, plan, board);
     }
 
     /// Plans a document afresh, as the file of this path.
     fn load(&mut self, document: Document, file: &Path, before: &Board) {
-        let plan = plan_of(&document, file, &self.values);
+        let plan = plan_of(&document, file, &self.values, self.plan.caller.as_ref());
         let board = Arc::new(Board::new(&plan, before));
         self.show(document, plan, board);
+    }
+
+    /// Shows the nodes inside these groups and loops, the outermost first.
+    pub fn enter(&mut self, path: &[String]) {
+        (self.selection, self.notice, self.typing_in) = Default::default();
+        self.load(self.document.entered(path), &self.plan.file.clone(), &Board::default());
     }
 
     pub fn can_travel(&self, back: bool) -> bool {

@@ -21,6 +21,15 @@ pub struct Drafter {
 }
 
 impl Drafter {
+    fn refuse_to_repeat(&self, path: &str, sheets: &[String]) -> Result<(), Diagnostic> {
+        if !self.control.drafts().is_of_earlier_pass(&paths::real(&self.folder.join(path)), &self.node, sheets) {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!(
+            "This would replace what an earlier pass wrote to {path}. Put a parameter of the loop into the name, append, or send the rows to an output node and write them after the loop."
+        )))
+    }
+
     fn draft(&self, path: &str, sheets: &[String]) -> Result<(File, PathBuf), Diagnostic> {
         let (target, mut drafts) = (paths::real(&self.folder.join(path)), self.control.drafts());
         let is_rival = |(other, theirs): &&(String, Vec<String>)| {
@@ -42,10 +51,25 @@ pub fn writes_too(other: &str, path: &str, has_sheets: bool) -> String {
 
 impl Drafting for Drafter {
     fn start(&self, path: &str) -> Result<(File, PathBuf), Diagnostic> {
-        self.draft(path, &[])
+        self.refuse_to_repeat(path, &[]).and_then(|()| self.draft(path, &[]))
+    }
+
+    fn resume(&self, path: &str) -> Option<PathBuf> {
+        self.control.drafts().resume(&paths::real(&self.folder.join(path)), &self.node)
+    }
+
+    fn remove(&self, path: &str) -> Result<(), Diagnostic> {
+        // Of a link, it is the link that goes.
+        let file = self.folder.join(path);
+        let target = paths::real(&file.with_file_name("")).join(file.file_name().unwrap_or_default());
+        let removed = self.control.drafts().remove(&self.node, path, target);
+        removed.map_err(|error| Diagnostic::error(format!("Cannot remove {path}: {}.", paths::explain(&error))))
     }
 
     fn extend(&self, path: &str, sheets: &[String]) -> Result<(PathBuf, Option<PathBuf>), Diagnostic> {
+        if !sheets.is_empty() {
+            self.refuse_to_repeat(path, sheets)?;
+        }
         let earlier = self.control.drafts().build_on(paths::real(&self.folder.join(path)));
         Ok((self.draft(path, sheets)?.1, earlier))
     }

@@ -13,7 +13,7 @@ use super::swaps::{Swap, Swaps};
 use crate::database::Link;
 use crate::engine::earlier::Earlier;
 use crate::formats::Stamp;
-use crate::package::Diagnostic;
+use crate::package::{Diagnostic, inner_name};
 use crate::paths::cannot_write;
 use crate::replacing;
 
@@ -26,6 +26,10 @@ struct Draft {
     file: TempPath,
     /// The place of the one before it for the same target.
     previous: Option<usize>,
+    /// The node that another must come after to see it: its own, or once its pass is over, the loop.
+    shown_by: String,
+    /// There is no such file, and the target is to go.
+    removes: bool,
 }
 
 #[derive(Default)]
@@ -36,6 +40,10 @@ pub struct Drafts {
     by_path: HashMap<(String, String), usize>,
     /// The nodes that write each file, with their sheets if they write no more than those.
     writers: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
+    /// The files that finished passes have written and nothing has read since, each with its node and sheets.
+    of_passes: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
+    /// The places of the drafts that a later node has asked for.
+    read: HashSet<usize>,
     /// The files whose content goes on in a draft, each as it was found.
     pub builds_on: Vec<(PathBuf, Option<Stamp>)>,
     /// The state files. They go first, so that after a kill no target has a number that could be given again.
@@ -76,7 +84,7 @@ pub struct Refusal {
 impl Drafts {
     /// From here on they lie beside their targets, and not in the system's folder for temporary files.
     pub fn mean_to_commit(&mut self, package_folder: &Path) {
-        self.folder = Some(package_folder.to_owned());
+        (self.folder, self.committed) = (Some(package_folder.to_owned()), false);
     }
 
     /// `path` is how messages name it. Returns the file, and where it lies.
@@ -101,8 +109,54 @@ impl Drafts {
             (file.to_path_buf(), Written { node: node.to_owned(), path: path.to_owned(), rows: None });
         let previous = self.latest.insert(target.clone(), self.drafts.len());
         self.by_path.insert((node.to_owned(), path.to_owned()), self.drafts.len());
-        self.drafts.push(Draft { written, target, file, previous });
+        self.drafts.push(Draft { written, target, file, previous, shown_by: node.to_owned(), removes: false });
         Ok((handle, place))
+    }
+
+    /// Has a file removed at the commit. Later nodes no longer find it.
+    pub fn remove(&mut self, node: &str, path: &str, target: PathBuf) -> io::Result<()> {
+        self.build_on(target.clone());
+        self.of_passes.remove(&target);
+        let place = self.start(node, path, target)?.1;
+        self.drafts.last_mut().into_iter().for_each(|draft| draft.removes = true);
+        std::fs::remove_file(place)
+    }
+
+    /// Shows the drafts from `first` on to all of the loop's next pass, and removes those that they replace.
+    pub fn end_pass(&mut self, gate: &str, first: usize) {
+        for at in first..self.drafts.len() {
+            let Draft { target, previous, removes, .. } = &self.drafts[at];
+            let replaced = previous.map(|at| &self.drafts[at]).filter(|earlier| earlier.shown_by == gate);
+            replaced.into_iter().for_each(|earlier| drop(std::fs::remove_file(&earlier.file)));
+            let (writers, is_unread) =
+                (self.writers.entry(target.clone()).or_default(), !removes && !self.read.contains(&at));
+            let inner = writers.extract_if(.., |(node, _)| node.starts_with(&inner_name(gate, ""))).collect::<Vec<_>>();
+            writers.extend(
+                inner
+                    .first()
+                    .filter(|_| writers.iter().all(|(node, _)| node != gate))
+                    .map(|(_, sheets)| (gate.to_owned(), sheets.clone())),
+            );
+            self.of_passes.entry(target.clone()).or_default().extend(inner.into_iter().filter(|_| is_unread));
+            gate.clone_into(&mut self.drafts[at].shown_by);
+        }
+    }
+
+    /// Whether an earlier pass of this node has written the file, or one of these sheets, for nobody so far.
+    pub fn is_of_earlier_pass(&self, target: &Path, node: &str, sheets: &[String]) -> bool {
+        self.of_passes.get(target).into_iter().flatten().any(|(own, theirs)| own == node && !are_apart(sheets, theirs))
+    }
+
+    /// Where the draft of an earlier pass lies, if the node can go on writing there.
+    pub fn resume(&self, target: &Path, node: &str) -> Option<PathBuf> {
+        let at = *self.latest.get(target)?;
+        let draft = &self.drafts[at];
+        (draft.written.node == node && draft.shown_by != node && !draft.removes && !self.read.contains(&at))
+            .then(|| draft.file.to_path_buf())
+    }
+
+    pub fn len(&self) -> usize {
+        self.drafts.len()
     }
 
     pub fn claim(&mut self, target: PathBuf, node: &str, sheets: &[String]) {
@@ -115,11 +169,12 @@ impl Drafts {
 
     /// Where a file's content is by now, if it has any. No other run may change it from here on.
     pub fn build_on(&mut self, target: PathBuf) -> Option<PathBuf> {
-        self.latest.get(&target).map(|at| self.drafts[*at].file.to_path_buf()).or_else(|| {
-            let stamp = Stamp::of(&target).ok();
-            self.builds_on.push((target.clone(), stamp));
-            stamp.map(|_| target)
-        })
+        if let Some(draft) = self.latest.get(&target).map(|at| &self.drafts[*at]) {
+            return (!draft.removes).then(|| draft.file.to_path_buf());
+        }
+        let stamp = Stamp::of(&target).ok();
+        self.builds_on.push((target.clone(), stamp));
+        stamp.map(|_| target)
     }
 
     pub fn replaces(&self, target: &Path) -> bool {
@@ -129,7 +184,7 @@ impl Drafts {
     /// Notes the rows of a node's last draft for a path. Gives where that lies, if it is meant to be committed.
     pub fn count(&mut self, node: &str, path: &str, rows: u64) -> Option<PathBuf> {
         let draft = &mut self.drafts[*self.by_path.get(&(node.to_owned(), path.to_owned()))?];
-        draft.written.rows = Some(rows);
+        *draft.written.rows.get_or_insert(0) += rows;
         self.folder.as_ref().map(|_| draft.file.to_path_buf())
     }
 
@@ -138,21 +193,24 @@ impl Drafts {
     }
 
     /// Where to read a file as the last of the nodes which are `earlier` left it, if any of them wrote it.
-    pub fn place_of(&self, target: &Path, earlier: &Earlier) -> Option<PathBuf> {
-        let places = std::iter::successors(self.latest.get(target).copied(), |at| self.drafts[*at].previous);
-        let last = places.map(|at| &self.drafts[at]).find(|draft| earlier.contains(&draft.written.node));
-        last.map(|draft| draft.file.to_path_buf())
+    pub fn place_of(&mut self, target: &Path, earlier: &Earlier) -> Option<PathBuf> {
+        self.of_passes.remove(target);
+        let mut places = std::iter::successors(self.latest.get(target).copied(), |at| self.drafts[*at].previous);
+        let last = places.find(|at| earlier.contains(&self.drafts[*at].shown_by))?;
+        self.read.insert(last);
+        Some(self.drafts[last].file.to_path_buf())
     }
 
     /// Each file that nodes which are `earlier` have written, and where to read it as the last of them left it.
     pub fn pending(&self, earlier: &Earlier) -> HashMap<PathBuf, PathBuf> {
-        let drafts = self.drafts.iter().filter(|draft| earlier.contains(draft.written.node.as_str()));
+        let drafts = self.drafts.iter().filter(|draft| earlier.contains(&draft.shown_by));
         drafts.map(|draft| (draft.target.clone(), draft.file.to_path_buf())).collect()
     }
 
     /// Removes the drafts, and lets other runs commit.
     pub fn discard(&mut self) {
-        *self = Self { abandoned: self.abandoned, committed: self.committed, ..Self::default() };
+        let of_passes = std::mem::take(&mut self.of_passes);
+        *self = Self { abandoned: self.abandoned, committed: self.committed, of_passes, ..Self::default() };
     }
 
     /// Removes the drafts and refuses any more. Returns false if they were committed already.
@@ -179,7 +237,8 @@ impl Drafts {
         if let Some(journal) = &mut self.journal {
             let last = self.drafts.iter().enumerate().filter(|(at, draft)| self.latest[&draft.target] == *at);
             let mut last: Vec<&Draft> = last.map(|(_, draft)| draft).collect();
-            last.sort_by_key(|draft| !self.counters.contains(&draft.target));
+            // A file that is moved goes only when its copy is there.
+            last.sort_by_key(|draft| (draft.removes, !self.counters.contains(&draft.target)));
             if last.len() > 1 && !journal.is_kept() {
                 messages.push(Diagnostic::warning(NO_JOURNAL));
             }
@@ -192,7 +251,13 @@ impl Drafts {
                 }
             };
             let prepare = |(at, draft): (usize, &&Draft)| {
-                Swap::prepare(&draft.file, &draft.target, at + 1 < last.len()).map_err(|error| refusal(at, error, None))
+                let (file, target) = (&draft.file, &draft.target);
+                let swap = if draft.removes {
+                    Swap::removal(file, target)
+                } else {
+                    Swap::prepare(file, target, at + 1 < last.len())
+                };
+                swap.map_err(|error| refusal(at, error, None))
             };
             let swaps = Swaps(last.iter().enumerate().map(prepare).collect::<Result<_, _>>()?);
             // A refusal stands as much as a commit does, so a stop must not take its place.

@@ -60,6 +60,24 @@ impl Swap {
         Ok(swap)
     }
 
+    /// One that only takes the target away, to where the old file of any other would be kept.
+    pub fn removal(draft: &Path, target: &Path) -> io::Result<Self> {
+        replacing::check_unlocked(target)?;
+        Ok(Self { draft: draft.into(), target: target.into(), old: version(target), new: None, has_links: false })
+    }
+
+    fn has_begun(&self) -> bool {
+        if self.new.is_some() { !self.draft().exists() } else { self.backup().exists() }
+    }
+
+    fn carry_out(&self) -> io::Result<()> {
+        if self.new.is_none() {
+            return fs::rename(self.target(), self.backup());
+        }
+        self.target().parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::rename(self.draft(), self.target())
+    }
+
     pub fn with_paths(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
         Self { draft: change(self.draft()).into(), target: change(self.target()).into(), ..*self }
     }
@@ -121,7 +139,7 @@ impl Swaps {
 
     /// None has begun, and others have been at the targets. What the drafts were made of may then no longer hold.
     pub fn is_overtaken(&self) -> bool {
-        self.0.iter().all(|swap| swap.draft().exists()) && self.0.iter().any(|swap| version(swap.target()) != swap.old)
+        !self.0.iter().any(Swap::has_begun) && self.0.iter().any(|swap| version(swap.target()) != swap.old)
     }
 
     fn sync(&self) {
@@ -137,8 +155,7 @@ impl Swaps {
                 remarks.push(format!("{} has been changed since, and is left as it is.", swap.target().display()));
                 continue;
             }
-            let folders = swap.target().parent().map_or(Ok(()), fs::create_dir_all);
-            folders.and_then(|()| fs::rename(swap.draft(), swap.target())).map_err(|error| (at, error))?;
+            swap.carry_out().map_err(|error| (at, error))?;
         }
         self.sync();
         for swap in self.0.iter().filter(|swap| swap.has_links && swap.is_done() && swap.backup().exists()) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::Renames;
 use crate::engine::check::{idle, lower};
+use crate::engine::frame::Scopes;
 use crate::engine::{Plan, Planned, Session};
 use crate::nodes::Stream;
 use crate::package::Node;
@@ -21,13 +22,13 @@ impl Outline {
         // Its settings must be right for when it is switched on again.
         let mut node = node.clone();
         node.properties.remove("disabled");
-        let mut made = Planned::new(&node, &plan.scope, &HashMap::new(), &mut Vec::new());
+        let mut made = Planned::build(&node, &planned.frame, Some(&plan.scope), &mut Vec::new());
         made.wires.clone_from(&planned.wires);
         let streams = inputs.into_iter().map(|schema| schema.map(Stream::empty)).collect::<Option<_>>()?;
         let (session, locate) = (Session::default(), |path: &str| plan.folder.join(path));
         let keeps_counter = made.step.as_ref()?.counter().is_some_and(|counter| counter.file.is_some());
         let lowered = (made.files(false).is_empty() && !keeps_counter)
-            .then(|| lower(&made, idle(plan, &made, &plan.scope, &session, &locate), streams))?;
+            .then(|| lower(&made, idle(plan, &made, &Scopes::of(plan), &session, &locate), streams))?;
         let outputs = lowered.outputs.into_iter().map(|(name, rows)| (name, rows.schema));
         Some(Self { outputs: outputs.collect(), problems: lowered.problems.len() })
     }

@@ -9,9 +9,10 @@ use crate::package::{Edit, Node};
 
 /// The node with the columns that it names changed, as `renamed` says for whose they are.
 pub fn with_columns(plan: &Plan, node: &Node, mut renamed: impl FnMut(ColumnsOf, &str) -> Option<String>) -> Node {
+    let dialect = plan.nodes.get(&node.name).map_or(&plan.scope, |planned| &planned.frame.scope).dialect;
     rewritten(node, |shape, text| match shape {
         Shape::Column(of) => renamed(*of, text),
-        Shape::Expression(of) => Some(expression::rename_columns(text, plan.scope.dialect, |name| renamed(*of, name))),
+        Shape::Expression(of) => Some(expression::rename_columns(text, dialect, |name| renamed(*of, name))),
         _ => None,
     })
 }

@@ -154,7 +154,10 @@ impl Walk<'_> {
         let rewired =
             Edit::rewire(&node, wire.input, |port| Some(if port == wire.from { Port::new(&name, MAIN) } else { port }));
         if let Some(Edit::SetProperty { property, value: Some(value), .. }) = rewired {
-            node.properties.insert(property, value);
+            match property.split_once('.') {
+                Some((table, entry)) => node.properties[table][entry] = value,
+                None => drop(node.properties.insert(property, value)),
+            }
         }
         added.push(name);
         node
@@ -253,5 +256,9 @@ fn chooses_otherwise(planned: &Planned, old: &str, new: &str) -> bool {
 }
 
 fn use_of_name(planned: &Planned, column: &str) -> NameUse {
-    planned.step.as_ref().map_or(NameUse::Plain, |step| step.use_of_name(column))
+    match planned.step.as_ref().map_or(NameUse::Plain, |step| step.use_of_name(column)) {
+        // The nodes in it may go by the name.
+        NameUse::Plain if planned.inputs.iter().any(|input| input.label() != input.name) => NameUse::Sought,
+        own => own,
+    }
 }

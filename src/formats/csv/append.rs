@@ -15,8 +15,14 @@ pub struct Marks {
 }
 
 impl Marks {
-    /// Copies the earlier file. `start` is how a new file would begin. Gives what must stand before the new rows.
-    pub fn carry_over(&self, earlier: &Source, start: Vec<u8>, out: &mut impl Write) -> Result<Vec<u8>, Trouble> {
+    /// Copies the earlier file to `out`, which is `None` for a draft that goes on as it is. `start` is how a new file
+    /// would begin. Gives what must stand before the new rows.
+    pub fn carry_over(
+        &self,
+        earlier: &Source,
+        start: Vec<u8>,
+        out: Option<&mut impl Write>,
+    ) -> Result<Vec<u8>, Trouble> {
         let (Self { header, line_end, encoding }, length) = (self, earlier.length());
         if length == 0 {
             return Ok(start);
@@ -24,7 +30,9 @@ impl Marks {
         let names = header.strip_suffix(&**line_end).unwrap_or(header);
         let opening = earlier.read(0, start.len() + (4 << 10))?;
         let (marked, mark) = Encoding::for_bom(&opening).unwrap_or((encoding, 0));
-        if marked != *encoding || marked == UTF_8 && earlier.reader(0).lines().any(|line| line.is_err()) {
+        if marked != *encoding
+            || marked == UTF_8 && out.is_some() && earlier.reader(0).lines().any(|line| line.is_err())
+        {
             earlier.check_unchanged()?;
             return Err(
                 format!("it is not {} text, so these rows cannot be appended. Set encoding", encoding.name()).into()
@@ -38,7 +46,7 @@ impl Marks {
             let reason = "it has other columns, another delimiter or other line ends, so these rows cannot be appended";
             return Err(reason.to_owned().into());
         }
-        io::copy(&mut earlier.reader(0).take(length), out)?;
+        out.map(|out| io::copy(&mut earlier.reader(0).take(length), out)).transpose()?;
         let is_ended = earlier.read(length.saturating_sub(line_end.len() as u64), line_end.len())? == *line_end;
         Ok(if is_ended { Vec::new() } else { line_end.clone() })
     }

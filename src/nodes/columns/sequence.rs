@@ -1,6 +1,6 @@
 use crate::database::kept::Ledger;
 use crate::expression::ROW;
-use crate::formats::state::{Change, SEQUENCES, StateFile, file_of};
+use crate::formats::state::{Change, SEQUENCES, StateFile};
 use crate::nodes::prelude::*;
 use crate::nodes::{Counter, CounterUse, Outcome};
 use crate::paths;
@@ -117,11 +117,16 @@ impl Sequence {
 
     /// Goes on from the stored counter, and has it advanced by the rows that `rows` counts.
     fn resume(&self, context: &mut Context, rows: Counter) -> Result<Numbers, Diagnostic> {
-        let (mut numbers, home) = (self.numbers(), context.around.home);
-        let file = self.file.as_ref().map_or_else(|| file_of(home), |path| paths::folder_of(home).join(&**path));
-        let name = self.counter.clone().unwrap_or_else(|| context.around.name.to_owned());
+        let (mut numbers, around) = (self.numbers(), &context.around);
+        let (file, name) = match &self.file {
+            Some(path) => (paths::folder_of(around.home).join(&**path), self.counter.clone().unwrap_or_default()),
+            None => (around.keeping.state_file.clone(), around.keeping.name(around.name, self.counter.as_deref())),
+        };
         let stored = StateFile::read(&file).map_err(|message| Diagnostic::error(message).at("file"))?;
-        let old = stored.get(SEQUENCES, &name).map(str::to_owned);
+        let is_own = |change: &&Change| (&change.file, change.table, &change.name) == (&file, SEQUENCES, &name);
+        let last_pass = around.changes.iter().map(|(_, change)| change).rfind(is_own).map(|change| change.new.clone());
+        let goes_on = last_pass.is_some();
+        let old = last_pass.or(stored.get(SEQUENCES, &name).map(str::to_owned));
         let mark = if self.increment < 0 { DOWNWARDS } else { "" };
         // The database commits first, so after a failure its counter can be ahead of the file's.
         let owner =
@@ -149,7 +154,7 @@ impl Sequence {
             let is_skipped = !self.cycle && (numbers.first - next) * numbers.increment.signum() > 0;
             numbers.first = if is_skipped { numbers.first } else { next };
             let message = format!("The last run stopped at {text}, which {place} holds.");
-            context.report(Diagnostic::note(message).at("start"));
+            context.lowered.problems.extend((!goes_on).then(|| Diagnostic::note(message).at("start")));
         }
         let new = move || Some(numbers.of_row(rows.get().checked_sub(1)?.into())?.to_string() + mark);
         // At once, in case the run commits early.

@@ -40,6 +40,9 @@ impl Shape {
                 Err(problem) => problem,
             },
             (Self::Literal, Json::Number(_) | Json::Bool(_)) => return value.to_string().into(),
+            (Self::Expression(super::ColumnsOf::Nothing), Json::Number(_) | Json::Bool(_)) => {
+                return value.to_string().into();
+            }
             (Self::Flag, Json::Bool(_)) => return value,
             (Self::Offset, Json::Number(number)) if number.is_i64() => return value,
             (Self::Count, Json::Number(number)) if number.as_u64().is_some_and(|count| count <= u32::MAX.into()) => {

@@ -51,6 +51,12 @@ pub enum Editor {
     Threshold,
     /// Rules as the rows of a grid, with a column for each that they test.
     Decisions,
+    /// Lines of plain text, which are no table.
+    Prose,
+    /// A field for each parameter of the package that the node uses.
+    Arguments,
+    /// Nothing, since each entry is an input of the node.
+    Sockets,
     /// The name of a variable, with a way to type the secret that it would hold.
     Secret,
 }
@@ -195,6 +201,7 @@ impl Shape {
             }
             (_, Some("column")) => Self::Column(columns),
             (_, Some("output")) => Self::OutputName,
+            (_, Some("wire")) => Self::Wire,
             (_, Some("expression")) => Self::Expression(columns),
             (_, Some("type")) => Self::Type,
             (_, Some("lines")) => Self::Lines,

@@ -1,5 +1,6 @@
 //! Parts that several kinds share.
 
+pub mod assigning;
 pub mod caching;
 pub mod column_set;
 pub mod conditions;
@@ -17,6 +18,7 @@ pub mod likeness;
 pub mod matching;
 pub mod memory;
 pub mod nearby;
+pub mod nesting;
 pub mod ordering;
 pub mod pairing;
 pub mod reading;

@@ -46,6 +46,7 @@ text_with_format! {
     /// A column of the first input, unless the field says `extend("of" = "second")` or `"output"`.
     ColumnName = "column";
     OutputName = "output";
+    WireName = "wire";
     Expression = "expression";
     TypeName = "type";
     Lines = "lines";

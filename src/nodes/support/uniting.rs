@@ -41,7 +41,7 @@ pub fn conformed(values: Values, to: Type) -> PolarsResult<Computed> {
     match values.kind {
         from if from == to => Ok(values.into()),
         // As a file shows it, which is not always how a cast spells it.
-        _ if to.is_text() => Ok(Values { kind: to, ..values.shown()? }.into()),
+        _ if to == Type::TEXT => Ok(Values { kind: to, ..values.shown()? }.into()),
         _ => convert(&values, to, Rules::LOSSLESS),
     }
 }
@@ -113,7 +113,7 @@ fn spellings(context: &mut Context, own: &Schema, known: &IndexSet<String>) -> I
     spellings
 }
 
-fn renamed(context: &mut Context, input: Stream, rename: &IndexMap<String, String>) -> Stream {
+pub fn renamed(context: &mut Context, input: Stream, rename: &IndexMap<String, String>) -> Stream {
     let (mut schema, mut columns) = (Schema::default(), Vec::new());
     for field in input.schema.fields() {
         let name = rename.get(&field.name).unwrap_or(&field.name);

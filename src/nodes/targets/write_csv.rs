@@ -295,10 +295,15 @@ fn lacking(rows: &Table, encoding: &'static Encoding) -> Trouble {
 
 fn appending(file: TextFile, marks: Marks) -> Begin {
     Box::new(move |path, drafting| {
-        let (place, earlier) = drafting.extend(path, &[])?;
+        let resumed = drafting.resume(path);
+        let (place, earlier) = match &resumed {
+            Some(own) => (own.clone(), Some(own.clone())),
+            None => drafting.extend(path, &[])?,
+        };
         let (mut outlet, mut file) = (drafting.outlet(place), file.clone());
         if let Some(earlier) = earlier.map(|earlier| Source::open(&earlier)).transpose()? {
-            file.start = marks.carry_over(&earlier, file.start, &mut outlet)?;
+            file.start = marks.carry_over(&earlier, file.start, resumed.is_none().then_some(&mut outlet))?;
+            std::io::Seek::seek(&mut outlet, std::io::SeekFrom::Start(earlier.length()))?;
         }
         Ok(file.begin(outlet, path))
     })

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::advised;
+use crate::designer::gestures::plan_of;
 use crate::designer::job::{Job, PAUSE};
 use crate::designer::workspace::Workspace;
 use crate::engine::renames::columns_named;
-use crate::engine::{self, Plan, Planned, Preview, PreviewRequest};
+use crate::engine::{self, Planned, Preview, PreviewRequest};
 use crate::nodes::{ERRORS, Extent, Figure, MAIN, Property};
 use crate::package::{Diagnostic, Edit, Port};
 use crate::values::format::{counted, one_line};
@@ -29,7 +30,7 @@ pub fn try_all(
     let has_handling =
         planned.outputs.iter().any(|output| output.name == ERRORS) && !planned.node.properties.contains_key("on_error");
     let lenient = has_handling.then(|| Edit::set(&node, "on_error", Some("ignore".into())));
-    let problems = workspace.problems.clone();
+    let (problems, caller) = (workspace.problems.clone(), workspace.plan.caller.clone());
     let named = columns_named(&workspace.plan, &planned.node);
     let sample = (!workspace.preview_all_rows).then_some(Extent::SAMPLE_ROWS);
     Job::start(context, move |answer, control| {
@@ -37,15 +38,15 @@ pub fn try_all(
         let tried = |value: &Json, lenient: Option<Edit>| {
             let edits: Vec<Edit> =
                 lenient.into_iter().chain([Edit::set(&node, &property, Some(value.clone()))]).collect();
-            let plan = Plan::sketch(
-                document.edited(&edits).ok().filter(|_| !control.is_stopped())?.package().clone(),
-                file.clone(),
+            let plan = plan_of(
+                &document.edited(&edits).ok().filter(|_| !control.is_stopped())?,
+                &file,
                 &given,
+                caller.as_ref(),
             );
-            let plan = plan.informed(session.trusted);
             let request =
                 PreviewRequest { port: port.clone(), sample, most_rows: Extent::SAMPLE_ROWS, remember: false };
-            engine::preview(plan, &engine::check(plan, &session), &request, &session, control).ok()
+            plan.own_preview(&engine::check(plan.informed(session.trusted), &session), &request, &session, control).ok()
         };
         // A value that draws as many complaints as before is no remedy.
         let complaints = |messages: &[Diagnostic]| {

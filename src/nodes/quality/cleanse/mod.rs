@@ -82,7 +82,7 @@ inventory::submit!(Declaration {
     title: "Cleanse",
     group: Group::Quality,
     icon: "BROOM",
-    aliases: &["Cleanse"],
+    aliases: &["Cleanse", "DQS Cleansing"],
     search_words: "clean tidy standardise standardize trim spaces proper case remove replace abbreviations dictionary merge",
     inputs: WITH_DICTIONARIES,
     settings: Settings::of::<Cleanse>(),

@@ -6,7 +6,7 @@ use super::level::{Level, MOST_DIGESTS, Sieve, StoredLevel};
 use crate::database::Dialect;
 use crate::database::kept::{self, Ledger};
 use crate::flow::{Done, locked};
-use crate::formats::state::{Change, MARKS, StateFile, file_of};
+use crate::formats::state::{Change, MARKS, StateFile};
 use crate::nodes::Outcome;
 use crate::nodes::prelude::*;
 use crate::values::Scalar;
@@ -51,10 +51,10 @@ fn refusal<T>(message: String) -> Done<T> {
 impl Mark {
     /// A name that is given says that the user means to go on from whatever is stored under it.
     pub fn recall(context: &mut Context, given_name: Option<&str>, subject: Subject) -> Done<Self> {
-        let (around, name) = (&context.around, given_name.unwrap_or(context.around.name).to_owned());
+        let (around, name) = (&context.around, context.around.keeping.name(context.around.name, given_name));
         let ledger = Ledger::recall(context.keepers(), &around.scope.package_name, MARKS)?;
         let file = if ledger.is_empty() {
-            StateFile::read(&file_of(around.home)).map_err(Diagnostic::error)?
+            StateFile::read(&around.keeping.state_file).map_err(Diagnostic::error)?
         } else {
             StateFile::default()
         };
@@ -175,7 +175,8 @@ impl Mark {
     }
 
     fn store(self, context: &mut Context, sieve: Arc<Mutex<Sieve>>) {
-        let (Self { name, subject, ledger, old, .. }, file, own) = (self, file_of(context.around.home), sieve.clone());
+        let (Self { name, subject, ledger, old, .. }, file, own) =
+            (self, context.around.keeping.state_file.clone(), sieve.clone());
         let new =
             move || serde_json::to_string(&Stored { subject, level: locked(&sieve).highest.clone()?.stored()? }).ok();
         context.lowered.outcomes.push(Outcome::Last(Box::new(move || {

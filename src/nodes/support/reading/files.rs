@@ -36,7 +36,7 @@ struct Finder<'a, 'c> {
     pending: LazyCell<HashMap<PathBuf, PathBuf>, &'c dyn Fn() -> HashMap<PathBuf, PathBuf>>,
 }
 
-/// `None` if it takes a run to know them.
+/// `None` if it takes a run to know them. With no `extensions`, any file will do.
 pub fn find(
     context: &mut Context,
     paths: &[FilesToRead],
@@ -121,15 +121,19 @@ impl Finder<'_, '_> {
         found.retain(|(_, file)| !self.pending.contains_key(file) && !paths::is_flumens_own(file));
         let own = found.extract_if(.., |(_, file)| self.context.around.neighbours.write(file)).collect();
         self.pass_over(own, "that this package writes");
-        found.extend(self.pending.iter().filter_map(|(file, draft)| Some((selection.name_of(file)?, draft.clone()))));
+        let pending = self.pending.iter().filter_map(|(file, draft)| Some((selection.name_of(file)?, draft.clone())));
+        // The draft of a file that is to be removed does not exist.
+        found.extend(pending.filter(|(_, draft)| draft.exists()));
         found.sort();
-        let is_wanted = |name: &str| self.extensions.iter().chain(&["zip"]).any(|own| *own == extension_of(name));
+        let is_wanted = |name: &str| {
+            self.extensions.is_empty() || self.extensions.iter().chain(&["zip"]).any(|own| *own == extension_of(name))
+        };
         let others = found.extract_if(.., |(name, _)| selection.is_whole && !is_wanted(name)).collect();
         self.pass_over(others, "of another format");
         let folder = paths::relative(&selection.folder, &self.folder, 2);
         let inner = selection.inner_folders();
         let deeper = inner.iter().min().map(|first| {
-            let pattern = Path::new(&folder).join("**").join(format!("*.{}", self.extensions[0]));
+            let pattern = Path::new(&folder).join("**").join(format!("*.{}", self.extensions.first().unwrap_or(&"*")));
             let more = if inner.len() > 1 { " and more" } else { "" };
             format!(
                 "Passed over the folder {first}{more}. To read inner folders, write a pattern such as {}",
@@ -145,6 +149,7 @@ impl Finder<'_, '_> {
             place,
         };
         Ok(Some(match (found.is_empty(), selection.is_whole) {
+            (true, true) if self.extensions.is_empty() => Err("the folder has no file".to_owned()),
             (true, true) => {
                 let lack = format!("the folder has no file that ends in .{}", self.extensions.join(" or ."));
                 Err(deeper.map_or(lack.clone(), |deeper| format!("{lack}. {deeper}")))

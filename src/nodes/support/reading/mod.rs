@@ -11,8 +11,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
+pub use files::{File, find};
 pub use opening::{Opened, Opening};
-pub use settings::{Added, Errors, Framing, ManyFiles, Spelling, Types, summary};
+pub use settings::{Added, Errors, Framing, ManyFiles, Spelling, Tolerance, Types, summary};
 pub use stream::Reading;
 
 use super::settings::FilesToRead;

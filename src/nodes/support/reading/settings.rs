@@ -23,7 +23,7 @@ pub enum Tolerance {
     Allow,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct ManyFiles {
     /// Reads only the file that was changed last.
     #[serde(default)]

@@ -1,0 +1,78 @@
+//! The failure branches, which run once a failed run is rolled back and commit on their own.
+
+use std::collections::HashSet;
+
+use super::Planned;
+use super::execute::Execution;
+use super::fates::Fate;
+use crate::nodes::{Occasion, On};
+use crate::package::Diagnostic;
+
+impl<'a> Execution<'a> {
+    /// What is to run after these errors, if anything is.
+    pub(super) fn failure_branches(&self, errors: &[Diagnostic]) -> Option<Self> {
+        let plan = self.plan;
+        let mut branches = Self::new(plan, self.session, self.control, true);
+        (branches.scopes, branches.fates, branches.columns) =
+            (self.scopes.clone(), self.fates.clone(), self.columns.clone());
+        let first = errors.first()?;
+        branches.scopes.tell_of_failure([first.node.clone().unwrap_or_default(), first.message.clone()]);
+        branches.blame(errors);
+        branches.choose_nodes();
+
+        (!branches.nodes.is_empty()).then_some(branches)
+    }
+
+    /// A node has failed with those that give it rows and those in it. An error of no node is one of every target.
+    fn blame(&mut self, errors: &[Diagnostic]) {
+        let (plan, is_general) = (self.plan, errors.iter().any(|error| error.node.is_none()));
+        let mut failed: HashSet<&str> = HashSet::new();
+        for planned in plan.working() {
+            let (name, fate) = (planned.name(), self.fates.of.get(planned.name()).copied());
+            let is_to_blame = errors.iter().any(|error| error.node.as_deref() == Some(name));
+            let is_cut_off =
+                is_general && planned.writes() || planned.lifelines().any(|earlier| failed.contains(earlier));
+            if is_to_blame || is_cut_off && !planned.is_for_failure && fate != Some(Fate::Skipped) {
+                failed.insert(name);
+            }
+        }
+        for planned in plan.nodes.values() {
+            let has_failed =
+                std::iter::once(planned).chain(plan.members(planned)).any(|own| failed.contains(own.name()));
+            let fate = if has_failed { Some(Fate::Failed) } else { self.fates.of.get(planned.name()).copied() };
+            // It has not had its turn, so what holds it has not finished.
+            self.fates.set(
+                planned.name(),
+                fate.unwrap_or(if planned.skipped_for.is_some() { Fate::Skipped } else { Fate::Started }),
+            );
+            if planned.inner.is_none() || fate.is_none() {
+                self.fates.dry.insert(planned.name());
+            }
+        }
+    }
+
+    /// The nodes that the failure starts, all that follows them, and once more what gives them rows.
+    fn choose_nodes(&mut self) {
+        let (plan, fates) = (self.plan, &self.fates);
+        let is_free =
+            |planned: &Planned| fates.of[planned.name()] != Fate::Failed && !fates.acted.contains(planned.name());
+        let mut chosen: HashSet<&str> = HashSet::new();
+        for planned in plan.working().filter(|planned| is_free(planned)) {
+            let is_started = planned.occasion().is_some_and(|occasion| occasion != Occasion::Committed)
+                || planned.conditions.iter().any(|own| own.on != On::Success && fates.of[&*own.node] == Fate::Failed);
+            let mut earlier = planned.lifelines().chain(planned.conditions.iter().map(|own| &*own.node));
+            if is_started || earlier.any(|name| chosen.contains(name)) {
+                chosen.insert(planned.name());
+            }
+        }
+        // To repeat these would commit a part of the run that has failed.
+        let leaves_traces = |planned: &Planned| planned.writes() || plan.remembers(planned) || planned.is_loop();
+        for planned in plan.in_order().rev() {
+            if chosen.contains(planned.name()) {
+                let lacking = planned.lifelines().filter(|name| fates.dry.contains(name)).map(|name| &plan.nodes[name]);
+                chosen.extend(lacking.filter(|earlier| is_free(earlier) && !leaves_traces(earlier)).map(Planned::name));
+            }
+        }
+        self.nodes = plan.working().filter(|planned| chosen.contains(planned.name())).collect();
+    }
+}
