@@ -132,7 +132,7 @@ fn chains(count: usize, length: usize) -> String {
         nodes += &format!("[nodes.n{chain}_{at}]\n{settings}\n");
         layout += &format!("n{chain}_{at} = [{}, {}]\n", at * 240, chain * 120 + at % 3 * 10);
     }
-    nodes + &layout
+    nodes + &*layout
 }
 
 /// The package with a node selected, zoomed out as far as it goes and then in by `steps`.

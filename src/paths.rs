@@ -61,7 +61,7 @@ pub fn relative(file: &Path, folder: &Path, climb: usize) -> String {
     let (file, folder) = (real(file), real(folder));
     let nearby = folder.ancestors().take(climb + 1).enumerate().find_map(|(ups, above)| {
         let parts = file.strip_prefix(above).ok().filter(|_| above.parent().is_some())?.iter();
-        Some("../".repeat(ups) + &parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"))
+        Some("../".repeat(ups) + &*parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"))
     });
     nearby.unwrap_or_else(|| file.to_string_lossy().into_owned())
 }

@@ -11,7 +11,7 @@ use crate::support::*;
 fn every_kind_has_an_example_that_gives_its_rows() {
     for kind in catalogue() {
         assert!(!kind.examples.is_empty(), "{}", kind.name);
-        for example in kind.examples {
+        for example in kind.examples.iter().filter(|_| !NEED_PROGRAMS.contains(&kind.name)) {
             let given = format!("{}\n", example.given.first().unwrap_or(&""));
             let folder = Folder::new().file(PACKAGE, kind.example_package(example)).file(example.file(), given);
             assert!(!folder.problems().contains("no effect"), "{}", folder.problems());
@@ -29,7 +29,7 @@ fn every_kind_has_an_example_that_gives_its_rows() {
 
 #[test]
 fn every_kind_takes_inputs_without_rows() {
-    let kinds = catalogue().iter().filter(|kind| !kind.inputs.is_empty());
+    let kinds = catalogue().iter().filter(|kind| !kind.inputs.is_empty() && !NEED_PROGRAMS.contains(&kind.name));
     for (kind, example) in kinds
         .filter(|kind| !["promote_header", "set_parameter"].contains(&kind.name))
         .flat_map(|kind| kind.examples.iter().map(move |example| (kind, *example)))

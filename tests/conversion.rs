@@ -243,7 +243,7 @@ fn every_type_converts_to_every_other_or_says_why_not() {
     ];
     for (from, sample) in Type::EVERYDAY.into_iter().zip(samples) {
         for to in Type::EVERYDAY {
-            let rows = table("rows", &format!("x\n{sample}")) + &format!("types = {{ x = '{from}' }}\n");
+            let rows = table("rows", &format!("x\n{sample}")) + &*format!("types = {{ x = '{from}' }}\n");
             let conversion =
                 format!("input = 'rows'; on_error = 'ignore'; columns = [{{ column = 'x', type = '{to}' }}]");
             match Folder::with(&[rows, node("out", "data_conversion", &conversion)]).preview("out") {

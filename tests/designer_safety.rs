@@ -58,7 +58,7 @@ fn unsaved_work_outlives_its_window() {
 fn a_change_on_disk_is_loaded_or_else_asked_about() {
     let folder = small();
     let mut window = Window::at(&folder, "rows");
-    let with = |name: &str| small().read(PACKAGE) + &table(name, "x\n1");
+    let with = |name: &str| small().read(PACKAGE) + &*table(name, "x\n1");
     folder.write(PACKAGE, with("first"));
     window.wait_until("the new text", |window| window.text() == with("first"));
 

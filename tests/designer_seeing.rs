@@ -168,7 +168,7 @@ fn a_frozen_step_is_exact_and_not_computed_again() {
         node("total", "aggregate", "input = 'rows'; columns = [{ operation = 'count_all', name = 'rows' }]"),
         node("out", "write_csv", "input = 'total'; path = 'out.csv'"),
     ])
-    .file("in.csv", "n\n".to_owned() + &"1\n".repeat(12_345));
+    .file("in.csv", "n\n".to_owned() + &*"1\n".repeat(12_345));
     let mut window = Window::at(&folder, "total");
     window.expect(&["10000"]);
     window.click("Freeze or thaw");

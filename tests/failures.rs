@@ -280,7 +280,7 @@ fn large_files_that_change_or_vanish_while_they_are_read_fail_the_run() {
 #[test]
 fn a_change_to_a_file_that_the_run_is_about_to_replace_is_not_lost() {
     let folder = several_targets().file("a.csv", "word\nold");
-    folder.write(PACKAGE, folder.read(PACKAGE) + &node("in", "read_csv", "path = 'a.csv'"));
+    folder.write(PACKAGE, folder.read(PACKAGE) + &*node("in", "read_csv", "path = 'a.csv'"));
     let (child, lock) = held_up(&folder);
     folder.write("a.csv", "word\nedited");
     drop(lock);

@@ -34,8 +34,8 @@ fn too_many_columns_or_levels_are_refused() {
     for (name, content, words) in [
         ("in.json", format!("[{{{}\"z\":1}}]", names("\"c#\":1,")), "limit for columns"),
         ("in.xml", format!("<rows><row>{}</row></rows>", names("<c#/>")), "limit for columns"),
-        ("in.json", "[".repeat(50_000) + &"]".repeat(50_000), "100 levels"),
-        ("in.json", "{\"a\":".repeat(50_000) + "1" + &"}".repeat(50_000), "100 levels"),
+        ("in.json", "[".repeat(50_000) + &*"]".repeat(50_000), "100 levels"),
+        ("in.json", "{\"a\":".repeat(50_000) + "1" + &*"}".repeat(50_000), "100 levels"),
         ("in.xml", "<a>".repeat(50_000), "100 levels"),
     ] {
         assert_mentions(&source_of(name, "", content).problems(), &[words]);

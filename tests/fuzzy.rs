@@ -112,7 +112,7 @@ fn the_index_finds_what_scoring_every_pair_finds() {
         name
     };
     let lines =
-        |names: &mut dyn Iterator<Item = String>| names.fold("name".to_owned(), |text, name| text + "\n" + &name);
+        |names: &mut dyn Iterator<Item = String>| names.fold("name".to_owned(), |text, name| text + "\n" + &*name);
     let lookup = "input = 'typed'; reference = 'known'; on = ['name']";
     let folder = Folder::with(&[
         table("typed", &lines(&mut (0..150).map(spoilt))),

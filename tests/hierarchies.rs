@@ -149,7 +149,7 @@ fn a_lone_element_is_a_list_of_one_and_several_are_no_single_value() {
 
 #[test]
 fn a_bad_document_leaves_whole_and_the_keys_of_the_others_still_fit() {
-    let deep = "[".repeat(200) + &"]".repeat(200);
+    let deep = "[".repeat(200) + &*"]".repeat(200);
     let entity = "<!DOCTYPE a [<!ENTITY e SYSTEM 'in.json'>]><a>&e;</a>";
     let documents =
         [r#"{"l": [1, "x"]}"#, r#"{"l": [2]}"#, r#"{"l": 1, "l": 2}"#, &deep, entity, "<a/><b/>", "{", r#"{"l": [3]}"#];

@@ -138,7 +138,7 @@ fn a_sample_reads_only_the_start_of_a_file_in_any_text_format() {
 fn a_field_that_only_late_rows_have_can_be_used() {
     let rows: String = (1..=ROWS).map(|row| format!("{{\"id\": {row}, \"note\": \"{row:090}x\"}}\n")).collect();
     let folder = source_of("in.jsonl", "", rows + "{\"id\": 0, \"late\": 7}");
-    folder.write(PACKAGE, folder.read(PACKAGE) + &node("kept", "filter", "input = 'in'; condition = 'late = 7'"));
+    folder.write(PACKAGE, folder.read(PACKAGE) + &*node("kept", "filter", "input = 'in'; condition = 'late = 7'"));
     assert_eq!((folder.flumen(&["check", PACKAGE]).code, folder.flumen(&["preview", PACKAGE, "kept"]).code), (0, 0));
     assert_eq!(folder.run().rows("kept"), Some(1));
 }

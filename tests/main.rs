@@ -5,6 +5,8 @@
 #[cfg(feature = "gui")]
 mod builder;
 mod catalogue;
+#[cfg(feature = "gui")]
+mod code_editor;
 mod commands;
 mod conversion;
 mod databases;
@@ -32,6 +34,7 @@ mod fuzzy;
 mod hierarchies;
 #[cfg(feature = "gui")]
 mod hierarchy_editors;
+mod interpreters;
 mod kinds;
 mod large_files;
 mod later_nodes;
@@ -46,6 +49,8 @@ mod office;
 mod ordering;
 mod other_rows;
 mod profiles;
+#[cfg(unix)]
+mod programs;
 mod properties;
 mod quality;
 #[cfg(feature = "gui")]
@@ -58,8 +63,10 @@ mod round_trips;
 mod row_set_editors;
 mod samples;
 mod scale;
+mod scripts;
 mod services;
 mod shortcuts;
+mod sql_queries;
 mod stored;
 mod support;
 mod switching_off;

@@ -202,7 +202,8 @@ fn a_named_column_is_found_in_another_letter_case_or_with_spaces() {
 
 #[test]
 fn every_kind_finds_its_columns_in_capitals() {
-    let kinds = flumen::nodes::catalogue().iter().filter(|kind| !kind.inputs.is_empty());
+    let kinds =
+        flumen::nodes::catalogue().iter().filter(|kind| !kind.inputs.is_empty() && !NEED_PROGRAMS.contains(&kind.name));
     let mut faults = Vec::new();
     for (kind, example) in kinds.flat_map(|kind| kind.examples.iter().map(move |example| (kind, example))) {
         // A pattern names no column.

@@ -243,7 +243,7 @@ fn no_error_row_message_or_report_shows_a_value() {
             &["run", PACKAGE, "--report", "report.json"],
             &["preview", PACKAGE, "it.errors", "--all"],
         ];
-        let all = commands.map(|command| printed(&folder, SECRET, command)).concat() + &folder.read("report.json");
+        let all = commands.map(|command| printed(&folder, SECRET, command)).concat() + &*folder.read("report.json");
         assert!(["Quill", "41111111", "7654321", SECRET].iter().all(|value| !all.contains(value)), "{all}");
     }
 }

@@ -93,7 +93,7 @@ fn a_source_in_a_loop_takes_its_file_with_one_click() {
 #[test]
 fn a_failure_branch_is_set_in_the_editor_and_follows_a_rename() {
     let folder = flow();
-    folder.write(PACKAGE, folder.read(PACKAGE) + &node("clear", "file_task", "operation = 'delete'; path = '*.tmp'"));
+    folder.write(PACKAGE, folder.read(PACKAGE) + &*node("clear", "file_task", "operation = 'delete'; path = '*.tmp'"));
     let mut window = Window::at(&folder, "clear");
     window.choose("Add to After", "large");
     window.choose("How large must end", "fails");

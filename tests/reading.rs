@@ -193,7 +193,7 @@ proptest! {
         let table = Table { schema: ["a", "b"].map(|name| Field::new(name, Type::TEXT)).into_iter().collect(), frame };
         let writer = Writer { delimiter: delimiter.to_owned(), line_end: line_end.to_owned(), quote_text, ..Writer::default() };
         let settings = format!("delimiter = '{delimiter}'\nkeep_empty_rows = true\ntypes = {{ a = 'text', b = 'text' }}");
-        let folder = reader(&settings, writer.header(&table.schema) + &writer.rows(&table).unwrap());
+        let folder = reader(&settings, writer.header(&table.schema) + &*writer.rows(&table).unwrap());
         prop_assert_eq!(folder.rows("in"), csv(&table));
     }
 

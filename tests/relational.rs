@@ -181,7 +181,7 @@ proptest! {
             sorted.sort();
             let median = (count > 0).then(|| f64::from(sorted[(count - 1) / 2] + sorted[count / 2]) / 2.0);
             let large = values.iter().copied().filter(|value| *value > 2).reduce(|a, b| a + b);
-            let joined = values.iter().map(u8::to_string).reduce(|a, b| a + "+" + &b);
+            let joined = values.iter().map(u8::to_string).reduce(|a, b| a + "+" + &*b);
             let cells = [cell(key), count.to_string(), distinct(values.iter()).len().to_string(), cell(sorted.last()), cell(median)];
             [&cells[..], &[cell(values.first()), cell(values.last()), cell(joined), cell(large)]].concat().join(",")
         });

@@ -35,7 +35,7 @@ fn every_example_gives_the_same_values_after_any_of_its_columns_is_renamed() {
     let mut tried = 0;
     for (kind, example) in catalogue()
         .iter()
-        .filter(|kind| !kind.inputs.is_empty())
+        .filter(|kind| !kind.inputs.is_empty() && !NEED_PROGRAMS.contains(&kind.name))
         .flat_map(|kind| kind.examples.iter().map(move |example| (kind, example)))
     {
         let columns =

@@ -61,7 +61,7 @@ fn large_files_of_spilled_rows_give_what_rows_in_memory_give() {
             )
         };
         let writers: String = outputs.map(|output| writer(&output.name)).collect();
-        folder.write(PACKAGE, folder.read(PACKAGE) + &writers);
+        folder.write(PACKAGE, folder.read(PACKAGE) + &*writers);
         let written = |control: Control| {
             let report = engine::run(&folder.plan(), &control);
             assert_eq!(report.status, Status::Succeeded, "{}", shown(&report.messages));
@@ -174,10 +174,10 @@ fn two_thousand_nodes_run_in_a_chain_and_in_forks_and_joins() {
     let chain = |at: usize| add_one(&format!("n{at}"), &format!("n{}", at - 1));
     let diamond = |at: usize| {
         node(&format!("fork{at}"), "filter", &format!("input = 'n{}'; condition = 'id = 1'", at - 1))
-            + &node(&format!("both{at}"), "union_all", &format!("inputs = ['fork{at}', 'fork{at}.rejected']"))
-            + &node(&format!("keys{at}"), "select", &format!("input = 'both{at}'; keep = ['id']"))
-            + &node(&format!("met{at}"), "join", &format!("left = 'both{at}'; right = 'keys{at}'; on = ['id']"))
-            + &add_one(&format!("n{at}"), &format!("met{at}"))
+            + &*node(&format!("both{at}"), "union_all", &format!("inputs = ['fork{at}', 'fork{at}.rejected']"))
+            + &*node(&format!("keys{at}"), "select", &format!("input = 'both{at}'; keep = ['id']"))
+            + &*node(&format!("met{at}"), "join", &format!("left = 'both{at}'; right = 'keys{at}'; on = ['id']"))
+            + &*add_one(&format!("n{at}"), &format!("met{at}"))
     };
     for (steps, count) in [((1..=2000).map(chain).collect::<String>(), 2000), ((1..=400).map(diamond).collect(), 400)] {
         let last = format!("n{count}");
@@ -193,8 +193,8 @@ fn two_thousand_nodes_run_in_a_chain_and_in_forks_and_joins() {
 fn a_chain_can_go_through_one_file_again_and_again() {
     let step = |at: usize| {
         add_one(&format!("more{at}"), &format!("n{}", at - 1))
-            + &node(&format!("out{at}"), "write_csv", &format!("input = 'more{at}'; path = 'out.csv'"))
-            + &node(&format!("n{at}"), "read_csv", &format!("path = 'out.csv'; after = ['out{at}']"))
+            + &*node(&format!("out{at}"), "write_csv", &format!("input = 'more{at}'; path = 'out.csv'"))
+            + &*node(&format!("n{at}"), "read_csv", &format!("path = 'out.csv'; after = ['out{at}']"))
     };
     let late = node("late", "read_csv", "path = 'out.csv'; after = ['out3']");
     let copy = node("copy", "write_csv", "input = 'late'; path = 'third.csv'");

@@ -32,7 +32,7 @@ impl Fields for Packed {
 }
 
 fn packed(texts: Vec<String>) -> Packed {
-    let bytes = texts.iter().map(|text| (text.clone() + &"9.0,-1/".repeat(6)).into_bytes()).collect();
+    let bytes = texts.iter().map(|text| (text.clone() + &*"9.0,-1/".repeat(6)).into_bytes()).collect();
     Packed(texts, bytes)
 }
 
@@ -93,7 +93,7 @@ proptest! {
     fn for_sorting_text(mut texts in prop::collection::vec("x[ !#-+--~]{0,3}|x[aAbBéÉ_ -]{0,5}", 2..200)) {
         let rows: String = texts.iter().map(|text| format!("\"{text}\"\n")).collect();
         let folder = source_of("in.csv", "delimiter = ','", format!("word\n{rows}"));
-        folder.write(PACKAGE, folder.read(PACKAGE) + &node("sorted", "sort", "input = 'in'; by = ['word']"));
+        folder.write(PACKAGE, folder.read(PACKAGE) + &*node("sorted", "sort", "input = 'in'; by = ['word']"));
         texts.sort_by(|a, b| compare_text(a, b));
         prop_assert_eq!(folder.rows("sorted").replace('"', ""), format!("word\n{}", texts.join("\n")));
     }

@@ -15,6 +15,9 @@ pub use crate::samples::*;
 pub const PACKAGE: &str = "test.flumen";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_flumen");
 
+/// Their examples start an interpreter, which no machine need have. `interpreters.rs` runs those.
+pub const NEED_PROGRAMS: [&str; 4] = ["python", "java", "run_program", "read_program"];
+
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
@@ -34,7 +37,7 @@ pub fn node(name: &str, kind: &str, settings: &str) -> String {
 }
 
 pub fn csv(table: &Table) -> String {
-    let text = Writer::default().header(&table.schema) + &Writer::default().rows(table).unwrap();
+    let text = Writer::default().header(&table.schema) + &*Writer::default().rows(table).unwrap();
     text.strip_suffix('\n').unwrap().to_owned()
 }
 

@@ -63,6 +63,21 @@ const PROPERTIES: &[(&str, &str)] = &[
     ("Unpivot", "DestinationColumn, PivotKeyValue, PivotKey"),
     ("Row Count", "VariableName"),
     (
+        "Script Component",
+        "ReadOnlyVariables, ReadWriteVariables, SynchronousInputID, ExclusionGroup, UsageType, ScriptLanguage",
+    ),
+    ("Python", "Pre-Input, On Input Row, On End of Data, Is Active, Resource File Path"),
+    (
+        "Java",
+        "Import Packages, Helper Code, On Input Row, On End of Data, On Receiving Transaction, Classpath, Is Active, getInRowType, \
+         setOutRowType, incrementErrorCount",
+    ),
+    (
+        "Execute Process Task",
+        "Executable, Arguments, WorkingDirectory, StandardInputVariable, StandardOutputVariable, StandardErrorVariable, SuccessValue, \
+         FailTaskIfReturnCodeIsNotSuccessValue, TimeOut, TerminateProcessAfterTimeOut, RequireFullFileName, WindowStyle",
+    ),
+    (
         "Slowly Changing Dimension",
         "CurrentRowWhere, EnableInferredMember, FailOnFixedAttributeChange, FailOnLookupFailure, IncomingRowChangeType, \
          InferredMemberIndicator, SQLCommand, UpdateChangingAttributeHistory, ColumnType",

@@ -74,7 +74,7 @@ fn show(arguments: &Arguments) -> Result<Messages, Messages> {
     let text = match arguments.format {
         Format::Table => tables::grid(&preview.table),
         Format::Csv => {
-            Writer::default().rows(&preview.table).map(|rows| Writer::default().header(&preview.table.schema) + &rows)
+            Writer::default().rows(&preview.table).map(|rows| Writer::default().header(&preview.table.schema) + &*rows)
         }
         Format::Json => tables::json(&preview.table),
     };

@@ -16,7 +16,7 @@ pub fn aligned(rows: &[Vec<String>], to_the_right: &[bool]) -> String {
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).zip(to_the_right).map(|((cell, width), right)| {
             let gap = " ".repeat(width - cell.width());
-            if *right { gap + cell } else { format!("{cell}{gap}") }
+            if *right { gap + cell.as_str() } else { format!("{cell}{gap}") }
         });
         format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
     };

@@ -81,7 +81,7 @@ impl Column {
                     let message = format!("{} is longer than the {most} characters of {}", quoted(text), self.declared);
                     Err(Miss::cut(Cow::Borrowed(&text[..end]), message))
                 }
-                None if self.is_padded => Ok(Cow::Owned(text.to_owned() + &" ".repeat(most - text.chars().count()))),
+                None if self.is_padded => Ok(Cow::Owned(text.to_owned() + &*" ".repeat(most - text.chars().count()))),
                 None => Ok(Cow::Borrowed(text)),
             }
         })

@@ -94,7 +94,12 @@ pub fn settle(plan: &Plan, source: &str, session: &Session, control: &Control) -
 
 /// Lowers one node. Whatever goes wrong, even a panic, ends up among its problems.
 pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream>) -> Lowered {
-    let mut context = Context { around, inputs: HashMap::new(), lowered: Lowered::default() };
+    let names = planned.inputs.iter().filter(|input| input.many).flat_map(|input| {
+        planned.wires.iter().filter(|wire| wire.input == input.name).zip(planned.node.names_in(input.name))
+    });
+    let wire_names =
+        names.filter(|(wire, _)| !planned.silent.contains(wire)).map(|(_, name)| name.to_owned()).collect();
+    let mut context = Context { around, inputs: HashMap::new(), wire_names, lowered: Lowered::default() };
     // The rows of a loop's passes can be several streams on one wire.
     let wires = planned.live_wires().chain(planned.live_wires().last().into_iter().cycle());
     wires.zip(streams).for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));

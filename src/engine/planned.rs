@@ -300,5 +300,5 @@ fn unknown_kind(name: &str) -> Diagnostic {
     );
     let message =
         if name.is_empty() { "The node needs a kind.".to_owned() } else { format!("There is no kind \"{name}\".") };
-    Diagnostic::error(message + &advice).at("kind")
+    Diagnostic::error(message + &*advice).at("kind")
 }

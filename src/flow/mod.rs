@@ -14,6 +14,7 @@ mod operator;
 mod pump;
 mod rows;
 mod runs;
+mod scanning;
 mod sort;
 mod space;
 mod store;

@@ -164,7 +164,7 @@ impl Client {
         let words = self.without_secret(complaint.unwrap_or(&body)).split_whitespace().collect::<Vec<_>>().join(" ");
         let said = if words.is_empty() { words } else { format!(". It says: {}", one_line(&words, 300)) };
         let start = format!("{} answered {}{}", shown(&response.url), response.status_in_words(), response.remark);
-        Failure { status: Some(response.status), message: self.without_secret(&start) + &said }
+        Failure { status: Some(response.status), message: self.without_secret(&start) + &*said }
     }
 
     /// For any words of the service's that go into a message.
@@ -208,7 +208,7 @@ impl Client {
             };
             return match result {
                 Ok(response) => Ok(Response { url: request.url.clone(), remark, ..response }),
-                Err(breakdown) => Err(self.failure(&(breakdown.reason + &remark))),
+                Err(breakdown) => Err(self.failure(&(breakdown.reason + &*remark))),
             };
         }
     }

@@ -37,6 +37,8 @@ impl Stream {
 pub struct Context<'a> {
     pub around: Surroundings<'a>,
     pub inputs: HashMap<&'static str, Vec<Stream>>,
+    /// For an input that takes many wires, the name of each that brings rows, as the node's own property has it.
+    pub wire_names: Vec<String>,
     pub lowered: Lowered,
 }
 

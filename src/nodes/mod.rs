@@ -118,6 +118,19 @@ mod quality {
     mod verifier;
 }
 
+mod code {
+    mod child;
+    mod java;
+    mod log;
+    mod program;
+    mod python;
+    mod read_program;
+    mod run_program;
+    mod script;
+    mod scripting;
+    mod sql_query;
+}
+
 mod privacy {
     mod access_policy;
     mod data_masking;

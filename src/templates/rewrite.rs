@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
             let is_same_entries = matches!(list[..], [_] | [_, "|", "reverse" | "sort"] | [_, "|", "sort", _]);
             self.uses.loops.push((tokens[at - 1].text.clone(), if is_same_entries { list[0] } else { "" }.to_owned()));
         }
-        expressions(&tokens, place) + &end
+        expressions(&tokens, place) + &*end
     }
 }
 

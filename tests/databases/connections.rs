@@ -93,7 +93,7 @@ fn only_a_run_that_succeeds_makes_the_file() {
 #[test]
 fn no_target_may_replace_a_database() {
     let folder = reading("path = 'a.db'");
-    folder.write(PACKAGE, folder.read(PACKAGE) + &node("out", "write_csv", "input = 'it'; path = './a.db'"));
+    folder.write(PACKAGE, folder.read(PACKAGE) + &*node("out", "write_csv", "input = 'it'; path = './a.db'"));
     assert_mentions(&folder.problems(), &["is a connection's database"]);
 }
 

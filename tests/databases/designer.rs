@@ -49,7 +49,7 @@ fn another_database_is_trusted_anew() {
 fn a_copy_of_the_package_goes_on_from_the_same_mark() {
     let base = Base::new(Via::Sqlite);
     let nodes = on_db("it", "read_database", "table = 't'; mark = 'n'")
-        + &on_db("load", "write_database", "input = 'it'; table = 'copy'");
+        + &*on_db("load", "write_database", "input = 'it'; table = 'copy'");
     base.execute("create table t (n integer); insert into t values (1)")
         .write(PACKAGE, format!("format = 1\n[connections.db]\npath = 'test.db'\n{nodes}"));
     base.run();

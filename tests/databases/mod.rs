@@ -176,7 +176,7 @@ impl Base {
         let target = |(at, port): (usize, &&str)| {
             node(&format!("seen_{at}"), "write_csv", &format!("input = '{port}'; path = '{at}.csv'"))
         };
-        self.write(PACKAGE, package.clone() + &String::from_iter(ports.iter().enumerate().map(target)));
+        self.write(PACKAGE, package.clone() + &*String::from_iter(ports.iter().enumerate().map(target)));
         self.run();
         self.write(PACKAGE, package);
         std::array::from_fn(|at| self.read(&format!("{at}.csv")).trim_end().replace('\n', " | "))
@@ -196,5 +196,5 @@ pub fn eventually(test: impl Fn() -> bool) {
 /// A node that fails the run once another is done.
 pub fn failing_after(earlier: &str) -> String {
     table("one", "n\n1")
-        + &node("failing", "filter", &format!("input = 'one'; condition = '1 / (n - 1) > 0'; after = ['{earlier}']"))
+        + &*node("failing", "filter", &format!("input = 'one'; condition = '1 / (n - 1) > 0'; after = ['{earlier}']"))
 }

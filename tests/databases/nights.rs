@@ -70,7 +70,7 @@ fn stuck_in_the_second_night(base: &Base) -> Child {
         "execute_sql",
         &format!("connection = 'warehouse'; statement = '{statement}'; after = ['report']"),
     );
-    base.write("stuck.flumen", base.read(PACKAGE) + &stall);
+    base.write("stuck.flumen", base.read(PACKAGE) + &*stall);
     let run =
         base.command(&["run", "stuck.flumen", "--set", "night=2025-03-02"]).stderr(Stdio::piped()).spawn().unwrap();
     let is_drafted = || std::fs::read_dir(base.path("out")).unwrap().count() > 1;

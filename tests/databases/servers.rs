@@ -24,7 +24,7 @@ fn no_message_or_report_holds_the_password(base: &Base) {
     let said = |password: Option<&str>| {
         let mut command = base.command(&["run", PACKAGE, "--report", "report.json"]);
         let output = command.env_remove("PGPASSWORD").envs(password.map(|own| ("PGPASSWORD", own))).output();
-        String::from_utf8(output.unwrap().stderr).unwrap() + &base.read("report.json")
+        String::from_utf8(output.unwrap().stderr).unwrap() + &*base.read("report.json")
     };
     assert_mentions(&said(None), &["The password of \"db\" is missing. Set the environment variable PGPASSWORD."]);
     // The server's refusal quotes the user's name.

@@ -270,6 +270,22 @@ fn of_the_kinds_that_run_code() {
     assert_cover(FILES[15], &[]);
 }
 
+#[cfg(unix)]
+#[test]
+fn of_the_kinds_that_start_programs() {
+    // Those of every reader have their cases with text files.
+    let shared = ["types", "date_order", "decimal_mark", "null_values", "on_", "column_errors"];
+    assert_cover(include_str!("programs.txt"), &shared);
+}
+
+#[test]
+#[ignore = "needs Python and a JDK"]
+fn of_the_kinds_that_need_interpreters() {
+    // A class path takes a compiled class, which `interpreters.rs` makes. The others are the Script's own.
+    let shared = "class_path start row finish columns active on_ outputs path parameters results";
+    assert_cover(include_str!("interpreters.txt"), &shared.split(' ').collect::<Vec<_>>());
+}
+
 #[test]
 fn of_the_kinds_that_nest_and_order() {
     assert_cover(FILES[16], &[]);
@@ -279,6 +295,7 @@ fn of_the_kinds_that_nest_and_order() {
 fn no_row_set_kind_lacks_cases() {
     let covered: BTreeSet<&str> = FILES.iter().flat_map(|text| Case::all(text)).map(|case| case.kind().name).collect();
     let others = catalogue().iter().filter(|kind| !covered.contains(kind.name)).map(|kind| kind.name);
+    let others = others.filter(|name| !NEED_PROGRAMS.contains(name));
     // `tasks.rs` shows each property of a mail, on a server.
     assert_eq!(
         BTreeSet::from_iter(others),

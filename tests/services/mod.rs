@@ -26,7 +26,7 @@ proptest! {
 
     #[test]
     fn any_text_arrives_as_the_value_that_it_is(tail in "[ -~é€😀]{0,8}", start in "(\\.\\./|//|\\?a=|#|%2e%2e/|\\\\|@|\"|<|&|x)") {
-        let (server, value) = (Server::usual(), start + &tail);
+        let (server, value) = (Server::usual(), start + &*tail);
         let rows = format!("v\n\"{}\"", value.replace('"', "\"\"").replace("'''", "'"));
         let value = value.replace("'''", "'");
         let bodies = [("json", r#"{"a": {{ v }}, "b": "<{{ v }}>"}"#), ("form", "a={{ v }}&b=1"), ("xml", r#"<r a="{{ v }}">{{ v }}</r>"#)];

@@ -18,7 +18,7 @@ const BEARER: &str = "authentication = 'bearer'; secret_env = 'TEST_TOKEN'";
 fn run_with_secret(folder: &Folder) -> String {
     let output =
         folder.command(&["run", PACKAGE, "--report", "report.json"]).env("TEST_TOKEN", format!("{SECRET}\n")).output();
-    String::from_utf8(output.unwrap().stderr).unwrap() + &folder.read("report.json")
+    String::from_utf8(output.unwrap().stderr).unwrap() + &*folder.read("report.json")
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Odbc {
             statement.set_query_timeout_sec(most.as_secs() as usize)?;
         }
         let (mut cursor, mut out) =
-            (statement.execute(&(self.counting(sql).to_owned() + &self.typed(sql, values)), &bound[..])?, out);
+            (statement.execute(&(self.counting(sql).to_owned() + &*self.typed(sql, values)), &bound[..])?, out);
         while let Some(mut own) = cursor.take() {
             out.take().map_or(Ok(()), |out| gather(&mut own, out))?;
             // A later statement of a procedure reports its error only here.

@@ -50,6 +50,9 @@ impl Form<'_> {
             Shape::List(table) if place.editor == Some(Editor::Decisions) && !self.advanced => {
                 return self.decision_tables(ui, table, value, place);
             }
+            Shape::Lines if place.editor == Some(Editor::Code) => {
+                self.code(ui, id, &mut text, place).then(|| text.into())
+            }
             Shape::Literal if place.editor == Some(Editor::Threshold) => self.threshold(ui, id, &text, place),
             Shape::Text if place.editor == Some(Editor::Secret) => self.secret_variable(ui, id, &text, place),
             Shape::Text | Shape::Literal if !place.offers.is_empty() => {

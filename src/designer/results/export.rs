@@ -38,7 +38,7 @@ impl Results {
             let writer = Writer { delimiter: "\t".to_owned(), escape_formulas: true, ..Writer::default() };
             match writer.rows(&table) {
                 Ok(text) => {
-                    clipboard.copy_text(if with_header { writer.header(&table.schema) + &text } else { text });
+                    clipboard.copy_text(if with_header { writer.header(&table.schema) + &*text } else { text });
                     say(account("Copied", &table, Some(&shown).filter(|_| with_header), ""));
                 }
                 Err(error) => say(error.into()),

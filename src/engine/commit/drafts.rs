@@ -246,7 +246,7 @@ impl Drafts {
                 let (Written { node, path, .. }, is_partial) = (last[at].written.clone(), trouble.is_some());
                 Refusal {
                     node: Some(node),
-                    message: cannot_write(&path, &error) + &trouble.unwrap_or_default(),
+                    message: cannot_write(&path, &error) + &*trouble.unwrap_or_default(),
                     is_partial,
                 }
             };

@@ -132,7 +132,7 @@ impl Journal {
             .file
             .as_ref()
             .map(|(path, _)| format!(" The next run tries again, unless you delete {}.", path.display()));
-        trouble.map(|trouble| trouble + &retry.unwrap_or_default())
+        trouble.map(|trouble| trouble + &*retry.unwrap_or_default())
     }
 
     /// Takes over that of a process which has ended. Returns what to say of it.

@@ -69,7 +69,7 @@ impl Writer {
                 self.enclose(start, self.quote_text || self.is_quoted(at), &special, &mut out, &mut doubts);
             }
         }
-        out + &self.line_end
+        out + &*self.line_end
     }
 
     pub fn rows(&self, table: &Table) -> PolarsResult<String> {

@@ -12,7 +12,7 @@ impl Writer {
         for (at, name) in schema.names().enumerate() {
             self.pad(at, name, unit, &mut out)?;
         }
-        Ok(out + &self.line_end)
+        Ok(out + &*self.line_end)
     }
 
     pub fn padded_rows(&self, table: &Table, unit: Unit, doubts: &mut Doubts) -> Result<String, Trouble> {

@@ -82,7 +82,10 @@ impl Styles {
             let [open, close] =
                 [format!("<{name} count=\"{}\">", entries.len()), format!("</{name}>")].map(|tag| part.prefixed(&tag));
             let first = part.root.span.end..part.root.span.end;
-            edits.replace(part.root.child(name).map_or(first, |list| list.extent()), open + &entries.concat() + &close);
+            edits.replace(
+                part.root.child(name).map_or(first, |list| list.extent()),
+                open + &*entries.concat() + &*close,
+            );
         }
         (part.path.clone(), edits.applied(&part.text))
     }

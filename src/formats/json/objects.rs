@@ -118,7 +118,7 @@ impl<'a> Objects<'a> {
             return Ok(());
         };
         members.into_iter().try_for_each(|(name, value)| {
-            self.put_json(&if prefix.is_empty() { name } else { prefix.to_owned() + &name }, value.get())
+            self.put_json(&if prefix.is_empty() { name } else { prefix.to_owned() + &*name }, value.get())
         })
     }
 

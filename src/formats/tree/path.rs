@@ -232,7 +232,7 @@ impl fmt::Display for Path {
             Step::Members => ".*".to_owned(),
         });
         let end = self.wants_name.then(|| format!(".{OWN_NAME}"));
-        let text = ".^".repeat(self.ups) + &steps.chain(end).collect::<String>();
+        let text = ".^".repeat(self.ups) + &*steps.chain(end).collect::<String>();
         out.write_str(if text.is_empty() { "$" } else { text.strip_prefix('.').unwrap_or(&text) })
     }
 }

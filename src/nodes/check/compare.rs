@@ -263,7 +263,8 @@ impl Step for Compare {
                 for (names, _) in
                     names.iter_mut().zip(test.differs(batch)?.iter()).filter(|(_, differs)| *differs == Some(true))
                 {
-                    *names = Some(names.take().map(|earlier| earlier + ", ").unwrap_or_default() + &test.key.left.name);
+                    *names =
+                        Some(names.take().map(|earlier| earlier + ", ").unwrap_or_default() + &*test.key.left.name);
                 }
             }
             Ok((vec![Values::from_cells(Type::TEXT, names.into_iter())?], Vec::new()))

@@ -59,6 +59,8 @@ pub enum Editor {
     Sockets,
     /// The name of a variable, with a way to type the secret that it would hold.
     Secret,
+    /// A script or a query, with numbered lines and the names that it can use.
+    Code,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -323,6 +325,6 @@ pub(super) fn help_in(schema: &Json) -> String {
 }
 
 fn title_in(schema: &Json, name: &str) -> String {
-    let from_name = || name[..1].to_uppercase() + &name[1..].replace('_', " ");
+    let from_name = || name[..1].to_uppercase() + &*name[1..].replace('_', " ");
     schema["title"].as_str().map_or_else(from_name, str::to_owned)
 }

@@ -2,6 +2,7 @@
 
 pub mod assigning;
 pub mod caching;
+pub mod code_text;
 pub mod column_set;
 pub mod conditions;
 pub mod database;

@@ -69,7 +69,7 @@ pub fn singulars(word: &str) -> Vec<String> {
             word.chars().zip(singular.chars()).take_while(|(own, other)| own.to_lowercase().eq([*other])).count();
         let ending: String = singular.chars().skip(kept).collect();
         word.chars().take(kept).collect::<String>()
-            + &if word.contains(char::is_lowercase) { ending } else { ending.to_uppercase() }
+            + &*if word.contains(char::is_lowercase) { ending } else { ending.to_uppercase() }
     };
     if let Some(singular) = PLURALS.meanings(&small).first() {
         let regular = small.strip_suffix('s').filter(|_| *singular != small).map(str::to_owned);

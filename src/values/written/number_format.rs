@@ -79,6 +79,6 @@ impl NumberFormat {
             out.push(digit);
         }
         out.extend((!places.is_empty()).then_some(decimal));
-        out + places + &self.after
+        out + places + &*self.after
     }
 }

@@ -139,7 +139,7 @@ impl Step for ReadDatabase {
         let Some(link) = context.link(&self.connection) else { return Ok(()) };
         let source = self.table.as_deref().unwrap_or("query");
         let digest = |text: String| Scope::digest(&text).simple().to_string()[..12].to_owned();
-        let (database, choice) = (digest(link.location()), digest(self.own_sql() + &joined(&values, 0)));
+        let (database, choice) = (digest(link.location()), digest(self.own_sql() + &*joined(&values, 0)));
         let keepers = context.around.keepers.to_vec();
         let recall = |column: &TableColumn| {
             Mark::recall(

@@ -137,7 +137,7 @@ impl Sending {
             let done = format!(". What {} changed is not taken back", counted(progress.done.get(), "other request"));
             faults
                 .iter_mut()
-                .for_each(|own| own.fault.message = own.fault.message.trim_end_matches('.').to_owned() + &done);
+                .for_each(|own| own.fault.message = own.fault.message.trim_end_matches('.').to_owned() + &*done);
         }
         Ok((columns, faults))
     }
