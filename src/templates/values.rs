@@ -10,6 +10,7 @@ use polars::prelude::PlIndexMap;
 use super::invalid;
 use super::numbers::{self, Exact};
 use crate::formats::Reason;
+use crate::formats::limits::MOST_ROW_BYTES;
 use crate::formats::tree::{TEXT, Tree};
 use crate::values::format::{Cells, float_text};
 use crate::values::nested::{MOST_LEVELS, json_text};
@@ -101,12 +102,11 @@ pub fn text(value: &Value) -> Result<String, Error> {
 }
 
 pub fn json(value: &Value) -> Result<String, Error> {
-    const MOST_BYTES: usize = 1 << 30;
     fn write(value: &Value, depth: usize, out: &mut String) -> Result<(), Error> {
         let is_map = value.kind() == ValueKind::Map;
         match value.kind() {
-            _ if depth > MOST_LEVELS + 2 || out.len() > MOST_BYTES => {
-                return Err(invalid("a value is too large, or nested too deeply"));
+            _ if depth > MOST_LEVELS + 2 || out.len() > MOST_ROW_BYTES => {
+                return Err(invalid(format!("a value has more than {} MB, or is nested too deeply", MOST_ROW_BYTES >> 20)));
             }
             ValueKind::Undefined | ValueKind::None => out.push_str("null"),
             ValueKind::Bool => out.push_str(if value.is_true() { "true" } else { "false" }),

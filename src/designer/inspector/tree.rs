@@ -19,7 +19,7 @@ use crate::values::format::{counted, one_line};
 const MOST_SHOWN: usize = 200;
 /// Deeper levels start folded.
 const OPEN_LEVELS: usize = 4;
-const INDENT: f32 = 12.0;
+const INDENT: f32 = 20.0;
 
 /// What one frame's drawing of the tree works on.
 struct Drawing {
@@ -96,7 +96,7 @@ impl Drawing {
                     let button = button.on_hover_text("Each entry of this list is a row of the main output.");
                     self.new_rows = self.new_rows.take().or(button.clicked().then(|| path.to_string()));
                 } else if place.repeats {
-                    ui.weak("list");
+                    ui.weak("(list)");
                 }
                 let example = RichText::new(place.example.as_deref().unwrap_or_default()).weak().size(12.0);
                 ui.add(Label::new(example).truncate().selectable(false));

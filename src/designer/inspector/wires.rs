@@ -73,7 +73,10 @@ impl Form<'_> {
                 cell(ui, ui.available_width() - 62.0, |ui| {
                     ui.add_space(4.0);
                     ui.add(egui::Label::new(name).truncate());
-                    self.lacking(name).into_iter().for_each(|text| widgets::hint(ui, &text));
+                    self.lacking(name)
+                        .filter(|_| property == "inputs")
+                        .into_iter()
+                        .for_each(|text| widgets::hint(ui, &text));
                 });
                 if ui
                     .add_enabled_ui(at > 0, |ui| icon_button(ui, icon::ARROW_UP, &format!("Move up {name}")))
