@@ -106,7 +106,10 @@ pub fn json(value: &Value) -> Result<String, Error> {
         let is_map = value.kind() == ValueKind::Map;
         match value.kind() {
             _ if depth > MOST_LEVELS + 2 || out.len() > MOST_ROW_BYTES => {
-                return Err(invalid(format!("a value has more than {} MB, or is nested too deeply", MOST_ROW_BYTES >> 20)));
+                return Err(invalid(format!(
+                    "a value has more than {} MB, or is nested too deeply",
+                    MOST_ROW_BYTES >> 20
+                )));
             }
             ValueKind::Undefined | ValueKind::None => out.push_str("null"),
             ValueKind::Bool => out.push_str(if value.is_true() { "true" } else { "false" }),
