@@ -31,7 +31,6 @@ fn a_query_starts_from_a_snippet_and_goes_on_in_the_dialog() {
     let mut window = Window::at(&folder, "it");
     window.choose("Snippet for Query", "All rows");
     window.click("Enlarge Query");
-    window.click("The code");
     window.write(" ORDER BY ");
     window.click("Insert order");
     window.click("Done");

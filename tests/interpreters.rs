@@ -63,7 +63,7 @@ fn every_type_crosses_unchanged() {
 #[test]
 #[ignore = "needs Python and a JDK"]
 fn what_a_script_prints_becomes_messages_and_spoils_nothing() {
-    let code = "import os, sys\nprint('\\x01end')\nos.write(1, b'\\x01end\\n')\nprint('to errors', file=sys.stderr)\nprint(sys.stdin.read() or 'no input', end='')";
+    let code = "import os, pickle, sys\ndef f(): pass\npickle.dumps(f)\nsys.stdout.buffer.write(b'bytes')\nprint('\\x01end')\nos.write(1, b'\\x01end\\n')\nprint('to errors', file=sys.stderr)\nprint(sys.stdin.read() or 'no input', end='')";
     let other = "System.out.print(\"\\1end é\");\nSystem.err.println(\"to errors\");\nif (System.in.read() < 0) log(\"no input\");";
     for folder in [python("n\n1\n2", code, ""), java("n\n1\n2", other, "")] {
         let preview = folder.preview("it").unwrap();

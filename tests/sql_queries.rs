@@ -121,6 +121,10 @@ fn what_sqlite_lacks_or_does_otherwise() {
         ("select id from orders qualify row_number() over (partition by customer order by day desc) = 1", "id\n2\n3"),
         ("select distinct on (customer) id from orders order by customer, amount", "id\n2\n3"),
         ("select customer, median(amount) as m from orders group by all", "customer,m\n7,10\n8,5"),
+        (
+            "select @[User::least] as n, rand() = rand() as same, current_date > day as past from orders limit 1",
+            "n,same,past\n5,false,true",
+        ),
         ("select customer from orders intersect all select 7", "customer\n7"),
         ("select customer from orders except all select id from customers", "customer\n7\n8"),
         ("select * from (values (1, 'x'), (2.5, null)) as v (n, t)", "n,t\n1.0,x\n2.5,"),

@@ -12,7 +12,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
 SCRIPT = "<script>"
@@ -119,21 +119,21 @@ class Row(dict[str, object]):
         super().__setitem__(column, value)
 
 
-class Printer(io.TextIOBase):
-    """Makes a message of each printed line."""
-
-    encoding = "utf-8"
+class Printer(io.RawIOBase):
+    """Makes messages of what is printed."""
 
     def __init__(self, log: Callable[[str], None]) -> None:
-        self.log, self.unfinished = log, ""
+        self.log = log
 
-    def write(self, text: str) -> int:
-        lines, end, rest = text.rpartition("\n")
-        if end:
-            self.log(self.unfinished + lines)
-            self.unfinished = ""
-        self.unfinished += rest
-        return len(text)
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def write(self, data: Any) -> int:
+        self.log(bytes(data).decode(errors="replace"))
+        return len(data)
 
 
 class Exchange:
@@ -142,6 +142,7 @@ class Exchange:
         self.input, self.output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", 1 << 16)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        self.printed = io.TextIOWrapper(io.BufferedWriter(Printer(self.log)), "utf-8", "replace", line_buffering=True)
         self.flushed = time.monotonic()
         self.columns: list[str] = []
         self.is_passive = False
@@ -152,8 +153,11 @@ class Exchange:
         self.given: dict[str, tuple[str, object]] = {}
         self.destination = ("", "0")
         calls = ["emit", "send_to", "reject", "fail", "log", "warn", "write_line", "set_parameter", "evaluate"]
-        self.names: dict[str, Any] = {name: getattr(self, name) for name in calls}
-        self.names.update(__name__="__main__", parameters={}, Decimal=decimal.Decimal, ExpressionError=ExpressionError)
+        # A pickle finds the script's classes only if it is the main module.
+        self.wrapper, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        self.names = vars(sys.modules["__main__"])
+        self.names.update({name: getattr(self, name) for name in calls})
+        self.names.update(parameters={}, Decimal=decimal.Decimal, ExpressionError=ExpressionError)
 
     def hear(self) -> list[str]:
         line = self.input.readline().decode()
@@ -229,7 +233,7 @@ class Exchange:
             if part == "row" and self.is_passive:
                 self.pass_on(self.destination[0], self.names["row"], self.destination[1])
             if part == "finish":
-                print()
+                self.printed.flush()
             self.say("end")
         except (Exception, Halt, SystemExit) as error:  # noqa: BLE001
             self.report(error)
@@ -247,7 +251,7 @@ class Exchange:
         elif isinstance(error, SyntaxError) and error.filename == SCRIPT:
             reason = f"{type(error).__name__}: {error.msg}"
             lines.append(error.lineno or 0)
-        print()
+        self.printed.flush()
         self.tell("error", sort, lines[-1], reason)
 
     def run_rows(self, count: int) -> None:
@@ -263,7 +267,7 @@ class Exchange:
         self.row = None
 
     def serve(self) -> None:
-        sys.stdout = Printer(self.log)
+        sys.stdout = self.printed
         while (fields := self.hear()) != [""]:
             command, *rest = fields
             if command == "setup":

@@ -159,6 +159,14 @@ impl Form<'_> {
         let (width, line_height) = (room.x.min(1200.0), ui.text_style_height(&TextStyle::Monospace));
         let rows = ((room.y / line_height) as usize).clamp(6, 48);
         ui.set_width(width);
+        // A field cannot take the focus while its dialog is opening.
+        let can_focus = !ui.is_sizing_pass() && ui.memory(|memory| memory.allows_interaction(ui.layer_id()));
+        if can_focus
+            && ui.is_enabled()
+            && ui.data_mut(|data| data.remove_temp::<bool>(id.with("wants focus"))).is_some()
+        {
+            edit(ui, id, text, |_| {});
+        }
         ui.horizontal(|ui| {
             ui.heading(place.name);
             ui.weak(self.planned.name());
@@ -213,7 +221,7 @@ impl Form<'_> {
             language.into_iter().for_each(|language| self.helpers(ui, id, language, text, place));
             if link_button(ui, icon::ARROWS_OUT_SIMPLE, "Enlarge…", &format!("Enlarge {}", place.name)).clicked() {
                 is_open = true;
-                widgets::focus_soon(ui.ctx(), dialog);
+                ui.data_mut(|data| data.insert_temp(dialog.with("wants focus"), true));
             }
         });
         if is_open {

@@ -58,7 +58,8 @@ impl Form<'_> {
 
     /// The columns of the result that one of several inputs does not have, in words.
     fn lacking(&self, input: &str) -> Option<String> {
-        let (own, all) = (self.worker.columns(&Port::parse(input))?, self.columns(ColumnsOf::Output)?);
+        let all = self.columns(ColumnsOf::Output).filter(|_| self.planned.node.kind != "sql_query")?;
+        let own = self.worker.columns(&Port::parse(input))?;
         let own: HashSet<&str> =
             own.names().map(|name| self.planned.settings["rename"][name].as_str().unwrap_or(name)).collect();
         let lacking: Vec<&str> = all.names().filter(|name| !own.contains(name)).take(20).collect();

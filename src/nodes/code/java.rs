@@ -4,10 +4,9 @@ use std::path::Path;
 use super::child::Launch;
 use super::program::{Starting, find, is_out_of_reach};
 use super::scripting::exchange::{Exchange, Wrapper};
-use super::scripting::{Listing, NOT_NEEDED, Parts};
-use crate::nodes::Reach;
+use super::scripting::{Listing, NOT_NEEDED, Parts, Scripted};
 use crate::nodes::prelude::*;
-use crate::nodes::support::code_text::{Language, mentions};
+use crate::nodes::support::code_text::Language;
 use crate::paths;
 
 /// Runs Java code on the rows, in your own JDK. Members keep their values from row to row. A preview runs it too.
@@ -131,37 +130,20 @@ impl Java {
     }
 }
 
-impl Step for Java {
-    fn summary(&self) -> String {
-        self.parts.summary()
+impl Scripted for Java {
+    fn parts(&self) -> &Parts {
+        &self.parts
     }
 
-    fn outputs(&self) -> Vec<Output> {
-        self.parts.outputs()
+    fn starting(&self) -> Option<&Starting> {
+        Some(&self.starting)
     }
 
-    fn can_do_without(&self, _: &str) -> bool {
-        self.parts.can_be_source()
+    fn further_code(&self) -> &str {
+        self.members.as_deref().unwrap_or_default()
     }
 
-    fn gap(&self) -> Option<Diagnostic> {
-        self.parts.gap()
-    }
-
-    fn use_of_name(&self, column: &str) -> NameUse {
-        let is_named = self.members.as_ref().is_some_and(|code| mentions(code, column));
-        if is_named { NameUse::Sought } else { self.parts.use_of_name(column) }
-    }
-
-    fn reach(&self) -> Option<Reach> {
-        Some(Reach::Program)
-    }
-
-    fn secrets(&self) -> Vec<&str> {
-        self.starting.secrets()
-    }
-
-    fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
+    fn lower_script(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (launch, listing) = (self.launch(context)?, self.listing());
         let wrapper =
             Wrapper { file_name: FILE_NAME, text: in_ascii(&listing.text), takes_code: false, diagnose: compile_error };

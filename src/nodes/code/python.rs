@@ -1,8 +1,7 @@
 use super::child::Launch;
 use super::program::Starting;
 use super::scripting::exchange::{Exchange, Wrapper};
-use super::scripting::{NOT_NEEDED, Parts};
-use crate::nodes::Reach;
+use super::scripting::{NOT_NEEDED, Parts, Scripted};
 use crate::nodes::prelude::*;
 use crate::nodes::support::code_text::Language;
 
@@ -47,36 +46,16 @@ inventory::submit!(Declaration {
     ],
 });
 
-impl Step for Python {
-    fn summary(&self) -> String {
-        self.parts.summary()
+impl Scripted for Python {
+    fn parts(&self) -> &Parts {
+        &self.parts
     }
 
-    fn outputs(&self) -> Vec<Output> {
-        self.parts.outputs()
+    fn starting(&self) -> Option<&Starting> {
+        Some(&self.starting)
     }
 
-    fn can_do_without(&self, _: &str) -> bool {
-        self.parts.can_be_source()
-    }
-
-    fn gap(&self) -> Option<Diagnostic> {
-        self.parts.gap()
-    }
-
-    fn use_of_name(&self, column: &str) -> NameUse {
-        self.parts.use_of_name(column)
-    }
-
-    fn reach(&self) -> Option<Reach> {
-        Some(Reach::Program)
-    }
-
-    fn secrets(&self) -> Vec<&str> {
-        self.starting.secrets()
-    }
-
-    fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
+    fn lower_script(&self, context: &mut Context) -> Result<(), Diagnostic> {
         // On Windows, `python` may be no more than a link to the store.
         let usual = if cfg!(windows) { ["py", "python"] } else { ["python3", "python"] };
         let programs = self.interpreter.as_deref().map_or(usual.to_vec(), |own| vec![own]);

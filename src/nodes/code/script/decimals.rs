@@ -177,10 +177,15 @@ pub fn register(engine: &mut Engine) {
     comparisons(engine, |a: f64, b: Exact| Ok(a.partial_cmp(&b.float())));
     engine.register_fn("**", Exact::power);
     engine.register_fn("**", |base: f64, exponent: Exact| base.powf(exponent.float()));
+    engine.register_fn("**", |base: Exact, exponent: Exact| base.float().powf(exponent.float()));
+    engine.register_fn("**", |base: i64, exponent: Exact| (base as f64).powf(exponent.float()));
     engine.register_fn("-", |own: Exact| Exact(-own.0, own.1));
     engine.register_fn("abs", |own: Exact| Exact(own.0.abs(), own.1));
     engine.register_fn("sign", |own: Exact| own.0.signum() as i64);
-    engine.register_fn("sqrt", |own: Exact| own.float().sqrt());
+    let of_floats: [fn(f64) -> f64; 7] = [f64::sqrt, f64::exp, f64::ln, f64::log10, f64::sin, f64::cos, f64::tan];
+    for (name, function) in ["sqrt", "exp", "ln", "log", "sin", "cos", "tan"].into_iter().zip(of_floats) {
+        engine.register_fn(name, move |own: Exact| function(own.float()));
+    }
     engine.register_fn("floor", |own: Exact| own.whole(Ordering::Less));
     engine.register_fn("ceiling", |own: Exact| own.whole(Ordering::Greater));
     engine.register_fn("round", |own: Exact| own.rounded(0, Rounding::HalfAway));

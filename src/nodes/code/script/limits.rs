@@ -36,7 +36,7 @@ fn within(bytes: usize) -> Res<()> {
 fn measure(value: &Dynamic, depth: usize, total: &mut usize) -> Res<()> {
     *total += size_of::<Dynamic>();
     within(if depth > MOST_LEVELS { usize::MAX } else { *total })?;
-    if value.is_locked() {
+    if value.is_locked() || value.is_int() {
         return Ok(());
     }
     if let Ok(list) = value.as_array_ref() {
@@ -101,7 +101,14 @@ pub fn confine(engine: &mut Engine, steps: u32, space: Space) {
     engine.on_progress(move |_| space.is_stopped().then_some(Dynamic::UNIT));
     let due = Mutex::new(Instant::now());
     #[allow(deprecated, reason = "Rhai marks so what may change in a later version")]
-    engine.on_var(move |_, _, context| {
+    engine.on_var(move |name, _, context| {
+        // A list that doubles would outgrow the pauses.
+        let length = context
+            .scope()
+            .get(name)
+            .filter(|own| !own.is_shared())
+            .and_then(|own| Some(own.as_array_ref().ok()?.len()));
+        within(length.unwrap_or(0) * size_of::<Dynamic>())?;
         let (now, mut total, mut due) = (Instant::now(), 0, locked(&due));
         if now >= *due {
             context.scope().iter_raw().try_for_each(|(_, _, value)| measure(value, 0, &mut total))?;

@@ -5,7 +5,7 @@ mod limits;
 mod running;
 mod values;
 
-use super::scripting::{NOT_NEEDED, Parts};
+use super::scripting::{NOT_NEEDED, Parts, Scripted};
 use crate::nodes::prelude::*;
 use crate::nodes::support::code_text::Language;
 use running::Running;
@@ -70,30 +70,18 @@ inventory::submit!(Declaration {
     ],
 });
 
-impl Step for Script {
-    fn summary(&self) -> String {
-        self.parts.summary()
-    }
-
-    fn outputs(&self) -> Vec<Output> {
-        self.parts.outputs()
-    }
-
-    fn can_do_without(&self, _: &str) -> bool {
-        self.parts.can_be_source()
+impl Scripted for Script {
+    fn parts(&self) -> &Parts {
+        &self.parts
     }
 
     /// Mistakes are found here, so that they show even while the input's columns are not known.
-    fn gap(&self) -> Option<Diagnostic> {
+    fn mistake(&self) -> Option<Diagnostic> {
         let steps = first_gap([(self.max_steps == 0, "max_steps", "A script takes at least one step.")]);
-        self.parts.gap().or(steps).or_else(|| running::check(&self.parts.listing()).err())
+        steps.or_else(|| running::check(&self.parts.listing()).err())
     }
 
-    fn use_of_name(&self, column: &str) -> NameUse {
-        self.parts.use_of_name(column)
-    }
-
-    fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
+    fn lower_script(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let steps = self.max_steps;
         self.parts.lower(context, Language::Rhai, self.parts.listing(), move |contract, host| {
             Running::new(contract, host, steps)

@@ -70,7 +70,8 @@ pub fn check(listing: &Listing) -> Done<()> {
     limits::set_grammar(&mut engine);
     scope.push("row", ()).push("parameters", ()).push("is_preview", ());
     stacker::maybe_grow(16 << 20, 32 << 20, || {
-        compile_parts(&engine, listing)?;
+        // A function's name is a value, also above its definition.
+        compile_parts(&engine, listing)?[0].iter_functions().for_each(|function| _ = scope.push(function.name, ()));
         let whole: Vec<&str> = listing.parts.iter().map(|part| &*part.code).collect();
         compile(engine.set_strict_variables(true), &scope, &whole.join("\n;"), listing).map(drop)
     })

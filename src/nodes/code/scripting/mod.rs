@@ -7,6 +7,7 @@ pub mod exchange;
 mod host;
 mod listing;
 mod settings;
+mod step;
 mod value;
 
 use std::fs::File;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex};
 pub use host::{Cell, Failure, Host, Origin};
 pub use listing::Listing;
 pub use settings::{NOT_NEEDED, Parts};
+pub use step::Scripted;
 pub use value::Value;
 
 use super::log::Log;

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::Listing;
 use crate::expression::assist::Piece;
 use crate::nodes::prelude::*;
-use crate::nodes::support::code_text::{Language, line_at, mentions};
+use crate::nodes::support::code_text::{Language, line_at};
 use crate::package::Severity;
 use crate::spelling::suggest;
 
@@ -55,7 +55,7 @@ pub struct Parts {
 #[derive(Deserialize, JsonSchema)]
 pub struct Declared {
     /// Its name.
-    name: String,
+    pub name: String,
     /// Its type. A value that does not fit is a row error.
     #[serde(rename = "type")]
     #[schemars(extend("vendor" = ["DataType", "Length", "Precision", "Scale", "CodePage"]))]
@@ -96,7 +96,7 @@ impl Parts {
             .map(|(property, code)| (property, code.as_deref().unwrap_or_default()))
     }
 
-    fn written(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    pub fn written(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.each().into_iter().filter(|(_, code)| !code.trim().is_empty())
     }
 
@@ -106,35 +106,9 @@ impl Parts {
         listing
     }
 
-    pub fn summary(&self) -> String {
-        let main = self.written().min_by_key(|(property, _)| *property != "row");
-        main.and_then(|(_, code)| code.trim().lines().next()).unwrap_or_default().to_owned()
-    }
-
-    pub fn outputs(&self) -> Vec<Output> {
-        let further = self.outputs.iter().map(|output| &*output.name).filter(|name| !name.is_empty());
-        std::iter::once(MAIN)
-            .chain(further)
-            .map(Output::new)
-            .chain([Output::errors(self.handling.redirects())])
-            .collect()
-    }
-
     /// Whether it has code that needs no rows, and no other.
     pub fn can_be_source(&self) -> bool {
         self.written().next().is_some() && self.written().all(|(property, _)| property != "row")
-    }
-
-    pub fn gap(&self) -> Option<Diagnostic> {
-        let message = "Fill in \"For each row\", or for a source \"At the start\".";
-        first_gap([(self.written().next().is_none(), "row", message)])
-    }
-
-    pub fn use_of_name(&self, column: &str) -> NameUse {
-        let declared = self.columns.iter().chain(self.outputs.iter().flat_map(|output| &output.columns));
-        let is_named = self.written().any(|(_, code)| mentions(code, column))
-            || declared.into_iter().any(|own| own.name == column);
-        if is_named { NameUse::Sought } else { NameUse::Plain }
     }
 
     /// Reports the columns that the code plainly asks of `row` in vain. Only in Rhai is that certain.

@@ -137,6 +137,14 @@ fn parse(text: &str) -> Planned<Box<Query>> {
     let tokens = Tokenizer::new(&Spelling, text.trim_start_matches('\u{feff}')).tokenize_with_location();
     let mut tokens = tokens.map_err(|error| unreadable(error.into(), Span::empty()))?;
     tokens.retain(|own| !matches!(own.token, Token::Whitespace(_)));
+    // The parser takes no brackets in the name of a parameter.
+    tokens.dedup_by(|next, own| match (&own.token, &next.token) {
+        (Token::AtSign, Token::Word(name)) => {
+            *own = TokenWithSpan::new(Token::Placeholder(format!("@{}", name.value)), own.span.union(&next.span));
+            true
+        }
+        _ => false,
+    });
     let mut words = tokens
         .iter()
         .filter(|own| !matches!(own.token, Token::Comma | Token::Number(..) | Token::SingleQuotedString(_)));
