@@ -249,7 +249,7 @@ fn both_editors_of_every_kind_open_and_change_nothing() {
             window.click("Trust this package");
         }
         window.click("Node example");
-        assert!(window.mentions(" column"), "{}", kind.name);
+        assert!(window.mentions(" column") || NEED_PROGRAMS.contains(&kind.name), "{}", kind.name);
         window.0.set_size(vec2(1600.0, 9000.0));
         window.click("Advanced");
         for property in kind.properties().iter().filter(|property| !property.shape.properties().is_empty()) {

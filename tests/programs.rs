@@ -76,11 +76,11 @@ fn a_secret_reaches_the_program_and_no_message() {
 }
 
 #[test]
-fn a_file_of_this_run_reaches_a_program_only_as_its_input() {
+fn a_file_of_this_run_reaches_a_source_only_as_its_input() {
     let target = [table("rows", "n\n1"), node("file", "write_csv", "input = 'rows'; path = 'out.csv'")].concat();
     let fed = node("it", "read_program", "program = 'cat'; input_file = 'out.csv'; after = ['file']");
     assert_eq!(Folder::with(&[target.clone(), fed]).rows("it"), "n\n1");
-    let named = node("it", "run_program", "program = 'echo'; arguments = ['out.csv']; after = ['file']");
+    let named = node("it", "read_program", "program = 'echo'; arguments = ['out.csv']; after = ['file']");
     assert_mentions(
         &shown(&Folder::with(&[target, named]).run().messages),
         &["does not see what this run has written to out.csv"],

@@ -127,6 +127,7 @@ impl Parts {
         let mut row = input.clone();
         own.fields().for_each(|field| row.set(field.clone()));
         self.check_columns(context, language, &row);
+        self.check_spellings(context, &input);
         let main = if self.active && !self.columns.is_empty() { own } else { row.clone() };
         let (handling, property) = (Some(self.handling), if self.can_be_source() { "columns" } else { "row" });
         let mut blames = vec![Blame::row(property, handling)];

@@ -9,7 +9,7 @@ use crate::expression::assist::Piece;
 use crate::nodes::prelude::*;
 use crate::nodes::support::code_text::{Language, line_at};
 use crate::package::Severity;
-use crate::spelling::suggest;
+use crate::spelling::{same_names, suggest};
 
 const MORE: &str = "More outputs, a file and parameters";
 
@@ -109,6 +109,20 @@ impl Parts {
     /// Whether it has code that needs no rows, and no other.
     pub fn can_be_source(&self) -> bool {
         self.written().next().is_some() && self.written().all(|(property, _)| property != "row")
+    }
+
+    /// A declared column that the input has in another letter case would be NULL, where its values were surely meant.
+    pub fn check_spellings(&self, context: &mut Context, input: &Schema) {
+        let known: Vec<&str> = input.names().collect();
+        let declared = self.columns.iter().chain(self.outputs.iter().flat_map(|output| &output.columns));
+        for Declared { name, .. } in declared.filter(|own| input.get(&own.name).is_none()) {
+            let other = same_names([name.as_str()], &known)[0].map(|at| known[at]);
+            if let Some(other) = other.filter(|other| !self.written().any(|(_, code)| code.contains(other))) {
+                let message =
+                    format!("There is no column \"{name}\". The input has \"{other}\", so this one starts as NULL.");
+                context.report(Diagnostic::warning(message).at("columns"));
+            }
+        }
     }
 
     /// Reports the columns that the code plainly asks of `row` in vain. Only in Rhai is that certain.
