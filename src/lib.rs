@@ -4,6 +4,7 @@ pub mod cli;
 pub mod database;
 #[cfg(feature = "gui")]
 pub mod designer;
+pub mod edi;
 pub mod engine;
 pub mod expression;
 pub mod flow;
@@ -11,6 +12,7 @@ pub mod formats;
 pub mod fuzzy;
 pub mod http;
 pub mod masking;
+pub mod models;
 pub mod nodes;
 pub mod package;
 pub mod paths;

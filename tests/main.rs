@@ -22,6 +22,7 @@ mod designer_files;
 mod designer_safety;
 #[cfg(feature = "gui")]
 mod designer_seeing;
+mod edi;
 mod editing;
 mod engine;
 mod expression_laws;
@@ -39,8 +40,10 @@ mod kinds;
 mod large_files;
 mod later_nodes;
 mod layouts;
+mod logs;
 mod many_files;
 mod masking;
+mod models;
 mod nested_files;
 mod nesting;
 #[cfg(feature = "gui")]

@@ -4,13 +4,19 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from timing import Bench, node, row
 
 ROWS = 2_000_000
+TREE = Path(__file__).resolve().parents[2] / "tests/files/models/tree.onnx"
 STORED, FRESH = "connection = 'stored'; ", "connection = 'fresh'; "
 ONE, TWO, LOOKING = "input = 'a'; ", "left = 'a'; right = 'b'; ", "input = 'a'; reference = 'b'; "
 PRETENDED = "url = 'https://service.example/'; test_answer = "
+ELEMENTS = (
+    "columns = [{ name = 'segment', expression = 'id' }, { name = 'tag', expression = \"'NTE'\" }, "
+    "{ name = 'element', expression = '3' }, { name = 'value', expression = 'note' }]"
+)
 
 
 def columns(*expressions: str) -> str:
@@ -119,6 +125,12 @@ CASES = {
     "http_request, with a test answer": ONE + PRETENDED + "'{\"n\": 1}'; columns = ['n']",
     "write_http, with a test answer": ONE + PRETENDED + "'OK'",
     "read_http, with a test answer": PRETENDED + "'[<entries>]'",
+    "structure_parser": ONE + "column = 'note'; layout = 'pattern'; patterns = ['Order (?<key>.+) for shop %{INT:n}']",
+    "edi_parse": "input = 'messages'; column = 'c0'",
+    "edi_write": "input = 'elements'; standard = 'hl7'; message_type = 'ORU'; group_by = ['customer']",
+    "chunking": ONE + "column = 'note'; size = 40",
+    "vector_embedding": ONE + "column = 'note'; source = 'lexical'",
+    "predict": ONE + f"model = '{TREE}'; columns = ['amount', 'customer']",
     "term_extraction": ONE + "column = 'note'",
     "term_lookup": LOOKING + "column = 'note'; term_column = 'region'",
     "data_masking, keys": ONE + "secret_env = 'PATH'; columns = ['id']",
@@ -131,6 +143,7 @@ FEWER_ROWS = {"read_excel": 500_000, "write_excel": 500_000, "table": 100_000, "
 FEWER_ROWS |= dict.fromkeys(["http_request", "write_http", "read_http"], 200_000)
 FEWER_ROWS |= dict.fromkeys(["read_documents", "export_column", "import_column"], 5_000)
 FEWER_ROWS |= dict.fromkeys(["fuzzy_lookup", "fuzzy_grouping", "deduplicate", "verifier"], 100_000)
+FEWER_ROWS |= dict.fromkeys(["edi_parse", "vector_embedding"], 100_000)
 
 
 def folder_of_notes(bench: Bench, rows: int) -> str:
@@ -168,6 +181,8 @@ def package(bench: Bench, kind: str, settings: str, rows: int) -> str:
         "few": node("few", "number_range", "from = 1; to = 5"),
         "files": node("files", "derived_column", columns("CONCAT(id, '.txt')").replace("c0", "file")),
         "shops": node("shops", "derived_column", columns("id % 1000")),
+        "messages": node("messages", "derived_column", columns("CONCAT('MSH|^~$&|', note, '||||||ORU^R01|', id)")),
+        "elements": node("elements", "derived_column", ONE + ELEMENTS),
         "changes": node("changes", "derived_column", columns("id % 5 + 1")),
     }
     others |= {name: node(name, "read_parquet", f"path = '{bench.sales(rows, 'parquet')}'") for name in "ab"}
@@ -187,7 +202,7 @@ def each_kind(bench: Bench) -> None:
     if missing := {kind["kind"] for kind in catalogue} - {title.split(",")[0] for title in CASES}:
         raise SystemExit(f"These kinds have no case: {missing}")
     ports = {"balanced_data_distributor": ".output_1", "cdc_splitter": ".inserts", "conditional_split": ".n"}
-    ports |= {"slowly_changing_dimension": ".unchanged", "compare": ".same"}
+    ports |= {"slowly_changing_dimension": ".unchanged", "compare": ".same", "edi_parse": ".elements"}
     row("Kind", "Rows", "Seconds", "MB", "Times that of a tenth")
     for title, settings in CASES.items():
         kind = title.split(",")[0]

@@ -137,6 +137,9 @@ mod privacy {
 }
 
 mod documents {
+    mod edi_parse;
+    mod edi_write;
+    mod structure_parser;
     mod hierarchy_builder;
     mod hierarchy_parser;
     mod hierarchy_processor;
@@ -162,6 +165,12 @@ mod tasks {
     mod file_task;
     mod send_mail;
     mod set_parameter;
+}
+
+mod models {
+    mod chunking;
+    mod predict;
+    mod vector_embedding;
 }
 
 mod targets {

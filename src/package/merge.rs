@@ -177,6 +177,11 @@ fn lay_out(array: &mut Array) {
     }
 }
 
+/// Settings as the lines of a package.
+pub fn spelt_settings(settings: &Map<String, Json>) -> String {
+    settings.iter().map(|(name, value)| format!("{name} = {}", to_value(value))).collect::<Vec<_>>().join("\n")
+}
+
 fn to_value(json: &Json) -> Value {
     match json {
         Json::Null => "".into(),

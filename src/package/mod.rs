@@ -13,6 +13,7 @@ pub use diagnostic::{Diagnostic, Excerpt, Fix, Severity};
 pub use document::Document;
 pub use edit::Edit;
 pub use marks::Mark;
+pub use merge::spelt_settings;
 pub use model::{NESTING, Node, ORDERING, Package, Port, free_name, inner_name, name_problem};
 pub use parameter::{Asking, Parameter, ParameterKind, Pick};
 pub use read::{MOST_NODES, parse_table, parse_value};

@@ -262,7 +262,10 @@ fn of_the_kinds_that_read_messages_and_logs() {
 
 #[test]
 fn of_the_kinds_that_use_models() {
-    assert_cover(FILES[14], &[]);
+    // These need an endpoint or a sentence model, and `models/` shows them. A service's own are declared once.
+    let shown = "url batch_size rows_at as_lists answers_at results model_name pooling max_tokens authentication user \
+                 key_name secret_env proxy timeout retries per_minute max_megabytes concurrency source model tokenizer on_error";
+    assert_cover(FILES[14], &shown.split_whitespace().collect::<Vec<_>>());
 }
 
 #[test]

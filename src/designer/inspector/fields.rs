@@ -90,6 +90,11 @@ impl Form<'_> {
             Shape::Table => self.table(ui, &text, place),
             Shape::TableColumn => self.table_column(ui, &text, place),
             Shape::Sql => self.sql(ui, id, &mut text, place).then(|| text.into()),
+            Shape::Choice(choices) if place.editor == Some(Editor::Detect) => {
+                let chosen = choice(ui, choices, &text, place);
+                self.detect(ui, !text.is_empty());
+                chosen
+            }
             Shape::Choice(choices) => choice(ui, choices, &text, place),
             Shape::Column(of) => {
                 let known = self.schemas(*of).into_iter().find_map(|schema| schema.get(&text));
@@ -107,13 +112,13 @@ impl Form<'_> {
             }
             Shape::Type => {
                 let types = || {
-                    none(place, "Automatic")
+                    none(place, place.hint())
                         .into_iter()
                         .chain(Type::EVERYDAY.map(|name| Offer::new(name, "")))
                         .collect()
                 };
                 let field =
-                    drop_down(ui, place.name, value.as_str(), if place.optional { "Automatic" } else { "Choose…" });
+                    drop_down(ui, place.name, value.as_str(), if place.optional { place.hint() } else { "Choose…" });
                 choose(&field, true, types).map(Json::from)
             }
             Shape::OutputName => {

@@ -179,7 +179,7 @@ impl<'a> Form<'a> {
             |property: &&Property| self.advanced || (!property.advanced && property.counts(self.root(), self.root()));
         let shown = properties.iter().filter(|property| property.editor != Some(Editor::Sockets));
         let shown: Vec<_> = shown.filter(|property| is_wanted(property) || matters(property)).collect();
-        let Some(heading) = &properties[0].section else {
+        let Some(heading) = properties[0].section.as_ref().filter(|_| !shown.is_empty()) else {
             return shown.into_iter().for_each(|property| self.property(ui, property));
         };
         ui.add_space(4.0);

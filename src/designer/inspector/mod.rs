@@ -8,6 +8,7 @@ mod code;
 mod connections;
 mod database;
 mod decisions;
+mod detect;
 mod expression;
 mod fields;
 mod form;

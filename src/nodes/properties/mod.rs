@@ -61,6 +61,8 @@ pub enum Editor {
     Secret,
     /// A script or a query, with numbered lines and the names that it can use.
     Code,
+    /// A choice that starts a model, with a button that proposes all of it from the preview.
+    Detect,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-pub use files::{File, find};
+pub use files::{File, cannot_read, find};
 pub use opening::{Opened, Opening};
 pub use settings::{Added, Errors, Framing, ManyFiles, Spelling, Tolerance, Types, summary};
 pub use stream::Reading;
