@@ -104,7 +104,7 @@ fn a_file_reads_alike_however_it_was_saved() {
     packed.write_all(APPLICATION.as_bytes()).unwrap();
     let windows = format!("\u{feff}{}", APPLICATION.replace('\n', "\r\n"));
     let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [windows.into_bytes(), wide, packed.finish().unwrap()] {
+    for bytes in [windows.into_bytes(), wide, packed.finish().unwrap(), APPLICATION.replace('\n', "\r").into()] {
         folder.write("a.log", bytes);
         assert_eq!(folder.rows("it"), rows);
     }
@@ -131,6 +131,8 @@ fn detect_fills_in_a_model_that_can_be_edited() {
     );
     window.save();
     assert!(folder.rows("it").starts_with("time,level,label,message\n") && !window.mentions("no model yet"));
+    window.fill("Patterns 1", "%{NOTSPACE:time} %{GREEDYDATA:others}");
+    assert_mentions(&window.setting("it", "patterns"), &["others"]);
     window.click("Start again");
     assert!(window.shows("Detect") && !window.text().contains("pattern"));
 }

@@ -139,10 +139,10 @@ mod privacy {
 mod documents {
     mod edi_parse;
     mod edi_write;
-    mod structure_parser;
     mod hierarchy_builder;
     mod hierarchy_parser;
     mod hierarchy_processor;
+    mod structure_parser;
     mod template;
 }
 

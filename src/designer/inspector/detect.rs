@@ -1,9 +1,9 @@
-//! The button that proposes a Structure Parser's model from the lines of its preview.
+//! A Structure Parser's model: the button that proposes one from the lines of the preview, and its patterns.
 
-use egui::{Align, Layout, Ui};
+use egui::{Align, Id, Layout, TextEdit, Ui, WidgetType};
 use serde_json::Value as Json;
 
-use super::form::Form;
+use super::form::{Form, Place};
 use crate::designer::theme::icon;
 use crate::designer::widgets;
 use crate::nodes::Shape;
@@ -23,10 +23,18 @@ impl Form<'_> {
         }
     }
 
+    pub fn pattern(&mut self, ui: &mut Ui, id: Id, mut text: String, place: Place) -> Option<Json> {
+        let field = TextEdit::multiline(&mut text).id(id).code_editor().lock_focus(false).return_key(None);
+        let response =
+            ui.add(field.desired_rows(2).desired_width(ui.available_width()).hint_text("%{IP:ip} %{INT:ms}"));
+        self.typed(&widgets::named(response, WidgetType::TextEdit, place.name)).then(|| text.into())
+    }
+
     pub fn detect(&mut self, ui: &mut Ui, has_model: bool) {
         if has_model {
             // Away from where Detect was, which a double click would hit.
-            let link = |ui: &mut Ui| widgets::link_button(ui, icon::ARROW_COUNTER_CLOCKWISE, "Start again", "Start again");
+            let link =
+                |ui: &mut Ui| widgets::link_button(ui, icon::ARROW_COUNTER_CLOCKWISE, "Start again", "Start again");
             let button = ui.with_layout(Layout::right_to_left(Align::Min), link).inner;
             if button.on_hover_text("Removes the model, and shows the lines as they are.").clicked() {
                 self.replace_model(&serde_json::Map::new());

@@ -55,6 +55,7 @@ impl Form<'_> {
             }
             Shape::Literal if place.editor == Some(Editor::Threshold) => self.threshold(ui, id, &text, place),
             Shape::Text if place.editor == Some(Editor::Secret) => self.secret_variable(ui, id, &text, place),
+            Shape::Text if place.editor == Some(Editor::Pattern) => self.pattern(ui, id, text, place),
             Shape::Text | Shape::Literal if !place.offers.is_empty() => {
                 usual_or_typed(ui, &text.replace('\t', "\\t"), place)
             }

@@ -63,6 +63,8 @@ pub enum Editor {
     Code,
     /// A choice that starts a model, with a button that proposes all of it from the preview.
     Detect,
+    /// One long line of code, which wraps.
+    Pattern,
 }
 
 #[derive(Clone, Debug, Default)]

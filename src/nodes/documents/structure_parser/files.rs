@@ -32,32 +32,22 @@ pub struct Files {
 struct Lines {
     reader: Box<dyn BufRead + Send>,
     joiner: Joiner,
-    number: u64,
+    ready: std::vec::IntoIter<(u64, String)>,
 }
 
 impl Lines {
     fn record(&mut self) -> Result<Option<(u64, String)>, Reason> {
-        let mut bytes = Vec::new();
-        loop {
-            let room = MOST_ROW_BYTES.saturating_sub(self.joiner.bytes_held());
-            bytes.clear();
-            self.number += 1;
-            match self
-                .reader
-                .by_ref()
-                .take(room as u64)
-                .read_until(b'\n', &mut bytes)
-                .map_err(|error| explain(&error))?
-            {
-                count if count == room => return Err(too_long(self.number)),
+        while self.ready.len() == 0 {
+            let (room, number) = (MOST_ROW_BYTES.saturating_sub(self.joiner.bytes_held()), self.joiner.lines + 1);
+            let (mut reader, mut bytes) = (self.reader.by_ref().take(room as u64), Vec::new());
+            match reader.read_until(b'\n', &mut bytes).map_err(|error| explain(&error))? {
+                count if count == room => return Err(too_long(number)),
                 0 => return Ok(self.joiner.finish()),
                 _ => {}
             }
-            let line = str::from_utf8(&bytes).map_err(|_| not_text(self.number, "UTF-8"))?;
-            if let Some(record) = self.joiner.push(self.number, line.trim_end_matches(['\n', '\r'])) {
-                return Ok(Some(record));
-            }
+            self.ready = self.joiner.push(str::from_utf8(&bytes).map_err(|_| not_text(number, "UTF-8"))?).into_iter();
         }
+        Ok(self.ready.next())
     }
 }
 
@@ -83,7 +73,7 @@ impl Files {
             let lines = |text: Text| Lines {
                 reader: Box::new(text.source.reader(text.start)),
                 joiner: parser.joiner(),
-                number: 0,
+                ready: Default::default(),
             };
             texts.map(|text| text.map(lines)).collect()
         };

@@ -49,7 +49,7 @@ inventory::submit!(Declaration {
     name: "structure_parser",
     title: "Structure Parser",
     group: Group::Documents,
-    icon: "SCROLL",
+    icon: "TEXT_INDENT",
     aliases: &["Structure Parser"],
     search_words: "log syslog apache nginx access grok regex pattern key value logfmt lines detect read",
     inputs: &[Input::new("input", "The rows with the text, unless it is read from files.")],

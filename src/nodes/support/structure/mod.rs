@@ -19,7 +19,7 @@ pub struct Model {
     /// Grok patterns or regular expressions, of which the first that fits a whole record counts. Each `%{INT:ms}`,
     /// `%{INT:ms:integer}` or `(?<name>…)` is a column.
     #[serde(default)]
-    #[schemars(extend("when" = ["layout", "pattern"]))]
+    #[schemars(extend("when" = ["layout", "pattern"], "editor" = "pattern"))]
     patterns: Vec<String>,
     /// What parts the fields or the pairs. If this is not set, it is a comma for fields and white space for pairs.
     #[schemars(extend("when" = ["layout", "delimited", "key_value"], "offers" = SEPARATORS))]

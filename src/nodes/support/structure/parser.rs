@@ -15,19 +15,27 @@ use crate::values::nested::json_text;
 pub struct Joiner {
     start: Option<std::sync::Arc<Pattern>>,
     open: Option<(u64, String)>,
+    /// How many it has been given.
+    pub lines: u64,
 }
 
 impl Joiner {
-    /// The record that this line ends, if it ends one.
-    pub fn push(&mut self, number: u64, line: &str) -> Option<(u64, String)> {
+    /// Takes whole lines, which end in any of the three ways. Gives the records that they end.
+    pub fn push(&mut self, text: &str) -> Vec<(u64, String)> {
+        let lines = text.split_terminator('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
+        lines.filter_map(|line| self.push_line(line)).collect()
+    }
+
+    fn push_line(&mut self, line: &str) -> Option<(u64, String)> {
         let is_blank = line.trim().is_empty();
+        self.lines += 1;
         match (&self.start, &mut self.open) {
             (Some(start), Some((_, text))) if is_blank || !start.fits(line) => {
-                text.extend(["\n", line]);
+                text.extend(["\n", if is_blank { "" } else { line }]);
                 None
             }
             _ if is_blank => None,
-            _ => self.open.replace((number, line.to_owned())).map(Self::closed),
+            _ => self.open.replace((self.lines, line.to_owned())).map(Self::closed),
         }
     }
 
@@ -46,9 +54,7 @@ impl Joiner {
 
     /// Those of one whole text.
     pub fn records(mut self, text: &str) -> Vec<(u64, String)> {
-        let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
-        let ended: Vec<_> = lines.filter_map(|(line, number)| self.push(number, line)).collect();
-        ended.into_iter().chain(self.finish()).collect()
+        self.push(text.trim_start_matches('\u{feff}')).into_iter().chain(self.finish()).collect()
     }
 }
 
@@ -152,7 +158,7 @@ impl Model {
 
 impl Parser {
     pub fn joiner(&self) -> Joiner {
-        Joiner { start: self.start.clone(), open: None }
+        Joiner { start: self.start.clone(), open: None, lines: 0 }
     }
 
     /// What has no column, or comes a second time, goes to the last as a JSON object.
