@@ -320,6 +320,8 @@ impl<'a> Form<'a> {
             let is_list = matches!(shape.fitting(&self.planned.settings[name]), Shape::List(_))
                 && matches!(property.editor, None | Some(Editor::Decisions | Editor::Tree));
             self.problems_in(name)
+                // The button says it better than settings to paste.
+                .filter(|problem| problem.is_error() || property.editor != Some(Editor::Detect))
                 .filter(|problem| !is_list || problem.property.as_ref() == Some(name))
                 .for_each(|problem| widgets::message(ui, problem));
         });
