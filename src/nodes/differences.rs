@@ -190,6 +190,27 @@ const DIFFERENCES: &[(&str, &str)] = &[
         "for_each_file",
         "Files come in the order of their names. Its parameters are its own, so nodes after the loop cannot read them.",
     ),
+    (
+        "structure_parser",
+        "Detect proposes settings that you edit, for text only. Workbooks, Parquet, PDF and XML have their own readers. It gives one table, and what fits nothing leaves by `unidentified`.",
+    ),
+    (
+        "edi_parse",
+        "It gives rows, not XML, and needs no gateway or named service. It checks syntax and envelopes, but has no dictionaries of segments. It makes acknowledgments, and does not send them.",
+    ),
+    (
+        "edi_write",
+        "It is the serializer, and takes rows of elements, not XML. EDI Parse is the parser. There is no FHIR validation and no mapping from XML to XML.",
+    ),
+    (
+        "predict",
+        "There is no Analysis Services and no DMX: the model is an ONNX file that runs in Flumen, or an HTTP endpoint. A request holds flat rows, and answers are matched by position.",
+    ),
+    ("chunking", "It also cuts by paragraphs, Markdown and a model's tokens, and gives each chunk's offsets."),
+    (
+        "vector_embedding",
+        "No model is built in. Name an ONNX sentence model or an endpoint, or take lexical vectors, which know only spelling.",
+    ),
     ("for_each_row", "The rows come by a wire. Its parameters are its own, so nodes after the loop cannot read them."),
     ("while_loop", "It fails after 10,000 passes, unless `most_passes` is raised."),
     (
