@@ -68,7 +68,7 @@ fn line_ends_marks_and_other_delimiters_change_nothing() {
 
 #[test]
 fn an_invalid_message_fails_the_run_or_stays_out_of_the_tables() {
-    let (orders, table) = (ISA.to_owned() + &ORDERS.replace("SE*9", "SE*8"), lines(&["BEG-3"], ""));
+    let (orders, table) = (ISA.to_owned() + &*ORDERS.replace("SE*9", "SE*8"), lines(&["BEG-3"], ""));
     assert_mentions(
         &parsing(&orders, "").failure(),
         &["Row 1", "at segment 11, SE counts \"8\" segments, but there are 9", "a.edi"],
@@ -113,7 +113,7 @@ fn acknowledgments_say_which_messages_were_taken() {
         text
     };
     assert_eq!(
-        answer(&(ISA.to_owned() + &ORDERS.replace("SE*9", "SE*8"))),
+        answer(&(ISA.to_owned() + &*ORDERS.replace("SE*9", "SE*8"))),
         "ISA*00*          *00*          *01*MILL           *ZZ*SHOP           *700101*0000*^*00501*000000042*0*P*:~\
          GS*FA*M*S*19700101*0000*7*X*005010~ST*997*0001~AK1*PO*7~AK2*850*0001~AK5*R~AK2*850*0002~AK5*A~AK9*P*2*2*1~\
          SE*8*0001~GE*1*7~IEA*1*000000042~"
@@ -132,7 +132,7 @@ fn writing_the_elements_gives_the_document_back() {
     for (standard, text) in [("x12", &*format!("{ISA}{ORDERS}{ISA}{ORDERS}")), ("edifact", INVOICE), ("hl7", &batch)] {
         let others =
             node("text", "edi_write", &format!("input = 'it.elements'; standard = '{standard}'; group_by = ['f']"))
-                + &node(
+                + &*node(
                     "file",
                     "export_column",
                     "input = 'text'; folder = 'out'; columns = [{ data = 'text', path = 'f' }]",

@@ -151,7 +151,8 @@ impl Delimiters {
         }
         *out += tag;
         if self.standard == Standard::Hl7 && self.standard.opens(tag).is_some() {
-            (*out, here[0]) = (std::mem::take(out) + &self.declaration(), 2);
+            *out += &*self.declaration();
+            here[0] = 2;
         }
         let is_written = |(place, text): &&(Place, String)| match self.standard {
             Standard::Hl7 => !self.standard.declares(tag, place[0]),

@@ -96,7 +96,7 @@ fn a_vector_is_the_mean_of_its_tokens_at_length_one() {
     assert_eq!(embedding("").rows("it"), "t,vector\nreddish,\"[0.6,0.8]\"\n ,\nblue,\"[0.0,0.0]\"");
     assert_mentions(&embedding("pooling = 'first'").rows("it"), &["reddish,\"[1.0,0.0]\""]);
     let cut = embedding("max_tokens = 1");
-    assert_mentions(&(cut.rows("it") + &cut.said("it")), &["[1.0,0.0]", "In 1 row, only the first 1 tokens count"]);
+    assert_mentions(&(cut.rows("it") + &*cut.said("it")), &["[1.0,0.0]", "In 1 row, only the first 1 tokens count"]);
     let other = embedding("tokenizer = 'other.json'");
     assert_mentions(&other.problems(), &["other.json is not there"]);
     other.write("other.json", other.read("m/tokenizer.json").replace("\"##dish\":2", "\"##dish\":1"));

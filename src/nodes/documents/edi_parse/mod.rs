@@ -175,7 +175,7 @@ impl EdiParse {
         let (now, acknowledges) = (calendar::from_micros(context.around.scope.cast_rules().now), self.acknowledge);
         let problem = |new: &mut NewRows, row, [message, segment]: [Option<usize>; 2], reason: String| {
             let place = segment.map(|at| format!("at segment {}, ", at + 1)).unwrap_or_default();
-            new.push(row, [number(message), number(segment), (place + &reason).into()]);
+            new.push(row, [number(message), number(segment), (place + &*reason).into()]);
         };
         let frame = multiplied(&input.frame.numbered(DOCUMENT), gives, move |batch, new| {
             for (row, cell) in texts.cells(batch)?.texts()?.iter().enumerate() {

@@ -115,7 +115,7 @@ pub fn lower(settings: &Predict, context: &mut Context) -> Done<()> {
         features.push(Feature { field: field.clone(), kind, fill });
     }
     let name =
-        |own: &String| if own.is_empty() || own.starts_with('_') { settings.name.clone() + own } else { own.clone() };
+        |own: &str| if own.is_empty() || own.starts_with('_') { settings.name.clone() + own } else { own.to_owned() };
     let (mut schema, names): (_, Vec<_>) =
         (input.schema.clone(), predictor.gives.iter().map(|(own, kind)| (name(own), *kind)).collect());
     let gives = added(&mut schema, names.iter().map(|(name, kind)| (&**name, *kind)));

@@ -97,7 +97,7 @@ fn pattern(lines: &[Vec<(usize, &str)>], goes_on: bool, is_indented: bool) -> St
             pattern.replace('@', &name)
         }
     });
-    let start = if is_indented { r"\s*" } else { "" }.to_owned() + &named.collect::<Vec<_>>().join(r"\s+");
+    let start = if is_indented { r"\s*" } else { "" }.to_owned() + &*named.collect::<Vec<_>>().join(r"\s+");
     match (is_whole, parts.is_empty()) {
         (true, _) => start,
         (false, true) => "%{GREEDYDATA:message}".to_owned(),
