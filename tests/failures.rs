@@ -21,7 +21,8 @@ type Files = BTreeMap<String, String>;
 /// Something to do to a file, and what a run then says.
 type Mishap<T> = (fn(&T), &'static str);
 
-/// Its targets: one that is there, one with a second name, one in a new folder, one in another folder, and a counter.
+/// Its targets: one that is there, one with a second name, one in a new folder, one in another folder, a counter, and a
+/// file that is moved.
 fn several_targets() -> Folder {
     let writer = |(at, path)| node(&format!("out_{at}"), "write_csv", &format!("input = 'checked'; path = '{path}'"));
     let mut parts: Vec<String> = TARGETS.into_iter().enumerate().map(writer).collect();
@@ -30,8 +31,13 @@ fn several_targets() -> Folder {
         table("rows", "word\nfresh"),
         node("numbered", "sequence", "input = 'rows'"),
         node("checked", "assert", "input = 'numbered'; conditions = ['key <= @most']"),
+        node("moved", "file_task", "operation = 'move'; path = 'inbox/*'; folder = 'sub'; on_no_files = 'allow'"),
     ]);
-    let folder = Folder::with(&parts).file("a.csv", "old a").file("linked.csv", "old").file("sub/c.csv", "old c");
+    let folder = Folder::with(&parts)
+        .file("inbox/m.txt", "moved")
+        .file("a.csv", "old a")
+        .file("linked.csv", "old")
+        .file("sub/c.csv", "old c");
     fs::hard_link(folder.path("linked.csv"), folder.path("other_name.csv")).unwrap();
     folder
 }
@@ -62,6 +68,7 @@ fn assert_recovers(folder: &Folder, states: &[Files; 2], when: &str) -> String {
     for target in TARGETS {
         assert!(states.iter().any(|state| state.get(target) == left.get(target)), "{when}: {target} is torn: {left:?}");
     }
+    assert!(left.contains_key("inbox/m.txt") || left.contains_key("sub/m.txt"), "{when}: a file is lost: {left:?}");
     let said = folder.flumen(&FAILING_RUN).err;
     assert!(states.contains(&files(folder)), "{when}: {:#?}\n{said}", files(folder));
     said

@@ -256,7 +256,7 @@ fn a_pass_never_replaces_what_an_earlier_one_wrote() {
     assert_eq!(folder.run().files.iter().map(|file| file.rows).sum::<u64>(), 3);
     assert_eq!(folder.read("out.csv"), "n\n0\n1\n2.5\n3\n");
     let folder = writing("expressions = { path = '\"out/\" + @file_stem + \".txt\"' }");
-    folder.run();
+    assert_eq!(folder.run().files.len(), 3);
     assert_eq!(folder.read("out/b.txt"), "n\n2.5\n");
 }
 

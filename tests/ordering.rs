@@ -129,3 +129,14 @@ fn a_wrong_entry_is_found_by_the_check() {
     assert_mentions(&problems("{ node = 'load', when = '@rows + 1' }"), &["error", "property after[0].when"]);
     assert_mentions(&problems("{ on = 'failure' }"), &["Fill in \"Node\""]);
 }
+
+#[test]
+fn rows_that_come_only_once_are_not_spent_on_a_skipped_target() {
+    let folder = Folder::with(&[
+        table("rows", "id\n1"),
+        node("changes", "table_cdc", "input = 'rows'; snapshot = 'last.snapshot'; key = ['id']"),
+        node("out", "write_csv", "input = 'changes'; path = 'out.csv'; after = [{ node = 'rows', when = 'FALSE' }]"),
+    ]);
+    assert_mentions(&folder.failure(), &["a condition has kept them from \"out\""]);
+    assert_eq!(folder.names(), [PACKAGE]);
+}

@@ -17,6 +17,7 @@ ELEMENTS = (
     "columns = [{ name = 'segment', expression = 'id' }, { name = 'tag', expression = \"'NTE'\" }, "
     "{ name = 'element', expression = '3' }, { name = 'value', expression = 'note' }]"
 )
+THROUGH = "nodes.i = { kind = 'input' }; nodes.o = { kind = 'output', input = 'i' }"
 
 
 def columns(*expressions: str) -> str:
@@ -131,6 +132,18 @@ CASES = {
     "chunking": ONE + "column = 'note'; size = 40",
     "vector_embedding": ONE + "column = 'note'; source = 'lexical'",
     "predict": ONE + f"model = '{TREE}'; columns = ['amount', 'customer']",
+    "input": "sample = '''\n<text>'''",
+    "output": ONE,
+    "group": f"inputs = {{ i = 'a' }}; {THROUGH}",
+    "mapplet": "inputs = { i = 'a' }; package = 'through.flumen'",
+    "run_package": "inputs = { i = 'a' }; package = 'through.flumen'",
+    "for_each_row": f"{ONE}columns = ['id']; inputs = {{ i = 'few' }}; {THROUGH}",
+    "while_loop": f"condition = '@pass <= <rows>'; inputs = {{ i = 'few' }}; {THROUGH}",
+    "for_each_file": "path = '<folder>'; nodes.i = { kind = 'read_csv', expressions = { path = '@file' } }; "
+    "nodes.o = { kind = 'output', input = 'i' }",
+    "set_parameter": "values = [{ parameter = 'count', expression = '1' }]\n[parameters]\ncount = 0",
+    "file_task": "path = '<folder>'; folder = 'out'",
+    "send_mail": "to = 'a@example.org'; from = 'b@example.org'; subject = 's'; server = 'localhost'; send = 'failed'",
     "term_extraction": ONE + "column = 'note'",
     "term_lookup": LOOKING + "column = 'note'; term_column = 'region'",
     "data_masking, keys": ONE + "secret_env = 'PATH'; columns = ['id']",
@@ -141,6 +154,7 @@ CASES = {
 # Those with a limit on their rows, a file for each, or a search for each.
 FEWER_ROWS = {"read_excel": 500_000, "write_excel": 500_000, "table": 100_000, "transpose": 10_000}
 FEWER_ROWS |= dict.fromkeys(["http_request", "write_http", "read_http"], 200_000)
+FEWER_ROWS |= {"input": 100_000} | dict.fromkeys(["for_each_row", "while_loop", "for_each_file", "file_task"], 5_000)
 FEWER_ROWS |= dict.fromkeys(["read_documents", "export_column", "import_column"], 5_000)
 FEWER_ROWS |= dict.fromkeys(["fuzzy_lookup", "fuzzy_grouping", "deduplicate", "verifier"], 100_000)
 FEWER_ROWS |= dict.fromkeys(["edi_parse", "vector_embedding"], 100_000)
@@ -176,6 +190,7 @@ def package(bench: Bench, kind: str, settings: str, rows: int) -> str:
         settings = settings.replace("<text>", (bench.data / bench.sales(rows)).read_text())
     if "<entries>" in settings:
         settings = settings.replace("<entries>", ",".join(f'{{"id":{number}}}' for number in range(rows)))
+    (bench.data / "through.flumen").write_text("format = 1\n" + THROUGH.replace("; ", "\n"))
     others = {
         "documents": node("documents", "hierarchy_builder", "input = 'a'"),
         "few": node("few", "number_range", "from = 1; to = 5"),
@@ -212,7 +227,7 @@ def each_kind(bench: Bench) -> None:
         last = "calls" if kind == "stored_procedure" else f"step{ports.get(kind, '')}"
         end = node("end", "write_parquet", f"input = '{last}'; path = 'out/end.arrow'")
         for size in [rows // 10, rows]:
-            text = ("" if kind.startswith("write_") else end) + package(bench, kind, settings, size)
+            text = ("" if kind.startswith(("write_", "send_", "output")) else end) + package(bench, kind, settings, size)
             costs.append(bench.once("run", bench.package("kind", text), "--memory=8GB"))
         row(
             title,

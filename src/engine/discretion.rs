@@ -62,8 +62,11 @@ pub(super) fn withhold<'a, 'b>(
     for Diagnostic { node, message, .. } in messages.into_iter().filter(|message| !plan.problems.contains(message)) {
         let Some(node) = node else { continue };
         // A file without a header has its first row for the names of its columns.
-        let end =
-            if blind.contains(node.as_str()) { message.find(" Choose from ") } else { first_value(message, &known) };
+        let end = if blind.contains(node.as_str()) {
+            message.find(" Choose from ").or_else(|| super::loops::subject_in(message))
+        } else {
+            first_value(message, &known)
+        };
         if let Some(end) = end {
             let command = if message.contains(" Choose from ") {
                 "Open the package in the designer".to_owned()

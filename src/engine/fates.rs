@@ -9,6 +9,7 @@ use crate::flow::Done;
 use crate::nodes::support::assigning::is_true;
 use crate::nodes::{INPUT, Occasion, On};
 use crate::package::Diagnostic;
+use crate::values::format::some_quoted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
@@ -96,6 +97,35 @@ impl<'a> Execution<'a> {
                 _ => format!("\"{node}\" has not succeeded"),
             },
         ))
+    }
+
+    /// A node that gives each row only once must not spend its rows on targets that are all skipped.
+    pub(super) fn check_heard(&mut self) -> Done<()> {
+        let (plan, counts) = (self.plan, self.control.counts());
+        let has_rows = |planned: &&&Planned| counts.iter().any(|(port, rows)| port.node == planned.name() && *rows > 0);
+        for source in
+            self.nodes.iter().filter(|planned| plan.remembers(planned) && !self.excuses.is_empty()).filter(has_rows)
+        {
+            let mut fed = HashSet::from([source.name()]);
+            for planned in plan.working().filter(|planned| !planned.is_for_failure) {
+                fed.extend(planned.wires.iter().any(|wire| fed.contains(&*wire.from.node)).then(|| planned.name()));
+            }
+            let targets =
+                plan.working().filter(|own| own.name() != source.name() && fed.contains(own.name()) && own.writes());
+            let (skipped, served): (Vec<&str>, Vec<&str>) =
+                targets.map(Planned::name).partition(|name| self.excuses.contains_key(name));
+            if !skipped.is_empty() {
+                let message = format!(
+                    "The next run goes on after these rows, but a condition has kept them from {}.",
+                    some_quoted(&skipped)
+                );
+                if served.is_empty() {
+                    return Err(source.node.locate(Diagnostic::error(message + " Put the condition on the source.")));
+                }
+                self.messages.push(source.node.locate(Diagnostic::warning(message)));
+            }
+        }
+        Ok(())
     }
 
     /// Decides whether a node runs now. A skipped one says why, unless that goes without saying.

@@ -58,6 +58,12 @@ fn in_pass(message: Diagnostic, pass: &str) -> Diagnostic {
     Diagnostic { message: format!("{} This was in {pass}.", message.message), ..message }
 }
 
+/// Where a message starts to show the values that its pass was for.
+pub fn subject_in(message: &str) -> Option<usize> {
+    let start = message.find(" This was in pass ")?;
+    Some(start + message[start..].find(", for ")?).filter(|at| message[*at..].contains(" = "))
+}
+
 impl<'a> Execution<'a> {
     /// Gives the parameters in a node the values that they start with.
     pub(super) fn enter(&mut self, gate: &Planned) -> Done<()> {

@@ -4,8 +4,17 @@ use std::path::{Path, PathBuf};
 
 use super::renames::columns_named;
 use super::{Plan, Planned};
-use crate::nodes::Neighbours;
+use crate::nodes::{Neighbours, Usage};
 use crate::paths;
+
+impl Plan {
+    fn readers_before(&self, node: &str) -> impl Iterator<Item = &Planned> {
+        let reads = |at: &usize| self.nodes[*at].has_path(|usage| usage != Usage::Write);
+        let (readers, earlier) =
+            (self.readers.get_or_init(|| (0..self.nodes.len()).filter(reads).collect()), self.earlier(node));
+        readers.iter().map(|at| &self.nodes[*at]).filter(move |reader| earlier.contains(reader.name()))
+    }
+}
 
 impl Neighbours for Plan {
     fn name_column(&self, node: &str, column: &str) -> bool {
@@ -29,12 +38,13 @@ impl Neighbours for Plan {
     }
 
     fn read_before(&self, node: &str) -> Vec<PathBuf> {
-        let reads = |at: &usize| !self.nodes[*at].files(false).is_empty();
-        let readers = self.readers.get_or_init(|| (0..self.nodes.len()).filter(reads).collect());
-        let (readers, earlier) = (readers.iter().map(|at| &self.nodes[*at]), self.earlier(node));
-        let read = readers.filter(|reader| earlier.contains(reader.name())).flat_map(|reader| reader.files(false));
+        let read = self.readers_before(node).flat_map(|reader| reader.files(false));
         read.map(|(_, path)| if paths::is_network(path) { path.into() } else { paths::real(&self.folder.join(path)) })
             .collect()
+    }
+
+    fn read_any_before(&self, node: &str) -> bool {
+        self.readers_before(node).next().is_some()
     }
 
     fn write_before(&self, node: &str) -> bool {

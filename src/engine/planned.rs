@@ -260,7 +260,15 @@ impl Planned {
     }
 
     pub(super) fn writes_files(&self) -> bool {
-        !self.texts(|shape| matches!(shape, Shape::Path(Usage::Write | Usage::WriteFolder))).is_empty()
+        self.has_path(|usage| matches!(usage, Usage::Write | Usage::WriteFolder))
+    }
+
+    /// Whether it has a path of such a usage, also one that an expression gives it only in a run.
+    pub fn has_path(&self, is_meant: impl Fn(Usage) -> bool) -> bool {
+        let is_path = |shape: &Shape| matches!(shape.fitting(&Json::Null), Shape::Path(usage) if is_meant(*usage));
+        let mut properties = self.kind.into_iter().flat_map(|kind| kind.properties());
+        !self.texts(is_path).is_empty()
+            || properties.any(|own| is_path(&own.shape) && self.common.expressions.contains_key(&own.name))
     }
 
     /// The message with its place, unless the node's tracing leaves it out.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::commit::Written;
 use super::{Control, Plan};
-use crate::nodes::MAIN;
+use crate::nodes::{MAIN, Usage};
 use crate::package::{Diagnostic, Port};
 use crate::values::format::{counted, grouped, some_quoted};
 
@@ -137,7 +137,7 @@ impl Report {
             node,
             path,
         };
-        let is_target = |written: &&Written| !plan.nodes[&written.node].files(true).is_empty();
+        let is_target = |written: &&Written| plan.nodes[&written.node].has_path(|usage| usage == Usage::Write);
         report.files = written.iter().filter(is_target).cloned().map(file).collect();
         report.files_changed =
             written.iter().map(|own| &own.path).collect::<std::collections::HashSet<_>>().len() as u64;

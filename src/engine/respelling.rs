@@ -14,7 +14,7 @@ pub fn lower(plan: &Plan, planned: &Planned, around: Surroundings, streams: Vec<
     let mut node = Respelling { plan, planned, streams, notes: Vec::new() };
     let mut lowered = check::lower(planned, around.clone(), node.streams.clone());
     // Where no file is read, another spelling is a slip, and the message offers the right one.
-    if !missing(&lowered).is_empty() && !plan.read_before(planned.name()).is_empty() && node.find(&around) {
+    if !missing(&lowered).is_empty() && plan.read_any_before(planned.name()) && node.find(&around) {
         lowered = check::lower(planned, around, node.streams);
     }
     lowered.problems.extend(node.notes);

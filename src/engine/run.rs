@@ -54,7 +54,7 @@ impl Execution<'_> {
     fn run_and_commit(&mut self) -> bool {
         self.control.drafts().mean_to_commit(&self.plan.folder);
         let succeeded = self.run() && {
-            let committed = self.commit();
+            let committed = self.check_heard().and_then(|()| self.commit());
             self.succeeded(committed)
         };
         self.control.drafts().discard();

@@ -21,6 +21,9 @@ pub trait Neighbours {
     /// The files and folders that nodes before this one read.
     fn read_before(&self, node: &str) -> Vec<PathBuf>;
 
+    /// Whether they read any, also by a path that only a run gives them.
+    fn read_any_before(&self, node: &str) -> bool;
+
     /// Whether a node before this one may make a file.
     fn write_before(&self, node: &str) -> bool;
 

@@ -253,19 +253,10 @@ fn beside(mapplet: Document, folder: &Path, file: &Path) -> Outcome<Document> {
     if paths::real(&own) == paths::real(folder) {
         return Ok(mapplet);
     }
-    let computes_path = |planned: &&Planned| {
-        let is_path = |name: &String| {
-            planned
-                .kind
-                .into_iter()
-                .flat_map(|kind| kind.properties())
-                .any(|own| own.name == *name && matches!(own.shape.fitting(&Json::Null), Shape::Path(_)))
-        };
-        planned.common.expressions.keys().any(is_path)
-    };
+    let computes_path = |planned: &&Planned| !planned.common.expressions.is_empty() && planned.has_path(|_| true);
     if let Some(planned) = plan_of(&mapplet, file, &[], None).nodes.values().find(computes_path) {
         return Err(format!(
-            "\"{}\" computes a path, which would start from the other folder. Save the mapplet beside the package.",
+            "\"{}\" may compute a path, which would start from the other folder. Save the mapplet beside the package.",
             planned.name()
         ));
     }

@@ -16,7 +16,7 @@ use crate::engine::browse::Subject;
 use crate::engine::{Connection, Plan, PreviewRequest, Session};
 use crate::nodes::support::secret::{is_variable, secret_identity, secret_in};
 use crate::nodes::{Extent, Reach};
-use crate::package::{Diagnostic, Port, Severity};
+use crate::package::{Diagnostic, Port, Severity, inner_name};
 
 impl Workspace {
     /// Looks at the files and databases again, which may have changed.
@@ -101,12 +101,22 @@ impl Workspace {
     }
 
     pub fn is_frozen(&self, node: &str) -> bool {
-        self.worker.session.freezer.holds(&self.plan.whole_name(node))
+        self.to_freeze(node).iter().any(|name| self.worker.session.freezer.holds(name))
+    }
+
+    /// What the whole plan calls a node, or the output nodes in it.
+    fn to_freeze(&self, node: &str) -> Vec<String> {
+        match self.plan.nodes.get(node).filter(|planned| planned.nest().is_some()) {
+            Some(planned) => {
+                planned.outputs.iter().map(|output| self.plan.whole_name(&inner_name(node, &output.name))).collect()
+            }
+            None => vec![self.plan.whole_name(node)],
+        }
     }
 
     /// Freezes the selected nodes, or thaws them if all are frozen.
     pub fn freeze(&mut self) {
-        let nodes: Vec<String> = self.selection.nodes.iter().map(|node| self.plan.whole_name(node)).collect();
+        let nodes: Vec<String> = self.selection.nodes.iter().flat_map(|node| self.to_freeze(node)).collect();
         let freezer = &self.worker.session.freezer;
         match nodes.iter().all(|node| freezer.holds(node)) {
             true => freezer.thaw(|node| nodes.iter().any(|own| own == node)),

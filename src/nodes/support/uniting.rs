@@ -106,7 +106,7 @@ fn spellings(context: &mut Context, own: &Schema, known: &IndexSet<String>) -> I
         .into_iter()
         .zip(known)
         .filter_map(|(at, new)| Some((own[at?], new)));
-    let has_files = || !context.around.neighbours.read_before(context.around.name).is_empty();
+    let has_files = || context.around.neighbours.read_any_before(context.around.name);
     let pairs = pairs.filter(|(old, new)| old != new && has_files());
     let spellings: IndexMap<String, String> = pairs.map(|(old, new)| (old.to_owned(), new.clone())).collect();
     spellings.iter().for_each(|(old, new)| context.report(Diagnostic::taken_for(old, new)));

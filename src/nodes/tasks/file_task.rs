@@ -101,6 +101,9 @@ impl FileTask {
     fn place(&self, context: &Context, wanted: &str, taken: &mut HashSet<String>) -> Result<String, Diagnostic> {
         let (stem, ending) =
             wanted.split_at(wanted.len() - Path::new(wanted).extension().map_or(0, |own| own.len() + 1));
+        if paths::is_network(wanted) && !context.around.is_trusted {
+            return Ok(wanted.to_owned());
+        }
         let is_there = |path: &str| (context.around.locate)(path).exists();
         let path = match self.if_exists {
             IfExists::KeepBoth => {
@@ -144,7 +147,12 @@ impl FileTask {
             _ => vec![None; files.len()],
         };
         let sources: HashSet<PathBuf> = files.iter().map(|file| paths::real(&root.join(&file.path))).collect();
-        match all.iter().flatten().find(|path| sources.contains(&paths::real(&root.join(path)))) {
+        match all
+            .iter()
+            .flatten()
+            .filter(|path| context.around.is_trusted || !paths::is_network(path))
+            .find(|path| sources.contains(&paths::real(&root.join(path))))
+        {
             Some(path) => {
                 Err(Diagnostic::error(format!("{path} is one of the files themselves. Choose another place."))
                     .at("path"))
