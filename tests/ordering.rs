@@ -140,3 +140,31 @@ fn rows_that_come_only_once_are_not_spent_on_a_skipped_target() {
     assert_mentions(&folder.failure(), &["a condition has kept them from \"out\""]);
     assert_eq!(folder.names(), [PACKAGE]);
 }
+
+#[test]
+fn a_query_and_a_template_wait_for_a_parameter_that_they_read() {
+    let folder = loading(&[
+        node("query", "sql_query", "inputs = ['one']; query = 'SELECT @rows AS n FROM one'"),
+        node("text", "template", "input = 'one'; template = '{{ parameters.rows }} rows'"),
+    ]);
+    assert_eq!(folder.rows("query"), "n\n2");
+    assert_mentions(&folder.rows("text"), &["2 rows"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_program_after_a_target_sees_the_committed_file_or_a_warning_says_why_not() {
+    let copying = |name: &str, from: &str, after: &str| {
+        node(name, "run_program", &format!("program = 'cp'; arguments = ['{from}', '{name}.csv']; after = ['{after}']"))
+    };
+    let folder = loading(&[
+        copying("copy", "load.csv", "load"),
+        copying("broken", "absent.csv", "copy"),
+        copying("never", "load.csv", "broken"),
+        mark("alert", "after = [{ node = 'broken', on = 'failure' }]"),
+    ]);
+    assert_eq!(written(&folder, "0"), (1, String::new()));
+    assert_eq!(written(&folder, "9"), (1, "alert copy load".to_owned()));
+    let needed = loading(&[copying("copy", "load.csv", "load"), mark("next", "after = ['copy']")]);
+    assert_mentions(&needed.problems(), &["warning", "does not see what \"load\" writes"]);
+}

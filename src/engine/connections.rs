@@ -190,7 +190,9 @@ impl Plan {
         for (owner, (parameter, setter)) in setters.collect::<Vec<_>>() {
             let (parameter, setter) = (&parameter, &setter);
             let reads = |text: &str| read_parameters(text).iter().any(|(name, _)| name == parameter);
-            let uses = |own: &Planned| own.name() == setter || own.expressions().iter().any(|(_, text)| reads(text));
+            let uses = |own: &Planned| {
+                own.name() == setter || own.may_read(parameter) || own.expressions().iter().any(|(_, text)| reads(text))
+            };
             let places: BTreeSet<usize> = self
                 .nodes
                 .values()

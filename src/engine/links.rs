@@ -46,6 +46,11 @@ impl Planned {
         all
     }
 
+    /// See [`Step::may_read`](crate::nodes::Step::may_read).
+    pub fn may_read(&self, parameter: &str) -> bool {
+        self.step.as_ref().is_some_and(|step| step.may_read(parameter))
+    }
+
     /// The frame whose parameters an expression reads. Only the settings of a loop see those in it.
     fn frame_for(&self, property: &str) -> &Frame {
         let is_outer = property.starts_with("expressions.") || property.starts_with("after") || !self.is_loop();
@@ -105,7 +110,15 @@ impl Plan {
 
     pub(super) fn link(&mut self) {
         let givers = self.givers();
-        (0..self.nodes.len()).for_each(|at| self.link_expressions(at, &givers));
+        for at in 0..self.nodes.len() {
+            self.link_expressions(at, &givers);
+            for ((owner, name), nodes) in &givers {
+                let planned = &self.nodes[at];
+                if planned.may_read(name) && planned.frame.owners.get(name) == owner.as_ref() {
+                    nodes.iter().for_each(|(giver, _)| _ = self.put_after(at, giver));
+                }
+            }
+        }
         self.link_files();
         self.link_mail();
     }

@@ -175,6 +175,57 @@ const DIFFERENCES: &[(&str, &str)] = &[
         "data_masking",
         "Repeatable masks come from a secret, not a seed from 1 to 999, so they differ from the vendor's. Characters past a short format are masked too.",
     ),
+    ("hierarchy_parser", "It reads no XSD: the tree comes from the documents. A bad document leaves as one error row."),
+    ("hierarchy_builder", "Paths and keys take the place of a schema. A child without a parent is a row error."),
+    (
+        "hierarchy_processor",
+        "One node takes apart or puts together, so to reshape takes two. Filters, sorts and expressions are ordinary nodes between them.",
+    ),
+    (
+        "template",
+        "Templates must be rewritten in Jinja, and cannot call expression functions. Values are escaped by default.",
+    ),
+    (
+        "http_request",
+        "It reads no WSDL, so you write the envelope. A Fault leaves by `errors`, and the same node calls REST services.",
+    ),
+    (
+        "script",
+        "The language is Rhai, so C# and Visual Basic must be rewritten. It can reach no file or network, and a failing row can leave by `errors`.",
+    ),
+    (
+        "python",
+        "It runs your own interpreter. Columns are entries of `row`, not variables, and `emit` takes the place of `generateRow`.",
+    ),
+    (
+        "java",
+        "It runs your own JDK. Columns are read and set through `row`, not as variables, and `emit` takes the place of `generateRow`.",
+    ),
+    (
+        "run_program",
+        "Arguments are a list, not one line. After a target it starts once the run has committed, if nothing else waits for it.",
+    ),
+    (
+        "predict",
+        "It scores an ONNX file or calls an endpoint. It does not speak DMX to Analysis Services, so such a model must be trained again.",
+    ),
+    ("chunking", "Sentences end by Unicode's rules, so the chunks can differ."),
+    (
+        "vector_embedding",
+        "No model is built in. Name an ONNX model or an endpoint; vectors of different models cannot be compared.",
+    ),
+    (
+        "edi_parse",
+        "It checks syntax and envelopes, but has no licensed segment dictionaries. It gives rows, not XML, and there is no gateway to partners.",
+    ),
+    (
+        "edi_write",
+        "It writes from rows of elements, not from XML, and has no named services. To read messages, use EDI Parse; FHIR is JSON or XML.",
+    ),
+    (
+        "structure_parser",
+        "It reads patterned text. Workbooks, Parquet and PDF have sources of their own, and Avro, ORC and COBOL data are not read.",
+    ),
     (
         "mapplet",
         "Columns that it does not declare pass through. It is read at each check, so there is nothing to synchronise.",

@@ -87,6 +87,11 @@ pub trait Step: Send + Sync {
         false
     }
 
+    /// Whether a template or a query of it may read this parameter. The engine sees for itself what expressions read.
+    fn may_read(&self, _parameter: &str) -> bool {
+        false
+    }
+
     /// For a node that stands for others.
     fn nest(&self) -> Option<Nest<'_>> {
         None

@@ -43,7 +43,9 @@ pub(super) fn parameters_read<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<
 pub fn copied(plan: &Plan, board: &Board, selection: &Selection) -> Outcome<String> {
     let package = &plan.package;
     let nodes: Vec<&Node> = package.nodes.values().filter(|node| selection.nodes.contains(&node.name)).collect();
-    let read = parameters_read(nodes.iter().copied());
+    let mut read = parameters_read(nodes.iter().copied());
+    let names = package.parameters.iter().map(|parameter| parameter.name.clone());
+    read.extend(names.filter(|name| nodes.iter().any(|node| plan.nodes[&node.name].may_read(name))));
     let mut edits = vec![Edit::SetHeader { key: "dialect", value: package.ssis_dialect.then(|| "ssis".to_owned()) }];
     edits.extend(package.parameters.iter().filter(|parameter| read.contains(&parameter.name)).flat_map(Edit::declare));
     for node in nodes {

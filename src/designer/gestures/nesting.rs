@@ -205,7 +205,7 @@ impl Draft<'_> {
             .scope
             .parameters
             .iter()
-            .filter(|(name, _)| read.contains(name))
+            .filter(|(name, _)| read.contains(name) || self.chosen().any(|planned| planned.may_read(name)))
             .map(|own| self.declared(own))
             .collect();
         edits.extend(parameters.iter().flat_map(Edit::declare).chain(self.contents(&border)));

@@ -1,7 +1,6 @@
 use crate::expression::Gift;
 use crate::nodes::prelude::*;
 use crate::nodes::{Counter, Outcome};
-use crate::spelling::suggest;
 use crate::values::Scalar;
 
 /// Counts the rows into a parameter, and passes them on. Any node that reads the parameter waits for the count,
@@ -38,19 +37,11 @@ impl Step for RowCount {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let (name, known) = (self.parameter.0.clone(), &context.around.scope.parameters);
-        match known.iter().find(|(known, _)| *known == name).map(|(_, value)| value.kind) {
-            Some(Type::INTEGER) => {}
-            Some(other) => {
-                context.refuse("parameter", format!("@{name} is {other}. Make its default a whole number, such as 0."))
-            }
-            None => {
-                let advice = suggest(&name, known.iter().map(|(known, _)| known.as_str()));
-                context.refuse(
-                    "parameter",
-                    format!("There is no parameter \"{name}\". Add it with the default 0.{advice}"),
-                );
-            }
+        let name = self.parameter.0.clone();
+        if let Some(other) =
+            context.starting_value(&name, "parameter").map(|value| value.kind).filter(|kind| *kind != Type::INTEGER)
+        {
+            context.refuse("parameter", format!("@{name} is {other}. Make its default a whole number, such as 0."))
         }
         let (mut input, rows) = (context.input("input"), Counter::default());
         input.frame = rows.counting(&input.frame);

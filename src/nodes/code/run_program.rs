@@ -1,6 +1,6 @@
 use super::log::Log;
 use super::program::{Conduct, Program};
-use super::scripting::{Value, starting_value};
+use super::scripting::Value;
 use crate::expression::Gift;
 use crate::nodes::prelude::*;
 use crate::nodes::{Outcome, Reach};
@@ -92,7 +92,7 @@ impl Step for RunProgram {
         ];
         let takers = takers.map(|(property, name)| {
             let name = name.as_ref()?;
-            Some((property, name, starting_value(context, name, property)?.kind))
+            Some((property, name, context.starting_value(name, property)?.kind))
         });
         let (encoding, is_run) = (encoding(&self.conduct.encoding, "encoding")?, context.around.is_run);
         let launch = (is_run || context.is_check()).then(|| self.program.launch(context, &self.conduct)).flatten();

@@ -3,7 +3,6 @@ use crate::expression::Gift;
 use crate::nodes::prelude::*;
 use crate::nodes::support::database::{check_marks, gist};
 use crate::nodes::{DatabaseUse, Outcome};
-use crate::spelling::suggest;
 use crate::values::convert::single;
 use crate::values::format::Cells;
 use crate::values::{Places, Scalar, Table};
@@ -139,24 +138,12 @@ impl Step for ExecuteSql {
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
-        let (values, known, mut kinds) =
-            (context.bound(&self.parameters, "parameters")?, &context.around.scope.parameters, Vec::new());
+        let values = context.bound(&self.parameters, "parameters")?;
         context.check_sql("statement", |dialect| self.statements(dialect).map(drop));
-        for (at, name) in self.results.iter().enumerate() {
-            match known.iter().find(|(known, _)| *known == name.0) {
-                Some((_, value)) => kinds.push(value.kind),
-                None => {
-                    let advice = suggest(name, known.iter().map(|(known, _)| known.as_str()));
-                    context.refuse(
-                        &format!("results[{at}]"),
-                        format!(
-                            "There is no parameter \"{}\". Add it with a default of the right type.{advice}",
-                            &**name
-                        ),
-                    );
-                }
-            }
-        }
+        let results = self.results.iter().enumerate();
+        let kinds = results
+            .filter_map(|(at, name)| Some(context.starting_value(name, &format!("results[{at}]"))?.kind))
+            .collect();
         let Some(link) = context.link(&self.connection) else { return Ok(()) };
         let (rows, has_skipped) = link.with("statement", |driver| self.run(driver, &link, &values))?;
         if has_skipped {

@@ -142,6 +142,10 @@ impl Step for Template {
         first_gap([(lacks_keys, "group_by", "Fill in \"Group by\": the columns that make a group.")])
     }
 
+    fn may_read(&self, parameter: &str) -> bool {
+        crate::nodes::support::templating::may_read(std::iter::once(&*self.template), parameter)
+    }
+
     fn use_of_name(&self, column: &str) -> NameUse {
         use_of_name(std::iter::once(&*self.template), column)
     }

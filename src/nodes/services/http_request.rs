@@ -110,6 +110,10 @@ impl Step for HttpRequest {
         self.writes()
     }
 
+    fn may_read(&self, parameter: &str) -> bool {
+        self.call.may_read(parameter)
+    }
+
     fn use_of_name(&self, column: &str) -> NameUse {
         self.call.use_of_name(column, None)
     }

@@ -44,14 +44,23 @@ pub fn is_true(text: &str, scope: &Scope) -> Done<bool> {
     Ok(faultless(condition(text, scope)?.value()?)?.first()?.is_true())
 }
 
+fn parameter<'a>(scope: &'a Scope, name: &str) -> Done<&'a Values> {
+    scope.parameter(name).ok_or_else(|| {
+        let advice = suggest(name, scope.parameters.iter().map(|(known, _)| known.as_str()));
+        Diagnostic::error(format!("There is no parameter \"{name}\". Add it with a default of the right type.{advice}"))
+    })
+}
+
+impl Context<'_> {
+    /// The value that a parameter has until this node sets it. One that is missing is reported.
+    pub fn starting_value(&mut self, name: &str, property: &str) -> Option<Values> {
+        parameter(self.around.scope, name).cloned().map_err(|problem| self.report(problem.at(property))).ok()
+    }
+}
+
 /// The type in which a parameter takes values of this one. A decimal keeps the places that it comes with.
 fn fitting(scope: &Scope, name: &str, given: Type) -> Done<Type> {
-    let Some(own) = scope.parameter(name).map(|value| value.kind) else {
-        let advice = suggest(name, scope.parameters.iter().map(|(known, _)| known.as_str()));
-        return Err(Diagnostic::error(format!(
-            "There is no parameter \"{name}\". Add it, with a default of its type.{advice}"
-        )));
-    };
+    let own = parameter(scope, name)?.kind;
     match (own, given) {
         (Type::Empty, _) | (Type::Decimal { .. }, Type::Decimal { .. }) => Ok(given),
         (Type::Decimal { .. }, Type::Integer(_)) => Ok(own.common(given).unwrap_or(own)),

@@ -178,3 +178,7 @@ pub fn render(template: &Template, (variables, bytes): &(Value, usize)) -> Resul
 pub fn use_of_name<'a>(mut sources: impl Iterator<Item = &'a str>, column: &str) -> NameUse {
     if sources.any(|source| templates::depends_on(source, column)) { NameUse::AsValue } else { NameUse::Plain }
 }
+
+pub fn may_read<'a>(mut sources: impl Iterator<Item = &'a str>, parameter: &str) -> bool {
+    sources.any(|source| source.contains("parameters") && source.contains(parameter))
+}

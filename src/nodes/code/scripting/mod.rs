@@ -78,20 +78,6 @@ fn lane_column(lane: usize, column: usize) -> PlSmallStr {
     format!("#{lane} {column}").into()
 }
 
-/// The value that a parameter has until this node sets it. One that is missing is reported.
-pub fn starting_value(context: &mut Context, name: &str, property: &str) -> Option<Values> {
-    let known = &context.around.scope.parameters;
-    let value = known.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
-    if value.is_none() {
-        let advice = suggest(name, known.iter().map(|(known, _)| known.as_str()));
-        context.refuse(
-            property,
-            format!("There is no parameter \"{name}\". Add it with a default of the right type.{advice}"),
-        );
-    }
-    value
-}
-
 impl Parts {
     fn read_parameters(&self, context: &mut Context) -> Done<Vec<(String, Value)>> {
         let mut values = Vec::new();
@@ -139,7 +125,7 @@ impl Parts {
         let (lanes, mut parameters, mut results) = (lanes.collect(), self.read_parameters(context)?, IndexMap::new());
         for (at, name) in self.results.iter().enumerate() {
             results
-                .extend(starting_value(context, name, &format!("results[{at}]")).map(|value| (name.0.clone(), value)));
+                .extend(context.starting_value(name, &format!("results[{at}]")).map(|value| (name.0.clone(), value)));
         }
         parameters.extend(results.iter().map(|(name, value)| (name.clone(), Value::first_of(value))));
         let mut scope = context.around.scope.clone();

@@ -107,6 +107,10 @@ impl Step for SqlQuery {
         problem.map(|problem| problem.diagnostic(&self.query))
     }
 
+    fn may_read(&self, parameter: &str) -> bool {
+        self.query.contains(&format!("@{parameter}"))
+    }
+
     fn use_of_name(&self, column: &str) -> NameUse {
         if mentions(&self.query, column) || mentions(&self.query, "natural") { NameUse::Sought } else { NameUse::Plain }
     }

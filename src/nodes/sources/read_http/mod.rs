@@ -180,6 +180,10 @@ impl Step for ReadHttp {
         vec![Output::new(MAIN), self.on_error.output()]
     }
 
+    fn may_read(&self, parameter: &str) -> bool {
+        self.call.may_read(parameter)
+    }
+
     fn gap(&self) -> Option<Diagnostic> {
         let may_write = !self.only_reads && !self.call.method(None).is_safe();
         let own = first_gap([(

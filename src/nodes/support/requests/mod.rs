@@ -129,9 +129,16 @@ impl Call {
         ])
     }
 
+    fn templates<'a>(&'a self, fallback: Option<&'a str>) -> impl Iterator<Item = &'a str> {
+        self.headers.iter().map(|header| &*header.value).chain([&*self.url]).chain(self.body(fallback))
+    }
+
+    pub fn may_read(&self, parameter: &str) -> bool {
+        templating::may_read(self.templates(None), parameter)
+    }
+
     pub fn use_of_name(&self, column: &str, fallback: Option<&str>) -> NameUse {
-        let headers = self.headers.iter().map(|header| &*header.value);
-        templating::use_of_name(headers.chain([&*self.url]).chain(self.body(fallback)), column)
+        templating::use_of_name(self.templates(fallback), column)
     }
 
     /// The part of the address that no value can change.
