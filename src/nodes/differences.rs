@@ -206,27 +206,6 @@ const DIFFERENCES: &[(&str, &str)] = &[
         "Arguments are a list, not one line. After a target it starts once the run has committed, if nothing else waits for it.",
     ),
     (
-        "predict",
-        "It scores an ONNX file or calls an endpoint. It does not speak DMX to Analysis Services, so such a model must be trained again.",
-    ),
-    ("chunking", "Sentences end by Unicode's rules, so the chunks can differ."),
-    (
-        "vector_embedding",
-        "No model is built in. Name an ONNX model or an endpoint; vectors of different models cannot be compared.",
-    ),
-    (
-        "edi_parse",
-        "It checks syntax and envelopes, but has no licensed segment dictionaries. It gives rows, not XML, and there is no gateway to partners.",
-    ),
-    (
-        "edi_write",
-        "It writes from rows of elements, not from XML, and has no named services. To read messages, use EDI Parse; FHIR is JSON or XML.",
-    ),
-    (
-        "structure_parser",
-        "It reads patterned text. Workbooks, Parquet and PDF have sources of their own, and Avro, ORC and COBOL data are not read.",
-    ),
-    (
         "mapplet",
         "Columns that it does not declare pass through. It is read at each check, so there is nothing to synchronise.",
     ),
