@@ -389,3 +389,51 @@ fn edits_inside_a_loop_change_only_their_lines_and_keep_the_layout_last() {
     assert_eq!(renamed.entered(&["all".to_owned()]).package().layout["rows"], [1.0, 2.0]);
     assert!(!renamed.edited(&[Edit::RemoveNode { name: "all".to_owned() }]).unwrap().text().contains("rows"));
 }
+
+#[test]
+fn no_other_node_replaces_an_earlier_pass_either() {
+    let writer = |name: &str, pass: u8| {
+        inner(name, "write_csv", &format!("input = 'rows'; path = 'out.csv'; after = [{{ node = 'rows', when = '@pass = {pass}' }}]"))
+    };
+    assert_mentions(&inbox("", &[writer("each/a", 1), writer("each/b", 2)]).failure(), &["node \"each/b\"", "an earlier pass"]);
+}
+
+#[test]
+fn the_nearest_lookup_of_a_name_is_called() {
+    let rate = |at: &str, word: &str| {
+        inner(&format!("{at}rates"), "table", &format!("data = \"k,v\\n1,{word}\""))
+            + &*inner(&format!("{at}rate"), "lookup", "reference = 'rates'; unconnected = true; on = ['k']; columns = ['v']")
+    };
+    let folder = Folder::with(&[
+        node("g", "group", ""),
+        rate("g/", "inner"),
+        adding("g/found", "rates", "got", ":LKP.rate(k)"),
+        inner("g/out", "write_csv", "input = 'found'; path = 'out.csv'"),
+        rate("", "outer"),
+    ]);
+    folder.run();
+    assert_eq!(folder.read("out.csv"), "k,v,got\n1,inner,inner\n");
+}
+
+#[test]
+fn a_cache_in_a_loop_is_only_for_what_all_passes_share() {
+    let looking = |reference: &str| {
+        let lookup = format!("input = 'rows'; reference = '{reference}'; on = ['n']; cache_file = 'n.cache'");
+        inbox("", &[inner("each/known", "table", "data = \"n,v\\n1,a\""), inner("each/found", "lookup", &lookup)])
+    };
+    assert_mentions(&looking("rows").problems(), &["error", "differ from pass to pass"]);
+    let shared = looking("known");
+    assert_eq!([shared.run().rows("each/found"), shared.run().rows("each/found")], [Some(3); 2]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_branch_knows_the_pass_whose_program_fails_after_the_commit() {
+    let folder = inbox("", &[
+        inner("each/out", "write_csv", "input = 'rows'; expressions = { path = '@file_name' }"),
+        inner("each/test", "run_program", "program = 'test'; arguments = ['', '!=', 'a']; expressions = { 'arguments[0]' = '@file_stem' }; after = ['out']"),
+        inner("each/bad", "file_task", "folder = 'bad'; expressions = { path = '@file' }; after = [{ node = 'test', on = 'failure' }]"),
+    ]);
+    folder.failure();
+    assert_eq!(["bad/a.csv", "bad/c.csv"].map(|name| folder.path(name).exists()), [true, false]);
+}

@@ -61,6 +61,14 @@ fn a_file_is_never_moved_onto_itself_or_onto_another() {
 }
 
 #[test]
+fn a_file_that_another_node_writes_meanwhile_is_not_moved() {
+    let written = [table("rows", "x\n7"), node("save", "write_csv", "input = 'rows'; path = 'in/./a.csv'")];
+    let folder = files("operation = 'move'; path = 'in/a.csv'; folder = 'done'", &written);
+    assert_mentions(&folder.failure(), &["put one after the other"]);
+    assert_eq!(folder.read("in/a.csv"), "n\n1\n");
+}
+
+#[test]
 fn what_the_run_has_written_can_be_packed_and_left_out() {
     let written = [table("rows", "x\n7"), node("save", "write_csv", "input = 'rows'; path = 'in/new.csv'")];
     let folder = files(

@@ -96,7 +96,7 @@ CASES = {
     "row_count": ONE + "parameter = 'count'\n[parameters]\ncount = 0",
     "script": ONE + "row = 'row.amount *= 2'",
     "python": ONE + "row = 'row[\"amount\"] *= 2'",
-    "java": ONE + "row = 'row.set(\"id\", row.getLong(\"id\") * 2);'",
+    "java": ONE + 'row = \'row.set("id", row.getLong("id") * 2);\'',
     "run_program": "program = 'wc'; input_file = '<csv>'",
     "read_program": "program = 'cat'; input_file = '<csv>'",
     "sql_query": "inputs = ['a', 'b']; query = 'select a.region, sum(b.amount) from a join b using (id) group by 1'",
@@ -227,7 +227,9 @@ def each_kind(bench: Bench) -> None:
         last = "calls" if kind == "stored_procedure" else f"step{ports.get(kind, '')}"
         end = node("end", "write_parquet", f"input = '{last}'; path = 'out/end.arrow'")
         for size in [rows // 10, rows]:
-            text = ("" if kind.startswith(("write_", "send_", "output")) else end) + package(bench, kind, settings, size)
+            text = ("" if kind.startswith(("write_", "send_", "output")) else end) + package(
+                bench, kind, settings, size
+            )
             costs.append(bench.once("run", bench.package("kind", text), "--memory=8GB"))
         row(
             title,

@@ -192,7 +192,7 @@ fn summary(report: &Report) -> String {
             let is_main = Port::parse(&output.port).output.is_empty();
             let mut files = report.files.iter().filter(|file| file.node == node.name);
             let remark = match files.next() {
-                Some(file) => match files.count() as u64 {
+                Some(file) => match files.filter(|other| other.path != file.path).count() as u64 {
                     0 => format!("written to {}", file.path),
                     others => format!("written to {} and {} more", file.path, grouped(others)),
                 },

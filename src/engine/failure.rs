@@ -36,18 +36,25 @@ impl<'a> Execution<'a> {
                 failed.insert(name);
             }
         }
+        // What is rolled back has not succeeded, and neither has what came after it.
+        let mut undone: HashSet<&str> = HashSet::new();
+        for planned in plan.in_order().filter(|own| !self.fates.committed.contains(own.name())) {
+            let is_lost = planned.writes() && !self.fates.acted.contains(planned.name());
+            undone.extend((is_lost || planned.needs().any(|name| undone.contains(name))).then(|| planned.name()));
+        }
         for planned in plan.nodes.values() {
-            let has_failed =
-                std::iter::once(planned).chain(plan.members(planned)).any(|own| failed.contains(own.name()));
-            let fate = if has_failed { Some(Fate::Failed) } else { self.fates.of.get(planned.name()).copied() };
-            // It has not had its turn, so what holds it has not finished.
-            self.fates.set(
-                planned.name(),
-                fate.unwrap_or(if planned.skipped_for.is_some() { Fate::Skipped } else { Fate::Started }),
-            );
-            if planned.inner.is_none() || fate.is_none() {
-                self.fates.dry.insert(planned.name());
-            }
+            let (name, before) = (planned.name(), self.fates.of.get(planned.name()).copied());
+            let has_failed = std::iter::once(planned).chain(plan.members(planned)).any(|own| failed.contains(own.name()));
+            let fate = match before {
+                // The check has found fault with it, but the run might never have come to it.
+                None if planned.is_conditional && has_failed || planned.skipped_for.is_some() => Fate::Skipped,
+                _ if has_failed => Fate::Failed,
+                Some(Fate::Finished) if undone.contains(name) => Fate::Started,
+                other => other.unwrap_or(Fate::Started),
+            };
+            self.fates.set(name, fate);
+            let is_open = planned.inner.is_some() && (before.is_some() || fate == Fate::Failed && !planned.is_loop());
+            self.fates.dry.extend((!is_open).then_some(name));
         }
     }
 

@@ -27,6 +27,8 @@ pub struct Fates<'a> {
     pub dry: HashSet<&'a str>,
     /// Those that have done what cannot be taken back.
     pub acted: HashSet<&'a str>,
+    /// Those that had finished at the last commit, and have not started again.
+    pub committed: HashSet<&'a str>,
     /// It is a preview of a failure branch.
     pub supposes_failure: bool,
 }
@@ -34,6 +36,7 @@ pub struct Fates<'a> {
 impl<'a> Fates<'a> {
     pub fn set(&mut self, node: &'a str, fate: Fate) {
         self.of.insert(node, fate);
+        self.committed.remove(node);
         if fate == Fate::Skipped {
             self.dry.insert(node)
         } else {

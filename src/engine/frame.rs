@@ -121,9 +121,12 @@ impl Scopes {
             Gift::Lookup(name, lookup) => Gift::Lookup(name[from.prefix.len()..].to_owned(), lookup),
             parameter => parameter,
         };
+        let hides = |frame: &Frame| matches!(&gift, Gift::Lookup(name, _) if frame.package.nodes.contains_key(name));
+        let nearer = self.0.iter().map(|(frame, _)| frame).filter(|frame| frame.sees[1..].contains(&from.prefix) && hides(frame));
+        let nearer: Vec<String> = nearer.map(|frame| frame.prefix.clone()).collect();
         let sees = |frame: &Frame| match &gift {
             Gift::Parameter(name, _) => frame.owners.get(name) == from.owners.get(name),
-            Gift::Lookup(..) => frame.sees.contains(&from.prefix),
+            Gift::Lookup(..) => frame.sees.contains(&from.prefix) && !nearer.iter().any(|own| frame.sees.contains(own)),
         };
         self.0.iter_mut().filter(|(frame, _)| sees(frame)).for_each(|(_, scope)| scope.take(gift.clone()));
     }

@@ -93,6 +93,8 @@ impl Execution<'_> {
         })?;
         let Some(written) = committed else { return control.space().check_stop() };
         control.written().extend(written);
+        let waits = |name: &str| self.afterwards.iter().any(|(planned, _)| planned.name() == name);
+        self.fates.committed = self.fates.of.keys().copied().filter(|name| !waits(name)).collect();
         self.messages.extend(drafted.release().into_iter().chain(notes));
         self.messages.extend(self.transactions.clear_logs());
         self.do_what_waited()
@@ -108,6 +110,8 @@ impl Execution<'_> {
                     (own.scopes, own.is_afterwards) = (scopes, true);
                     let done = own.run_stages(&super::stages::Schedule::of(&[planned]));
                     self.messages.append(&mut own.messages);
+                    // A branch is to know the pass that has failed, not the last.
+                    done.is_err().then(|| self.scopes = own.scopes);
                     done.map(|()| Vec::new())?
                 }
             };

@@ -195,11 +195,11 @@ const DIFFERENCES: &[(&str, &str)] = &[
     ),
     (
         "python",
-        "It runs your own interpreter. Columns are entries of `row`, not variables, and `emit` takes the place of `generateRow`.",
+        "It runs your own interpreter. Columns are entries of `row`, not variables, and `emit` takes the place of `generateRow`. There is no part for transactions, and the row type is an ordinary column.",
     ),
     (
         "java",
-        "It runs your own JDK. Columns are read and set through `row`, not as variables, and `emit` takes the place of `generateRow`.",
+        "It runs your own JDK. Columns are read and set through `row`, not as variables, and `emit` takes the place of `generateRow`. There is no part for transactions, and the row type is an ordinary column.",
     ),
     (
         "run_program",

@@ -1,5 +1,6 @@
 //! The kinds of node. To add one, write its file and name it in the catalogue below.
 
+mod common;
 mod context;
 mod data_file;
 mod differences;
@@ -12,12 +13,13 @@ mod surroundings;
 mod switched_off;
 mod vendors;
 
+pub use common::{Common, Tracing};
 pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use differences::DIFFERENCES_EVERYWHERE;
 pub use kind::{
-    CacheUse, Common, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output,
-    Reach, Role, Settings, Step, TargetUse, Tracing, catalogue, kind,
+    CacheUse, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output,
+    Reach, Role, Settings, Step, TargetUse, catalogue, kind,
 };
 pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use order::{INPUT, Nest, OUTPUT, Occasion, On, PASS, Passes, Precedence};

@@ -177,7 +177,7 @@ impl<'a> Form<'a> {
         let is_open = properties.iter().any(|property| matters(&property));
         let is_wanted =
             |property: &&Property| self.advanced || (!property.advanced && property.counts(self.root(), self.root()));
-        let shown = properties.iter().filter(|property| property.editor != Some(Editor::Sockets));
+        let shown = properties.iter().filter(|property| self.advanced || property.editor != Some(Editor::Sockets));
         let shown: Vec<_> = shown.filter(|property| is_wanted(property) || matters(property)).collect();
         let Some(heading) = properties[0].section.as_ref().filter(|_| !shown.is_empty()) else {
             return shown.into_iter().for_each(|property| self.property(ui, property));
@@ -286,6 +286,7 @@ impl<'a> Form<'a> {
             let is_idle = stored_nothing && !property.counts(self.root(), self.root());
             let mut field = |ui: &mut Ui| match property.editor {
                 Some(Editor::Arguments) => self.arguments(ui, &mut value, place),
+ Some(Editor::Sockets) => false,
                 _ => self.value(ui, shape, &mut value, place),
             };
             if (!computed || is_advanced) && ui.add_enabled_ui(!computed && !is_idle, &mut field).inner {

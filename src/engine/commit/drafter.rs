@@ -1,7 +1,7 @@
 //! Starts the files of one node. Some are named by the data, so only now is it known that no two nodes write the same.
 
 use std::fs::{File, OpenOptions};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::drafts::are_apart;
 use crate::engine::Control;
@@ -30,17 +30,23 @@ impl Drafter {
         )))
     }
 
-    fn draft(&self, path: &str, sheets: &[String]) -> Result<(File, PathBuf), Diagnostic> {
-        let (target, mut drafts) = (paths::real(&self.folder.join(path)), self.control.drafts());
+    /// Makes sure that no node is at the file which neither comes before this one nor keeps to other sheets.
+    fn claim(&self, target: &Path, path: &str, sheets: &[String]) -> Result<(), Diagnostic> {
+        let mut drafts = self.control.drafts();
         let is_rival = |(other, theirs): &&(String, Vec<String>)| {
             *other != self.node && !self.earlier.contains(other) && !are_apart(sheets, theirs)
         };
-        if let Some((other, _)) = drafts.writers(&target).iter().find(is_rival) {
+        if let Some((other, _)) = drafts.writers(target).iter().find(is_rival) {
             return Err(Diagnostic::error(writes_too(other, path, !sheets.is_empty())));
         }
-        let started = drafts.start(&self.node, path, target.clone());
-        drafts.claim(target, &self.node, sheets);
-        started.map_err(|error| Diagnostic::error(cannot_write(path, &error)))
+        drafts.claim(target.to_owned(), &self.node, sheets);
+        Ok(())
+    }
+
+    fn draft(&self, path: &str, sheets: &[String]) -> Result<(File, PathBuf), Diagnostic> {
+        let target = paths::real(&self.folder.join(path));
+        self.claim(&target, path, sheets)?;
+        self.control.drafts().start(&self.node, path, target).map_err(|error| Diagnostic::error(cannot_write(path, &error)))
     }
 }
 
@@ -62,6 +68,7 @@ impl Drafting for Drafter {
         // Of a link, it is the link that goes.
         let file = self.folder.join(path);
         let target = paths::real(&file.with_file_name("")).join(file.file_name().unwrap_or_default());
+        self.claim(&target, path, &[])?;
         let removed = self.control.drafts().remove(&self.node, path, target);
         removed.map_err(|error| Diagnostic::error(format!("Cannot remove {path}: {}.", paths::explain(&error))))
     }

@@ -40,7 +40,7 @@ pub struct Drafts {
     by_path: HashMap<(String, String), usize>,
     /// The nodes that write each file, with their sheets if they write no more than those.
     writers: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
-    /// The files that finished passes have written and nothing has read since, each with its node and sheets.
+    /// The files that finished passes have written and nothing has read since, each with its loop and sheets.
     of_passes: HashMap<PathBuf, Vec<(String, Vec<String>)>>,
     /// The places of the drafts that a later node has asked for.
     read: HashSet<usize>,
@@ -137,14 +137,14 @@ impl Drafts {
                     .filter(|_| writers.iter().all(|(node, _)| node != gate))
                     .map(|(_, sheets)| (gate.to_owned(), sheets.clone())),
             );
-            self.of_passes.entry(target.clone()).or_default().extend(inner.into_iter().filter(|_| is_unread));
+            self.of_passes.entry(target.clone()).or_default().extend(inner.into_iter().filter(|_| is_unread).map(|(_, sheets)| (inner_name(gate, ""), sheets)));
             gate.clone_into(&mut self.drafts[at].shown_by);
         }
     }
 
-    /// Whether an earlier pass of this node has written the file, or one of these sheets, for nobody so far.
+    /// Whether an earlier pass of this node's loop has written the file, or one of these sheets, for nobody so far.
     pub fn is_of_earlier_pass(&self, target: &Path, node: &str, sheets: &[String]) -> bool {
-        self.of_passes.get(target).into_iter().flatten().any(|(own, theirs)| own == node && !are_apart(sheets, theirs))
+        self.of_passes.get(target).into_iter().flatten().any(|(gate, theirs)| node.starts_with(gate) && !are_apart(sheets, theirs))
     }
 
     /// Where the draft of an earlier pass lies, if the node can go on writing there.

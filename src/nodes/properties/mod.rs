@@ -55,7 +55,7 @@ pub enum Editor {
     Prose,
     /// A field for each parameter of the package that the node uses.
     Arguments,
-    /// Nothing, since each entry is an input of the node.
+    /// No field, since each entry is an input of the node.
     Sockets,
     /// The name of a variable, with a way to type the secret that it would hold.
     Secret,

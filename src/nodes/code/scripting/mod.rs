@@ -28,7 +28,6 @@ use crate::nodes::support::code_text::Language;
 use crate::nodes::support::rows::Judge;
 use crate::nodes::{Drafting, ERRORS, Outcome};
 use crate::paths::cannot_write;
-use crate::spelling::suggest;
 use crate::values::Table;
 use crate::values::format::Cells;
 use settings::declared;

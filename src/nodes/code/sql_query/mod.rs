@@ -108,7 +108,7 @@ impl Step for SqlQuery {
     }
 
     fn may_read(&self, parameter: &str) -> bool {
-        self.query.contains(&format!("@{parameter}"))
+        self.query.match_indices(parameter).any(|(at, _)| self.query[..at].ends_with(['@', '[', ':']))
     }
 
     fn use_of_name(&self, column: &str) -> NameUse {
