@@ -243,7 +243,8 @@ fn a_failed_run_leads_to_its_node() {
 fn both_editors_of_every_kind_open_and_change_nothing() {
     for kind in catalogue() {
         let text = kind.example_package(&kind.examples[0]);
-        let folder = Folder::new().file(PACKAGE, &text).file(kind.examples[0].file(), kind.examples[0].given.concat() + "\n");
+        let folder =
+            Folder::new().file(PACKAGE, &text).file(kind.examples[0].file(), kind.examples[0].given.concat() + "\n");
         let mut window = Window::open(&folder, Some(PACKAGE));
         if window.shows("Trust this package") && !NEED_PROGRAMS.contains(&kind.name) {
             window.click("Trust this package");

@@ -201,3 +201,16 @@ proptest! {
         prop_assert!(ends.chain([document.segments.len()]).is_sorted());
     }
 }
+
+#[test]
+fn a_header_among_the_rows_keeps_its_delimiters() {
+    let orders = (ISA.to_owned() + ORDERS).replace(':', ">").replace('^', "!").replace("Depot", "Dock 3: ^rear");
+    for (standard, text) in [("x12", orders), ("hl7", RESULTS.replace('|', "#").replace('^', "$"))] {
+        let parts = [
+            table("rows", "f\na.edi"),
+            node("read", "edi_parse", "input = 'rows'; column = 'f'; folder = 'in'"),
+            node("it", "edi_write", &format!("input = 'read.elements'; standard = '{standard}'")),
+        ];
+        assert_eq!(crate::hierarchies::texts(&Folder::with(&parts).file("in/a.edi", &text), "it"), [text]);
+    }
+}

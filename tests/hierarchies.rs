@@ -227,3 +227,12 @@ fn xml_marks_null_and_refuses_what_it_cannot_hold() {
     let builder = node("it", "hierarchy_builder", "input = 'docs'; format = 'xml'");
     assert_mentions(&with_documents(&["a\u{1}"], &[builder]).failure(), &["Row 1", "U+0001"]);
 }
+
+#[test]
+fn a_value_never_comes_from_another_namespace() {
+    let feed = "<f xmlns:m='urn:m'><e m:id='1'><title>a</title><m:title>b</m:title></e><e id='2'><title>c</title></e>\
+                <e><m:title>d</m:title><m:no>5</m:no></e><e><n:no xmlns:n='urn:m'>6</n:no></e></f>";
+    assert_eq!(parsing(&[feed], "rows = 'e'").rows("it"), "@m:id,title,m:title,@id,no\n1,a,b,,\n,c,,2,\n,,d,,5\n,,,,6");
+    let lone = "<e xmlns:m='urn:m'><title>a</title><m:no>5</m:no></e>";
+    assert_eq!(parsing(&[lone], "columns = ['m:title', 'x:no', 'm:no']").rows("it"), "m:title,x:no,m:no\n,,5");
+}

@@ -393,16 +393,27 @@ fn edits_inside_a_loop_change_only_their_lines_and_keep_the_layout_last() {
 #[test]
 fn no_other_node_replaces_an_earlier_pass_either() {
     let writer = |name: &str, pass: u8| {
-        inner(name, "write_csv", &format!("input = 'rows'; path = 'out.csv'; after = [{{ node = 'rows', when = '@pass = {pass}' }}]"))
+        inner(
+            name,
+            "write_csv",
+            &format!("input = 'rows'; path = 'out.csv'; after = [{{ node = 'rows', when = '@pass = {pass}' }}]"),
+        )
     };
-    assert_mentions(&inbox("", &[writer("each/a", 1), writer("each/b", 2)]).failure(), &["node \"each/b\"", "an earlier pass"]);
+    assert_mentions(
+        &inbox("", &[writer("each/a", 1), writer("each/b", 2)]).failure(),
+        &["node \"each/b\"", "an earlier pass"],
+    );
 }
 
 #[test]
 fn the_nearest_lookup_of_a_name_is_called() {
     let rate = |at: &str, word: &str| {
         inner(&format!("{at}rates"), "table", &format!("data = \"k,v\\n1,{word}\""))
-            + &*inner(&format!("{at}rate"), "lookup", "reference = 'rates'; unconnected = true; on = ['k']; columns = ['v']")
+            + &*inner(
+                &format!("{at}rate"),
+                "lookup",
+                "reference = 'rates'; unconnected = true; on = ['k']; columns = ['v']",
+            )
     };
     let folder = Folder::with(&[
         node("g", "group", ""),
@@ -429,11 +440,22 @@ fn a_cache_in_a_loop_is_only_for_what_all_passes_share() {
 #[cfg(unix)]
 #[test]
 fn a_branch_knows_the_pass_whose_program_fails_after_the_commit() {
-    let folder = inbox("", &[
-        inner("each/out", "write_csv", "input = 'rows'; expressions = { path = '@file_name' }"),
-        inner("each/test", "run_program", "program = 'test'; arguments = ['', '!=', 'a']; expressions = { 'arguments[0]' = '@file_stem' }; after = ['out']"),
-        inner("each/bad", "file_task", "folder = 'bad'; expressions = { path = '@file' }; after = [{ node = 'test', on = 'failure' }]"),
-    ]);
+    let folder = inbox(
+        "",
+        &[
+            inner("each/out", "write_csv", "input = 'rows'; expressions = { path = '@file_name' }"),
+            inner(
+                "each/test",
+                "run_program",
+                "program = 'test'; arguments = ['', '!=', 'a']; expressions = { 'arguments[0]' = '@file_stem' }; after = ['out']",
+            ),
+            inner(
+                "each/bad",
+                "file_task",
+                "folder = 'bad'; expressions = { path = '@file' }; after = [{ node = 'test', on = 'failure' }]",
+            ),
+        ],
+    );
     folder.failure();
     assert_eq!(["bad/a.csv", "bad/c.csv"].map(|name| folder.path(name).exists()), [true, false]);
 }

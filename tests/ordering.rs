@@ -174,7 +174,11 @@ fn what_is_rolled_back_has_not_succeeded() {
     let folder = loading(&[
         mark("saved", ""),
         node("later", "assert", "input = 'sound'; conditions = ['n > 0']; after = ['saved']"),
-        node("clear", "file_task", "operation = 'delete'; path = 'orders.txt'; after = ['saved', { node = 'later', on = 'completion' }]"),
+        node(
+            "clear",
+            "file_task",
+            "operation = 'delete'; path = 'orders.txt'; after = ['saved', { node = 'later', on = 'completion' }]",
+        ),
     ]);
     assert_eq!((written(&folder, "0"), folder.path("orders.txt").exists()), ((1, String::new()), true));
 }
@@ -185,7 +189,11 @@ fn a_fault_that_the_check_finds_starts_no_branch_behind_a_condition() {
         node("never", "group", "after = [{ node = 'one', when = '@most > 5' }]"),
         inner("never/rows", "table", "data = \"n\\n1\""),
         inner("never/wrong", "filter", "input = 'rows'; condition = 'absent > 1'"),
-        inner("never/clear", "file_task", "operation = 'delete'; path = 'orders.txt'; after = [{ node = 'wrong', on = 'completion' }]"),
+        inner(
+            "never/clear",
+            "file_task",
+            "operation = 'delete'; path = 'orders.txt'; after = [{ node = 'wrong', on = 'completion' }]",
+        ),
     ]);
     assert_eq!((written(&folder, "2"), folder.path("orders.txt").exists()), ((1, String::new()), true));
 }

@@ -235,3 +235,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_method_without_a_result_cannot_blank_a_value() {
+    let misuses =
+        ["row.tag.trim()", "row.tag.replace(\"r\", \")\").len()", "let t = trim(row.tag); t", "`${row.tag.trim()}`"];
+    for code in misuses.into_iter().chain(["[\" a\"].map(|own| own.trim())", "return [2, 1].sort();"]) {
+        assert_mentions(&value(code), &["changes its value in place"]);
+    }
+    assert_eq!(
+        value("row[\"tag\"].replace(\"r\", \" é.trim()\"); /* = */ if true { row.tag.trim(); } row.tag"),
+        "é.trim()ed"
+    );
+}
+
+#[test]
+fn a_switch_matches_what_is_equal() {
+    let cases = "{ 2 => \"two\", 1.50 | -3.0 => \"listed\", 0..10 => \"low\", \"2024-02-28\" => \"day\", () => \"null\", _ => \"other\" }";
+    let given = ["2.00", "1.5", "(1.0 - 4)", "0.25", "row.day", "row.none", "row[\"price\"]"];
+    assert_eq!(
+        given.map(|own| value(&format!("switch {own} {cases}"))).join(" "),
+        "two listed listed low day null other"
+    );
+    assert_mentions(&value("if row.price { 1 }"), &["bool is needed here, not decimal"]);
+}

@@ -60,7 +60,7 @@ impl Standard {
         levels.map(|(header, trailer, control)| Level { header, trailer, control })
     }
 
-    fn opens(self, tag: &str) -> Option<usize> {
+    pub fn opens(self, tag: &str) -> Option<usize> {
         self.levels().iter().position(|level| level.header == tag)
     }
 

@@ -61,6 +61,27 @@ impl Delimiters {
         }
     }
 
+    /// Takes up the marks that a value of a header names, if they fit the others.
+    pub fn adopt(&mut self, tag: &str, element: u32, text: &str) {
+        let old = match self.standard {
+            _ if !self.standard.declares(tag, element) => return,
+            Standard::X12 => self.marks[..3].iter().map(|mark| mark.unwrap_or(' ')).chain([self.terminator]).collect(),
+            _ => self.declaration(),
+        };
+        let (from, count) = match element {
+            1 => (0, 1),
+            2 => (1, 4),
+            11 => (1, 1),
+            _ => (2, 1),
+        };
+        let mut signs: Vec<char> = old.chars().chain([' ']).take(if element > 2 { 4 } else { 5 }).collect();
+        if let Some(other) = signs.iter().position(|sign| text.chars().eq([*sign])) {
+            signs.swap(from, other);
+        }
+        signs.splice(from..from + count, text.chars().chain([' ']).take(count));
+        *self = Self::new(self.standard, &String::from_iter(signs)).unwrap_or(*self);
+    }
+
     /// As UNA or MSH names them.
     pub(super) fn declaration(&self) -> String {
         let [element, again, part, least] = self.marks;

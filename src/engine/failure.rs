@@ -44,7 +44,8 @@ impl<'a> Execution<'a> {
         }
         for planned in plan.nodes.values() {
             let (name, before) = (planned.name(), self.fates.of.get(planned.name()).copied());
-            let has_failed = std::iter::once(planned).chain(plan.members(planned)).any(|own| failed.contains(own.name()));
+            let has_failed =
+                std::iter::once(planned).chain(plan.members(planned)).any(|own| failed.contains(own.name()));
             let fate = match before {
                 // The check has found fault with it, but the run might never have come to it.
                 None if planned.is_conditional && has_failed || planned.skipped_for.is_some() => Fate::Skipped,

@@ -122,7 +122,11 @@ impl Scopes {
             parameter => parameter,
         };
         let hides = |frame: &Frame| matches!(&gift, Gift::Lookup(name, _) if frame.package.nodes.contains_key(name));
-        let nearer = self.0.iter().map(|(frame, _)| frame).filter(|frame| frame.sees[1..].contains(&from.prefix) && hides(frame));
+        let nearer = self
+            .0
+            .iter()
+            .map(|(frame, _)| frame)
+            .filter(|frame| frame.sees[1..].contains(&from.prefix) && hides(frame));
         let nearer: Vec<String> = nearer.map(|frame| frame.prefix.clone()).collect();
         let sees = |frame: &Frame| match &gift {
             Gift::Parameter(name, _) => frame.owners.get(name) == from.owners.get(name),

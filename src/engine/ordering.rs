@@ -183,7 +183,8 @@ impl Plan {
             };
             Some(planned.node.locate(Diagnostic::error(message)))
         };
-        let mut problems: Vec<Diagnostic> = self.working().filter(|planned| self.remembers(planned)).filter_map(problem).collect();
+        let mut problems: Vec<Diagnostic> =
+            self.working().filter(|planned| self.remembers(planned)).filter_map(problem).collect();
         let stale = "One cache file cannot stand in for rows that differ from pass to pass. Leave it out in a loop.";
         let cached = self.working().filter(|planned| self.caches_what_varies(planned));
         problems.extend(cached.map(|planned| planned.node.locate(Diagnostic::error(stale).at("cache_file"))));
@@ -193,7 +194,8 @@ impl Plan {
     fn caches_what_varies(&self, planned: &Planned) -> bool {
         let Some(cache) = planned.cache_use().filter(|_| !planned.loops.is_empty()) else { return false };
         let wires = planned.wires.iter().filter(|wire| wire.input == cache.input).map(|wire| &*wire.from.node);
-        let mut sources = wires.flat_map(|name| self.before(name).into_iter().chain([name])).map(|name| &self.nodes[name]);
+        let mut sources =
+            wires.flat_map(|name| self.before(name).into_iter().chain([name])).map(|name| &self.nodes[name]);
         let varies = |own: &Planned| {
             let reads = own.expressions().iter().any(|(_, text)| own.frame.is_late(text));
             !own.loops.is_empty() && (reads || own.writes() || own.frame.late.iter().any(|name| own.may_read(name)))

@@ -39,11 +39,14 @@ impl Plan {
             }
             let idle = planned.loose.iter().map(|name| &self.nodes[name]).filter(|inner| {
                 let is_off = inner.common.disabled || inner.skipped_for.is_some();
-                let is_awaited = planned.conditions.iter().any(|own| own.node != inner.name() && own.covers(inner.name()));
+                let is_awaited =
+                    planned.conditions.iter().any(|own| own.node != inner.name() && own.covers(inner.name()));
                 is_working && is_off && is_awaited && inner.kind.is_some_and(|kind| kind.group == Group::Targets)
             });
             if let Some(inner) = idle.map(Planned::name).min() {
-                let message = format!("It runs although \"{inner}\", which it waits for, writes nothing while a node is switched off.");
+                let message = format!(
+                    "It runs although \"{inner}\", which it waits for, writes nothing while a node is switched off."
+                );
                 self.problems.push(planned.node.locate(Diagnostic::warning(message)));
             }
             let silent = dead.into_iter().cloned().collect();

@@ -18,8 +18,8 @@ pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use differences::DIFFERENCES_EVERYWHERE;
 pub use kind::{
-    CacheUse, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output,
-    Reach, Role, Settings, Step, TargetUse, catalogue, kind,
+    CacheUse, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Reach,
+    Role, Settings, Step, TargetUse, catalogue, kind,
 };
 pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use order::{INPUT, Nest, OUTPUT, Occasion, On, PASS, Passes, Precedence};

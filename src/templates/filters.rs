@@ -1,6 +1,8 @@
 //! The filters that a rewritten template calls, and those of Jinja's that must know of NULL and of exact numbers.
 
-use minijinja::value::{Kwargs, Rest, ValueKind};
+use std::sync::Arc;
+
+use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Rest, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::numbers::{absolute, calculate, compare, native, number, rounded, sorting};
@@ -109,6 +111,68 @@ fn add_own(environment: &mut Environment<'static>) {
     });
 }
 
+/// What `groupby` gives: a pair, whose parts also have names.
+#[derive(Debug)]
+struct Group([Value; 2]);
+
+impl Object for Group {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Seq
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let named = ["grouper", "list"].iter().position(|name| key.as_str() == Some(name));
+        self.0.get(named.or(key.as_usize())?).cloned()
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Seq(2)
+    }
+}
+
+/// Jinja's own take NULL for an unknown name, or an unknown name for NULL.
+fn add_for_attributes(environment: &mut Environment<'static>) {
+    environment.add_filter("_map", minijinja::filters::map);
+    environment.add_filter("map", |state: &mut State, list: Value, rest: Rest<Value>, options: Kwargs| -> Filtered {
+        if rest.is_empty() && !options.has("default") && options.peek::<Value>("attribute")?.as_str().is_some() {
+            return parts(state, list, &options).map(Value::from);
+        }
+        let options = options.args().next().is_some().then(|| options.clone().into());
+        state.apply_filter("_map", &[list].into_iter().chain(rest.0).chain(options).collect::<Vec<_>>())
+    });
+    environment.add_filter("_groupby", minijinja::filters::groupby);
+    environment.add_filter(
+        "groupby",
+        |state: &mut State, list: Value, path: Option<String>, options: Kwargs| -> Filtered {
+            let path = path.map_or_else(|| options.get::<String>("attribute"), Ok)?;
+            if options.has("default") {
+                return state.apply_filter("_groupby", &[list, path.into(), options.into()]);
+            }
+            let minds_case = options.get::<Option<bool>>("case_sensitive")?.unwrap_or_default();
+            options.assert_all_used()?;
+            let order = Kwargs::from_iter([("attribute", Value::from(&path)), ("case_sensitive", minds_case.into())]);
+            let all = sorted(state, list, &order)?;
+            let groups = all.chunk_by(|(a, _), (b, _)| sorting(&a[0], &b[0]).is_eq()).map(|own| {
+                let members = own.iter().map(|(_, entry)| entry.clone()).collect();
+                Ok(Value::from_object(Group([part(state, &own[0].1, Some(&path))?, members])))
+            });
+            groups.collect()
+        },
+    );
+    environment.add_filter("_selectattr", minijinja::filters::selectattr);
+    environment.add_filter("_rejectattr", minijinja::filters::rejectattr);
+    for name in ["selectattr", "rejectattr"] {
+        environment.add_filter(name, move |state: &mut State, list: Value, rest: Rest<Value>| -> Filtered {
+            let (all, word) = (entries(state, list)?, |at: usize| rest.get(at).and_then(Value::as_str));
+            let may_lack = matches!(word(1), Some("defined" | "undefined" | "none"));
+            if !may_lack && !all.is_empty() && all.iter().all(|entry| part(state, entry, word(0)).is_err()) {
+                return Err(invalid(format!("no entry has \"{}\"", word(0).unwrap_or_default())));
+            }
+            state.apply_filter(&format!("_{name}"), &[all.into()].into_iter().chain(rest.0).collect::<Vec<_>>())
+        });
+    }
+}
+
 fn add_for_lists(environment: &mut Environment<'static>) {
     environment.add_filter("sum", |state: &mut State, list: Value, options: Kwargs| -> Filtered {
         let parts = parts(state, list, &options)?;
@@ -137,6 +201,7 @@ fn add_for_lists(environment: &mut Environment<'static>) {
 pub fn add(environment: &mut Environment<'static>, format: Format) {
     add_own(environment);
     add_for_lists(environment);
+    add_for_attributes(environment);
     environment.add_filter("string", string);
     environment.add_filter("round", round);
     environment.add_filter("number", |state: &mut State, value: Value| -> Filtered { number(&known(state, value)?) });

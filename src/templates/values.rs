@@ -67,7 +67,7 @@ pub fn of_tree(tree: &Tree) -> Value {
         Tree::Number(digits) => numbers::of_text(digits),
         Tree::Text(text) | Tree::Markup(text) => Value::from(text),
         Tree::List(entries) => entries.iter().map(of_tree).collect(),
-        Tree::Record(fields) | Tree::Element(fields) => {
+        Tree::Record(fields) | Tree::Element(fields, _) => {
             let fields = fields.iter().map(|(name, inner)| (name.clone(), of_tree(inner))).collect();
             Value::from_object(Record { fields, is_element: tree.is_xml() })
         }

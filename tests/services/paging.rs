@@ -80,3 +80,19 @@ fn a_parameter_stays_a_value_and_a_source_sends_no_write() {
     assert_eq!(server.seen()[0].url, "/echo?q=a%26b%3Dc");
     assert_mentions(&reading(&server, "url = 'SERVER/'; body = '{}'").problems(), &["only_reads"]);
 }
+
+#[test]
+fn a_page_that_tells_of_an_error_is_not_the_end() {
+    let ending = |last: &'static str| {
+        let server = Server::start(move |seen| {
+            answer(200, if seen.url.ends_with('1') { r#"{"data": [{"n": 1}], "of": 1}"# } else { last })
+        });
+        (reading(&server, "url = 'SERVER/'; paging = 'page'; rows = 'data'"), server)
+    };
+    assert_mentions(&ending(r#"{"error": "rate limited"}"#).0.failure(), &["Page 2", "rate limited"]);
+    assert_mentions(&ending(r#"{"message": "later"}"#).0.said("it"), &["Page 2 is taken as empty"]);
+    for last in [r#"{"of": 1}"#, r#"{"data": [], "errors": []}"#] {
+        let (folder, _server) = ending(last);
+        assert_eq!([folder.rows("it"), folder.said("it")], ["n\n1", ""]);
+    }
+}

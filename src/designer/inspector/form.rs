@@ -286,7 +286,7 @@ impl<'a> Form<'a> {
             let is_idle = stored_nothing && !property.counts(self.root(), self.root());
             let mut field = |ui: &mut Ui| match property.editor {
                 Some(Editor::Arguments) => self.arguments(ui, &mut value, place),
- Some(Editor::Sockets) => false,
+                Some(Editor::Sockets) => false,
                 _ => self.value(ui, shape, &mut value, place),
             };
             if (!computed || is_advanced) && ui.add_enabled_ui(!computed && !is_idle, &mut field).inner {

@@ -46,7 +46,10 @@ impl Drafter {
     fn draft(&self, path: &str, sheets: &[String]) -> Result<(File, PathBuf), Diagnostic> {
         let target = paths::real(&self.folder.join(path));
         self.claim(&target, path, sheets)?;
-        self.control.drafts().start(&self.node, path, target).map_err(|error| Diagnostic::error(cannot_write(path, &error)))
+        self.control
+            .drafts()
+            .start(&self.node, path, target)
+            .map_err(|error| Diagnostic::error(cannot_write(path, &error)))
     }
 }
 

@@ -137,14 +137,21 @@ impl Drafts {
                     .filter(|_| writers.iter().all(|(node, _)| node != gate))
                     .map(|(_, sheets)| (gate.to_owned(), sheets.clone())),
             );
-            self.of_passes.entry(target.clone()).or_default().extend(inner.into_iter().filter(|_| is_unread).map(|(_, sheets)| (inner_name(gate, ""), sheets)));
+            self.of_passes
+                .entry(target.clone())
+                .or_default()
+                .extend(inner.into_iter().filter(|_| is_unread).map(|(_, sheets)| (inner_name(gate, ""), sheets)));
             gate.clone_into(&mut self.drafts[at].shown_by);
         }
     }
 
     /// Whether an earlier pass of this node's loop has written the file, or one of these sheets, for nobody so far.
     pub fn is_of_earlier_pass(&self, target: &Path, node: &str, sheets: &[String]) -> bool {
-        self.of_passes.get(target).into_iter().flatten().any(|(gate, theirs)| node.starts_with(gate) && !are_apart(sheets, theirs))
+        self.of_passes
+            .get(target)
+            .into_iter()
+            .flatten()
+            .any(|(gate, theirs)| node.starts_with(gate) && !are_apart(sheets, theirs))
     }
 
     /// Where the draft of an earlier pass lies, if the node can go on writing there.

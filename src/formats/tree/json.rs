@@ -96,7 +96,7 @@ pub fn write(tree: &Tree, out: &mut String) {
             }
             out.push(']');
         }
-        Tree::Record(fields) | Tree::Element(fields) => {
+        Tree::Record(fields) | Tree::Element(fields, _) => {
             out.push('{');
             for (at, (name, inner)) in fields.iter().enumerate() {
                 out.extend([if at > 0 { "," } else { "" }, &json_text(name), ":"]);

@@ -33,7 +33,8 @@ pub enum Tree {
     List(Vec<Tree>),
     Record(Fields),
     /// An XML element that has more than text. Attributes are `@name`, and its own text is `#text`.
-    Element(Fields),
+    /// With it go the full names of the members whose prefix is left out.
+    Element(Fields, Box<[String]>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -67,13 +68,13 @@ impl Tree {
     }
 
     pub fn fields(&self) -> Option<&Fields> {
-        if let Self::Record(fields) | Self::Element(fields) = self { Some(fields) } else { None }
+        if let Self::Record(fields) | Self::Element(fields, _) = self { Some(fields) } else { None }
     }
 
     pub fn is_xml(&self) -> bool {
         match self {
             Self::List(entries) => entries.iter().any(Self::is_xml),
-            other => matches!(other, Self::Markup(_) | Self::Element(_)),
+            other => matches!(other, Self::Markup(_) | Self::Element(..)),
         }
     }
 
@@ -81,8 +82,8 @@ impl Tree {
     pub fn member(&self, name: &str) -> Option<(&str, &Self)> {
         let found = match self {
             Self::Markup(_) if name == TEXT => return Some((TEXT, self)),
-            Self::Element(fields) => {
-                fields.get_key_value(name).or_else(|| fields.get_key_value(&*super::xml::without_prefix(name)))
+            Self::Element(fields, full) if full.iter().any(|own| own == name) => {
+                fields.get_key_value(&*super::xml::without_prefix(name))
             }
             other => other.fields()?.get_key_value(name),
         };
@@ -97,8 +98,8 @@ impl Tree {
             Self::Number(text) => (text.into(), Class::Number),
             Self::Text(text) => (text.into(), Class::JsonText),
             Self::Markup(text) => (text.into(), Class::Quoted),
-            Self::Element(fields) if let Some(own) = fields.get(TEXT) => return own.cell(),
-            Self::Element(fields) if fields.keys().all(|name| name.starts_with('@')) => ("".into(), Class::Quoted),
+            Self::Element(fields, _) if let Some(own) = fields.get(TEXT) => return own.cell(),
+            Self::Element(fields, _) if fields.keys().all(|name| name.starts_with('@')) => ("".into(), Class::Quoted),
             _ => (self.json().into(), Class::Nested),
         })
     }

@@ -2,6 +2,7 @@
 
 mod element;
 mod events;
+mod namesakes;
 mod outline;
 mod read;
 mod tree;

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+use super::namesakes::Namesakes;
 use super::read::unescaped;
 use super::write::name;
 use super::{ATTRIBUTE, Element, TEXT, escaped, walk};
@@ -28,30 +29,30 @@ pub fn document(text: &str) -> Result<Document, Reason> {
         None => Ok(false),
     })?;
     let root = root.ok_or("it has no elements")?;
-    Ok(Document { root: Some(plain_name(root.local())), tree: tree(&root) })
+    Ok(Document { root: Some(plain_name(root.local())), tree: tree(&root, &Namesakes::of(&root)) })
 }
 
 fn plain_name(name: &str) -> String {
     if name.contains("_x") { unescaped(name) } else { name.to_owned() }
 }
 
-fn tree(element: &Element) -> Tree {
+fn tree(element: &Element, namesakes: &Namesakes) -> Tree {
     if element.children.is_empty() && element.data().next().is_none() {
         return element.value().map_or(Tree::Null, |text| Tree::Markup(text.to_owned()));
     }
-    let mut members = IndexMap::<Cow<str>, Vec<Tree>>::new();
-    for (name, value) in element.data() {
-        members.entry(format!("{ATTRIBUTE}{name}").into()).or_default().push(Tree::Markup(value.clone()));
+    let attributes =
+        element.data().map(|(name, value)| (format!("{ATTRIBUTE}{name}").into(), Tree::Markup(value.clone())));
+    let children = element.children.iter().map(|child| (Cow::from(&child.name), tree(child, namesakes)));
+    let (mut members, mut full) = (IndexMap::<String, Vec<Tree>>::new(), IndexSet::new());
+    for (own, tree) in attributes.chain(children) {
+        // A prefix is the writer's whim, and stays only where it tells two names apart.
+        let local = without_prefix(&own);
+        let name = if local == own || namesakes.has(element.local(), &local) { &own } else { &local };
+        full.extend((*name != own).then(|| plain_name(&own)));
+        members.entry(plain_name(name)).or_default().push(tree);
     }
-    element.children.iter().for_each(|child| members.entry(child.name.as_str().into()).or_default().push(tree(child)));
-    // A prefix is the writer's whim, and stays only where it tells two names apart.
-    let mut fields = Fields::default();
-    let taken: Vec<bool> = members.keys().map(|own| members.contains_key(&*without_prefix(own))).collect();
-    for ((own, mut trees), is_taken) in members.into_iter().zip(taken) {
-        let local = (!is_taken).then(|| plain_name(&without_prefix(&own)));
-        let name = local.filter(|local| !fields.contains_key(local)).unwrap_or_else(|| plain_name(&own));
-        fields.insert(name, if trees.len() == 1 { trees.remove(0) } else { Tree::List(trees) });
-    }
+    let one_or_list = |mut trees: Vec<Tree>| if trees.len() == 1 { trees.remove(0) } else { Tree::List(trees) };
+    let mut fields: Fields = members.into_iter().map(|(name, trees)| (name, one_or_list(trees))).collect();
     let own = match element.value() {
         None => Some(Tree::Null),
         Some("") => None,
@@ -59,7 +60,7 @@ fn tree(element: &Element) -> Tree {
         Some(_) => Some(Tree::Markup(element.all_text().trim().to_owned())),
     };
     fields.extend(own.map(|own| (TEXT.to_owned(), own)));
-    Tree::Element(fields)
+    Tree::Element(fields, full.into_iter().collect())
 }
 
 /// One element. A list repeats its own, and NULL is `xsi:nil`. The error is a character that XML cannot hold.
@@ -85,7 +86,7 @@ fn element(own: &str, tree: &Tree, out: &mut String) -> Result<(), char> {
     out.extend([if *tree == Tree::Null { NIL } else { "" }, ">"]);
     match tree {
         Tree::List(entries) => entries.iter().try_for_each(|entry| element("item", entry, out))?,
-        Tree::Record(_) | Tree::Element(_) => {}
+        Tree::Record(_) | Tree::Element(..) => {}
         plain => out.push_str(&text(plain)?),
     }
     for (key, value) in fields().filter(|(key, _)| !key.starts_with(ATTRIBUTE)) {

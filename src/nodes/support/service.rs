@@ -171,6 +171,10 @@ impl Access {
             context.lack("secret_env", "The secret is not one line of text.");
             return None;
         };
+        if matches!(self.authentication, Authentication::Bearer | Authentication::KeyHeader) && !key.is_ascii() {
+            context.lack("secret_env", "The secret has a character outside ASCII, which a header cannot carry.");
+            return None;
+        }
         let name = self.key_name.clone().unwrap_or_default();
         Some(match self.authentication {
             Authentication::None => Credential::None,

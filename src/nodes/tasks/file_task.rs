@@ -26,7 +26,7 @@ struct FileTask {
     #[schemars(title = "Files", extend("vendor" = ["TaskSourcePath"]))]
     path: Several<FilesToRead>,
     /// The folder that they go to. It is made if it is missing. Folders below a pattern's start are kept.
-    #[schemars(title = "To the folder", extend("vendor" = ["TaskDestinationPath"], "when" = ["operation", "copy", "move"]))]
+    #[schemars(title = "To the folder", extend("vendor" = ["TaskDestinationPath"], "when" = ["operation", "copy", "move"], "placeholder" = "Such as archive"))]
     folder: Option<FolderToWrite>,
     /// A new name, if it is one file.
     #[schemars(title = "New name", extend("when" = ["operation", "copy", "move"], "placeholder" = "As it is"))]

@@ -4,10 +4,9 @@ use std::cmp::Ordering;
 
 use rhai::{Array, Dynamic, Engine};
 
+use super::rewriting::AS_CASE;
 use super::values::{Res, comparisons};
-use crate::expression::assist::Piece;
 use crate::nodes::code::scripting::Value;
-use crate::nodes::support::code_text::Language;
 use crate::values::decimal::{self, MAX_DIGITS, QUOTIENT_SCALE, Rounding, Scaled};
 use crate::values::format::{exact_text, quoted};
 use crate::values::parse::{self, Number};
@@ -27,20 +26,6 @@ impl std::fmt::Display for Exact {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&exact_text(self.0, Type::decimal(MAX_DIGITS, self.1, Places::Fixed)))
     }
-}
-
-/// The code with its numbers as an expression reads them: `19.99` is exact, and only `1.999e1` is a float.
-pub fn with_exact_numbers(code: &str) -> String {
-    let (mut changed, mut copied) = (String::new(), 0);
-    for (_, span) in Language::Rhai.pieces(code).into_iter().filter(|(piece, _)| *piece == Piece::Number) {
-        let number = code[span.clone()].replace('_', "");
-        let is_plain = number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-        if is_plain && number.parse::<i64>().is_err() {
-            changed.extend([&code[copied..span.start], "to_decimal(\"", &number, "\")"]);
-            copied = span.end;
-        }
-    }
-    changed + &code[copied..]
 }
 
 impl Exact {
@@ -201,6 +186,11 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("to_decimal", |own: i64| Exact::from(own));
     engine.register_fn("to_decimal", Exact::of_float);
     engine.register_fn("sort", sort);
+    engine.register_fn(AS_CASE, |own: Dynamic| own);
+    engine.register_fn(AS_CASE, |own: Exact| match (i64::try_from(own.trimmed().0), own.trimmed().1) {
+        (Ok(whole), 0) => Dynamic::from(whole),
+        _ => own.float().into(),
+    });
     for name in ["to_decimal", "parse_decimal"] {
         engine.register_fn(name, Exact::read);
     }

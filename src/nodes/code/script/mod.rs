@@ -2,6 +2,7 @@
 
 mod decimals;
 mod limits;
+mod rewriting;
 mod running;
 mod values;
 

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use rhai::{AST, Dynamic, Engine, EvalAltResult, ImmutableString, Map, NativeCallContext, ParseError, Position, Scope};
 
 use super::values::{self, Res, Row, cells_of, dynamic, line_of};
-use super::{decimals, limits};
+use super::{decimals, limits, rewriting};
 use crate::flow::{Done, locked};
 use crate::nodes::MAIN;
 use crate::nodes::code::scripting::{Cell, Contract, Failure, Host, Interpreter, Listing, Origin};
+use crate::nodes::support::code_text::line_at;
 use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::format::{Cells, grouped};
@@ -43,7 +44,7 @@ impl Parameters {
 }
 
 fn compile(engine: &Engine, scope: &Scope, code: &str, listing: &Listing) -> Done<AST> {
-    engine.compile_with_scope(scope, decimals::with_exact_numbers(code)).map_err(|ParseError(why, place)| {
+    engine.compile_with_scope(scope, rewriting::rewritten(code)).map_err(|ParseError(why, place)| {
         listing.error(place.line().unwrap_or(0), &format!("The script cannot be read: {why}"))
     })
 }
@@ -65,6 +66,14 @@ pub fn check(listing: &Listing) -> Done<()> {
         return Err(
             Diagnostic::error(format!("A script can have at most {} lines.", grouped(MOST_LINES as u64))).at("row")
         );
+    }
+    for part in &listing.parts {
+        if let Some((at, name)) = rewriting::missing_result(&part.code) {
+            let why = format!(
+                "{name} changes its value in place, and has no result. Make it a statement, as in x.{name}(…);"
+            );
+            return Err(listing.error(part.offset + line_at(&part.code, at), &(why + " and then use x")));
+        }
     }
     let (mut engine, mut scope) = (Engine::new_raw(), Scope::new());
     limits::set_grammar(&mut engine);
@@ -210,6 +219,9 @@ impl Running {
                 "its values take more than {} MB, or lie too deep within each other",
                 limits::MOST_BYTES >> 20
             )),
+            ErrorMismatchDataType(wanted, given, _) => {
+                failed(format!("{wanted} is needed here, not {}", self.engine.map_type_name(given)))
+            }
             ErrorRuntime(thrown, _) => failed(thrown.to_string()),
             ErrorFunctionNotFound(call, _) if call.contains("(()") || call.contains(" ())") => {
                 failed(format!("a value is NULL in {call}. Test it with == (), or give it a default with ??"))

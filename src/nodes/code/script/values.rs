@@ -231,6 +231,7 @@ fn register_moments(engine: &mut Engine) {
             .filter(|_| [a.kind, b.kind] == [Type::Date; 2])
             .ok_or("only plain dates can be subtracted. For times, evaluate DATEDIFF")?)
     });
+    engine.register_fn(super::rewriting::AS_CASE, |own: Moment| own.0.shown());
     let parts: [fn(&NaiveDateTime) -> u32; 6] = [
         |own| own.year().unsigned_abs(),
         Datelike::month,

@@ -1,6 +1,6 @@
 //! Gathers rows into segments, segments into messages, and those into documents.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::edi::{Delimiters, Heading, Place, Segment, Writer, is_tag};
 use crate::formats::Reason;
@@ -12,6 +12,8 @@ const HIGHEST: u32 = 9999;
 
 pub struct Gatherer {
     pub delimiters: Delimiters,
+    /// No setting names the delimiters, so a header among the rows may.
+    pub adopts_delimiters: bool,
     pub heading: Heading,
     pub line_breaks: bool,
     pub keys: Vec<Field>,
@@ -74,10 +76,10 @@ impl Gatherer {
     /// The text, unless every message has a fault, and how many control numbers it took.
     fn written(
         &self,
-        units: &mut IndexMap<Key, Unit>,
+        (delimiters, units): &mut (Delimiters, IndexMap<Key, Unit>),
         heading: &Heading,
     ) -> Result<(Option<String>, u64), (usize, Reason)> {
-        let mut writer = Writer::new(self.delimiters, heading, self.line_breaks);
+        let mut writer = Writer::new(*delimiters, heading, self.line_breaks);
         let mut messages = units.iter().filter(|(key, _)| matches!(key, Key::Message(_))).peekable();
         if messages.peek().is_some() && messages.all(|(_, unit)| unit.fault.is_some()) {
             return Ok((None, 0));
@@ -102,31 +104,44 @@ impl Gatherer {
         let columns =
             self.columns.iter().map(|own| own.as_ref().map(cells).transpose()).collect::<PolarsResult<Vec<_>>>()?;
         let control = self.control.as_ref().map(cells).transpose()?;
-        let mut documents = IndexMap::<Vec<Option<String>>, IndexMap<Key, Unit>>::new();
+        let mut documents = IndexMap::<Vec<Option<String>>, (Delimiters, IndexMap<Key, Unit>)>::new();
+        let document_of = |row| keys.iter().map(|own| own.text(row)).collect::<Vec<_>>();
+        let (mut headers, cell) = (HashMap::new(), |at: usize, row| columns[at].as_ref()?.text(row));
+        for row in (0..all.height()).filter(|_| self.adopts_delimiters) {
+            let tag = cell(2, row).filter(|tag| self.delimiters.standard.opens(tag).is_some());
+            let Some(((tag, element), value)) =
+                tag.and_then(|tag| Some(tag).zip(cell(3, row)?.parse().ok()).zip(cell(7, row)))
+            else {
+                continue;
+            };
+            headers.entry(document_of(row)).or_insert(self.delimiters).adopt(&tag, element, &value);
+        }
         for row in 0..all.height() {
-            let [message, rest @ ..]: [_; 8] = std::array::from_fn(|at| columns[at].as_ref()?.text(row));
+            let [message, rest @ ..]: [_; 8] = std::array::from_fn(|at| cell(at, row));
             let is_envelope = rest[1]
                 .as_ref()
                 .is_some_and(|tag| self.delimiters.standard.is_envelope(&tag.trim().to_ascii_uppercase()));
             let key =
                 if is_envelope { Key::Envelope([rest[0].clone(), rest[1].clone()]) } else { Key::Message(message) };
-            let unit =
-                documents.entry(keys.iter().map(|own| own.text(row)).collect()).or_default().entry(key).or_default();
+            let (delimiters, units) = documents
+                .entry(document_of(row))
+                .or_insert_with_key(|document| (headers.remove(document).unwrap_or(self.delimiters), IndexMap::new()));
+            let unit = units.entry(key).or_default();
             unit.rows.push(row);
             if unit.fault.is_none() {
-                unit.fault = unit.add(rest, &self.delimiters).err().map(|why| (row, why));
+                unit.fault = unit.add(rest, delimiters).err().map(|why| (row, why));
             }
         }
         let (mut texts, mut faults, mut heading) = (Vec::new(), Vec::new(), self.heading.clone());
-        for mut units in documents.into_values() {
-            let first = units[0].rows[0];
+        for mut document in documents.into_values() {
+            let first = document.1[0].rows[0];
             let number = control.as_ref().map(|cells| cells.text(first).and_then(|own| own.parse::<u32>().ok()));
             heading.control_number = number.flatten().map(u64::from);
             let written = match number {
                 Some(None) => Err((first, "the control number is not a whole number of up to 9 digits".to_owned())),
-                _ => self.written(&mut units, &heading),
+                _ => self.written(&mut document, &heading),
             };
-            let spoilt = written.as_ref().err().cloned();
+            let (spoilt, units) = (written.as_ref().err().cloned(), document.1);
             for unit in units.values() {
                 let Some((culprit, why)) = unit.fault.as_ref().or(spoilt.as_ref()) else { continue };
                 let blamed = unit.rows.iter().filter(|row| self.blames_whole_messages || *row == culprit);

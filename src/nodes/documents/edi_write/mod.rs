@@ -50,7 +50,8 @@ struct EdiWrite {
     #[serde(default)]
     #[schemars(title = "It is a test", extend("section" = "Envelope"))]
     test: bool,
-    /// The marks, in the order in which ISA, UNA or MSH names them: `*^:~`, `:+.? '` or `|^~\&` if this is not set.
+    /// The marks, in the order in which ISA, UNA or MSH names them. If this is not set, they are those of a header
+    /// among the rows, or else `*^:~`, `:+.? '` or `|^~\&`.
     #[schemars(extend("section" = "Spelling", "placeholder" = "The usual ones"))]
     delimiters: Option<String>,
     /// Adds a line feed after each segment.
@@ -137,14 +138,18 @@ impl Step for EdiWrite {
     }
 
     fn use_of_name(&self, column: &str) -> NameUse {
-        if SOUGHT.iter().any(|(name, _)| *name == column) { NameUse::Sought } else { NameUse::Plain }
+        if SOUGHT.iter().any(|(name, _)| name.eq_ignore_ascii_case(column)) { NameUse::Sought } else { NameUse::Plain }
     }
 
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         const TEXT: &str = "#text";
         let input = context.input("input");
         let keys = context.columns(&input.schema, &self.group_by, "group_by");
-        let lacking = SOUGHT.iter().filter(|(name, is_needed)| *is_needed && input.schema.get(name).is_none());
+        let find = |name: &str| {
+            let mut alike = input.schema.fields().filter(|own| own.name.trim().eq_ignore_ascii_case(name));
+            input.schema.get(name).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+        };
+        let lacking = SOUGHT.iter().filter(|(name, is_needed)| *is_needed && find(name).is_none());
         if let Some(names) = Some(listed(lacking.map(|(name, _)| *name))).filter(|names| !names.is_empty()) {
             context.refuse("input", format!("The input lacks these columns: {names}. A Select can rename others."));
         }
@@ -152,10 +157,11 @@ impl Step for EdiWrite {
         let gatherer = Gatherer {
             delimiters: Delimiters::new(self.standard, spelt)
                 .map_err(|why| Diagnostic::error(format!("This cannot be used: {why}.")).at("delimiters"))?,
+            adopts_delimiters: self.delimiters.is_none(),
             heading: self.heading(context)?,
             line_breaks: self.line_breaks,
             keys: keys.fields().cloned().collect(),
-            columns: SOUGHT.map(|(name, _)| input.schema.get(name).cloned()),
+            columns: SOUGHT.map(|(name, _)| find(name).cloned()),
             control: self.control_number.as_ref().map(|name| context.column(&input.schema, name, "control_number")),
             blames_whole_messages: self.on_error != Disposition::Fail,
         };

@@ -79,13 +79,20 @@ fn checked(result: Result<Vec<Scalar>, String>) -> Result<Vec<Scalar>, Fault> {
     }
 }
 
-/// Each input takes the column of its name.
+/// Each input takes the column of its name, in which an export has made `_` of each blank and sign.
 fn named_by(network: &Network, schema: &Schema) -> Done<Vec<Field>> {
-    let own = network.inlets.iter().map(|inlet| schema.get(&inlet.name).filter(|_| inlet.width() == Some(1)).cloned());
-    own.collect::<Option<_>>().ok_or_else(|| {
+    let column = |name: &str| {
+        let mut alike =
+            schema.fields().filter(|own| own.name.replace(|sign: char| !sign.is_alphanumeric(), "_") == name);
+        schema.get(name).or_else(|| alike.next().filter(|_| alike.next().is_none())).cloned()
+    };
+    let own = network.inlets.iter().map(|inlet| column(&inlet.name).filter(|_| inlet.width() == Some(1)).ok_or(inlet));
+    own.collect::<Result<_, _>>().map_err(|unmatched| {
         let count = network.inlets.iter().map(|inlet| inlet.width().unwrap_or(1)).fold(0, usize::saturating_add);
         let names = some_quoted(network.inlets.iter().map(|inlet| &inlet.name));
-        let message = format!("Fill in \"Features\": the model takes {} in {names}.", counted(count as u64, "value"));
+        let (count, unmatched) = (counted(count as u64, "value"), quoted(&unmatched.name));
+        let message =
+            format!("Fill in \"Features\": the model takes {count} in {names}, and no column fits {unmatched}.");
         Diagnostic::error(message).at("columns")
     })
 }

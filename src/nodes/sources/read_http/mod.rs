@@ -12,7 +12,7 @@ use crate::nodes::support::rows::{Judge, Whereabouts};
 use crate::nodes::support::service::Access;
 use crate::nodes::support::templating::{Portion, Variables};
 use crate::nodes::{Extent, Reach};
-use crate::values::format::{grouped, quoted, some_quoted};
+use crate::values::format::{grouped, one_line, quoted, some_quoted};
 use paging::{Pager, Paging, Way, next_in_header};
 
 /// Reads rows from a web service that answers in JSON or XML, page by page. A sample reads only the first pages.
@@ -90,6 +90,13 @@ fn likeliest_rows(context: &mut Context, page: &Document) -> Path {
     paths.pop().unwrap_or_default()
 }
 
+/// Some services tell of a failure in an answer whose status is success.
+fn complaint(page: &Document) -> Option<String> {
+    let errors = page.tree.fields()?.iter().filter(|(name, _)| ["error", "errors"].contains(&&*name.to_lowercase()));
+    let mut texts = errors.filter_map(|(_, tree)| Some(tree.cell()?.0));
+    texts.find(|text| !["", "0", "false", "[]", "{}"].contains(&&**text)).map(|text| one_line(&text, 300).to_string())
+}
+
 impl ReadHttp {
     /// Keeps the text of each page, and shows its rows to the survey.
     fn fetch(
@@ -103,6 +110,7 @@ impl ReadHttp {
         let mut next = Some(
             pager.first().map_err(|why| Diagnostic::error(format!("The request cannot be made: {why}.")).at("url"))?,
         );
+        let mut usual_names = std::collections::HashSet::new();
         while let Some(request) = next {
             let number = grouped(pages.len() as u64 + 1);
             let failure = |why: &str, property: &str| {
@@ -113,7 +121,27 @@ impl ReadHttp {
             let response = caller.send(&request).map_err(of_fault)?;
             let page = caller.refusal(&response).map_or_else(|| caller.document(&response), Err).map_err(of_fault)?;
             let path = levels.0[0].rows.get_or_insert_with(|| likeliest_rows(context, &page));
-            let rows = path.rows(&Spot::top(&page)).unwrap_or_default();
+            let rows = path.rows(&Spot::top(&page));
+            if rows.as_ref().is_none_or(Vec::is_empty) {
+                complaint(&page)
+                    .map_or(Ok(()), |why| Err(failure(&format!("it has no rows, and says {why}"), "url")))?;
+            }
+            let mut names = page.tree.fields().into_iter().flat_map(|fields| fields.keys());
+            match &rows {
+                Some(_) => usual_names.extend(names.cloned()),
+                None if !pages.is_empty()
+                    && let Some(odd) = names.find(|name| !usual_names.contains(*name)) =>
+                {
+                    let message = format!(
+                        "Page {number} is taken as empty, since it has {} and no {}.",
+                        quoted(odd),
+                        quoted(&path.to_string())
+                    );
+                    context.report(Diagnostic::warning(caller.client.without_secret(&message)).at("rows"));
+                }
+                None => {}
+            }
+            let rows = rows.unwrap_or_default();
             if let Some(sampler) = &sampler {
                 sampler.add(&page);
                 sampler.sample().rows = Some(path.to_string());
