@@ -101,7 +101,7 @@ fn what_would_wrap_round_or_run_away_is_an_error_with_its_line() {
         ("write_line(1)", "Set path"),
         ("let text = \"x\"; loop { text += text; }", "more than 256 MB"),
         ("let list = []; loop { list = [take(list)]; }", "too deep"),
-        ("let list = []; list.pad(1_000_000_000_000, 0)", "more than 256 MB"),
+        ("let list = []; list.pad(1_000_000_000_000, 0);", "more than 256 MB"),
         ("blob(1_000_000_000_000)", "more than 256 MB"),
         ("sleep(100)", "cannot sleep"),
         ("import \"other\" as other; 1", "cannot be read"),

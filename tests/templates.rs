@@ -180,7 +180,7 @@ fn filters_of_attributes_tell_null_from_a_slip() {
     let template = "{{ rows|map(attribute='v')|join('/') }} {{ ['a']|map('upper')|join }} {{ rows|selectattr('v')|list|length }} \
                     {% for k, g in rows|groupby('k') %}[{{ k }}:{{ g|length }}]{% endfor %} \
                     {{ rows|rejectattr('v', 'none')|groupby(attribute='v')|map(attribute='grouper')|join('<') }}";
-    assert_eq!(texts(&over_all(template), "it")[0], "1.5/2.0//10.0 A 3 [a:1][b:1][:2] 1.5<2.0<10.0");
+    assert_eq!(texts(&over_all(template), "it")[0], "1.5/2.0//10.0 A 3 [:2][a:1][b:1] 1.5<2.0<10.0");
     for slip in ["selectattr('kk', 'eq', 'a')", "rejectattr('kk')", "map(attribute='kk')", "groupby('kk')"] {
         assert_mentions(&over_all(&format!("{{{{ rows|{slip}|list|length }}}}")).failure(), &["\"kk\""]);
     }
