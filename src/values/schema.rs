@@ -46,6 +46,13 @@ impl Schema {
         self.columns.get(name).map(Arc::as_ref)
     }
 
+    /// For a name that no user chose: its column, or the only one that differs just in letter case, blanks and signs.
+    pub fn get_alike(&self, name: &str) -> Option<&Field> {
+        let folded = |name: &str| name.trim().to_lowercase().replace(|sign: char| !sign.is_alphanumeric(), "_");
+        let mut alike = self.fields().filter(|own| folded(&own.name) == folded(name));
+        self.get(name).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+    }
+
     pub fn position(&self, name: &str) -> Option<usize> {
         self.columns.get_index_of(name)
     }

@@ -45,6 +45,15 @@ fn inputs_take_the_columns_of_their_names_and_only_the_bad_rows_fail() {
 }
 
 #[test]
+fn an_input_takes_a_column_that_is_spelt_otherwise_only_if_there_is_one() {
+    assert_eq!(predicting("named", "Rooms,REGION\n1,north", "").rows("it"), "Rooms,REGION,prediction\n1,north,11");
+    assert_mentions(
+        &predicting("named", "Rooms,ROOMS,region\n1,2,north", "").problems(),
+        &["no column fits \"rooms\""],
+    );
+}
+
+#[test]
 fn a_check_says_what_is_wrong_with_a_model() {
     let problems =
         |model, settings| predicting(model, "a,b,t\n1,2,x", settings).file("m/pickle.onnx", b"\x80\x04\x95").problems();

@@ -110,7 +110,7 @@ impl Judge {
         let with_counters = |blame: Blame| {
             let counters = [
                 "had an error, which on_error = \"ignore\" passed over",
-                "had a value cut, as on_truncation = \"ignore\" allows",
+                "had a value cut, as the setting \"ignore\" allows",
             ];
             let [errors, truncations] = counters.map(|what| {
                 let Blame { column, property, .. } = blame.clone();

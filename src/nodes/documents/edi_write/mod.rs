@@ -145,11 +145,7 @@ impl Step for EdiWrite {
         const TEXT: &str = "#text";
         let input = context.input("input");
         let keys = context.columns(&input.schema, &self.group_by, "group_by");
-        let find = |name: &str| {
-            let mut alike = input.schema.fields().filter(|own| own.name.trim().eq_ignore_ascii_case(name));
-            input.schema.get(name).or_else(|| alike.next().filter(|_| alike.next().is_none()))
-        };
-        let lacking = SOUGHT.iter().filter(|(name, is_needed)| *is_needed && find(name).is_none());
+        let lacking = SOUGHT.iter().filter(|(name, is_needed)| *is_needed && input.schema.get_alike(name).is_none());
         if let Some(names) = Some(listed(lacking.map(|(name, _)| *name))).filter(|names| !names.is_empty()) {
             context.refuse("input", format!("The input lacks these columns: {names}. A Select can rename others."));
         }
@@ -161,7 +157,7 @@ impl Step for EdiWrite {
             heading: self.heading(context)?,
             line_breaks: self.line_breaks,
             keys: keys.fields().cloned().collect(),
-            columns: SOUGHT.map(|(name, _)| find(name).cloned()),
+            columns: SOUGHT.map(|(name, _)| input.schema.get_alike(name).cloned()),
             control: self.control_number.as_ref().map(|name| context.column(&input.schema, name, "control_number")),
             blames_whole_messages: self.on_error != Disposition::Fail,
         };

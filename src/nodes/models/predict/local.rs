@@ -81,12 +81,10 @@ fn checked(result: Result<Vec<Scalar>, String>) -> Result<Vec<Scalar>, Fault> {
 
 /// Each input takes the column of its name, in which an export has made `_` of each blank and sign.
 fn named_by(network: &Network, schema: &Schema) -> Done<Vec<Field>> {
-    let column = |name: &str| {
-        let mut alike =
-            schema.fields().filter(|own| own.name.replace(|sign: char| !sign.is_alphanumeric(), "_") == name);
-        schema.get(name).or_else(|| alike.next().filter(|_| alike.next().is_none())).cloned()
-    };
-    let own = network.inlets.iter().map(|inlet| column(&inlet.name).filter(|_| inlet.width() == Some(1)).ok_or(inlet));
+    let own = network
+        .inlets
+        .iter()
+        .map(|inlet| schema.get_alike(&inlet.name).cloned().filter(|_| inlet.width() == Some(1)).ok_or(inlet));
     own.collect::<Result<_, _>>().map_err(|unmatched| {
         let count = network.inlets.iter().map(|inlet| inlet.width().unwrap_or(1)).fold(0, usize::saturating_add);
         let names = some_quoted(network.inlets.iter().map(|inlet| &inlet.name));
