@@ -65,3 +65,9 @@ pub fn same_names<'a>(wanted: impl IntoIterator<Item = &'a str>, known: &[&str])
     }
     places
 }
+
+/// `base`, or `base_2` and so on if that is taken.
+pub fn free_name(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{base}_{number}"));
+    std::iter::once(base.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}

@@ -1,7 +1,7 @@
 //! The designer, driven by pointer and keyboard.
 
 use egui::{Key, Modifiers, vec2};
-use flumen::designer::examples;
+use flumen::examples;
 use flumen::nodes::catalogue;
 
 use crate::support::*;

@@ -24,6 +24,8 @@ mod designer_imports;
 mod designer_safety;
 #[cfg(feature = "gui")]
 mod designer_seeing;
+#[cfg(feature = "gui")]
+mod designer_trust;
 mod dtsx;
 mod edi;
 mod editing;
@@ -39,12 +41,16 @@ mod fuzzy;
 mod hierarchies;
 #[cfg(feature = "gui")]
 mod hierarchy_editors;
+mod installing;
 mod interpreters;
 mod kinds;
 mod large_files;
 mod later_nodes;
+mod layers;
 mod layouts;
+mod lineage;
 mod logs;
+mod manual;
 mod many_files;
 mod masking;
 mod models;
@@ -55,6 +61,7 @@ mod nesting_editors;
 mod office;
 mod ordering;
 mod other_rows;
+mod package_tests;
 mod profiles;
 #[cfg(unix)]
 mod programs;
@@ -73,6 +80,7 @@ mod scale;
 mod scripts;
 mod services;
 mod shortcuts;
+mod spark;
 mod sql_queries;
 mod ssis_files;
 mod stored;

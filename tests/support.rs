@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use flumen::diagnostic::Diagnostic;
 use flumen::engine::{self, Control, Plan, Preview, PreviewRequest, Report, Session, Status};
 use flumen::formats::csv::Writer;
-use flumen::package::{Diagnostic, Document, Port};
+use flumen::package::{Document, Port};
 use flumen::values::Table;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -3,8 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use super::{manual, tables};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Common, Kind, Shape, When, catalogue};
-use crate::package::Diagnostic;
 use crate::spelling::suggest;
 
 pub fn nodes(name: Option<&str>, as_json: bool) -> Result<String, Diagnostic> {

@@ -7,8 +7,9 @@ use clap::Args;
 use indexmap::IndexMap;
 
 use super::{conclude, tell};
+use crate::diagnostic::Diagnostic;
 use crate::dtsx::{self, Converted, Imported, Status};
-use crate::package::{Diagnostic, Document};
+use crate::package::Document;
 use crate::paths::{self, EXTENSION};
 use crate::replacing;
 use crate::values::format::counted;

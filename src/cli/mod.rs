@@ -2,11 +2,16 @@
 //! The exit code is 0 for success, 1 for a problem in the package or its data, and 2 for wrong usage.
 
 mod catalogue;
+mod completions;
+mod examples;
+mod export;
 mod import;
+mod lineage;
 pub mod manual;
 mod preview;
 mod run;
 mod tables;
+mod test;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,10 +19,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Control, Plan, Session};
 use crate::expression::{Dialect, Formula, Scope};
 use crate::flow::LEAST_BUDGET;
-use crate::package::{Diagnostic, Document, Severity};
+use crate::package::Document;
 use crate::paths;
 use crate::values::Schema;
 use crate::values::format::{Cells, counted};
@@ -44,6 +50,12 @@ enum Command {
     },
     /// Print the rows at one node of a package, or of a data file. Changes nothing
     Preview(preview::Arguments),
+    /// Run the tests that a package carries. Touches no source or target
+    Test(test::Arguments),
+    /// Show where columns come from, and what they feed
+    Lineage(lineage::Arguments),
+    /// Print a package as a PySpark job, or as one HTML page
+    Export(export::Arguments),
     /// Convert SSIS packages, and list what is left to do
     Import(import::Arguments),
     /// Print the value of an expression
@@ -60,6 +72,10 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Copy the example packages and their data to a folder
+    Examples(examples::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions(completions::Arguments),
 }
 
 #[derive(Args)]
@@ -124,6 +140,11 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::Check { package, parameters }) => check(&package, &parameters),
         Some(Command::Preview(arguments)) => preview::preview(&arguments),
+        Some(Command::Test(arguments)) => test::test(&arguments),
+        Some(Command::Lineage(arguments)) => lineage::lineage(&arguments),
+        Some(Command::Export(arguments)) => export::export(&arguments),
+        Some(Command::Examples(arguments)) => examples::examples(&arguments),
+        Some(Command::Completions(arguments)) => completions::completions(&arguments),
         Some(Command::Import(arguments)) => import::import(&arguments),
         Some(Command::Eval { dialect, expression }) => {
             conclude(Path::new(""), eval(dialect, &expression).unwrap_or_else(|problem| vec![problem]))

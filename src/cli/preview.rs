@@ -7,10 +7,11 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, ValueEnum};
 
 use super::{Memory, Messages, Parameters, conclude, print, tables};
+use crate::diagnostic::Diagnostic;
 use crate::engine::{self, PreviewRequest, Session};
 use crate::formats::csv::Writer;
 use crate::nodes::{self, Extent};
-use crate::package::{Diagnostic, Document, Port};
+use crate::package::{Document, Port};
 use crate::values::format::{counted, grouped};
 
 #[derive(clap::Args)]

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Memory, Parameters, conclude, print, tables, tell};
+use crate::diagnostic::Diagnostic;
 use crate::engine::history::{History, PastRun};
 use crate::engine::{self, Control, Plan, Report, Session, Status};
-use crate::package::{Diagnostic, Document, Port};
+use crate::package::{Document, Port};
 use crate::paths;
 use crate::values::format::{counted, grouped};
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::transact::Remarks;
 use super::{Address, Cause, Dialect, Driver, Failure, Passwords, Place, Tried, postgres, sqlite};
+use crate::diagnostic::Diagnostic;
 use crate::flow::{Done, Space, locked};
-use crate::package::Diagnostic;
 
 /// A larger file would take too long to copy for each preview.
 const MOST_REHEARSED_BYTES: u64 = 64 << 20;

@@ -35,7 +35,7 @@ pub use shape::Shape;
 pub use tables::TableName;
 pub use transact::Speech;
 
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::format::Cells;
 
 /// One row of a column, for one `?`.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::job::{Job, PAUSE};
 use crate::database::Address;
+use crate::diagnostic::Diagnostic;
 use crate::engine::browse::{Listing, Subject, browse};
 use crate::engine::{Plan, Planned, Session, guarded};
-use crate::package::Diagnostic;
 use crate::values::{Field, Schema, Type};
 
 pub type Answer = Result<Listing, Diagnostic>;

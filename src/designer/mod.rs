@@ -10,7 +10,6 @@ mod commands;
 mod dialogs;
 mod direction;
 mod editor;
-pub mod examples;
 mod files;
 mod finder;
 mod gestures;

@@ -9,7 +9,7 @@ use super::commands::Command;
 use super::dialogs::{Answer, buttons};
 use super::picker::{self, Picker, Picking, Wanted};
 use super::widgets::{self, named, text_field};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// On Linux a system dialog may be missing without any sign, so there a path can always be typed first.
 const SYSTEM_DIALOG_IS_SURE: bool = cfg!(any(windows, target_os = "macos"));

@@ -13,8 +13,8 @@ use super::repointing::{RepointForm, Repointing};
 use super::theme::{self, Colors};
 use super::to_do::{self, Tally};
 use super::widgets::{self, named, paint_line};
+use crate::diagnostic::Diagnostic;
 use crate::dtsx::Imported;
-use crate::package::Diagnostic;
 use crate::paths;
 use crate::values::format::{counted, some_quoted};
 

@@ -183,7 +183,7 @@ impl Rules {
         match parse(&text, dialect) {
             _ if self.rules.is_empty() => Ok(text),
             Ok(tree) => Ok(print(&tree, dialect)),
-            Err(error) => Err(error.diagnostic(crate::package::Severity::Error, &text).message),
+            Err(error) => Err(error.diagnostic(crate::diagnostic::Severity::Error, &text).message),
         }
     }
 }

@@ -13,7 +13,8 @@ use super::widgets::{
     parameter::{self, Asked},
 };
 use super::workspace::Workspace;
-use crate::package::{Asking, Diagnostic, Parameter};
+use crate::diagnostic::Diagnostic;
+use crate::package::{Asking, Parameter};
 use crate::paths;
 use crate::values::format::counted;
 

@@ -7,9 +7,10 @@ use std::sync::mpsc;
 
 use super::app::Host;
 use super::workspace::Workspace;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::{self, Plan, Report, Status};
 use crate::flow::DEFAULT_BUDGET;
-use crate::package::{Diagnostic, Port, Severity};
+use crate::package::Port;
 use crate::paths::HOME_VARIABLE;
 
 pub struct Run {

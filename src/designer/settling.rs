@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::job::Job;
+use crate::diagnostic::Diagnostic;
 use crate::engine::{self, Checked, Plan, Session};
 use crate::nodes::MAIN;
 use crate::nodes::support::memory::fingerprint;
-use crate::package::{Diagnostic, Port};
+use crate::package::Port;
 use crate::values::Schema;
 
 #[derive(Default)]

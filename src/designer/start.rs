@@ -6,12 +6,13 @@ use egui::{
     Align2, CentralPanel, FontId, Frame, Image, RichText, ScrollArea, Sense, Stroke, StrokeKind, Ui, WidgetType, vec2,
 };
 
+use super::ICON;
 use super::commands::Command;
 use super::recovery::Unsaved;
 use super::results::when;
 use super::theme::{self, Colors, RADIUS, icon};
 use super::widgets::{self, named, paint_badge, paint_line};
-use super::{ICON, examples};
+use crate::examples;
 use crate::package::Document;
 
 const WIDTH: f32 = 760.0;

@@ -7,9 +7,9 @@ use egui::{
     Color32, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Shadow, Stroke, TextStyle, Theme, vec2,
 };
 
+use crate::diagnostic::Severity;
 use crate::expression::assist::Piece;
 use crate::nodes::{Group, Kind};
-use crate::package::Severity;
 use crate::values::Type;
 
 pub use egui_phosphor::regular as icon;

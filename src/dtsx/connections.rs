@@ -15,7 +15,7 @@ use super::secrets::{Secrets, pattern};
 use super::variables::{Origin, read};
 use crate::database::ole_db::Pairs;
 use crate::formats::xml::Element;
-use crate::package::free_name;
+use crate::spelling::free_name;
 
 pub const FILE: &str = "file";
 pub const NEW_FILE: &str = "new_file";

@@ -9,7 +9,8 @@ use toml_edit::Key;
 use super::layout::{Annotation, Spot, arrange};
 use super::{Item, Status};
 pub use crate::nodes::UNCONVERTED;
-use crate::package::{FORMAT, Port, free_name, inner_name, spelt_settings};
+use crate::package::{FORMAT, Port, inner_name, spelt_settings};
+use crate::spelling::free_name;
 
 /// The properties that hold wires.
 const WIRES: [&str; 7] = ["input", "inputs", "left", "right", "reference", "dimension", "exclusions"];

@@ -12,7 +12,7 @@ use super::secrets::Secrets;
 use super::types::Holds;
 use crate::expression::{Dialect, Gift, Scope, spell_column};
 use crate::formats::xml::Element;
-use crate::package::free_name;
+use crate::spelling::free_name;
 use crate::values::Values;
 
 /// Each loop has these, and they would hide a variable of the same name.

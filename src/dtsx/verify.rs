@@ -7,9 +7,10 @@ use std::sync::Arc;
 use super::converter::Converter;
 use super::draft::{Draft, UNCONVERTED};
 use super::{Status, Tried};
+use crate::diagnostic::Diagnostic;
 use crate::engine::{Plan, Session, check};
 use crate::nodes::support::assigning::constant;
-use crate::package::{Diagnostic, Document, Package};
+use crate::package::{Document, Package};
 use crate::values::format::Cells;
 
 /// The properties whose errors say only that a file or a server is yet to be named.

@@ -2,7 +2,7 @@
 
 use super::{Control, Session};
 use crate::database::{Access, Address, Column, Driver, Failure, Link, Tried, first_value, sql};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::format::Cells;
 use crate::values::{Type, Values};
 

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use super::commit::{are_apart, writes_too};
 use super::frame::Scopes;
 use super::{Control, Plan, Planned, Session, guarded};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Gift};
 use crate::nodes::{
     Context, Extent, Inspection, Lowered, MAIN, Neighbours, Outcome, Shape, Stream, Surroundings, Usage,
 };
-use crate::package::{Diagnostic, Port, Severity};
+use crate::package::Port;
 use crate::paths;
 use crate::values::Schema;
 

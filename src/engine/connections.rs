@@ -9,12 +9,13 @@ use serde_json::Value as Json;
 use super::frame::Frame;
 use super::{Plan, Planned, Session, parameters};
 use crate::database::Address;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{Scope, read_parameters};
 use crate::formats::Stamp;
 use crate::nodes::support::database::ConnectionSettings;
 use crate::nodes::support::memory::fingerprint;
 use crate::nodes::{Record, Role};
-use crate::package::{Diagnostic, Node, Severity};
+use crate::package::Node;
 use crate::spelling::suggest;
 
 pub struct Connection {

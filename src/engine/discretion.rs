@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Checked, Plan, Planned};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// Each named group is a place where a value may start or follow. The other matches are numbers that are no values.
 static SIGNS: LazyLock<Regex> = LazyLock::new(|| {

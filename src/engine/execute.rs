@@ -14,6 +14,7 @@ use super::stage::Stage;
 use super::stages::Schedule;
 use super::transactions::Transactions;
 use super::{Checked, Control, Plan, Planned, Session, guarded};
+use crate::diagnostic::Diagnostic;
 use crate::expression::{Gift, Kept};
 use crate::flow::{self, Done, locked};
 use crate::formats::Stamp;
@@ -23,7 +24,7 @@ use crate::nodes::{
     Counter, Drafting, ERRORS, Extent, Figure, Finale, Inspection, Lowered, MAIN, Outcome, Stream, Surroundings,
     Tracing,
 };
-use crate::package::{Diagnostic, Port};
+use crate::package::Port;
 use crate::paths;
 use crate::values::format::counted;
 use crate::values::{Schema, Table};

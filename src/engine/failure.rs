@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::Planned;
 use super::execute::Execution;
 use super::fates::Fate;
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Occasion, On};
-use crate::package::Diagnostic;
 
 impl<'a> Execution<'a> {
     /// What is to run after these errors, if anything is.

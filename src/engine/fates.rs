@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::execute::Execution;
 use super::ordering::Condition;
 use super::{Plan, Planned};
+use crate::diagnostic::Diagnostic;
 use crate::flow::Done;
 use crate::nodes::support::assigning::is_true;
 use crate::nodes::{INPUT, Occasion, On};
-use crate::package::Diagnostic;
 use crate::values::format::some_quoted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

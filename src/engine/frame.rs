@@ -8,10 +8,11 @@ use serde_json::{Value as Json, json};
 
 use super::Plan;
 use super::library::Library;
+use crate::diagnostic::Diagnostic;
 use crate::expression::lookups::called_lookups;
 use crate::expression::{Gift, Scope, read_parameters};
 use crate::nodes::{INPUT, Keeping, Kind, Shape};
-use crate::package::{Diagnostic, Node, Package, Port};
+use crate::package::{Node, Package, Port};
 
 #[derive(Clone)]
 pub struct Frame {

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use super::library::Library;
 use super::{Checked, Control, Plan, Planned, Preview, PreviewRequest, Session};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::MAIN;
-use crate::package::{Diagnostic, Document, Package, Port, inner_name};
+use crate::package::{Document, Package, Port, inner_name};
 
 /// What the whole plan is made from.
 #[derive(Clone)]

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use crate::diagnostic::Diagnostic;
 use crate::flow::locked;
-use crate::package::{Diagnostic, Document, Package};
+use crate::package::{Document, Package};
 use crate::paths;
 
 type Loaded = Result<Arc<Package>, Diagnostic>;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::frame::Frame;
 use super::{Plan, Planned};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Shape, Usage};
-use crate::package::{Diagnostic, Node, Package};
+use crate::package::{Node, Package};
 
 /// The parameters that a node gives their values, each after the path of its property.
 fn gifts_of(node: &Node) -> Vec<(String, String)> {

@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use super::execute::Execution;
 use super::stages::Schedule;
 use super::{Planned, parameters};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::Gift;
 use crate::flow::{Done, Store};
 use crate::nodes::{PASS, Passes, Stream};
-use crate::package::{Diagnostic, Severity};
 use crate::values::format::{counted, grouped};
 use crate::values::{Scalar, Type};
 

@@ -1,8 +1,9 @@
 //! What `after` and `after_any` say, and what follows from them and from loops before any run.
 
 use super::{Plan, Planned};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Occasion, On, Reach, Shape};
-use crate::package::{Diagnostic, ORDERING};
+use crate::package::ORDERING;
 use crate::spelling::suggest;
 use crate::values::format::some_quoted;
 

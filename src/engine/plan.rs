@@ -11,9 +11,10 @@ use super::frame::Frame;
 use super::level::{Caller, Origin};
 use super::state::State;
 use super::{Connection, Planned, Wire};
+use crate::diagnostic::Diagnostic;
 use crate::expression::Scope;
 use crate::nodes::{self, MAIN, Output, Shape};
-use crate::package::{Diagnostic, Node, Package, Port};
+use crate::package::{Node, Package, Port};
 use crate::spelling::suggest;
 
 pub struct Plan {

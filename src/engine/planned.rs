@@ -9,12 +9,13 @@ use serde_json::Value as Json;
 
 use super::frame::Frame;
 use super::{Condition, parameters};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Scope};
 use crate::nodes::{
     self, CacheState, Common, DatabaseUse, Input, Kind, MAIN, OUTPUT, On, Output, Preset, Reach, Record, Role, Shape,
     Step, SwitchedOff, TargetUse, Tracing, Usage,
 };
-use crate::package::{Diagnostic, Node, Package, Port, Severity, name_problem};
+use crate::package::{Node, Package, Port, name_problem};
 use crate::spelling::suggest;
 
 pub struct Planned {

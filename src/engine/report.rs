@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::commit::Written;
 use super::{Control, Plan};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{MAIN, Usage};
-use crate::package::{Diagnostic, Port};
+use crate::package::Port;
 use crate::values::format::{counted, grouped, some_quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

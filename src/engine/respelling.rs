@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use super::renames::columns_named;
 use super::{Plan, Planned, check};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Extent, Lowered, Neighbours, Stream, Surroundings};
-use crate::package::Diagnostic;
 use crate::spelling::same_names;
 use crate::values::{Schema, column, physical_name};
 

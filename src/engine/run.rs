@@ -5,9 +5,9 @@ use std::time::Instant;
 use super::commit::take_turn;
 use super::execute::{Execution, Later};
 use super::{Control, Plan, Report, Session, Status, check, state};
+use crate::diagnostic::Diagnostic;
 use crate::flow::Done;
 use crate::nodes::Shape;
-use crate::package::Diagnostic;
 
 /// Checks the package, runs all of it, and commits its databases and files if all went well.
 pub fn run(plan: &Plan, control: &Control) -> Report {

@@ -1,8 +1,8 @@
 //! What follows from nodes that are switched off.
 
 use super::{Plan, Planned, Wire};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Group, Shape};
-use crate::package::Diagnostic;
 
 impl Plan {
     pub(super) fn find_skipped(&mut self) {

@@ -10,11 +10,12 @@ use indexmap::IndexMap;
 use super::execute::Execution;
 use super::frame::Frame;
 use super::{Plan, Planned};
+use crate::diagnostic::Diagnostic;
 use crate::expression::{self, Dialect};
 use crate::formats::Stamp;
 use crate::formats::state::{Change, PARAMETERS, SEQUENCES, StateFile};
 use crate::nodes::Shape;
-use crate::package::{Diagnostic, Package, inner_name};
+use crate::package::{Package, inner_name};
 use crate::paths::{self, cannot_write};
 
 /// What the state file holds for the parameters of one frame.

@@ -7,11 +7,11 @@ use super::execute::Execution;
 use super::{Connection, Planned, parameters};
 use crate::database::kept::Ledger;
 use crate::database::{Access, Address, Link};
+use crate::diagnostic::Diagnostic;
 use crate::expression::Gift;
 use crate::flow::Done;
 use crate::formats::state::PARAMETERS;
 use crate::nodes::{Finale, Role};
-use crate::package::Diagnostic;
 use crate::values::format::some_quoted;
 
 #[derive(Default)]

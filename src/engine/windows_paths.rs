@@ -1,9 +1,9 @@
 //! The paths of a package from SSIS, on a system other than Windows.
 
 use super::Planned;
+use crate::diagnostic::Diagnostic;
 use crate::expression::{Scope, read_parameters};
 use crate::nodes::{Kind, Shape, Usage};
-use crate::package::Diagnostic;
 use crate::paths;
 use crate::values::format::Cells;
 

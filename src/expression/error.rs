@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::assist::{Piece, pieces};
 use super::term::Term;
 use super::{Scope, Setting, spell_column};
-use crate::package::{Diagnostic, Fix, Severity};
+use crate::diagnostic::{Diagnostic, Fix, Severity};
 use crate::values::convert::{self, Rules};
 use crate::values::{Places, Type};
 

@@ -11,7 +11,7 @@ use super::operator::{Operator, Setup};
 use super::pump::pump;
 use super::rows::{Manner, Plan};
 use super::{Done, Name, Rows, Space, Store, Turn, frames, guarded, locked};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// An operator and one of its inputs.
 pub type Entry = (usize, usize);

@@ -34,7 +34,7 @@ pub use sort::SortBy;
 pub use space::{DEFAULT_BUDGET, LEAST_BUDGET, Space};
 pub use store::Store;
 
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// A column's name inside Polars.
 type Name = PlSmallStr;

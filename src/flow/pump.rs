@@ -11,7 +11,7 @@ use polars::prelude::DataFrame;
 
 use super::graph::{Entry, Step};
 use super::{Batches, Done, Job, Space, guarded, locked, threads};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 const STACK_BYTES: usize = 64 << 20;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::Done;
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 pub const DEFAULT_BUDGET: usize = 1 << 30;
 pub const LEAST_BUDGET: usize = 16 << 20;

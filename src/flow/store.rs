@@ -11,7 +11,7 @@ use polars::prelude::*;
 use super::operator::Job;
 use super::space::{Claim, Space};
 use super::{Batches, Done, frames, locked, rows_per_batch};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::paths::explain;
 
 /// Rows that only wait are read once and in order, which a disk does nearly as fast as memory.

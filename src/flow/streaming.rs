@@ -8,7 +8,7 @@ use polars::prelude::*;
 use super::operator::{Passing, Setup};
 use super::rows::{Manner, Needs};
 use super::{Done, Name, Rows, Space, Turn, frames, run};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::Calc;
 use crate::values::format::grouped;
 

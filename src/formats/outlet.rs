@@ -13,7 +13,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::Flusher;
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::Table;
 
 pub enum Trouble {

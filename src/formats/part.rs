@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::Reason;
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::guess::{Evidence, Guess, Habits};
 use crate::values::{Fault, Type, Values};
 

@@ -6,9 +6,9 @@ use polars::prelude::DataFrame;
 
 use super::support::settings::{ColumnName, Expression};
 use super::{Counter, Drafting, Extent, Figure, Lowered, Sink, Surroundings, Tally};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Formula, Setting};
 use crate::flow::Rows;
-use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::{Calc, Field, Schema, Table, Type};
 

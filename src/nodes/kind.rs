@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::{Common, Context, Nest, Occasion, Property, Shape};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::Schema;
 
 /// The name of the output that a wire means when it names only the node.

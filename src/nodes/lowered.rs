@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use polars::prelude::{DataFrame, PolarsResult};
 
 use super::Stream;
+use crate::diagnostic::Diagnostic;
 use crate::expression::{Gift, Kept};
 use crate::flow::Rows;
 use crate::formats::state::Change;
 use crate::formats::{Encode, Encoded, Outlet, Stamp};
-use crate::package::Diagnostic;
 use crate::values::{Schema, Table};
 
 #[derive(Clone, Debug, Default)]

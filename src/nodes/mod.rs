@@ -202,8 +202,8 @@ mod prelude {
     pub use super::{
         Context, Declaration, Example, Group, Input, MAIN, NameUse, Output, Preset, Settings, Step, Stream, TargetUse,
     };
+    pub use crate::diagnostic::Diagnostic;
     pub use crate::flow::Rows;
-    pub use crate::package::Diagnostic;
     pub use crate::values::format::counted;
     pub use crate::values::{Calc, Fault, Field, Schema, Type, Values, code, column, physical_name, plain_column};
 }

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::support::settings::Expression;
+use crate::diagnostic::Diagnostic;
 use crate::expression::Scope;
-use crate::package::Diagnostic;
 use crate::values::Type;
 
 /// The kinds by which rows come into a mapplet, a group or a loop, and leave it.

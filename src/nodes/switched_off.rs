@@ -2,7 +2,7 @@
 
 use super::support::pairing::RIGHT_ONLY;
 use super::{Context, CounterUse, ERRORS, Input, MAIN, NameUse, Output, Step, Stream};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 pub struct SwitchedOff {
     /// What it would be if it were on. Its outputs stay, and so do their wires.

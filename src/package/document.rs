@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Diagnostic, Edit, FORMAT, Package, read};
+use super::{Edit, FORMAT, Package, read};
+use crate::diagnostic::Diagnostic;
 use crate::paths;
 
 const MAX_MEGABYTES: usize = 16;

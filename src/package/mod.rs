@@ -1,6 +1,5 @@
 //! The package file: its text, what it says, every edit to it, and what can be wrong with it.
 
-mod diagnostic;
 mod document;
 mod edit;
 mod marks;
@@ -9,12 +8,11 @@ mod model;
 mod parameter;
 mod read;
 
-pub use diagnostic::{Diagnostic, Excerpt, Fix, Severity};
 pub use document::Document;
 pub use edit::Edit;
 pub use marks::{Flow, Mark};
 pub use merge::spelt_settings;
-pub use model::{NESTING, Node, ORDERING, Package, Port, free_name, inner_name, name_problem};
+pub use model::{NESTING, Node, ORDERING, Package, Port, inner_name, name_problem};
 pub use parameter::{Asking, Parameter, ParameterKind, Pick};
 pub use read::{MOST_NODES, parse_table, parse_value};
 

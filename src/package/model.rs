@@ -7,7 +7,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::{Diagnostic, Flow, Mark, Parameter};
+use super::{Flow, Mark, Parameter};
+use crate::diagnostic::Diagnostic;
+use crate::spelling::free_name;
 
 #[derive(Clone, Debug, Default)]
 pub struct Package {
@@ -126,11 +128,6 @@ impl Package {
     pub fn free_keys(&self, family: &'static str) -> impl Iterator<Item = String> {
         (1..).map(move |number| format!("{family}.{number}")).filter(|key| !self.marks.contains_key(key))
     }
-}
-
-pub fn free_name(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let numbered = (2..).map(|number| format!("{base}_{number}"));
-    std::iter::once(base.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 /// Why a node or an output cannot have this name.

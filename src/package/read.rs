@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 use toml_edit::{Item, Key, TableLike, Value};
 
-use super::{Asking, Diagnostic, FORMAT, Flow, Mark, NESTING, Node, Package, Parameter, ParameterKind, name_problem};
+use super::{Asking, FORMAT, Flow, Mark, NESTING, Node, Package, Parameter, ParameterKind, name_problem};
+use crate::diagnostic::Diagnostic;
 use crate::spelling::suggest;
 
 pub const MOST_NODES: usize = 10_000;

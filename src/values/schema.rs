@@ -6,7 +6,7 @@ use polars::prelude::PlSmallStr;
 
 use super::parse::DateOrder;
 use super::{Calc, Type, plain_column};
-use crate::package::free_name;
+use crate::spelling::free_name;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {

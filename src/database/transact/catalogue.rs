@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Remarks;
 use crate::database::{Dialect, Driver, TableName, Tried};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::Type;
 
 /// As much of a type as decides what an operator or a function must do.

@@ -22,8 +22,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Dialect, Driver, Failure, Link, TableName, Tried, Value, sql};
+use crate::diagnostic::Diagnostic;
 use crate::flow::locked;
-use crate::package::Diagnostic;
 use crate::values::Type;
 use catalogue::Catalogue;
 use origin::{Origin, origin};

@@ -4,7 +4,7 @@ use super::Remarks;
 use super::catalogue::{Catalogue, Known, Sort, is_same};
 use super::tokens::{Kind, Token, Tokens};
 use crate::database::{Dialect, Driver, Failure, TableName, Tried};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// Stands before and after the position of a `?`, since a translation may move or repeat it.
 pub const MARK: char = '\0';

@@ -7,8 +7,8 @@ use super::tokens::{Tokens, are_alike, is_at};
 use super::translator::{MARK, Translator};
 use super::{Each, Gives, Speech, Statement, placed};
 use crate::database::{Driver, Tried, Value};
+use crate::diagnostic::Diagnostic;
 use crate::flow::locked;
-use crate::package::Diagnostic;
 use crate::values::Type;
 
 pub struct Walk<'a> {

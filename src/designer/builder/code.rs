@@ -9,9 +9,9 @@ use egui::{Color32, FontId, Id, Margin, Stroke, TextBuffer, TextEdit, TextStyle,
 use super::completion::Completion;
 use crate::designer::theme::Colors;
 use crate::designer::widgets::named;
+use crate::diagnostic::Severity;
 use crate::expression::Dialect;
 use crate::expression::assist::{self, Names, Suggestion};
-use crate::package::Severity;
 
 pub struct Code<'a> {
     pub id: Id,

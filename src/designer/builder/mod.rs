@@ -11,10 +11,10 @@ use egui::{Align, Frame, Id, Layout, Modal, RichText, Ui, vec2};
 use super::theme::icon;
 use super::trials::Trials;
 use super::widgets::{self, cell, link_button, primary_button};
+use crate::diagnostic::{Diagnostic, Excerpt};
 use crate::expression::assist::{self, Names, Piece};
 use crate::expression::{self, Dialect};
 use crate::nodes::support::trial::Findings;
-use crate::package::{Diagnostic, Excerpt};
 use crate::values::format::one_line;
 use code::Code;
 

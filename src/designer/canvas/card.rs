@@ -11,9 +11,10 @@ use crate::designer::runner::duration;
 use crate::designer::selection::Selection;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named, paint_badge, paint_line, paint_name};
+use crate::diagnostic::Diagnostic;
 use crate::engine::Planned;
 use crate::nodes::MAIN;
-use crate::package::{Diagnostic, Flow, Port};
+use crate::package::{Flow, Port};
 use crate::values::format::{counted, grouped, one_line};
 
 /// The least zoom at which a card holds all its text, its summary, and its icon with its name below.

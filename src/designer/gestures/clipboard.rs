@@ -10,13 +10,15 @@ use super::naming::{rewrite_expressions, with_expressions};
 use super::{Draft, Outcome, Spot, move_to_folder};
 use crate::designer::board::{Board, free_from};
 use crate::designer::selection::Selection;
+use crate::diagnostic::Diagnostic;
 use crate::engine::Plan;
 use crate::engine::renames::rewritten;
 use crate::expression::{self, Dialect};
 use crate::formats::csv::cells;
 use crate::nodes::Shape;
-use crate::package::{Diagnostic, Document, Edit, FORMAT, Mark, Node, ORDERING, Package, Port, free_name};
+use crate::package::{Document, Edit, FORMAT, Mark, Node, ORDERING, Package, Port};
 use crate::paths;
+use crate::spelling::free_name;
 
 /// The comment that says where the paths of copied nodes start.
 const ORIGIN: &str = "# Copied from ";

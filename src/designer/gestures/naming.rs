@@ -5,10 +5,11 @@ use serde_json::Value as Json;
 use super::wiring::rewire_all;
 use super::{Draft, Outcome, Spot, edit_each, rewrite_texts};
 use crate::designer::selection::Selection;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::renames::{self, Change, Followed};
 use crate::expression;
 use crate::nodes::{ColumnsOf, MAIN, Shape};
-use crate::package::{Diagnostic, Edit, Node, ORDERING, Package, Port, Severity};
+use crate::package::{Edit, Node, ORDERING, Package, Port};
 use crate::values::format::counted;
 use crate::values::{Field, Schema};
 

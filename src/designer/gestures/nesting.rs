@@ -10,11 +10,13 @@ use super::clipboard::parameters_read;
 use super::wiring::rewire_all;
 use super::{Draft, Outcome, plan_of, rewrite_texts};
 use crate::designer::selection::Selection;
+use crate::diagnostic::Diagnostic;
 use crate::engine::Planned;
 use crate::expression::spell_column;
 use crate::nodes::{INPUT, OUTPUT, Shape};
-use crate::package::{Diagnostic, Document, Edit, ORDERING, Parameter, ParameterKind, Port, free_name};
+use crate::package::{Document, Edit, ORDERING, Parameter, ParameterKind, Port};
 use crate::paths;
+use crate::spelling::free_name;
 
 /// The ports whose wires cross the selection's border, each with the name of the input or output node for it.
 struct Border {

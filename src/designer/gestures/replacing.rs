@@ -6,8 +6,9 @@ use super::wiring::{rewire_all, wires_for};
 use super::{Draft, Outcome};
 use crate::designer::palette::Entry;
 use crate::designer::to_do::ToDo;
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{ERRORS, On};
-use crate::package::{Diagnostic, Edit, ORDERING, Port};
+use crate::package::{Edit, ORDERING, Port};
 
 /// The properties that mean the same for any kind.
 const KEPT: [&str; 5] = ["description", "disabled", "after", "after_any", "tracing"];

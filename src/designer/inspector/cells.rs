@@ -6,7 +6,7 @@ use super::form::Form;
 use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, cell, draft_field, icon_button, link_button};
 use crate::formats::csv::cells::{Row, rows_in, text_of};
-use crate::package::free_name;
+use crate::spelling::free_name;
 
 /// A larger table is edited as text.
 const MOST_BYTES: usize = 20_000;

@@ -9,8 +9,8 @@ use super::snippets::{self, spelt};
 use super::typing::Typing;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, Offer, choose, link_button, named, primary_button};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::support::code_text::{Language, line_at};
-use crate::package::Diagnostic;
 
 const SIDE_WIDTH: f32 = 220.0;
 

@@ -13,11 +13,13 @@ use crate::designer::picker::Wanted;
 use crate::designer::theme::{self, Colors, RADIUS, icon};
 use crate::designer::widgets::{self, cell, draft_field, hinted_draft_field, icon_button, link_button};
 use crate::designer::workspace::Workspace;
+use crate::diagnostic::Diagnostic;
 use crate::engine::Plan;
 use crate::engine::browse::{Listing, Subject};
 use crate::nodes::support::database::ConnectionSettings;
 use crate::nodes::{Property, Record, Shape, Usage};
-use crate::package::{Diagnostic, Edit, free_name};
+use crate::package::Edit;
+use crate::spelling::free_name;
 use crate::values::Type;
 use crate::values::format::counted;
 

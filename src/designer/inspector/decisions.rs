@@ -9,7 +9,7 @@ use super::form::{Form, Place};
 use crate::designer::theme::{self, Colors, RADIUS, icon};
 use crate::designer::widgets::{self, Offer, cell, choose, hinted_draft_field, icon_button, link_button, small_button};
 use crate::nodes::{ColumnsOf, Shape};
-use crate::package::free_name;
+use crate::spelling::free_name;
 
 const NARROWEST: f32 = 76.0;
 const BUTTONS: f32 = 52.0;

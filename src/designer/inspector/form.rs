@@ -11,9 +11,10 @@ use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down};
 use crate::designer::worker::Worker;
+use crate::diagnostic::Diagnostic;
 use crate::engine::{Plan, Planned, Preview};
 use crate::nodes::{ColumnsOf, Editor, MAIN, Property, Record, Shape, UNCONVERTED, Usage, catalogue};
-use crate::package::{Diagnostic, Edit, Port};
+use crate::package::{Edit, Port};
 use crate::values::Schema;
 
 pub struct Form<'a> {

@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 use super::form::Form;
 use crate::designer::theme::{self, Colors, RADIUS, icon};
 use crate::designer::widgets::{self, link_button};
+use crate::diagnostic::Severity;
 use crate::nodes::{Inspection, Property, Shape};
-use crate::package::Severity;
 use crate::values::format::{counted, one_line};
 
 const MOST_OPEN_NOTES: usize = 2;

@@ -100,7 +100,7 @@ impl Form<'_> {
                     removed = removed.or(icon_button(ui, icon::X, &format!("Remove {name}")).clicked().then_some(at));
                 });
                 // A list within the entry has shown the problems of its own entries.
-                let is_own = |problem: &&crate::package::Diagnostic| {
+                let is_own = |problem: &&crate::diagnostic::Diagnostic| {
                     !problem.property.as_ref().is_some_and(|own| own[path.len()..].contains('['))
                 };
                 self.problems_in(&path).filter(is_own).for_each(|problem| widgets::message(ui, problem));

@@ -3,7 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use crate::formats::tree::{Path, Step};
-use crate::package::{free_name, name_problem};
+use crate::package::name_problem;
+use crate::spelling::free_name;
 
 /// A field of the documents, by the names that lead to it from the top.
 pub struct Field<'a> {

@@ -14,8 +14,9 @@ use crate::designer::job::Job;
 use crate::designer::picker::{self, Picker, Picking, Wanted};
 use crate::designer::theme::{Colors, RADIUS, icon};
 use crate::designer::widgets::{self, cell, icon_button, named, text_field};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::support::database::ConnectionSettings;
-use crate::package::{Diagnostic, Pick};
+use crate::package::Pick;
 use crate::paths;
 use crate::values::format::grouped;
 

@@ -19,7 +19,7 @@ use super::scripts::visual;
 use super::theme::{self, Colors, icon};
 use super::widgets;
 use super::workspace::Workspace;
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 pub use actions::{Action, Question};
 pub use grid::Place;
 pub use offers::actions;

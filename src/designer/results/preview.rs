@@ -9,8 +9,8 @@ use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, icon_button, icon_switch, link_button};
 use crate::designer::worker::Rows;
 use crate::designer::workspace::Workspace;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::nodes::{Extent, Figure, MAIN};
-use crate::package::{Diagnostic, Severity};
 use crate::values::Schema;
 use crate::values::format::{counted, grouped};
 

@@ -12,7 +12,7 @@ use egui::{
 
 use super::scripts::visual;
 use super::theme::{self, Colors, RADIUS, ROW_HEIGHT, icon};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 pub use search::{Offer, Search, choose, choose_many, narrowed};
 
 const WISH: &str = "the field that is to get the focus";

@@ -12,11 +12,12 @@ use crate::designer::rules::View;
 use crate::designer::runner::Run;
 use crate::designer::selection::Selection;
 use crate::designer::worker::{Previewed, Question, Rows, Worker};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::browse::Subject;
 use crate::engine::{Connection, Plan, PreviewRequest, Session};
 use crate::nodes::support::secret::{is_variable, secret_identity, secret_in};
 use crate::nodes::{Extent, Reach};
-use crate::package::{Diagnostic, Port, Severity, inner_name};
+use crate::package::{Port, inner_name};
 
 impl Workspace {
     /// Looks at the files and databases again, which may have changed.

@@ -6,9 +6,10 @@ use std::path::Path;
 use super::{Snapshot, Workspace};
 use crate::designer::gestures::{edit_each, move_to_folder};
 use crate::designer::watcher::{News, watch};
+use crate::diagnostic::Diagnostic;
 use crate::engine::Plan;
 use crate::formats::state;
-use crate::package::{Diagnostic, Document, Edit};
+use crate::package::{Document, Edit};
 use crate::paths;
 
 impl Workspace {

@@ -16,9 +16,10 @@ use super::to_do::{self, ToDo};
 use super::trials::Trials;
 use super::watcher::News;
 use super::worker::Worker;
+use crate::diagnostic::Diagnostic;
 use crate::engine::history::PastRun;
 use crate::engine::{Caller, Plan, Planned, PreviewRequest};
-use crate::package::{Diagnostic, Document, Edit, Port};
+use crate::package::{Document, Edit, Port};
 use crate::paths;
 
 const MOST_UNDO_STEPS: usize = 500;

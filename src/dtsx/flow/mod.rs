@@ -25,7 +25,7 @@ use super::draft::{Level, Unit, in_order, legal_name};
 use super::markup::Markup;
 use super::{Item, Status};
 use crate::formats::xml::Element;
-use crate::package::free_name;
+use crate::spelling::free_name;
 use piece::Piece;
 use wire::Wire;
 

@@ -10,7 +10,7 @@ use crate::dtsx::draft::legal_name;
 use crate::dtsx::markup::Markup;
 use crate::formats::xml::Element;
 use crate::nodes::ERRORS;
-use crate::package::free_name;
+use crate::spelling::free_name;
 
 const DEFAULT: &str = "default";
 const COLLATION: &str =

@@ -5,7 +5,7 @@ use crate::dtsx::Tried;
 use crate::dtsx::markup::Markup;
 use crate::dtsx::types::Declared;
 use crate::formats::xml::Element;
-use crate::package::free_name;
+use crate::spelling::free_name;
 use crate::values::{Field, Schema};
 
 #[derive(Clone)]

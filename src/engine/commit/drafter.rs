@@ -4,11 +4,11 @@ use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 
 use super::drafts::are_apart;
+use crate::diagnostic::Diagnostic;
 use crate::engine::Control;
 use crate::engine::earlier::Earlier;
 use crate::formats::{Flusher, Outlet};
 use crate::nodes::Drafting;
-use crate::package::Diagnostic;
 use crate::paths::{self, cannot_write};
 
 pub struct Drafter {

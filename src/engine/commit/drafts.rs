@@ -12,9 +12,10 @@ use super::folders::Folders;
 use super::journal::{Journal, Turn};
 use super::swaps::{Swap, Swaps};
 use crate::database::Link;
+use crate::diagnostic::Diagnostic;
 use crate::engine::earlier::Earlier;
 use crate::formats::Stamp;
-use crate::package::{Diagnostic, inner_name};
+use crate::package::inner_name;
 use crate::paths::cannot_write;
 use crate::replacing;
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folders::Folders;
 use super::swaps::{Swap, Swaps, backup_of};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::paths::{self, HIDDEN};
 use crate::replacing::{abandoned, in_use, sync_folder};
 use crate::values::format::some_quoted;

@@ -16,7 +16,7 @@ pub use drafter::{Drafter, writes_too};
 pub use drafts::{Drafts, Written, are_apart};
 
 use super::Control;
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::paths;
 
 /// Waits until no other run from this folder commits, and keeps them from it until the drafts are discarded.

@@ -9,7 +9,8 @@ use super::{Change, Followed, Known, Renames, columns_named, edits_between, rewr
 use crate::engine::{Plan, Planned, Wire};
 use crate::nodes::support::column_set::whole_names;
 use crate::nodes::{ColumnsOf, ERRORS, MAIN, NameUse, Shape};
-use crate::package::{Edit, Node, Port, free_name};
+use crate::package::{Edit, Node, Port};
+use crate::spelling::free_name;
 use crate::values::{Field, Schema, Type};
 
 pub struct Walk<'a> {

@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::diagnostic::Diagnostic;
 use crate::flow::{Done, Space, locked};
-use crate::package::Diagnostic;
 use crate::paths::explain;
 use crate::values::format::{counted, one_line};
 

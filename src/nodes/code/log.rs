@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::child::last_words;
-use crate::package::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::values::format::{counted, one_line};
 
 const MOST_LINES: usize = 100;

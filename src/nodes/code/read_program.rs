@@ -4,6 +4,7 @@ use std::sync::Arc;
 use super::child::Child;
 use super::log::Log;
 use super::program::{Conduct, Program};
+use crate::diagnostic::Severity;
 use crate::flow::Done;
 use crate::formats::records::{Options, Stopped};
 use crate::formats::text::Text;
@@ -11,7 +12,6 @@ use crate::formats::{Part, Reason, Source, Spool, csv, json};
 use crate::nodes::Reach;
 use crate::nodes::prelude::*;
 use crate::nodes::support::reading::{Added, Errors, Piece, Reading, Spelling, Types};
-use crate::package::Severity;
 
 /// Starts a program, and reads rows from its standard output as a file reader would. A preview starts it too, so it
 /// should change nothing. No row goes on unless the program succeeds.

@@ -1,10 +1,10 @@
 use super::log::Log;
 use super::program::{Conduct, Program};
 use super::scripting::Value;
+use crate::diagnostic::Severity;
 use crate::expression::Gift;
 use crate::nodes::prelude::*;
 use crate::nodes::{Outcome, Reach};
-use crate::package::Severity;
 use crate::values::{Scalar, Table};
 
 /// Runs a program once, and waits for its end. Order it with `after`. It gives one row, with the exit code and what

@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
+use crate::diagnostic::Severity;
 use crate::nodes::Counter;
 use crate::nodes::prelude::*;
 use crate::nodes::support::date_replacements::{DateReplacements, Replacer};
-use crate::package::Severity;
 use crate::values::Computed;
 use crate::values::convert::{Rules, Surplus};
 use crate::values::parse::DateOrder;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::{Property, Shape, child};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::spelling::suggest;
 use crate::values::Type;
 

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Property, Shape, child};
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 /// Declared as `extend("when" = ["operation", "median", "percentile"])`: a property, then the values.
 /// `null` stands for an empty list too.

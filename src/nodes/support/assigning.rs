@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::{Expression, ParameterName};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{Formula, Gift, Scope};
 use crate::flow::Done;
 use crate::nodes::Context;
-use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::convert::{self, Rules};
 use crate::values::{Computed, Schema, Type, Values};

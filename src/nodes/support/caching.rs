@@ -2,10 +2,10 @@
 
 use polars::prelude::PolarsResult;
 
+use crate::diagnostic::Diagnostic;
 use crate::formats::Stamp;
 use crate::formats::cache::{self, Cache};
 use crate::nodes::{Context, Stream};
-use crate::package::Diagnostic;
 use crate::paths::{cannot_write, folder_of};
 use crate::values::{Field, Schema, Table, Type, Values};
 

@@ -4,10 +4,10 @@ use polars::prelude::*;
 
 use super::rows::{Blame, RowFault, RowStep};
 use super::settings::{Expression, Handling};
+use crate::diagnostic::Diagnostic;
 use crate::expression::{Formula, is_true};
 use crate::flow::Rows;
 use crate::nodes::{Context, Stream};
-use crate::package::Diagnostic;
 use crate::values::format::counted;
 use crate::values::{Calc, Fault, Type, Values, code, plain_column};
 

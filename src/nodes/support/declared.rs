@@ -6,11 +6,11 @@ use serde::Deserialize;
 use super::column_set::ColumnSet;
 use super::rows::Blame;
 use super::settings::{Expression, Handling, OwnHandling, TypeName};
+use crate::diagnostic::Diagnostic;
 use crate::expression::macros::{self, Macro, Member};
 use crate::expression::variables::{Declared, Variables};
 use crate::expression::{Formula, Setting};
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 use crate::values::{Field, Schema};
 
 #[derive(Deserialize, JsonSchema)]

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::ColumnName;
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Context, Input, Stream};
-use crate::package::Diagnostic;
 use crate::spelling::suggest;
 use crate::text::phrases::Phrases;
 use crate::values::format::quoted;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::column_set::regular_expression;
 use super::dictionaries::Dictionary;
 use super::settings::Literal;
+use crate::diagnostic::Diagnostic;
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 use crate::text::phrases::Phrases;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

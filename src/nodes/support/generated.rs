@@ -2,9 +2,9 @@
 
 use polars::prelude::*;
 
+use crate::diagnostic::Diagnostic;
 use crate::flow::{Job, Rows, rows_per_batch};
 use crate::nodes::{Context, Extent, MAIN, Stream};
-use crate::package::Diagnostic;
 use crate::values::format::grouped;
 use crate::values::{Schema, Values};
 

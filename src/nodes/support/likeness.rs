@@ -9,10 +9,10 @@ use super::describing::texts_of;
 use super::ordering::GroupKey;
 use super::scores::Scoreboard;
 use super::settings::{ColumnName, Literal, default_texts};
+use crate::diagnostic::Diagnostic;
 use crate::flow::Space;
 use crate::fuzzy::{DELIMITERS, Found, Index, Measure, Numerals, Record, Rule, Splitting};
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 use crate::values::keys::Comparison;
 use crate::values::{Field, Table, Type, Values, parse};
 

@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::matching::Key;
 use super::rows::row_values;
+use crate::diagnostic::Diagnostic;
 use crate::flow::{Rows, locked};
 use crate::nodes::{Context, Input, Stream};
-use crate::package::Diagnostic;
 use crate::values::format::counted;
 use crate::values::{Calc, Field, Schema, Table, Values, column, physical_name, plain_column};
 

@@ -5,10 +5,10 @@ use std::num::NonZeroU32;
 use polars::prelude::*;
 
 use super::settings::{Disposition, Handling};
+use crate::diagnostic::Diagnostic;
 use crate::expression::ROW;
 use crate::flow::{Done, Rows};
 use crate::nodes::{Context, Counter, ERRORS, Figure, Stream};
-use crate::package::Diagnostic;
 use crate::values::format::{Cells, counted, grouped};
 use crate::values::{Calc, Computed, Fault, Field, Schema, Type, Values, physical_name, places_of, plain_column};
 

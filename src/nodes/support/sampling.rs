@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::one;
+use crate::diagnostic::Diagnostic;
 use crate::expression::ROW;
 use crate::flow::Rows;
 use crate::nodes::{Context, MAIN, Output, Stream};
-use crate::package::Diagnostic;
 use crate::values::{Calc, plain_column, random};
 
 pub const SELECTED: &str = "#selected";

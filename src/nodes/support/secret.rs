@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::diagnostic::Diagnostic;
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 
 const PROPERTY: &str = "secret_env";
 const SHORT: usize = 16;

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::named_secret;
 use super::settings::first_gap;
+use crate::diagnostic::Diagnostic;
 use crate::http::{self, Client, Credential, Options, Route, Url};
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 
 const MOST_AT_ONCE: u32 = 64;
 

@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::guess::{Class, Evidence, Habits};
 use crate::values::{self, Field, Type, Values, convert, encoding_of};
 

@@ -3,7 +3,7 @@
 use ethnum::I256;
 use polars::prelude::PolarsResult;
 
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::values::calendar::{MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
 use crate::values::decimal::{Rounding, power_of_ten};
 use crate::values::keys::widen;

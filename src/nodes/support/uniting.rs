@@ -4,9 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 use polars::prelude::PolarsResult;
 
 use super::rows::{Blame, RowFault, RowStep};
+use crate::diagnostic::Diagnostic;
 use crate::flow::Rows;
 use crate::nodes::{Context, Stream};
-use crate::package::Diagnostic;
 use crate::spelling::{same_names, suggest};
 use crate::values::convert::{Rules, convert};
 use crate::values::{Computed, Field, Schema, Type, Values, column, physical_name};

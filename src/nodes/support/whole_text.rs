@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use super::settings::FileToWrite;
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Context, Stream};
-use crate::package::Diagnostic;
 use crate::paths::cannot_write;
 use crate::values::Values;
 

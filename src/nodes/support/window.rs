@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use super::ordering::{GroupKey, Order, SortKey};
 use super::totalling::Groups;
+use crate::diagnostic::Diagnostic;
 use crate::expression::ROW;
 use crate::expression::window::{Frame, starts_column};
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 use crate::values::{Schema, Values};
 
 #[derive(Deserialize, JsonSchema)]

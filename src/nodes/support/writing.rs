@@ -13,10 +13,11 @@ use serde::Deserialize;
 use super::folder::Folder;
 use super::headings::heading;
 use super::settings::{ColumnName, file_name};
+use crate::diagnostic::Diagnostic;
 use crate::formats::{Encode, Encoded, Encoder, Outlet, TextFile, Trouble};
 use crate::nodes::{Context, Counter, Drafting, MAIN, TargetUse, Writing};
-use crate::package::{Diagnostic, free_name};
 use crate::paths;
+use crate::spelling::free_name;
 use crate::values::format::{counted, grouped};
 use crate::values::{Field, Table};
 

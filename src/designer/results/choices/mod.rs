@@ -10,9 +10,10 @@ use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named};
 use crate::designer::workspace::Workspace;
+use crate::diagnostic::Diagnostic;
 use crate::engine::Planned;
 use crate::nodes::{Property, Shape};
-use crate::package::{Diagnostic, Edit};
+use crate::package::Edit;
 use crate::values::format::one_line;
 use trying::try_all;
 

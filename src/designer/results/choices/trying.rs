@@ -8,10 +8,11 @@ use super::advised;
 use crate::designer::gestures::plan_of;
 use crate::designer::job::{Job, PAUSE};
 use crate::designer::workspace::Workspace;
+use crate::diagnostic::Diagnostic;
 use crate::engine::renames::columns_named;
 use crate::engine::{self, Planned, Preview, PreviewRequest};
 use crate::nodes::{ERRORS, Extent, Figure, MAIN, Property};
-use crate::package::{Diagnostic, Edit, Port};
+use crate::package::{Edit, Port};
 use crate::values::format::{counted, one_line};
 
 pub fn try_all(

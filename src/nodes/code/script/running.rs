@@ -6,11 +6,11 @@ use rhai::{AST, Dynamic, Engine, EvalAltResult, ImmutableString, Map, NativeCall
 
 use super::values::{self, Res, Row, cells_of, dynamic, line_of};
 use super::{decimals, limits, rewriting};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::flow::{Done, locked};
 use crate::nodes::MAIN;
 use crate::nodes::code::scripting::{Cell, Contract, Failure, Host, Interpreter, Listing, Origin};
 use crate::nodes::support::code_text::line_at;
-use crate::package::{Diagnostic, Severity};
 use crate::spelling::suggest;
 use crate::values::format::{Cells, grouped};
 use crate::values::{Fault, code};

@@ -13,9 +13,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use super::{Cell, Contract, Failure, Host, Interpreter, Listing, Origin, Value};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::flow::{Done, locked};
 use crate::nodes::code::child::{Child, Launch, ending, last_words};
-use crate::package::{Diagnostic, Severity};
 use crate::paths::explain;
 use crate::values::format::Cells;
 use crate::values::{Fault, Type, code, nested, parse};

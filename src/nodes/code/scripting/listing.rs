@@ -1,7 +1,7 @@
 //! The parts of a script as one text with one numbering of lines, and the way back to the line that the user sees.
 
+use crate::diagnostic::Diagnostic;
 use crate::nodes::support::code_text::line_span;
-use crate::package::Diagnostic;
 
 #[derive(Clone)]
 pub struct Part {

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Listing;
+use crate::diagnostic::Severity;
 use crate::expression::assist::Piece;
 use crate::nodes::prelude::*;
 use crate::nodes::support::code_text::{Language, line_at};
-use crate::package::Severity;
 use crate::spelling::{same_names, suggest};
 
 const MORE: &str = "More outputs, a file and parameters";

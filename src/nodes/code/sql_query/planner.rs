@@ -7,9 +7,9 @@ use sqlparser::tokenizer::Span;
 
 use super::reading::{Planned, Problem};
 use super::relation::{Relation, ids_in, keys, read};
+use crate::diagnostic::Severity;
 use crate::expression::{self, Dialect, Formula, Scope, Setting};
 use crate::nodes::prelude::*;
-use crate::package::Severity;
 use crate::values::Computed;
 
 pub struct Planner<'a, 'c> {

@@ -10,7 +10,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
-use crate::package::Diagnostic;
+use crate::diagnostic::Diagnostic;
 
 pub const MOST_BYTES: usize = 200_000;
 /// Chains of operators nest as deep as they are long. Lists of values do not count.

@@ -1,8 +1,8 @@
 //! The columns and types that paths lead to. They follow from the input's types, so no rows are needed.
 
+use crate::diagnostic::Diagnostic;
 use crate::formats::tree::{Outline, Path, Step};
 use crate::nodes::support::hierarchy::Levels;
-use crate::package::Diagnostic;
 use crate::spelling::suggest;
 use crate::values::format::quoted;
 use crate::values::nested::Nesting::{Any, List, Struct};

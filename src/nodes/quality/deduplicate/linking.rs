@@ -4,11 +4,11 @@ use hashbrown::HashSet;
 
 use super::DECISIONS;
 use super::decisions::{Decisions, Ids};
+use crate::diagnostic::Diagnostic;
 use crate::flow::Space;
 use crate::fuzzy::clusters::{Clusters, Link, false_bridges};
 use crate::fuzzy::{Evidence, Found};
 use crate::nodes::support::likeness::Neighbourhood;
-use crate::package::Diagnostic;
 use crate::values::groups::first_rows;
 
 pub struct Linked {

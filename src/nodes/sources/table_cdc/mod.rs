@@ -164,7 +164,7 @@ impl TableCdc {
                 Naming::CodeAndText => format!("{code}_{text}"),
                 Naming::TextAndCode => format!("{text}_{code}"),
             };
-            let name = crate::package::free_name(&name, |name| {
+            let name = crate::spelling::free_name(&name, |name| {
                 schema.get(name).is_some() || [OPERATION, TIMESTAMP].contains(&name)
             });
             names.insert(code.as_str(), schema.add_like(&name, field));

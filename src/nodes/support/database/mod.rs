@@ -12,8 +12,8 @@ pub use crate::database::sql::gist;
 
 use super::settings::Expression;
 use crate::database::{Dialect, Failure, Link, Speech, Tried, sql};
+use crate::diagnostic::Diagnostic;
 use crate::nodes::{Context, DatabaseUse, Role};
-use crate::package::Diagnostic;
 use crate::values::Schema;
 use crate::values::format::{Cells, counted};
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{PickedColumn, path};
+use crate::diagnostic::Diagnostic;
 use crate::formats::limits::check_columns;
 use crate::formats::tree::{Document, Outline, Path, Spot, Step, TEXT, Typing};
 use crate::nodes::support::rows::Blame;
 use crate::nodes::support::settings::Handling;
 use crate::nodes::{Context, Outcome};
-use crate::package::Diagnostic;
 use crate::values::Type;
 use crate::values::format::{quoted, some_quoted};
 use crate::values::guess::{Guess, Habits};

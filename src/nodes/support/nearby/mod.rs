@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::matching::{Key, KeyIndex};
 use super::settings::Literal;
 use super::tolerance::Axis;
+use crate::diagnostic::Diagnostic;
 use crate::nodes::Context;
-use crate::package::Diagnostic;
 use crate::values::{Field, Table, Values};
 use points::{Point, Points, Side};
 

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde_json::Value as Json;
 
 use super::{Piece, Reading};
+use crate::diagnostic::Diagnostic;
 use crate::formats::{Column, Content, limits};
 use crate::nodes::Context;
 use crate::nodes::support::settings::{ColumnName, choice_name};
-use crate::package::Diagnostic;
 use crate::spelling::same_names;
 use crate::values::convert::allowed;
 use crate::values::format::some_quoted;

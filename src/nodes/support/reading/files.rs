@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::settings::{ManyFiles, Tolerance};
+use crate::diagnostic::Diagnostic;
 use crate::formats::listing::{Selection, extension_of};
 use crate::formats::text::{Text, checked, line_feeds};
 use crate::formats::{Reason, Source, Spool, Stamp};
 use crate::nodes::Context;
 use crate::nodes::support::settings::{FilesToRead, file_name};
-use crate::package::Diagnostic;
 use crate::paths::{self, explain};
 use crate::values::format::counted;
 

@@ -17,9 +17,9 @@ pub use settings::{Added, Errors, Framing, ManyFiles, Spelling, Tolerance, Types
 pub use stream::Reading;
 
 use super::settings::FilesToRead;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::formats::{Part, Reason};
 use crate::nodes::{Context, Inspection};
-use crate::package::{Diagnostic, Severity};
 use crate::values::format::{counted, quoted};
 
 /// One table of one file.

@@ -7,13 +7,13 @@ use encoding_rs::Encoding;
 
 use super::files::{File, cannot_read, passed_over};
 use super::{Piece, Reader};
+use crate::diagnostic::Diagnostic;
 use crate::formats::packed::{self, Member};
 use crate::formats::records::{Options, Stopped, Taped, check_stop};
 use crate::formats::text::Text;
 use crate::formats::{Part, Reason, Remark, Source, Spool, Stamp};
 use crate::nodes::support::memory::{Memory, fingerprint};
 use crate::nodes::{Context, Extent, Inspection, Surroundings};
-use crate::package::Diagnostic;
 use crate::paths::explain;
 
 /// One file, unpacked, and what it takes to look it over.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::nodes::prelude::*;
-use crate::package::free_name;
+use crate::spelling::free_name;
 
 const MOST_PATTERNS: usize = 4;
 const MOST_TOKENS: usize = 40;

@@ -137,7 +137,7 @@ impl FileTask {
                 let is_taken = |stem: &str| {
                     is_there(&format!("{stem}{ending}")) || taken.contains(&format!("{stem}{ending}").to_lowercase())
                 };
-                crate::package::free_name(stem, is_taken) + ending
+                crate::spelling::free_name(stem, is_taken) + ending
             }
             IfExists::Fail if is_there(wanted) && !context.is_check() => {
                 let message = format!("{wanted} exists already. Set if_exists to \"keep_both\" or \"replace\".");

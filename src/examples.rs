@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 macro_rules! built_in {
-    ($($path:literal),*) => { &[$(($path, include_bytes!(concat!("../../examples/", $path)))),*] };
+    ($($path:literal),*) => { &[$(($path, include_bytes!(concat!("../examples/", $path)))),*] };
 }
 
 /// The path under `examples`, and the content, of every file there.
@@ -43,7 +43,7 @@ pub const FILES: &[(&str, &[u8])] = built_in![
 ];
 
 /// Copies the examples to the user's own folder, keeping any that are there, and returns the path of one.
-pub(super) fn install(home: &Path, name: &str) -> io::Result<PathBuf> {
+pub fn install(home: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = home.join("examples");
     for (path, content) in FILES.iter().filter(|(path, _)| !folder.join(path).exists()) {
         crate::replacing::replace(&folder.join(path), content)?;

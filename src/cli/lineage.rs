@@ -1,0 +1,10 @@
+//! `flumen lineage`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn lineage(_: &Arguments) -> ExitCode {
+    super::conclude("".as_ref(), vec![super::Diagnostic::error("This command is not built yet.")])
+}

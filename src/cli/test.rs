@@ -1,0 +1,10 @@
+//! `flumen test`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn test(_: &Arguments) -> ExitCode {
+    super::conclude("".as_ref(), vec![super::Diagnostic::error("This command is not built yet.")])
+}

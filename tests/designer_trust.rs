@@ -1,0 +1,1 @@
+//! Tests, pauses, lineage and schedules in the designer.

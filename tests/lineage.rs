@@ -1,0 +1,1 @@
+//! Where columns come from, and the page that shows it.

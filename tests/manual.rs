@@ -1,0 +1,1 @@
+//! The commands and packages of the manual.

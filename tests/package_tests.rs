@@ -1,0 +1,1 @@
+//! The tests that a package carries, and pausing on a row.

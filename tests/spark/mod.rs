@@ -1,0 +1,1 @@
+//! Exported jobs, and their rows on a real Spark.
