@@ -16,6 +16,10 @@ pub const MAIN: &str = "";
 pub const ERRORS: &str = "errors";
 /// The kind that stands for what an import could not convert.
 pub const UNCONVERTED: &str = "unconverted";
+/// The kind whose rows are written in the node.
+pub const TABLE: &str = "table";
+/// The kind that keeps and renames columns.
+pub const SELECT: &str = "select";
 
 /// A node with its settings: what the engine asks of every kind.
 pub trait Step: Send + Sync {
@@ -58,6 +62,21 @@ pub trait Step: Send + Sync {
 
     /// Whether it makes or removes folders, though none of its paths is one to write.
     fn changes_folders(&self) -> bool {
+        false
+    }
+
+    /// Whether it often clears the way for a later target, and says itself which file it misses.
+    fn clears_way(&self) -> bool {
+        false
+    }
+
+    /// Whether it goes on at the end of what its file holds.
+    fn appends(&self) -> bool {
+        false
+    }
+
+    /// Whether it may mean the value that a parameter had before, where it reads one that it sets.
+    fn reads_what_it_sets(&self) -> bool {
         false
     }
 

@@ -19,11 +19,17 @@ pub use data_file::{package_for_data, reader_of};
 pub use differences::DIFFERENCES_EVERYWHERE;
 pub use kind::{
     CacheUse, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Reach,
-    Role, Settings, Step, TargetUse, UNCONVERTED, catalogue, kind,
+    Role, SELECT, Settings, Step, TABLE, TargetUse, UNCONVERTED, catalogue, kind,
 };
 pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use order::{INPUT, Nest, OUTPUT, Occasion, On, PASS, Passes, Precedence};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
+pub use support::assigning::{condition, constant, is_true};
+pub use support::column_set::whole_names;
+pub use support::database::ConnectionSettings;
+pub use support::memory::{Memory, fingerprint};
+pub use support::scores::Scoreboard;
+pub use support::trial::{Findings, Trial};
 pub use surroundings::{CacheState, Extent, Keeping, Neighbours, Surroundings};
 pub use switched_off::SwitchedOff;
 pub use vendors::{NOT_NEEDED_ANYWHERE, Preset};

@@ -50,7 +50,7 @@ enum Action {
 }
 
 inventory::submit!(Declaration {
-    name: "select",
+    name: crate::nodes::SELECT,
     title: "Select Columns",
     group: Group::Columns,
     icon: "COLUMNS",

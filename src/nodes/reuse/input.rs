@@ -46,7 +46,7 @@ inventory::submit!(Declaration {
 impl Entrance {
     /// The rows of a package that nothing uses.
     fn by_itself(&self, context: &mut Context) -> Result<Option<Stream>, Diagnostic> {
-        let Some((sample, table)) = self.sample.as_ref().zip(kind("table")) else {
+        let Some((sample, table)) = self.sample.as_ref().zip(kind(crate::nodes::TABLE)) else {
             let names = self.columns.iter().map(|name| &**name).chain(self.types.keys().map(String::as_str));
             return Ok(Some(Stream::empty(names.map(|name| Field::new(name, Type::Empty)).collect())));
         };

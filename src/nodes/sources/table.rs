@@ -26,7 +26,7 @@ struct Table {
 }
 
 inventory::submit!(Declaration {
-    name: "table",
+    name: crate::nodes::TABLE,
     title: "Table",
     group: Group::Sources,
     icon: "TABLE",

@@ -356,6 +356,10 @@ impl Step for WriteCsv {
         self.split.target(&self.path)
     }
 
+    fn appends(&self) -> bool {
+        self.append
+    }
+
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         self.fields.choose(context);
         let (file, marks) = self.file(context, &context.input("input").schema)?;

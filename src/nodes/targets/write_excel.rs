@@ -233,6 +233,10 @@ impl Step for WriteExcel {
         }
     }
 
+    fn appends(&self) -> bool {
+        self.append
+    }
+
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         self.fields.choose(context);
         let schema = context.input("input").schema;

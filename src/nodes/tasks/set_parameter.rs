@@ -54,6 +54,10 @@ impl Step for SetParameter {
         true
     }
 
+    fn reads_what_it_sets(&self) -> bool {
+        true
+    }
+
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (input, mut scope) = (context.input("input"), context.around.scope.clone());
         for (at, assignment) in self.values.iter().enumerate() {

@@ -355,6 +355,10 @@ impl Step for FileTask {
         self.is_for_folders()
     }
 
+    fn clears_way(&self) -> bool {
+        true
+    }
+
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let Work { files, folders } = self.work(context)?;
         let places = self.destinations(context, &files)?;
