@@ -8,6 +8,7 @@ use super::dialogs::Dialog;
 use super::editor::{Editor, Zone};
 use super::finder::{Finder, Sought};
 use super::gestures::{Spot, copied};
+use super::password::PasswordQuestion;
 use super::path_question::Purpose;
 use super::results::{Action, Tab};
 use super::run_form::RunForm;
@@ -87,9 +88,7 @@ impl Designer {
             self.editor.as_mut().filter(|editor| !editor.workspace.waits_for_trust())
         {
             match workspace.missing_credential() {
-                Some(missing) => {
-                    self.dialog = super::password::PasswordQuestion::new(workspace, missing, true).map(Dialog::Password)
-                }
+                Some(missing) => self.dialog = PasswordQuestion::new(workspace, missing, true).map(Dialog::Password),
                 None => workspace.run = Some(Run::start(&self.host, workspace, context)),
             }
         }

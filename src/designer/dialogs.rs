@@ -6,6 +6,7 @@ use std::time::Duration;
 use egui::{Align, Id, Key, Layout, Modal, Ui, WidgetType};
 
 use super::app::Designer;
+use super::bidi::visual;
 use super::commands::Command;
 use super::files::Opening;
 use super::password::{Credential, PasswordQuestion};
@@ -14,7 +15,6 @@ use super::project::ProjectImport;
 use super::repointing::RepointForm;
 use super::results::Question;
 use super::run_form::RunForm;
-use super::scripts::visual;
 use super::widgets::{self, named, primary_button, text_field};
 use crate::engine::browse::Subject;
 

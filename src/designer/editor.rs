@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use egui::{Align2, CentralPanel, Event, Frame, Margin, Panel, Rect, RichText, Ui, vec2};
+use egui::{CentralPanel, Event, Frame, Panel, Ui};
 
 use super::app::Host;
 use super::canvas::Canvas;
@@ -12,11 +12,11 @@ use super::gestures::Spot;
 use super::inspector::Inspector;
 use super::palette::Palette;
 use super::recovery::Unsaved;
-use super::results::{Results, Tab, when};
+use super::results::{Results, Tab};
 use super::selection::Selection;
-use super::theme::{Colors, icon};
-use super::widgets;
+use super::theme::Colors;
 use super::workspace::Workspace;
+use super::{banners, widgets};
 use crate::package::{Flow, Port};
 
 /// The part of the window that plain keys are meant for.
@@ -190,11 +190,11 @@ impl Editor {
         if widgets::can_focus(ui) && std::mem::take(&mut self.wants_banner) {
             widgets::focus_next(ui);
         }
-        banners(ui, workspace, unsaved, commands);
+        banners::show(ui, workspace, unsaved, commands);
         self.has_banner = ui.cursor().top() > top;
         let centre = CentralPanel::no_frame().frame(Frame::new().fill(colors.canvas));
         let drawing = centre.show(ui, |ui| canvas.show(ui, workspace, commands)).response.rect;
-        notice(ui, drawing, workspace);
+        banners::notice(ui, drawing, workspace);
         let press = ui.input(|input| input.pointer.interact_pos().filter(|_| input.pointer.any_pressed()));
         let press = press.filter(|at| ui.ctx().layer_id_at(*at).is_none_or(|layer| layer == ui.layer_id()));
         let zones = [(settings, Zone::Settings), (rows, Zone::Rows), (drawing, Zone::Canvas)];
@@ -214,82 +214,4 @@ impl Editor {
         // Only now, because the click may have ended the renaming of a node.
         commands.extend(clicked.map(|entry| Command::Add(entry, self.spot_to_add())));
     }
-}
-
-/// Returns the position of the button that was clicked.
-fn banner(ui: &mut Ui, text: &str, buttons: &[&str]) -> Option<usize> {
-    let colors = Colors::of(ui);
-    let frame = Frame::new()
-        .fill(colors.panel.blend(colors.warning.gamma_multiply(0.14)))
-        .inner_margin(Margin::symmetric(12, 5));
-    let row = |ui: &mut Ui| {
-        ui.label(RichText::new(icon::WARNING).color(colors.warning));
-        ui.label(text);
-        (0..buttons.len()).filter(|at| widgets::link_button(ui, "", buttons[*at], buttons[*at]).clicked()).last()
-    };
-    Panel::top(egui::Id::new(("banner", buttons))).frame(frame).show(ui, |ui| ui.horizontal_wrapped(row).inner).inner
-}
-
-fn banners(ui: &mut Ui, workspace: &mut Workspace, unsaved: &[Unsaved], commands: &mut Vec<Command>) {
-    if workspace.untrusted().and_then(|waiting| banner(ui, waiting, &["Trust this package"])).is_some() {
-        workspace.trust(true);
-    }
-    if let Some(missing) = workspace.missing_credential().filter(|_| !workspace.waits_for_trust()) {
-        let (need, button) = missing.request();
-        banner(ui, &need, &[button]).into_iter().for_each(|_| workspace.asks_for = Some(missing.clone()));
-    }
-    if let Some(unsaved) =
-        unsaved.iter().find(|unsaved| unsaved.package.is_some() && unsaved.package.as_deref() == workspace.path())
-    {
-        let text = format!("Flumen ended before your changes of {} were saved.", when(unsaved.changed));
-        let answer = banner(ui, &text, &["Recover them", "Discard them"]);
-        commands.extend(answer.map(|at| [Command::Recover, Command::Discard][at](unsaved.clone())));
-    }
-    if workspace.lacks_its_project() {
-        let answer = banner(ui, "This package runs others, which are not imported yet.", &["Import the project…"]);
-        commands.extend(answer.map(|_| Command::ImportProject(workspace.plan.folder.clone())));
-    }
-    match workspace.on_disk.clone() {
-        Some(Ok(_)) => {
-            let answer =
-                banner(ui, "Another program has changed this package's file.", &["Load its version", "Keep mine"]);
-            answer.into_iter().for_each(|at| workspace.settle(at == 0));
-        }
-        Some(Err(why)) => {
-            let text = format!("This package's file has changed, and cannot be opened now. {why}");
-            commands.extend(banner(ui, &text, &["Save mine there"]).map(|_| Command::Save));
-        }
-        None => {}
-    }
-    let values: Vec<String> = workspace.values().iter().map(|(name, text)| format!("{name} = {text}")).collect();
-    if !values.is_empty()
-        && banner(ui, &format!("Previews and runs use {}.", values.join(", ")), &["Back to the defaults"]).is_some()
-    {
-        workspace.set_values(Vec::new());
-    }
-}
-
-/// It lies over the canvas, so that nothing moves when it comes and goes.
-fn notice(ui: &Ui, canvas: Rect, workspace: &mut Workspace) {
-    let area = egui::Area::new(ui.id().with("notice"))
-        .pivot(Align2::CENTER_TOP)
-        .fixed_pos(canvas.center_top() + vec2(0.0, 8.0));
-    workspace.notice.take_if(|notice| {
-        let row = |ui: &mut Ui| {
-            let (glyph, color) = Colors::of(ui).severity(notice.severity);
-            ui.label(RichText::new(glyph).color(color));
-            let text = ui.painter().layout(
-                super::scripts::visual(&notice.message).into(),
-                egui::FontId::proportional(13.0),
-                Colors::of(ui).text,
-                (canvas.width() - 130.0).max(120.0),
-            );
-            ui.label(text);
-            let is_idle = ui.memory(|memory| memory.focused().is_none());
-            widgets::icon_button(ui, icon::X, "Dismiss").clicked()
-                || (is_idle && ui.input(|input| input.key_pressed(egui::Key::Escape)))
-        };
-        let frame = Frame::popup(ui.style()).inner_margin(Margin::symmetric(10, 3));
-        area.fade_in(false).show(ui.ctx(), |ui| frame.show(ui, |ui| ui.horizontal(row).inner).inner).inner
-    });
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use egui::{Align, Button, Layout, MenuBar, RichText, Ui};
 
+use super::bidi::visual;
+use super::clock::duration;
 use super::commands::{Command, MENUS, NAMED};
-use super::runner::{budget, duration, set_budget};
-use super::scripts::visual;
+use super::runner::{budget, set_budget};
 use super::theme::{self, Colors, icon};
 use super::widgets::{hint, icon_button, primary_button, start_menu};
 use super::workspace::Workspace;

@@ -2,16 +2,20 @@
 
 mod actions;
 mod app;
+mod banners;
+mod bidi;
 mod board;
 mod browser;
 mod builder;
 mod canvas;
+mod clock;
 mod commands;
 mod dialogs;
 mod direction;
 mod editor;
 mod files;
 mod finder;
+mod fonts;
 mod gestures;
 mod inspector;
 mod job;
@@ -28,7 +32,6 @@ mod results;
 mod rules;
 mod run_form;
 mod runner;
-mod scripts;
 mod selection;
 mod settling;
 mod start;

@@ -115,7 +115,7 @@ fn button(ui: &mut Ui, entry: Entry, is_first_match: bool) -> bool {
     );
     response.dnd_set_drag_payload(entry);
     let response = named(response, WidgetType::Button, &format!("Add {}", entry.title())).on_hover_ui(|ui| {
-        ui.label(kind.help.replace('`', ""));
+        ui.label(widgets::plain(&kind.help));
         if !kind.aliases.is_empty() {
             widgets::hint(ui, &format!("In SSIS and Informatica: {}", kind.aliases.join(", ")));
         }

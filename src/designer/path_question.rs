@@ -62,11 +62,8 @@ impl PathQuestion {
 
     pub fn typed_path(&self) -> PathBuf {
         // Only the name is selected at first, so a whole path that is typed over it lands behind the folder.
-        let behind = self
-            .text
-            .strip_prefix(&*self.folder.join("").to_string_lossy())
-            .filter(|rest| Path::new(rest).is_absolute());
-        self.folder.join(behind.unwrap_or(&self.text).trim())
+        let behind = self.text.strip_prefix(&*self.folder.join("").to_string_lossy()).map(unquoted);
+        self.folder.join(behind.filter(|rest| Path::new(rest).is_absolute()).unwrap_or(unquoted(&self.text)))
     }
 
     fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
@@ -137,4 +134,9 @@ impl PathQuestion {
             _ => answer.filter(|answer| names_file || !matches!(answer, Answer::Yes)),
         }
     }
+}
+
+/// Windows' "Copy as path" puts quotes around a path.
+pub fn unquoted(path: &str) -> &str {
+    path.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(path.trim())
 }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::job::Job;
+use crate::nodes::Usage;
+use crate::package::Pick;
 use crate::paths::EXTENSION;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +13,18 @@ pub struct Wanted {
     pub to_write: bool,
     pub package: bool,
     pub is_folder: bool,
+}
+
+impl From<Pick> for Wanted {
+    fn from(pick: Pick) -> Self {
+        Self { to_write: pick == Pick::NewFile, package: false, is_folder: pick == Pick::Folder }
+    }
+}
+
+impl From<Usage> for Wanted {
+    fn from(usage: Usage) -> Self {
+        Self { to_write: matches!(usage, Usage::Write | Usage::Keep), package: false, is_folder: usage.is_folder() }
+    }
 }
 
 pub trait Picker: Send + Sync {

@@ -38,7 +38,7 @@ impl Run {
         command
             .args(["run", "--attached", &format!("--memory={}MB", budget(context) >> 20)])
             .args(workspace.values().iter().map(|(name, text)| format!("--set={name}={text}")));
-        let package = workspace.plan.folder.join(workspace.title());
+        let package = workspace.plan.file.clone();
         command.arg("--").arg(&package);
         command.env(HOME_VARIABLE, &host.home).stdin(Stdio::piped()).stdout(Stdio::piped());
         let (text, context) =
@@ -111,16 +111,6 @@ pub fn budget(context: &egui::Context) -> usize {
 
 pub fn set_budget(context: &egui::Context, bytes: usize) {
     context.data_mut(|data| data.insert_persisted(egui::Id::new("budget"), bytes));
-}
-
-/// A time as the canvas and the list of runs show it.
-pub fn duration(seconds: f64) -> String {
-    match seconds {
-        ..0.001 => "<1 ms".to_owned(),
-        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
-        ..120.0 => format!("{seconds:.1} s"),
-        _ => format!("{:.0} min", seconds / 60.0),
-    }
 }
 
 fn follow(

@@ -22,7 +22,7 @@ pub struct Settling {
 }
 
 /// A number for a source's settings and files.
-fn print(plan: &Plan, checked: &Checked, source: &str) -> Option<u64> {
+fn fingerprint_of(plan: &Plan, checked: &Checked, source: &str) -> Option<u64> {
     Some(fingerprint((source, plan.nodes.get(source)?.settings.to_string(), checked.inspections.get(source)?.print)))
 }
 
@@ -38,15 +38,17 @@ impl Settling {
         let finished = self.job.answers().pop().and_then(|correction| Some((self.current.take()?.1, correction)));
         let is_news = finished.is_some();
         self.done.extend(finished);
-        let is_current = |(print_then, correction): &(u64, Option<Diagnostic>)| {
+        let is_current = |(then, correction): &(u64, Option<Diagnostic>)| {
             correction
                 .clone()
-                .filter(|own| own.node.as_ref().and_then(|node| print(plan, checked, node)) == Some(*print_then))
+                .filter(|own| own.node.as_ref().and_then(|node| fingerprint_of(plan, checked, node)) == Some(*then))
         };
         self.corrections = self.done.iter().filter_map(is_current).collect();
-        let mut open =
-            checked.unsettled.iter().filter_map(|source| Some((source.clone(), print(plan, checked, source)?)));
-        let wanted = open.find(|(_, print)| self.done.iter().all(|(known, _)| known != print));
+        let mut open = checked
+            .unsettled
+            .iter()
+            .filter_map(|source| Some((source.clone(), fingerprint_of(plan, checked, source)?)));
+        let wanted = open.find(|(_, now)| self.done.iter().all(|(known, _)| known != now));
         if wanted != self.current {
             self.job =
                 wanted.as_ref().map_or_else(Job::default, |(source, _)| start(plan, source, checked, session, context));

@@ -7,9 +7,9 @@ use egui::{
 };
 
 use super::ICON;
+use super::clock::when;
 use super::commands::Command;
 use super::recovery::Unsaved;
-use super::results::when;
 use super::theme::{self, Colors, RADIUS, icon};
 use super::widgets::{self, named, paint_badge, paint_line};
 use crate::examples;

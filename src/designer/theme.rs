@@ -7,6 +7,7 @@ use egui::{
     Color32, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Shadow, Stroke, TextStyle, Theme, vec2,
 };
 
+use super::fonts::SystemFonts;
 use crate::diagnostic::Severity;
 use crate::expression::assist::Piece;
 use crate::nodes::{Group, Kind};
@@ -186,7 +187,7 @@ pub fn bold(size: f32) -> FontId {
 
 pub fn install(context: &egui::Context) {
     context.set_fonts(fonts());
-    context.add_plugin(super::scripts::SystemFonts::default());
+    context.add_plugin(SystemFonts::default());
     context.options_mut(|options| {
         options.fallback_theme = Theme::Light;
         // A press on the canvas may select another node, and the field that was left must count first.

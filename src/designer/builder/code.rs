@@ -8,7 +8,7 @@ use egui::{Color32, FontId, Id, Margin, Stroke, TextBuffer, TextEdit, TextStyle,
 
 use super::completion::Completion;
 use crate::designer::theme::Colors;
-use crate::designer::widgets::named;
+use crate::designer::widgets::{can_focus, named, selection};
 use crate::diagnostic::Severity;
 use crate::expression::Dialect;
 use crate::expression::assist::{self, Names, Suggestion};
@@ -117,14 +117,6 @@ pub fn coloured(
     job
 }
 
-/// The selection, and the end of it that the cursor is at. A field that was never entered has it at its end.
-fn selection(context: &egui::Context, id: Id, text: &str) -> (Range<usize>, usize) {
-    let range = TextEditState::load(context, id).and_then(|state| state.cursor.char_range());
-    let byte = |cursor: CCursor| text.char_indices().nth(cursor.index.into()).map_or(text.len(), |(byte, _)| byte);
-    let [cursor, other] = range.map_or([text.len(); 2], |range| [range.primary, range.secondary].map(byte));
-    (cursor.min(other)..cursor.max(other), cursor)
-}
-
 /// Also gives the field the focus.
 pub fn place_cursor(context: &egui::Context, id: Id, text: &str, byte: usize) {
     let mut state = TextEditState::load(context, id).unwrap_or_default();
@@ -139,9 +131,7 @@ pub fn place_cursor(context: &egui::Context, id: Id, text: &str, byte: usize) {
 struct WantsFocus;
 
 fn take_focus_if_wanted(ui: &Ui, id: Id) {
-    let can_have_it =
-        ui.is_enabled() && !ui.is_sizing_pass() && ui.memory(|memory| memory.allows_interaction(ui.layer_id()));
-    if can_have_it && ui.data_mut(|data| data.remove_temp::<WantsFocus>(id)).is_some() {
+    if ui.is_enabled() && can_focus(ui) && ui.data_mut(|data| data.remove_temp::<WantsFocus>(id)).is_some() {
         ui.memory_mut(|memory| memory.request_focus(id));
     }
 }

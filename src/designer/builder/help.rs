@@ -71,7 +71,7 @@ pub fn signature(ui: &mut Ui, text: &str, cursor: usize, dialect: Dialect, lines
         job.append(")", 0.0, plain.clone());
     }
     match &namesakes[..] {
-        [only] => job.append(&format!("   {}", only.help.replace('`', "")), 0.0, plain),
+        [only] => job.append(&format!("   {}", widgets::plain(only.help)), 0.0, plain),
         _ if job.is_empty() => job.append("Start typing a name, or press Ctrl+Space for a list.", 0.0, plain),
         _ => {}
     }
@@ -83,7 +83,7 @@ pub fn about(ui: &mut Ui, name: &str, function: &Function) {
     ui.spacing_mut().item_spacing.y = 2.0;
     let others: Vec<&str> = function.names().filter(|other| *other != name).collect();
     ui.label(RichText::new(function.signature(name)).font(theme::bold(12.5)));
-    ui.add(Label::new(RichText::new(function.help.replace('`', "")).size(12.0)).wrap());
+    ui.add(Label::new(RichText::new(widgets::plain(function.help)).size(12.0)).wrap());
     for (text, result) in function.examples() {
         let mut job = coloured(text, Dialect::Default, FontId::monospace(11.5), Colors::of(ui), None);
         job.append(

@@ -6,8 +6,8 @@ use egui::{Align, Align2, FontId, Rect, Shadow, Stroke, StrokeKind, Ui, Vec2, Wi
 
 use super::{POINTER, Scene};
 use crate::designer::board::Card;
+use crate::designer::clock::duration;
 use crate::designer::commands::Command;
-use crate::designer::runner::duration;
 use crate::designer::selection::Selection;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named, paint_badge, paint_line, paint_name};

@@ -4,9 +4,9 @@ use egui::{Align2, FontId, Rect, Stroke, StrokeKind, Ui, Vec2, WidgetType, vec2}
 
 use super::dragging::Drag;
 use super::{POINTER, Scene};
+use crate::designer::bidi::visual;
 use crate::designer::board::frame_around;
 use crate::designer::commands::Command::*;
-use crate::designer::scripts::visual;
 use crate::designer::selection::Selection;
 use crate::designer::theme::{self, Colors};
 use crate::designer::widgets::{named, paint_line};

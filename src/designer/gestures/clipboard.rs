@@ -9,6 +9,7 @@ use serde_json::json;
 use super::naming::{rewrite_expressions, with_expressions};
 use super::{Draft, Outcome, Spot, move_to_folder};
 use crate::designer::board::{Board, free_from};
+use crate::designer::path_question::unquoted;
 use crate::designer::selection::Selection;
 use crate::diagnostic::Diagnostic;
 use crate::engine::Plan;
@@ -68,7 +69,7 @@ impl Draft<'_> {
         let is_package =
             |document: &Document| !(document.package().nodes.is_empty() && document.package().marks.is_empty());
         let parsed = Document::parse(text).or_else(|_| Document::parse(&format!("format = {FORMAT}\n{text}")));
-        let files: Option<Vec<&Path>> = (text.lines().map(|line| line.trim().trim_matches('"')))
+        let files: Option<Vec<&Path>> = (text.lines().map(unquoted))
             .map(|line| {
                 Some(Path::new(line)).filter(|file| file.is_absolute() && !paths::is_network(line) && file.is_file())
             })

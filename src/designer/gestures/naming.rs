@@ -50,12 +50,12 @@ impl Draft<'_> {
             return Err("A parameter needs a name that no other has.".to_owned());
         }
         let sees_it = |body: &Package| body.parameter(from).is_none();
-        let mut edits =
-            rewrite_expressions(&self.plan.package, &sees_it, &|text| expression::rename_parameter(text, from, to));
+        self.apply(&rewrite_expressions(&self.plan.package, &sees_it, &|text| {
+            expression::rename_parameter(text, from, to)
+        }))?;
         let named =
             |shape: &Shape, name: &str| (matches!(shape, Shape::Parameter) && name == from).then(|| to.to_owned());
-        self.apply(&std::mem::take(&mut edits))?;
-        edits.extend(rewrite_texts(&self.plan.package, &sees_it, &named));
+        let mut edits = rewrite_texts(&self.plan.package, &sees_it, &named);
         for connection in self.plan.package.connections.values().filter(|_| self.document.inside().is_empty()) {
             let value = computed_properties(connection, |text| expression::rename_parameter(text, from, to));
             edits.extend(value.is_some().then(|| Edit::SetConnection {

@@ -91,11 +91,7 @@ impl Code<'_> {
 
 /// Makes a change at the cursor, and gives the field the focus.
 fn edit(ui: &Ui, id: Id, text: &mut String, change: impl FnOnce(&mut Typing)) {
-    let range = TextEdit::load_state(ui.ctx(), id).and_then(|state| state.cursor.char_range());
-    let byte =
-        |cursor: egui::text::CCursor| text.char_indices().nth(cursor.index.into()).map_or(text.len(), |(byte, _)| byte);
-    let [one, other] = range.map_or([text.len(); 2], |range| [range.primary, range.secondary].map(byte));
-    let mut typing = Typing { text, selection: one.min(other)..one.max(other) };
+    let mut typing = Typing { selection: widgets::selection(ui.ctx(), id, text).0, text };
     change(&mut typing);
     let [start, end] = [typing.selection.start, typing.selection.end].map(|byte| text[..byte].chars().count());
     widgets::focus_text(ui.ctx(), id, start..end);
@@ -160,8 +156,7 @@ impl Form<'_> {
         let rows = ((room.y / line_height) as usize).clamp(6, 48);
         ui.set_width(width);
         // A field cannot take the focus while its dialog is opening.
-        let can_focus = !ui.is_sizing_pass() && ui.memory(|memory| memory.allows_interaction(ui.layer_id()));
-        if can_focus
+        if widgets::can_focus(ui)
             && ui.is_enabled()
             && ui.data_mut(|data| data.remove_temp::<bool>(id.with("wants focus"))).is_some()
         {

@@ -1,16 +1,16 @@
 //! The editor of a connection, with its test and its tables.
 
-use egui::{CollapsingHeader, Frame, Id, RichText, ScrollArea, Ui};
+use egui::{CollapsingHeader, Id, RichText, ScrollArea, Ui};
 use serde_json::{Map, Value as Json};
 
 use super::Target;
-use super::fields::choice;
+use super::fields::{choice, shown};
 use super::form::Place;
 use super::parameters::labelled;
 use crate::designer::browser::Browser;
 use crate::designer::password::Credential;
 use crate::designer::picker::Wanted;
-use crate::designer::theme::{self, Colors, RADIUS, icon};
+use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, cell, draft_field, hinted_draft_field, icon_button, link_button};
 use crate::designer::workspace::Workspace;
 use crate::diagnostic::Diagnostic;
@@ -119,10 +119,7 @@ pub(super) fn grant(
                 workspace.apply(&edits_between(&name, old, &with_setting(old, &property, value)));
             }
             Wish::Rename(to) => drop(workspace.change(|draft| draft.rename_connection(&name, to))),
-            Wish::Browse(property, usage) => {
-                let wanted = Wanted { to_write: usage == Usage::Write, package: false, is_folder: false };
-                browse = Some((Target::Connection(name, property), wanted));
-            }
+            Wish::Browse(property, usage) => browse = Some((Target::Connection(name, property), usage.into())),
             Wish::Password => workspace.asks_for = Some(Credential::Password(name)),
             Wish::Secret => workspace.asks_for = Some(Credential::Secret(name)),
             Wish::Test => {
@@ -145,7 +142,7 @@ pub(super) fn card(ui: &mut Ui, plan: &Plan, browser: &Browser, name: &str) -> V
         return Vec::new();
     };
     let (id, stored) = (Id::new(("connection", at)), &plan.package.connections[name].properties);
-    Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6).show(ui, |ui| {
+    widgets::box_frame(ui).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 3.0;
         ui.horizontal_top(|ui| {
             let renamed = cell(ui, ui.available_width() - 32.0, |ui| {
@@ -200,12 +197,12 @@ pub fn fields(
     for property in offered.filter(|own| own.counts(record, record) || stored.contains_key(&own.name)) {
         let is_computed = settings["expressions"].get(&property.name).is_some();
         let value = settings.get(&property.name).or(property.default.as_ref()).unwrap_or(&Json::Null);
-        let shown = |ui: &mut Ui| {
+        let widget = |ui: &mut Ui| {
             ui.add_enabled_ui(!is_computed, |ui| field(ui, id.with(&property.name), name, property, value))
         };
-        let row = labelled(ui, LABEL_WIDTH, &property.title, shown);
+        let row = labelled(ui, LABEL_WIDTH, &property.title, widget);
         row.response
-            .on_hover_text(property.help.replace('`', ""))
+            .on_hover_text(widgets::plain(&property.help))
             .on_disabled_hover_text("Set by a property expression");
         wishes.extend(row.inner);
     }
@@ -214,8 +211,7 @@ pub fn fields(
 
 fn field(ui: &mut Ui, id: Id, connection: &str, property: &Property, value: &Json) -> Option<Wish> {
     let label = format!("{} of {connection}", property.title);
-    let text =
-        value.as_str().map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned);
+    let text = shown(value);
     let (place, mut browses) = (Place::of(property, &property.name, &label), None);
     let line = |ui: &mut Ui| hinted_draft_field(ui, id, &label, &text, place.hint());
     let new = match &property.shape {

@@ -1,12 +1,12 @@
 //! Decision tables as grids: a row for each rule, and a column for each that the rules test.
 
-use egui::{Frame, Id, RichText, ScrollArea, Ui, vec2};
+use egui::{Id, RichText, ScrollArea, Ui, vec2};
 use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
-use super::fields::literal;
+use super::fields::{literal, shown};
 use super::form::{Form, Place};
-use crate::designer::theme::{self, Colors, RADIUS, icon};
+use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, Offer, cell, choose, hinted_draft_field, icon_button, link_button, small_button};
 use crate::nodes::{ColumnsOf, Shape};
 use crate::spelling::free_name;
@@ -15,10 +15,6 @@ const NARROWEST: f32 = 76.0;
 const BUTTONS: f32 = 52.0;
 /// What keeps a column in a table whose rules do not test it yet.
 const ANY: &str = "-";
-
-fn shown(value: &Json) -> String {
-    value.as_str().map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned)
-}
 
 /// Sets a record's entry, or takes it out for empty text.
 fn put(record: &mut Json, name: &str, value: Json) {
@@ -194,7 +190,7 @@ impl Form<'_> {
             (Shape::Record { properties: others.cloned().collect(), shorthand: Vec::new() }, Vec::new());
         for (at, mut table) in old.iter().cloned().enumerate() {
             let (path, name) = (format!("{}[{at}]", place.path), format!("Table {}", at + 1));
-            Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6).show(ui, |ui| {
+            widgets::box_frame(ui).show(ui, |ui| {
                 let heading = ui.horizontal_top(|ui| {
                     cell(ui, ui.available_width() - 32.0, |ui| {
                         self.record(ui, &others, &mut table, Place::required(&path, &name))

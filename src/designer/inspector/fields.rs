@@ -38,9 +38,7 @@ impl Form<'_> {
     /// The widget for one value. Returns whether it changed.
     pub fn value(&mut self, ui: &mut Ui, shape: &Shape, value: &mut Json, place: Place) -> bool {
         let id = Id::new((self.planned.name(), place.path));
-        let mut text = value
-            .as_str()
-            .map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned);
+        let mut text = shown(value);
         let new = match shape {
             Shape::Several(_) => return self.several(ui, shape, value, place),
             Shape::Lines if place.editor == Some(Editor::Template) => {
@@ -237,6 +235,11 @@ impl Form<'_> {
         );
         new.into()
     }
+}
+
+/// A stored value as a field shows it.
+pub fn shown(value: &Json) -> String {
+    value.as_str().map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned)
 }
 
 /// A number goes into the file without quotes, unless that would change how it reads.

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use super::connections::Wish;
 use super::{advanced, found};
+use crate::designer::commands::Command;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::trials::Trials;
 use crate::designer::widgets::{self, Offer, choose, drop_down};
@@ -41,8 +42,8 @@ pub struct Form<'a> {
     pub renamed_column: Option<[String; 2]>,
     /// Each with the name of its connection.
     pub wishes: Vec<(String, Wish)>,
+    pub commands: Vec<Command>,
     /// The first setting is to get the focus.
-    pub commands: Vec<crate::designer::commands::Command>,
     pub wants_focus: bool,
     /// The node's settings, and for those that it leaves open, what its files show.
     settings: Json,
@@ -242,14 +243,14 @@ impl<'a> Form<'a> {
     pub fn title(&self, ui: &mut Ui, title: &str, help: &str) {
         ui.add_space(6.0);
         let label = ui.label(RichText::new(title).font(theme::bold(12.5)));
-        if self.advanced { widgets::hint(ui, help) } else { drop(label.on_hover_text(help.replace('`', ""))) }
+        if self.advanced { widgets::hint(ui, help) } else { drop(label.on_hover_text(widgets::plain(help))) }
     }
 
     fn title_with_pin(&mut self, ui: &mut Ui, property: &Property, detected: Option<Json>) {
         ui.add_space(6.0);
         ui.horizontal(|ui| {
             let label = ui.label(RichText::new(&property.title).font(theme::bold(12.5)));
-            (!self.advanced).then(|| label.on_hover_text(property.help.replace('`', "")));
+            (!self.advanced).then(|| label.on_hover_text(widgets::plain(&property.help)));
             let pin = |ui: &mut Ui| {
                 widgets::small_button(ui, icon::PUSH_PIN, &format!("Pin what was found: {}", property.title))
             };

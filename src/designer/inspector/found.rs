@@ -1,10 +1,11 @@
 //! What a source has found in its files, and pinning that as settings.
 
-use egui::{CollapsingHeader, Frame, RichText, Ui};
+use egui::{CollapsingHeader, RichText, Ui};
 use serde_json::Value as Json;
 
+use super::fields::shown;
 use super::form::Form;
-use crate::designer::theme::{self, Colors, RADIUS, icon};
+use crate::designer::theme::{self, icon};
 use crate::designer::widgets::{self, link_button};
 use crate::diagnostic::Severity;
 use crate::nodes::{Inspection, Property, Shape};
@@ -15,7 +16,7 @@ const KEEP_ALL: &str = "keep_all_rows";
 
 /// A value as its editor would name it.
 pub fn described(property: &Property, value: &Json) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = shown(value);
     let title = match &property.shape {
         Shape::Choice(choices) => choices.iter().find(|choice| choice.value == text).map(|choice| choice.title.clone()),
         Shape::Flag => Some(if *value == true { "Yes" } else { "No" }.to_owned()),
@@ -66,7 +67,7 @@ impl<'a> Form<'a> {
             return;
         }
         ui.add_space(4.0);
-        Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(8).show(ui, |ui| {
+        widgets::box_frame(ui).inner_margin(8).show(ui, |ui| {
             ui.set_width(ui.available_width());
             ui.spacing_mut().item_spacing.y = 3.0;
             ui.horizontal(|ui| {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 use super::fields::offer;
 use super::form::{Form, Place};
 use crate::designer::gestures;
-use crate::designer::theme::{Colors, RADIUS, ROW_HEIGHT, icon};
+use crate::designer::theme::{ROW_HEIGHT, icon};
 use crate::designer::widgets::{self, cell, choose, choose_many, icon_button, link_button, named};
 use crate::nodes::{ColumnsOf, Property, Record, Shape};
 use crate::package::Port;
@@ -65,11 +65,7 @@ impl Form<'_> {
         };
         let is_tall = entries.iter().chain([&Json::Null]).any(has_more_lines);
         let has_more = !self.advanced && shape.properties().iter().any(|property| property.advanced);
-        let frame = if is_tall {
-            Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6)
-        } else {
-            Frame::new()
-        };
+        let frame = if is_tall { widgets::box_frame(ui) } else { Frame::new() };
         ui.spacing_mut().item_spacing.x = 4.0;
         let width =
             ui.available_width() - frame.total_margin().sum().x - if has_more { 3.0 } else { 2.0 } * BUTTON - 2.0;
@@ -237,7 +233,7 @@ impl Form<'_> {
         }
         let is_flag = |property: &Property| matches!(property.shape, Shape::Flag);
         for line in below.chunk_by(|a, b| is_flag(a) && is_flag(b)) {
-            let (property, help) = (line[0], line[0].help.replace('`', ""));
+            let (property, help) = (line[0], widgets::plain(&line[0].help));
             let label =
                 |ui: &mut Ui| drop(ui.label(RichText::new(&property.title).size(12.0).weak()).on_hover_text(&help));
             match property.shape {

@@ -42,7 +42,7 @@ use super::trials::Subject;
 use super::workspace::Workspace;
 use super::{builder, widgets};
 use crate::engine::Planned;
-use crate::nodes::{Figure, MAIN, Usage};
+use crate::nodes::{Figure, MAIN};
 use crate::package::{Edit, ParameterKind, Port};
 use form::Form;
 
@@ -116,11 +116,7 @@ impl Inspector {
         let (plan, problems, name) = (workspace.plan.clone(), workspace.problems.clone(), planned.name());
         let frame = Frame::new().inner_margin(Margin { left: 14, right: 14, top: 12, bottom: 0 });
         let renamed = frame.show(ui, |ui| self.header(ui, workspace, planned, focus, commands)).inner;
-        ui.painter().hline(
-            ui.max_rect().x_range(),
-            ui.cursor().top() - ui.spacing().item_spacing.y,
-            ui.visuals().window_stroke,
-        );
+        widgets::line_under_tabs(ui);
         let mut form = Form::new(&plan, planned, &workspace.worker, &workspace.trials, &problems, self.advanced);
         form.preview = workspace.rows().filter(|rows| rows.port.node == name).map(|rows| &rows.preview);
         // What comes and goes while someone types stands at the foot, so that no field moves.
@@ -129,8 +125,7 @@ impl Inspector {
         if workspace.trials.subject.is_some() {
             foot("dock").show(ui, |ui| builder::dock(ui, &workspace.trials, plan.scope.dialect));
         }
-        let tinted =
-            Frame::new().inner_margin(Margin::symmetric(14, 8)).fill(Colors::of(ui).chosen.gamma_multiply(0.45));
+        let tinted = widgets::offer_frame(ui).corner_radius(0).inner_margin(Margin::symmetric(14, 8));
         if focus == Some(Focus::Settings) && !missing.is_empty() {
             widgets::focus_next(ui);
         }
@@ -169,12 +164,7 @@ impl Inspector {
             return Some(asked);
         }
         let (property, usage) = browse?;
-        let wanted = Wanted {
-            to_write: matches!(usage, Usage::Write | Usage::Keep),
-            package: false,
-            is_folder: usage.is_folder(),
-        };
-        Some((Target::Property(name.to_owned(), property), wanted))
+        Some((Target::Property(name.to_owned(), property), usage.into()))
     }
 
     /// Returns the node's new name.

@@ -3,6 +3,7 @@
 use egui::Ui;
 use serde_json::{Value as Json, json};
 
+use super::fields::shown;
 use super::form::{Form, Place};
 use crate::designer::commands::Command;
 use crate::designer::theme::icon;
@@ -32,8 +33,7 @@ impl Form<'_> {
         let mut changed = false;
         for (name, hint) in &all {
             let (path, label) = (format!("{}.{name}", place.path), format!("Value for {name}"));
-            let mut text =
-                value.get(name).map(|own| own.as_str().map_or(own.to_string(), str::to_owned)).unwrap_or_default();
+            let mut text = value.get(name).map(shown).unwrap_or_default();
             ui.monospace(format!("@{name} ="));
             if self.expression(
                 ui,

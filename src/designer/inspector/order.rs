@@ -1,10 +1,10 @@
 //! A node's `after` lists, with their conditions.
 
-use egui::{Frame, Ui};
+use egui::Ui;
 use serde_json::{Value as Json, json};
 
 use super::form::{Form, Place};
-use crate::designer::theme::{Colors, RADIUS, icon};
+use crate::designer::theme::icon;
 use crate::designer::widgets::{self, Offer, cell, choose, drop_down, icon_button, link_button};
 use crate::nodes::{ColumnsOf, Common, Group, Property};
 use crate::package::ORDERING;
@@ -29,7 +29,7 @@ impl Form<'_> {
         let title = if list.name == ORDERING[0] { "After" } else { "After any" };
         let stored = self.planned.node.properties.get(&list.name).and_then(Json::as_array).cloned().unwrap_or_default();
         self.title(ui, &list.title, &list.help);
-        let frame = Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6);
+        let frame = widgets::box_frame(ui);
         let each = stored.iter().enumerate().map(|(at, entry)| {
             frame.show(ui, |ui| self.precedence(ui, entry, &format!("{}[{at}]", list.name), title)).inner
         });

@@ -1,10 +1,10 @@
 //! The editor of the package's parameters.
 
-use egui::{Frame, Id, Ui};
+use egui::{Id, Ui};
 
 use super::Target;
 use crate::designer::picker::Wanted;
-use crate::designer::theme::{Colors, RADIUS, icon};
+use crate::designer::theme::icon;
 use crate::designer::widgets::parameter::{self, Asked};
 use crate::designer::widgets::{
     self, Offer, cell, choose, draft_field, drop_down, hinted_draft_field, icon_button, link_button,
@@ -35,7 +35,7 @@ pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace) -> Option<(Target, Wa
         },
     );
     for (at, parameter) in package.parameters.iter().enumerate() {
-        let frame = Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6);
+        let frame = widgets::box_frame(ui);
         let wanted = frame.show(ui, |ui| card(ui, Id::new(("parameter", at)), workspace, parameter)).inner;
         browse = browse.or(wanted.map(|wanted| (Target::Parameter(parameter.name.clone()), wanted)));
     }

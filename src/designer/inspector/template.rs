@@ -5,7 +5,7 @@ use egui::{Id, TextEdit, Ui, WidgetType};
 
 use super::form::{Form, Place};
 use crate::designer::theme::icon;
-use crate::designer::widgets::{choose, link_button, named};
+use crate::designer::widgets::{choose, link_button, named, selection};
 use crate::nodes::ColumnsOf;
 use crate::templates::reference;
 
@@ -23,8 +23,7 @@ impl Form<'_> {
             return is_typed;
         };
         let (mut state, tag) = (TextEdit::load_state(ui.ctx(), id).unwrap_or_default(), reference(&column));
-        let before = state.cursor.char_range().map_or(usize::MAX, |range| range.primary.index.into());
-        let at = text.char_indices().nth(before).map_or(text.len(), |(at, _)| at);
+        let (_, at) = selection(ui.ctx(), id, text);
         text.insert_str(at, &tag);
         let after = CCursor::new(text[..at + tag.len()].chars().count());
         state.cursor.set_char_range(Some(CCursorRange::one(after)));

@@ -1,12 +1,12 @@
 //! The fields that a preview has found in a node's documents, as a tree to pick from.
 
-use egui::{Align, Frame, Id, Label, Layout, RichText, ScrollArea, Ui, WidgetType};
+use egui::{Align, Id, Label, Layout, RichText, ScrollArea, Ui, WidgetType};
 use serde_json::Value as Json;
 
 use super::form::Form;
 use super::picks::{Field, Picks, names_in};
 use crate::designer::gestures;
-use crate::designer::theme::{self, Colors, RADIUS, icon};
+use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, link_button, named, small_button};
 use crate::formats::tree::{Outline, Path};
 use crate::nodes::Figure;
@@ -141,7 +141,7 @@ impl Form<'_> {
         outputs.iter_mut().for_each(|all| all.retain(Json::is_object));
         let picks = Picks { rows, columns: self.stored_list("columns"), outputs };
         let mut drawing = Drawing { id, picks, has_rows: has("rows"), is_changed: false, new_rows: None, gone: None };
-        let frame = Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6).show(ui, |ui| {
+        let frame = widgets::box_frame(ui).show(ui, |ui| {
             ui.set_width(ui.available_width());
             ui.spacing_mut().item_spacing = egui::vec2(4.0, 0.0);
             ui.spacing_mut().interact_size.y = 22.0;

@@ -54,7 +54,7 @@ fn original(ui: &mut Ui, text: &str) {
         }
     });
     let shown = &text[..text.floor_char_boundary(MOST_SHOWN)];
-    Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6).show(ui, |ui| {
+    widgets::box_frame(ui).show(ui, |ui| {
         // Code and XML lose their shape if their lines are wrapped.
         let area = ScrollArea::both().id_salt("original").auto_shrink([false, true]);
         area.max_height(380.0).min_scrolled_height(380.0).show(ui, |ui| {

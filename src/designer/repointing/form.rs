@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use egui::{Align, FontId, Frame, Id, Key, Layout, RichText, ScrollArea, Sense, Ui, WidgetType, vec2};
+use egui::{Align, FontId, Id, Key, Layout, RichText, ScrollArea, Sense, Ui, WidgetType, vec2};
 use serde_json::Value as Json;
 
 use super::search::{self, Found, MOST_ENTRIES, Presence};
@@ -11,8 +11,9 @@ use super::{Database, Place, Repointing};
 use crate::designer::dialogs::{Answer, buttons};
 use crate::designer::inspector::connections::{self, Wish};
 use crate::designer::job::Job;
+use crate::designer::path_question::unquoted;
 use crate::designer::picker::{self, Picker, Picking, Wanted};
-use crate::designer::theme::{Colors, RADIUS, icon};
+use crate::designer::theme::{Colors, icon};
 use crate::designer::widgets::{self, cell, icon_button, named, text_field};
 use crate::diagnostic::Diagnostic;
 use crate::nodes::support::database::ConnectionSettings;
@@ -21,7 +22,6 @@ use crate::paths;
 use crate::values::format::grouped;
 
 const FIND_ALL: &str = "Find all in a folder…";
-const A_FOLDER: Wanted = Wanted { to_write: false, package: false, is_folder: true };
 
 pub struct RepointForm {
     pub repointing: Repointing,
@@ -83,14 +83,13 @@ impl RepointForm {
             (!self.repointing.places.is_empty()).then(|| widgets::section(ui, "Files and folders"));
             for (at, place) in self.repointing.places.iter_mut().enumerate() {
                 if boxed(ui, |ui| place_row(ui, at, place, self.seen.1.get(at).copied())) {
-                    let (to_write, is_folder) = (place.pick == Pick::NewFile, place.pick == Pick::Folder);
-                    wanted = Some((Browsed::Place(at), Wanted { to_write, package: false, is_folder }));
+                    wanted = Some((Browsed::Place(at), place.pick.into()));
                 }
             }
             (!self.repointing.databases.is_empty()).then(|| widgets::section(ui, "Databases"));
             for (at, database) in self.repointing.databases.iter_mut().enumerate() {
                 if let Some(property) = boxed(ui, |ui| database_row(ui, at, database)) {
-                    wanted = Some((Browsed::Database(at, property), Wanted { is_folder: false, ..A_FOLDER }));
+                    wanted = Some((Browsed::Database(at, property), Pick::File.into()));
                 }
             }
         });
@@ -119,9 +118,9 @@ impl RepointForm {
             None => widgets::hint(ui, "Files and folders are found by their names. Targets go into that folder."),
         });
         if is_asked && !self.searched.trim().is_empty() {
-            self.find_all(self.folder.join(self.searched.trim()), ui.ctx());
+            self.find_all(self.folder.join(unquoted(&self.searched)), ui.ctx());
         }
-        (is_asked && self.searched.trim().is_empty()).then_some((Browsed::Searched, A_FOLDER))
+        (is_asked && self.searched.trim().is_empty()).then_some((Browsed::Searched, Pick::Folder.into()))
     }
 
     fn find_all(&mut self, folder: PathBuf, context: &egui::Context) {
@@ -175,8 +174,7 @@ impl RepointForm {
 }
 
 fn boxed<R>(ui: &mut Ui, add: impl FnOnce(&mut Ui) -> R) -> R {
-    let frame = Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6);
-    frame.show(ui, |ui| cell(ui, ui.available_width() - 12.0, add)).inner
+    widgets::box_frame(ui).show(ui, |ui| cell(ui, ui.available_width() - 12.0, add)).inner
 }
 
 /// A name, and what it stood for.

@@ -11,11 +11,11 @@ mod profile;
 mod runs;
 mod to_do;
 
-use egui::{Frame, Label, Margin, RichText, ScrollArea, Sense, Ui, UiBuilder, WidgetType};
+use egui::{Frame, Label, Margin, RichText, ScrollArea, Ui};
 
+use super::bidi::visual;
 use super::commands::Command;
 use super::job::Job;
-use super::scripts::visual;
 use super::theme::{self, Colors, icon};
 use super::widgets;
 use super::workspace::Workspace;
@@ -23,7 +23,6 @@ use crate::diagnostic::Diagnostic;
 pub use actions::{Action, Question};
 pub use grid::Place;
 pub use offers::actions;
-pub use runs::when;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tab {
@@ -87,11 +86,7 @@ impl Results {
                 }
             });
         });
-        ui.painter().hline(
-            ui.max_rect().x_range(),
-            ui.cursor().top() - ui.spacing().item_spacing.y,
-            ui.visuals().window_stroke,
-        );
+        widgets::line_under_tabs(ui);
         match self.tab {
             Tab::Preview => self.preview(ui, workspace, has_keys, commands),
             Tab::Problems if problems.is_empty() => widgets::empty_state(ui, icon::CHECK_CIRCLE, "No problems."),
@@ -113,20 +108,14 @@ fn messages(ui: &mut Ui, messages: &[Diagnostic], commands: &mut Vec<Command>) {
     const MOST: usize = 100;
     let colors = Colors::of(ui);
     for (at, message) in messages.iter().enumerate().take(MOST) {
-        let row = ui.scope_builder(UiBuilder::new().id_salt(at).sense(Sense::click()), |ui| {
-            ui.set_width(ui.available_width());
-            widgets::highlight(ui, &ui.response(), false);
-            Frame::new().inner_margin(3).show(ui, |ui| {
-                ui.horizontal_top(|ui| {
-                    let (glyph, color) = colors.severity(message.severity);
-                    ui.label(RichText::new(glyph).color(color));
-                    message.node.as_ref().map(|node| ui.label(RichText::new(visual(node)).font(theme::bold(13.0))));
-                    ui.add(Label::new(visual(&message.message)).wrap());
-                });
-            });
-        });
         let name = format!("Go to {}", message.node.as_deref().unwrap_or("the package"));
-        if widgets::named(row.response, WidgetType::Button, &name).clicked() {
+        let row = widgets::list_row(ui, at, &name, false, |ui| {
+            let (glyph, color) = colors.severity(message.severity);
+            ui.label(RichText::new(glyph).color(color));
+            message.node.as_ref().map(|node| ui.label(RichText::new(visual(node)).font(theme::bold(13.0))));
+            ui.add(Label::new(visual(&message.message)).wrap());
+        });
+        if row.response.clicked() {
             commands.push(message.node.clone().map_or(Command::EditPackage, Command::GoTo));
         }
     }

@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::actions::{Action, in_place};
 use super::grid::Place;
+use crate::designer::bidi::visual;
 use crate::designer::commands::Command;
 use crate::designer::gestures::Step;
 use crate::designer::rules::{Rule, Test};
-use crate::designer::scripts::visual;
 use crate::designer::widgets;
 use crate::designer::workspace::Workspace;
 use crate::expression::spell_column;

@@ -3,8 +3,8 @@
 use egui::{Align, Frame, Id, Layout, Margin, Panel, RichText, Ui, WidgetType};
 
 use super::{Results, Tab, messages, padded, profile};
+use crate::designer::bidi::visual;
 use crate::designer::commands::Command;
-use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, icon_button, icon_switch, link_button};
 use crate::designer::worker::Rows;
@@ -166,32 +166,30 @@ fn view_bar(ui: &mut Ui, workspace: &mut Workspace, columns: &Schema, commands: 
     if view.is_plain() {
         return;
     }
-    Frame::new().fill(Colors::of(ui).chosen.gamma_multiply(0.45)).corner_radius(theme::RADIUS).inner_margin(4).show(
-        ui,
-        |ui| {
-            ui.set_width(ui.available_width());
-            ui.horizontal_top(|ui| {
-                widgets::cell(ui, (ui.available_width() - 270.0).clamp(240.0, 460.0), |ui| {
-                    widgets::rules::edit(ui, view_id(), "View rule", &mut view.filter, columns, false);
-                    let keys = view.order.iter().map(|(column, descending)| {
-                        format!("{column}{}", if *descending { " (descending)" } else { "" })
+    widgets::offer_frame(ui).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        ui.horizontal_top(|ui| {
+            widgets::cell(ui, (ui.available_width() - 270.0).clamp(240.0, 460.0), |ui| {
+                widgets::rules::edit(ui, view_id(), "View rule", &mut view.filter, columns, false);
+                let keys = view
+                    .order
+                    .iter()
+                    .map(|(column, descending)| format!("{column}{}", if *descending { " (descending)" } else { "" }));
+                if !view.order.is_empty() {
+                    ui.horizontal(|ui| {
+                        ui.label(format!(" Sorted by {}", visual(&keys.collect::<Vec<_>>().join(", "))))
                     });
-                    if !view.order.is_empty() {
-                        ui.horizontal(|ui| {
-                            ui.label(format!(" Sorted by {}", visual(&keys.collect::<Vec<_>>().join(", "))))
-                        });
-                    }
-                });
-                ui.horizontal(|ui| {
-                    ui.weak("Only in this view");
-                    commands.extend(ui.button("Keep as a node").clicked().then_some(Command::KeepView));
-                    if link_button(ui, "", "Clear", "Clear the view").clicked() {
-                        *view = Default::default();
-                    }
-                });
+                }
             });
-        },
-    );
+            ui.horizontal(|ui| {
+                ui.weak("Only in this view");
+                commands.extend(ui.button("Keep as a node").clicked().then_some(Command::KeepView));
+                if link_button(ui, "", "Clear", "Clear the view").clicked() {
+                    *view = Default::default();
+                }
+            });
+        });
+    });
 }
 
 /// The rows need the room, so the others show when pointed at.

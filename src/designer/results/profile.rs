@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egui::{Align, Label, Layout, ScrollArea, Sense, Ui, WidgetType, vec2};
 
 use super::charts::{self, Quality};
-use crate::designer::scripts::visual;
+use crate::designer::bidi::visual;
 use crate::designer::theme::{self, icon};
 use crate::designer::widgets;
 use crate::designer::worker::Rows;

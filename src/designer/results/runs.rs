@@ -3,19 +3,13 @@
 use egui::{Align2, Color32, FontId, Frame, Label, Panel, RichText, ScrollArea, Sense, Ui, WidgetType, vec2};
 
 use super::{messages, padded};
+use crate::designer::clock::{duration, when};
 use crate::designer::commands::Command;
-use crate::designer::runner::duration;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named, paint_line};
 use crate::designer::workspace::Workspace;
 use crate::engine::{Report, Status};
 use crate::values::format::counted;
-
-/// A moment, in milliseconds since 1970, on the user's clock.
-pub fn when(milliseconds: i64) -> String {
-    let moment = chrono::DateTime::from_timestamp_millis(milliseconds).unwrap_or_default();
-    moment.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M:%S").to_string()
-}
 
 struct Entry<'a> {
     started: i64,

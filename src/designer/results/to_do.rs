@@ -1,9 +1,9 @@
 //! The list of what is left to do.
 
-use egui::{Frame, Label, RichText, Sense, Ui, UiBuilder, WidgetType};
+use egui::{Label, RichText, Ui};
 
+use crate::designer::bidi::visual;
 use crate::designer::commands::Command;
-use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::to_do::{Tally, ToDo};
 use crate::designer::widgets::{self, cell, link_button};
@@ -29,15 +29,10 @@ pub fn show(ui: &mut Ui, workspace: &Workspace, commands: &mut Vec<Command>) {
             workspace.document().inside() == level && workspace.selection.node() == Some(node)
         });
         let place = if entry.path.is_empty() { "The package".to_owned() } else { entry.path.join(" › ") };
-        let row = ui.scope_builder(UiBuilder::new().id_salt(at).sense(Sense::click()), |ui| {
-            ui.set_width(ui.available_width());
-            widgets::highlight(ui, &ui.response(), is_selected);
-            let line =
-                |ui: &mut Ui| ui.horizontal_top(|ui| ticked(ui, entry, &workspace.to_dos, &place, is_selected)).inner;
-            Frame::new().inner_margin(4).show(ui, line).inner
-        });
+        let line = |ui: &mut Ui| ticked(ui, entry, &workspace.to_dos, &place, is_selected);
+        let row = widgets::list_row(ui, at, &format!("To do: {place}"), is_selected, line);
         commands.extend(row.inner.map(Command::Done));
-        if widgets::named(row.response, WidgetType::Button, &format!("To do: {place}")).clicked() {
+        if row.response.clicked() {
             commands.push(Command::Visit(entry.path.clone()));
         }
     }

@@ -1,21 +1,23 @@
 //! Small widgets that every panel uses.
 
+mod focus;
+mod paint;
 pub mod parameter;
 pub mod rules;
 mod search;
 
-use egui::text::{CCursor, CCursorRange, LayoutJob, TextWrapping};
+use egui::text::LayoutJob;
 use egui::{
-    Align2, Button, Color32, FontId, Id, Key, Label, Margin, Rect, Response, RichText, Sense, Stroke, TextEdit, Ui,
-    WidgetInfo, WidgetType, vec2,
+    Align2, Button, FontId, Frame, Id, Key, Label, Margin, Response, RichText, Sense, Stroke, TextEdit, Ui, WidgetInfo,
+    WidgetType, vec2,
 };
 
-use super::scripts::visual;
+use super::bidi::visual;
 use super::theme::{self, Colors, RADIUS, ROW_HEIGHT, icon};
 use crate::diagnostic::Diagnostic;
+pub use focus::{can_focus, focus_next, focus_soon, focus_text, is_drafting, selection, start_menu, take_key};
+pub use paint::{paint_badge, paint_line, paint_name};
 pub use search::{Offer, Search, choose, choose_many, narrowed};
-
-const WISH: &str = "the field that is to get the focus";
 
 /// Gives a widget the name by which a screen reader knows it.
 pub fn named(response: Response, kind: WidgetType, name: &str) -> Response {
@@ -99,6 +101,42 @@ pub fn hint(ui: &mut Ui, text: &str) {
     ui.add(Label::new(job).wrap());
 }
 
+/// Help without its backticks, for where code cannot be set apart.
+pub fn plain(help: &str) -> String {
+    help.replace('`', "")
+}
+
+/// Around the fields that belong together.
+pub fn box_frame(ui: &Ui) -> Frame {
+    Frame::new().fill(Colors::of(ui).stripe).corner_radius(RADIUS).inner_margin(6)
+}
+
+/// Around what the designer offers, or applies only for now.
+pub fn offer_frame(ui: &Ui) -> Frame {
+    Frame::new().fill(Colors::of(ui).chosen.gamma_multiply(0.45)).corner_radius(RADIUS).inner_margin(4)
+}
+
+pub fn line_under_tabs(ui: &Ui) {
+    let height = ui.cursor().top() - ui.spacing().item_spacing.y;
+    ui.painter().hline(ui.max_rect().x_range(), height, ui.visuals().window_stroke);
+}
+
+/// An entry of a list that can be clicked as a whole, though it holds other widgets.
+pub fn list_row<R>(
+    ui: &mut Ui,
+    at: usize,
+    name: &str,
+    chosen: bool,
+    add: impl FnOnce(&mut Ui) -> R,
+) -> egui::InnerResponse<R> {
+    let row = ui.scope_builder(egui::UiBuilder::new().id_salt(at).sense(Sense::click()), |ui| {
+        ui.set_width(ui.available_width());
+        highlight(ui, &ui.response(), chosen);
+        Frame::new().inner_margin(3).show(ui, |ui| ui.horizontal_top(add).inner).inner
+    });
+    egui::InnerResponse::new(row.inner, named(row.response, WidgetType::Button, name))
+}
+
 pub fn message(ui: &mut Ui, problem: &Diagnostic) {
     let (glyph, color) = Colors::of(ui).severity(problem.severity);
     ui.horizontal_top(|ui| {
@@ -117,44 +155,6 @@ pub fn empty_state(ui: &mut Ui, glyph: &str, text: &str) {
     });
 }
 
-/// One line of text, cut with an ellipsis where it does not fit.
-pub fn paint_line(ui: &Ui, room: Rect, anchor: Align2, text: &str, font: FontId, color: Color32) -> Rect {
-    let mut job = LayoutJob::simple_singleline(visual(&text.replace('\n', " ")).into_owned(), font, color);
-    job.wrap = TextWrapping::truncate_at_width(room.width().max(0.0));
-    let galley = ui.painter().layout_job(job);
-    let rect = anchor.align_size_within_rect(galley.size(), room);
-    ui.painter().galley(rect.min, galley, color);
-    rect
-}
-
-/// A name on as many lines as fit. Long names often differ only at their ends, so it is cut in the middle.
-pub fn paint_name(ui: &Ui, room: Rect, align: egui::Align, name: &str, font: FontId, color: Color32) {
-    let line = (font.size * 1.12).round();
-    let rows = ((room.height() + 1.0) / line).max(1.0) as usize;
-    let lay_out = |text: &str| {
-        let mut job = LayoutJob::simple(visual(text).into_owned(), font.clone(), color, room.width().max(1.0));
-        (job.wrap.max_rows, job.wrap.break_anywhere, job.halign) = (rows, rows == 1, align);
-        job.sections.iter_mut().for_each(|section| section.format.line_height = Some(line));
-        ui.painter().layout_job(job)
-    };
-    let letters: Vec<char> = name.replace('\n', " ").chars().collect();
-    let mut galley = lay_out(&String::from_iter(&letters));
-    let mut kept = galley.rows.iter().map(|row| row.glyphs.len()).sum::<usize>().min(letters.len());
-    while galley.elided && kept > 6 {
-        kept -= 1;
-        let (start, end) = (&letters[..kept - kept * 2 / 5], &letters[letters.len() - kept * 2 / 5..]);
-        galley = lay_out(&format!("{}…{}", String::from_iter(start).trim_end(), String::from_iter(end).trim_start()));
-    }
-    let x = room.left() + align.to_factor() * room.width();
-    ui.painter().galley(egui::pos2(x, room.center().y - galley.size().y / 2.0), galley, color);
-}
-
-/// A kind's icon on a tile of its colour.
-pub fn paint_badge(ui: &Ui, rect: Rect, (glyph, color): (&str, Color32)) {
-    ui.painter().rect_filled(rect, RADIUS, color.gamma_multiply(0.16));
-    ui.painter().text(rect.center(), Align2::CENTER_CENTER, glyph, FontId::proportional(rect.height() * 0.62), color);
-}
-
 pub fn text_field(text: &mut String) -> TextEdit<'_> {
     TextEdit::singleline(text).margin(Margin::symmetric(7, 4)).desired_width(f32::INFINITY)
 }
@@ -165,8 +165,7 @@ pub fn draft_field(ui: &mut Ui, id: Id, name: &str, current: &str) -> Option<Str
 }
 
 pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: &str) -> Option<String> {
-    if ui.data(|data| data.get_temp(Id::new(WISH))) == Some(id) && can_focus(ui) {
-        ui.data_mut(|data| data.remove::<Id>(Id::new(WISH)));
+    if focus::take_wish(ui, id) {
         focus_text(ui.ctx(), id, 0..current.chars().count());
     }
     let mut draft = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(|| current.to_owned());
@@ -178,49 +177,8 @@ pub fn hinted_draft_field(ui: &mut Ui, id: Id, name: &str, current: &str, hint: 
     (draft != current && !ui.input(|input| input.key_pressed(Key::Escape))).then_some(draft)
 }
 
-/// A dialog keeps the focus from all else for a frame after it has closed.
-pub fn can_focus(ui: &Ui) -> bool {
-    !ui.is_sizing_pass() && ui.memory(|memory| memory.allows_interaction(ui.layer_id()))
-}
-
-/// Gives the focus to the next widget that is drawn, if nothing has it.
-pub fn focus_next(ui: &Ui) {
-    ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::Next));
-}
-
-/// Lets the arrow keys into a menu that the pointer has opened.
-pub fn start_menu(ui: &mut Ui) {
-    ui.spacing_mut().item_spacing.y = 2.0;
-    if ui.memory(|memory| memory.focused().is_none()) && take_key(ui, Key::ArrowDown) {
-        focus_next(ui);
-    }
-}
-
-/// Gives a draft field the focus once it is drawn.
-pub fn focus_soon(context: &egui::Context, id: Id) {
-    context.data_mut(|data| data.insert_temp(Id::new(WISH), id));
-}
-
-/// Gives a text field the focus, with these of its characters selected. It must be drawn in this frame,
-/// or a screen reader would be pointed at nothing.
-pub fn focus_text(context: &egui::Context, id: Id, selected: std::ops::Range<usize>) {
-    let mut state = TextEdit::load_state(context, id).unwrap_or_default();
-    state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(selected.start), CCursor::new(selected.end))));
-    state.store(context, id);
-    context.memory_mut(|memory| memory.request_focus(id));
-}
-
-/// Whether the key was pressed by itself. No other widget then sees it.
-pub fn take_key(ui: &Ui, key: Key) -> bool {
-    ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key))
-}
-
 pub fn heading(ui: &mut Ui, text: &str) -> Response {
     ui.label(RichText::new(visual(text)).font(theme::bold(12.5)))
-}
-
-pub fn is_drafting(context: &egui::Context) -> bool {
-    context.memory(|memory| memory.focused().is_some_and(|id| memory.data.get_temp::<String>(id).is_some()))
 }
 
 /// A field that looks like a drop-down list. Pass its response to [`choose`].

@@ -5,7 +5,7 @@ use egui::{Id, Ui, WidgetType};
 use super::{Offer, cell, choose, draft_field, drop_down, icon_button, named, text_field};
 use crate::designer::picker::Wanted;
 use crate::designer::theme::icon;
-use crate::package::{Parameter, ParameterKind, Pick};
+use crate::package::{Parameter, ParameterKind};
 
 pub enum Asked {
     Value(String),
@@ -41,9 +41,9 @@ pub fn field(ui: &mut Ui, id: Id, name: &str, parameter: &Parameter, text: &str,
     };
     let row = |ui: &mut Ui| {
         let typed = cell(ui, ui.available_width() - 32.0, typed);
-        let wanted = Wanted { to_write: pick == Pick::NewFile, package: false, is_folder: pick == Pick::Folder };
+
         let browses = icon_button(ui, icon::FOLDER_OPEN, &format!("Browse for {}", parameter.name)).clicked();
-        typed.map(Asked::Value).or(browses.then_some(Asked::Browse(wanted)))
+        typed.map(Asked::Value).or(browses.then_some(Asked::Browse(pick.into())))
     };
     ui.horizontal_top(row).inner
 }

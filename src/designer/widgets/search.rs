@@ -4,7 +4,7 @@ use egui::{
     Align2, Event, FontId, Id, Key, Popup, PopupCloseBehavior, Response, ScrollArea, Sense, Ui, WidgetType, vec2,
 };
 
-use super::{focus_text, highlight, hint, named, paint_line, take_key, text_field};
+use super::{focus_text, highlight, hint, named, paint_line, plain, take_key, text_field};
 use crate::designer::theme::{self, Colors, ROW_HEIGHT};
 use crate::nodes::Group;
 use crate::values::Field;
@@ -189,5 +189,5 @@ fn row<T>(ui: &mut Ui, offer: &Offer<T>, is_current: bool) -> bool {
         if offer.is_dim { colors.wire } else { colors.text },
     );
     let response = named(response, WidgetType::Button, &offer.text);
-    if offer.help.is_empty() { response } else { response.on_hover_text(offer.help.replace('`', "")) }.clicked()
+    if offer.help.is_empty() { response } else { response.on_hover_text(plain(&offer.help)) }.clicked()
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::board::Board;
 use super::gestures::{Draft, Outcome, plan_of};
 use super::job::Job;
+use super::password::Credential;
 use super::rules::View;
 use super::runner::Run;
 use super::selection::Selection;
@@ -71,7 +72,7 @@ pub struct Workspace {
     /// What the last gesture did, or as a warning, why it could not be made.
     pub notice: Option<Diagnostic>,
     /// What the window should ask for.
-    pub asks_for: Option<super::password::Credential>,
+    pub asks_for: Option<Credential>,
 }
 
 impl Workspace {

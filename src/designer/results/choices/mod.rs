@@ -2,11 +2,11 @@
 
 mod trying;
 
-use egui::{Button, Frame, RichText, Ui, WidgetType};
+use egui::{Button, RichText, Ui, WidgetType};
 use serde_json::Value as Json;
 
+use crate::designer::bidi::visual;
 use crate::designer::job::Job;
-use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, named};
 use crate::designer::workspace::Workspace;
@@ -169,13 +169,10 @@ impl Choices {
                     .then_some(value));
             }
         };
-        Frame::new().fill(colors.chosen.gamma_multiply(0.45)).corner_radius(theme::RADIUS).inner_margin(4).show(
-            ui,
-            |ui| {
-                ui.set_width(ui.available_width());
-                ui.horizontal_wrapped(offers)
-            },
-        );
+        widgets::offer_frame(ui).show(ui, |ui| {
+            ui.set_width(ui.available_width());
+            ui.horizontal_wrapped(offers)
+        });
         chosen.into_iter().for_each(|value| _ = workspace.apply(&[Edit::set(node, property, Some(value.clone()))]));
     }
 }

@@ -5,11 +5,11 @@ use egui::{Align, Align2, FontId, Rect, Response, Sense, Stroke, StrokeKind, Ui,
 use egui_table::{CellInfo, HeaderCellInfo, TableDelegate};
 
 use super::{Grid, PADDING, Place, ROW};
+use crate::designer::bidi::visual;
 use crate::designer::commands::Command;
 use crate::designer::results::actions::Action;
 use crate::designer::results::charts::{self, Quality};
 use crate::designer::results::offers::menu;
-use crate::designer::scripts::visual;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{named, paint_line};
 use crate::designer::worker::Rows;
