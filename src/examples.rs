@@ -1,4 +1,4 @@
-//! The example packages, built in so that the start page can offer them anywhere.
+//! The example packages, built in so that an installed program has them too.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -39,14 +39,20 @@ pub const FILES: &[(&str, &[u8])] = built_in![
     "data/orders.csv",
     "data/statement.csv",
     "data/stock-north.csv",
-    "data/stock-south.csv"
+    "data/stock-south.csv",
+    "data/Totals.dtsx"
 ];
 
-/// Copies the examples to the user's own folder, keeping any that are there, and returns the path of one.
+/// Copies the files that the folder lacks, and returns how many those were.
+pub fn copy_to(folder: &Path) -> io::Result<usize> {
+    // A link is the user's own too, wherever it leads.
+    let missing: Vec<_> = FILES.iter().filter(|(path, _)| folder.join(path).symlink_metadata().is_err()).collect();
+    missing.iter().try_for_each(|(path, content)| crate::replacing::replace(&folder.join(path), content))?;
+    Ok(missing.len())
+}
+
+/// Copies the examples to the user's own folder, and returns the path of one.
 pub fn install(home: &Path, name: &str) -> io::Result<PathBuf> {
     let folder = home.join("examples");
-    for (path, content) in FILES.iter().filter(|(path, _)| !folder.join(path).exists()) {
-        crate::replacing::replace(&folder.join(path), content)?;
-    }
-    Ok(folder.join(name))
+    copy_to(&folder).map(|_| folder.join(name))
 }

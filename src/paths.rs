@@ -53,6 +53,21 @@ pub fn local(path: &str) -> String {
 
 /// The one name of a file, whether or not it exists yet: absolute, with links followed.
 pub fn real(path: &Path) -> PathBuf {
+    let real = followed(path);
+    // Only where Windows takes both spellings for one file, which it does not for a name such as `NUL` or `a.`.
+    let is_same = |usual: &String| std::path::absolute(usual).is_ok_and(|whole| whole.as_os_str() == &**usual);
+    real.to_str().and_then(usual_spelling).filter(is_same).map_or(real, PathBuf::from)
+}
+
+/// Windows spells a canonical path `\\?\C:\…`. People do not, so no path of theirs would start with it.
+fn usual_spelling(canonical: &str) -> Option<String> {
+    match canonical.strip_prefix(r"\\?\")? {
+        on_drive if on_drive.get(1..3) == Some(r":\") => Some(on_drive.to_owned()),
+        other => other.strip_prefix(r"UNC\").map(|on_server| format!(r"\\{on_server}")),
+    }
+}
+
+fn followed(path: &Path) -> PathBuf {
     if let Ok(found) = fs::canonicalize(path) {
         return found;
     }
@@ -84,7 +99,7 @@ pub const HOME_VARIABLE: &str = "FLUMEN_HOME";
 
 /// The user's folder for Flumen: the history of runs, unsaved work, the window's settings and the examples.
 pub fn home() -> Option<PathBuf> {
-    let usual = || Some(dirs::data_dir()?.join(if cfg!(windows) { "flumen/data" } else { "flumen" }));
+    let usual = || Some(dirs::data_dir()?.join(if cfg!(windows) { r"flumen\data" } else { "flumen" }));
     std::env::var_os(HOME_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from).or_else(usual)
 }
 
@@ -120,5 +135,18 @@ pub fn explain(error: &io::Error) -> String {
         ErrorKind::FileTooLarge => "it would be larger than the system allows".to_owned(),
         ErrorKind::ReadOnlyFilesystem => "the disk is read-only".to_owned(),
         _ => error.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::usual_spelling;
+
+    #[test]
+    fn a_canonical_path_of_windows_has_a_usual_spelling() {
+        assert_eq!(usual_spelling(r"\\?\C:\data\a.csv").as_deref(), Some(r"C:\data\a.csv"));
+        assert_eq!(usual_spelling(r"\\?\UNC\server\share\a.csv").as_deref(), Some(r"\\server\share\a.csv"));
+        assert_eq!(usual_spelling(r"\\?\Volume{0a}\a.csv"), None);
+        assert_eq!(usual_spelling("/data/a.csv"), None);
     }
 }
