@@ -47,8 +47,12 @@ fn a_file_in_place_of_the_examples_folder_is_an_error() {
 #[test]
 fn each_shell_has_completions() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
-        assert_mentions(&Folder::new().flumen(&["completions", shell]).out, &["flumen", "preview", "memory"]);
+        let script = Folder::new().flumen(&["completions", shell]).out;
+        assert_mentions(&script, &["flumen", "preview", "memory"]);
+        assert!(!script.contains("attached"), "{shell}");
     }
+    // The command is the first word, not the one after a file.
+    assert_mentions(&Folder::new().flumen(&["completions", "zsh"]).out, &["flumen-command-$line[1]"]);
     let refused = Folder::new().flumen(&["completions", "csh"]);
     assert_eq!(refused.code, 2);
     assert_mentions(&refused.err, &["csh", "bash"]);
