@@ -13,6 +13,7 @@ use super::path_question::Purpose;
 use super::results::{Action, Tab};
 use super::run_form::RunForm;
 use super::runner::Run;
+use super::schedule::ScheduleForm;
 use super::selection::Selection;
 use super::workspace::Workspace;
 use crate::package::Document;
@@ -76,6 +77,12 @@ impl Designer {
                 Some(form) => self.dialog = Some(Dialog::Parameters(form)),
                 None => self.start_run(context),
             },
+            (Command::Schedule, Some(Editor { workspace, .. })) => {
+                self.dialog = Some(match workspace.path().is_none() || workspace.is_unsaved() {
+                    true => Dialog::SaveToSchedule,
+                    false => Dialog::Schedule(ScheduleForm::new(workspace, &self.host, context).into()),
+                })
+            }
             (Command::OnRows(Action::Ask(question)), _) => {
                 self.dialog = Some(Dialog::Text(question.start.clone(), question, true))
             }

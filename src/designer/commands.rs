@@ -94,6 +94,7 @@ pub enum Command {
     OnRows(Action),
     Run,
     Stop,
+    Schedule,
 }
 
 /// A command that has a name, and so a place in the palette.
@@ -134,6 +135,7 @@ pub static NAMED: LazyLock<Vec<Named>> = LazyLock::new(|| {
     );
     part("File", &[(Save, "Save", &[(CTRL, Key::S)]), (SaveAs, "Save as…", &[(BOTH, Key::S)])]);
     part("File", &[(Run, "Run", &[(NONE, Key::F5), (CTRL, Key::R)]), (Stop, "Stop", &[(SHIFT, Key::F5)])]);
+    part("File", &[(Schedule, "Schedule…", &[])]);
     part("File", &[(Close, "Close", &[(CTRL, Key::W)]), (Quit, "Quit", &[(CTRL, Key::Q)])]);
     part("Edit", &[(Undo, "Undo", &[(CTRL, Key::Z)]), (Redo, "Redo", &[(CTRL, Key::Y), (BOTH, Key::Z)])]);
     part(
@@ -365,6 +367,7 @@ impl Command {
                     && !workspace.waits_for_trust()
             }
             Stop => workspace.is_running(),
+            Schedule => !workspace.document().whole().nodes.is_empty(),
             _ => true,
         }
     }

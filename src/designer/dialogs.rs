@@ -15,6 +15,7 @@ use super::project::ProjectImport;
 use super::repointing::RepointForm;
 use super::results::Question;
 use super::run_form::RunForm;
+use super::schedule::ScheduleForm;
 use super::widgets::{self, named, primary_button, text_field};
 use crate::engine::browse::Subject;
 
@@ -32,6 +33,8 @@ pub enum Dialog {
     Trouble(&'static str, String),
     Repoint(Box<RepointForm>),
     Project(Box<ProjectImport>),
+    SaveToSchedule,
+    Schedule(Box<ScheduleForm>),
 }
 
 impl Dialog {
@@ -114,6 +117,13 @@ impl Designer {
                     "Save",
                     Some("Don't save"),
                 ),
+                Dialog::Schedule(form) => return form.show(ui, &self.host.picker),
+                Dialog::SaveToSchedule => (
+                    "Save the package first?",
+                    format!("A scheduler runs the file, and {title} is not saved as it stands."),
+                    "Save",
+                    None,
+                ),
                 Dialog::Running(_) => (
                     "Stop the run?",
                     format!(
@@ -136,7 +146,7 @@ impl Designer {
         });
         let is_dismissed = match &mut dialog {
             // A stray click beside a long form must not lose it.
-            Dialog::Repoint(_) | Dialog::Project(_) if shown.backdrop_response.clicked() => false,
+            Dialog::Repoint(_) | Dialog::Project(_) | Dialog::Schedule(_) if shown.backdrop_response.clicked() => false,
             Dialog::Project(import) => shown.should_close() && import.dismiss(context),
             _ => shown.should_close(),
         };
@@ -150,6 +160,7 @@ impl Designer {
             (Dialog::Unsaved(command), Answer::No) | (Dialog::Running(command), Answer::Yes) => {
                 self.perform(command, context)
             }
+            (Dialog::SaveToSchedule, Answer::Yes) => self.save(Some(Command::Schedule), context),
             (Dialog::Replace(path, _, purpose), Answer::Yes) => self.use_path(purpose, path, true, context),
             (Dialog::Path(question), Answer::Picked(path)) => self.use_path(question.purpose, path, true, context),
             (Dialog::Path(question), Answer::Yes) => {
@@ -167,7 +178,7 @@ impl Designer {
                 }
             }
             (Dialog::Parameters(form), Answer::Yes) => {
-                self.editor.iter_mut().for_each(|editor| editor.workspace.set_values(form.values()));
+                self.editor.iter_mut().for_each(|editor| editor.workspace.set_values(form.fields.values()));
                 self.start_run(context);
             }
             (Dialog::Password(PasswordQuestion { credential, text, then_runs, .. }), Answer::Yes) => {

@@ -41,7 +41,7 @@ impl Designer {
     pub(super) fn leaves_mapplet(&self, command: &Command) -> bool {
         self.editor.as_ref().filter(|editor| editor.outer.is_some()).is_some_and(|editor| match command {
             Command::StepOut(levels) => *levels > editor.workspace.document().inside().len(),
-            other => other.leaves_package() || *other == Command::Run,
+            other => other.leaves_package() || matches!(other, Command::Run | Command::Schedule),
         })
     }
 

@@ -6,12 +6,12 @@ use serde_json::{Map, Value as Json};
 use super::Target;
 use super::fields::{choice, shown};
 use super::form::Place;
-use super::parameters::labelled;
+
 use crate::designer::browser::Browser;
 use crate::designer::password::Credential;
 use crate::designer::picker::Wanted;
 use crate::designer::theme::{self, icon};
-use crate::designer::widgets::{self, cell, draft_field, hinted_draft_field, icon_button, link_button};
+use crate::designer::widgets::{self, cell, draft_field, hinted_draft_field, icon_button, labelled, link_button};
 use crate::designer::workspace::Workspace;
 use crate::diagnostic::Diagnostic;
 use crate::engine::Plan;

@@ -7,7 +7,7 @@ use crate::designer::picker::Wanted;
 use crate::designer::theme::icon;
 use crate::designer::widgets::parameter::{self, Asked};
 use crate::designer::widgets::{
-    self, Offer, cell, choose, draft_field, drop_down, hinted_draft_field, icon_button, link_button,
+    self, Offer, cell, choose, draft_field, drop_down, hinted_draft_field, icon_button, labelled, link_button,
 };
 use crate::designer::workspace::Workspace;
 use crate::package::{Asking, Edit, Parameter, ParameterKind, Pick};
@@ -48,17 +48,6 @@ pub(super) fn show(ui: &mut Ui, workspace: &mut Workspace) -> Option<(Target, Wa
         workspace.apply(&[Edit::SetParameter { name, kind: ParameterKind::Text, text: String::new() }]);
     }
     browse
-}
-
-pub(super) fn labelled<R>(ui: &mut Ui, width: f32, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
-    let row = |ui: &mut Ui| {
-        cell(ui, width, |ui| {
-            ui.add_space(4.0);
-            widgets::hint(ui, label);
-        });
-        cell(ui, ui.available_width(), add)
-    };
-    ui.horizontal_top(row).inner
 }
 
 fn card(ui: &mut Ui, id: Id, workspace: &mut Workspace, old: &Parameter) -> Option<Wanted> {

@@ -37,7 +37,7 @@ pub struct Repointing {
     databases: Vec<Database>,
 }
 
-fn is_windows_path(text: &str) -> bool {
+pub fn is_windows_path(text: &str) -> bool {
     matches!(text.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic()) || text.starts_with(r"\\")
 }
 

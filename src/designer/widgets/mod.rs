@@ -226,3 +226,15 @@ pub fn area<R>(ui: &mut Ui, size: egui::Vec2, add: impl FnOnce(&mut Ui) -> R) ->
     inner.shrink_clip_rect(rect.expand(2.0));
     add(&mut inner)
 }
+
+/// A row with a label of a fixed width before its widget.
+pub fn labelled<R>(ui: &mut Ui, width: f32, label: &str, add: impl FnOnce(&mut Ui) -> R) -> R {
+    let row = |ui: &mut Ui| {
+        cell(ui, width, |ui| {
+            ui.add_space(4.0);
+            hint(ui, label);
+        });
+        cell(ui, ui.available_width(), add)
+    };
+    ui.horizontal_top(row).inner
+}

@@ -2,6 +2,7 @@
 
 mod answers;
 mod disk;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
