@@ -193,6 +193,7 @@ fn check(package: &Path, parameters: &Parameters) -> ExitCode {
     match Document::load(package).map(|document| plan(&document, package, parameters)) {
         Ok(plan) => {
             problems = engine::discreet_problems(&plan, &engine::check(&plan, &Session::default()));
+            problems.extend(engine::testing::problems(&plan, &Session::default()));
             let unseen = "Files on the network were not looked at. A run or a preview reads them.";
             problems.extend(plan.names_network_path().then(|| Diagnostic::note(unseen)));
             let unseen =

@@ -7,7 +7,7 @@ use crate::formats::json;
 use crate::values::Table;
 use crate::values::format::one_line;
 
-const WIDEST_CELL: usize = 60;
+pub const WIDEST_CELL: usize = 60;
 
 /// Columns of text, lined up left or right.
 pub fn aligned(rows: &[Vec<String>], to_the_right: &[bool]) -> String {
@@ -23,6 +23,15 @@ pub fn aligned(rows: &[Vec<String>], to_the_right: &[bool]) -> String {
     rows.iter().map(line).collect()
 }
 
+/// NULL is told apart from the texts that could be taken for it.
+pub fn cell(text: Option<&str>) -> String {
+    match text {
+        None => "NULL".to_owned(),
+        Some(text @ ("" | "NULL")) => format!("\"{text}\""),
+        Some(text) => one_line(text, WIDEST_CELL),
+    }
+}
+
 pub fn grid(table: &Table) -> PolarsResult<String> {
     let (columns, fields) = (table.cells()?, table.schema.fields());
     let mut rows = vec![
@@ -30,12 +39,7 @@ pub fn grid(table: &Table) -> PolarsResult<String> {
         fields.clone().map(|field| field.kind.to_string()).collect(),
     ];
     for row in 0..table.height() {
-        let cell = |text: Option<String>| match text.as_deref() {
-            None => "NULL".to_owned(),
-            Some(text @ ("" | "NULL")) => format!("\"{text}\""),
-            Some(text) => one_line(text, WIDEST_CELL),
-        };
-        rows.push(columns.iter().map(|cells| cell(cells.text(row))).collect());
+        rows.push(columns.iter().map(|cells| cell(cells.text(row).as_deref())).collect());
     }
     Ok(aligned(&rows, &fields.map(|field| field.kind.is_number()).collect::<Vec<_>>()))
 }

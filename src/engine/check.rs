@@ -279,8 +279,7 @@ impl<'a> Checker<'a> {
             if writers.iter().any(|writer| earlier.contains(writer)) {
                 return false;
             }
-            // A File Task often clears the way for a later target, and says itself what it misses.
-            let clears_way = planned.frame.scope.is_ssis() && planned.node.kind == "file_task";
+            let clears_way = planned.frame.scope.is_ssis() && planned.says(|step| step.clears_way());
             if !file.exists() && !clears_way {
                 let advice = match self.plan.before(writers[0]).contains(planned.name()) {
                     true => format!(
@@ -300,7 +299,7 @@ impl<'a> Checker<'a> {
         let first = planned.outputs.first().map_or(MAIN, |output| &output.name);
         let waits = lowered.outputs.iter().find(|(name, _)| name == first).map(|(_, rows)| rows.frame.waits_for());
         let waited = planned.live_wires().zip(inputs).filter(|(wire, input)| {
-            planned.step.as_ref().is_some_and(|step| step.holds(wire.input))
+            planned.says(|step| step.holds(wire.input))
                 || waits.as_ref().is_some_and(|waits_for| waits_for(&input.frame))
         });
         let mut waited: Vec<_> = waited.map(|(wire, _)| wire.input).collect();
@@ -314,9 +313,8 @@ impl<'a> Checker<'a> {
         let called = planned.relies_on.iter().filter(|name| Some(name.as_str()) != planned.frame.container());
         let calls_any = |nodes: &HashSet<&str>| called.clone().any(|name| nodes.contains(name.as_str()));
         for (own, text) in planned.conditions.iter().filter_map(|own| Some((own, own.when.as_ref()?))) {
-            let problem = crate::nodes::support::assigning::condition(text, self.scopes.get(&planned.frame))
-                .err()
-                .filter(|_| !calls_any(&self.open));
+            let problem =
+                crate::nodes::condition(text, self.scopes.get(&planned.frame)).err().filter(|_| !calls_any(&self.open));
             problem.into_iter().for_each(|problem| self.report(planned, problem.at(format!("{}.when", own.property))));
         }
         planned.refusal().into_iter().for_each(|refusal| self.report(planned, refusal));
@@ -328,14 +326,14 @@ impl<'a> Checker<'a> {
         let inputs = inputs.or_else(|| planned.refusal().map(|_| Vec::new()));
         let waits = !planned.foreign_paths.is_empty()
             || planned.is_late
-            || planned.step.as_ref().is_some_and(|step| step.gap().is_some())
+            || planned.says(|step| step.gap().is_some())
             || calls_any(&self.open);
         let Some(inputs) = inputs.filter(|_| planned.is_ready && !waits && self.can_read(planned)) else {
             self.open.insert(planned.name());
             // Whether it waits does not depend on its columns.
             if planned.files(false).is_empty()
                 && !planned.wires.is_empty()
-                && planned.step.as_ref().is_some_and(|step| step.counter().is_none())
+                && planned.says(|step| step.counter().is_none())
             {
                 let streams: Vec<Stream> = planned.live_wires().map(|_| Stream::empty(Schema::default())).collect();
                 let lowered = lower(

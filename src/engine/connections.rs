@@ -12,9 +12,7 @@ use crate::database::Address;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{Scope, read_parameters};
 use crate::formats::Stamp;
-use crate::nodes::support::database::ConnectionSettings;
-use crate::nodes::support::memory::fingerprint;
-use crate::nodes::{Record, Role};
+use crate::nodes::{ConnectionSettings, Record, Role, fingerprint};
 use crate::package::Node;
 use crate::spelling::suggest;
 
@@ -81,8 +79,7 @@ impl Plan {
     /// Whether a database stores something under the package's name.
     pub fn is_known_to_databases(&self) -> bool {
         let is_kept = |planned: &Planned| {
-            !planned.keepers.is_empty()
-                && planned.step.as_ref().is_some_and(|step| step.mark().is_some() || step.counter().is_some())
+            !planned.keepers.is_empty() && planned.says(|step| step.mark().is_some() || step.counter().is_some())
         };
         self.states.iter().any(|state| !state.keepers.is_empty())
             || self.nodes.values().any(is_kept)

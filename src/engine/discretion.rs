@@ -46,7 +46,7 @@ pub(super) fn withhold<'a, 'b>(
 ) {
     let (mut hider, mut blind) = (None, HashSet::new());
     for planned in nodes {
-        let hides = planned.step.as_ref().is_some_and(|step| step.hides_values());
+        let hides = planned.says(|step| step.hides_values());
         hider = hider.or(hides.then(|| planned.name()));
         if hides
             || !planned.wires.is_empty() && planned.wires.iter().all(|wire| blind.contains(wire.from.node.as_str()))

@@ -12,6 +12,7 @@ use super::loops::Gathered;
 use super::respelling::lower;
 use super::stage::Stage;
 use super::stages::Schedule;
+use super::tap::Tap;
 use super::transactions::Transactions;
 use super::{Checked, Control, Plan, Planned, Session, guarded};
 use crate::diagnostic::Diagnostic;
@@ -19,10 +20,9 @@ use crate::expression::{Gift, Kept};
 use crate::flow::{self, Done, locked};
 use crate::formats::Stamp;
 use crate::formats::state::Change;
-use crate::nodes::support::scores::Scoreboard;
 use crate::nodes::{
-    Counter, Drafting, ERRORS, Extent, Figure, Finale, Inspection, Lowered, MAIN, Outcome, Stream, Surroundings,
-    Tracing,
+    Counter, Drafting, ERRORS, Extent, Figure, Finale, Inspection, Lowered, MAIN, Outcome, Scoreboard, Stream,
+    Surroundings, Tracing,
 };
 use crate::package::Port;
 use crate::paths;
@@ -56,6 +56,9 @@ pub struct Execution<'a> {
     /// The ports whose rows should end up in `tables`.
     pub keep: HashMap<Port, Room>,
     pub tables: HashMap<Port, Table>,
+    pub tap: Option<Tap<'a>>,
+    /// The nodes that are there only to be skipped or not, for the sake of those after them.
+    pub idle: HashSet<&'a str>,
     pub messages: Vec<Diagnostic>,
     /// The sources that had more rows than they gave.
     pub cut_short: HashSet<&'a str>,
@@ -123,6 +126,8 @@ impl<'a> Execution<'a> {
             first_pass_of,
             gathered,
             columns,
+            tap: None,
+            idle: HashSet::new(),
             is_afterwards: false,
             is_partial: false,
             most_passes: None,
@@ -226,7 +231,7 @@ impl<'a> Execution<'a> {
             writes: self.writes(planned),
             is_run: self.for_real,
             cache: planned.cache.as_ref(),
-            links: self.session.trusted.then_some(&self.transactions.links),
+            links: self.may_connect().then_some(&self.transactions.links),
             keepers: &planned.keepers,
             passwords: &self.session.passwords,
             space: self.control.space(),
@@ -246,7 +251,11 @@ impl<'a> Execution<'a> {
 
     /// In a preview, a file is written only for a later node to read.
     fn writes(&self, planned: &Planned) -> bool {
-        if self.for_real { !planned.is_unheard } else { self.awaited.contains(planned.name()) }
+        if self.for_real {
+            !planned.is_unheard
+        } else {
+            self.awaited.contains(planned.name()) && !self.plan.is_sealed()
+        }
     }
 
     fn drafting(&self, planned: &Planned) -> Arc<dyn Drafting> {
@@ -270,6 +279,9 @@ impl<'a> Execution<'a> {
         }
         let (name, owner, started) = (planned.name(), self.control.owner(planned.name()), Instant::now());
         self.enter(planned)?;
+        if self.idle.contains(name) {
+            return Ok(());
+        }
         self.settle_connection(planned)?;
         let (mut lowered, earlier_ends) = (self.lower(planned, stage)?, stage.ends.len());
         self.cut_short.extend(lowered.sampled.then_some(name));
@@ -307,6 +319,9 @@ impl<'a> Execution<'a> {
             let stream = Stream { frame: counter.counting(&frame), schema };
             stage.ends.push(stream.frame.clone());
             self.keep.get(&port).inspect(|room| stage.hold(&port, &stream, **room));
+            if let Some(tap) = self.tap.as_ref().filter(|tap| *tap.port == port) {
+                stage.sink(&stream.frame, (tap.open)(&stream.schema, self.scopes.get(&planned.frame))?);
+            }
             if is_read_later(&port) {
                 self.handed_on.insert(port.clone(), stage.hand_on(&stream, self.control.space()).0);
             }

@@ -7,8 +7,7 @@ use super::ordering::Condition;
 use super::{Plan, Planned};
 use crate::diagnostic::Diagnostic;
 use crate::flow::Done;
-use crate::nodes::support::assigning::is_true;
-use crate::nodes::{INPUT, Occasion, On};
+use crate::nodes::{INPUT, Occasion, On, is_true};
 use crate::values::format::some_quoted;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

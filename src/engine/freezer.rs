@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::preview::{ports, scope_print};
 use super::{Plan, Planned, Preview};
 use crate::diagnostic::Diagnostic;
-use crate::nodes::support::memory::fingerprint;
+use crate::nodes::fingerprint;
 use crate::package::Port;
 use crate::values::format::grouped;
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::library::Library;
+use super::testing::Seal;
 use super::{Checked, Control, Plan, Planned, Preview, PreviewRequest, Session};
 use crate::diagnostic::Diagnostic;
 use crate::nodes::MAIN;
@@ -21,11 +22,13 @@ pub(super) struct Origin {
     pub unsaved: Vec<(PathBuf, Arc<Package>)>,
     /// What the names of the level's nodes start with there.
     pub prefix: String,
+    /// For a test, what keeps the plan from all that is outside it.
+    pub seal: Option<Arc<Seal>>,
 }
 
 impl Origin {
     pub fn of(package: Arc<Package>, file: PathBuf, overrides: &[(String, String)]) -> Self {
-        Self { package, file, overrides: overrides.to_vec(), unsaved: Vec::new(), prefix: String::new() }
+        Self { package, file, overrides: overrides.to_vec(), unsaved: Vec::new(), prefix: String::new(), seal: None }
     }
 
     pub fn library(&self, is_trusted: bool) -> Library {
@@ -78,7 +81,7 @@ impl Plan {
         format!("{}{node}", self.origin.prefix)
     }
 
-    fn whole_port(&self, port: &Port) -> Port {
+    pub(super) fn whole_port(&self, port: &Port) -> Port {
         Port::new(&self.whole_name(&port.node), &port.output)
     }
 

@@ -49,7 +49,7 @@ impl Planned {
 
     /// See [`Step::may_read`](crate::nodes::Step::may_read).
     pub fn may_read(&self, parameter: &str) -> bool {
-        self.step.as_ref().is_some_and(|step| step.may_read(parameter))
+        self.says(|step| step.may_read(parameter))
     }
 
     /// The frame whose parameters an expression reads. Only the settings of a loop see those in it.
@@ -158,7 +158,7 @@ impl Plan {
             let earlier = planned.filled().filter_map(|file| last_writers.insert(file, planned.name()));
             pairs.extend(
                 earlier
-                    .filter(|_| planned.settings["append"] == true)
+                    .filter(|_| planned.says(|step| step.appends()))
                     .map(|own| [own, planned.name()].map(str::to_owned)),
             );
         }
@@ -207,7 +207,8 @@ impl Plan {
                 let waits = self.put_after_givers(at, givers);
                 // It means to read the value from before: that of the last pass, or the one that it changes.
                 let planned = &self.nodes[at];
-                let is_meant = !planned.loops.is_empty() || planned.is_loop() || planned.node.kind == "set_parameter";
+                let is_meant =
+                    !planned.loops.is_empty() || planned.is_loop() || planned.says(|step| step.reads_what_it_sets());
                 let early =
                     format!("@{name} still has its starting value here, because the node that sets it comes later.");
                 problems.extend((!waits && !is_meant).then(|| planned.frame.caution(early)));

@@ -1,5 +1,6 @@
 //! Checks, previews and runs a package. It knows kinds only through their trait, and nothing of the window.
 
+pub mod breakpoint;
 pub mod browse;
 mod caches;
 mod check;
@@ -33,6 +34,8 @@ mod skipping;
 mod stage;
 mod stages;
 mod state;
+mod tap;
+pub mod testing;
 mod transactions;
 mod trial;
 mod windows_paths;
@@ -53,7 +56,7 @@ pub use run::{run, run_in};
 pub use trial::try_expression;
 
 pub use crate::flow::guarded;
-use crate::nodes::support::memory::Memory;
+use crate::nodes::Memory;
 
 /// What outlives one check, preview or run.
 #[derive(Default)]

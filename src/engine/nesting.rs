@@ -142,6 +142,7 @@ impl Plan {
     ) -> Arc<Frame> {
         let (package, mut problems) = (frame.package.clone(), Vec::new());
         frame.index = self.frames.len();
+        self.origin.seal.iter().for_each(|seal| seal.close_frame(&mut frame));
         frame.scope.dialect = if package.ssis_dialect { Dialect::Ssis } else { Dialect::Default };
         let nest = container.and_then(Planned::nest).unwrap_or_default();
         let arguments = nest.arguments.into_iter().flatten().filter(|(_, text)| !text.is_empty());
@@ -184,7 +185,11 @@ impl Plan {
     /// Fails with what goes past a limit.
     pub(super) fn add_nodes(&mut self, frame: &Arc<Frame>) -> Result<(), Diagnostic> {
         for node in frame.package.nodes.values().map(|node| frame.place(node)) {
-            let (mut planned, at) = (Planned::new(&node, frame, &mut self.problems), self.nodes.len());
+            let at = self.nodes.len();
+            let mut planned = match &self.origin.seal {
+                Some(seal) => seal.planned(&node, frame, &mut self.problems),
+                None => Planned::new(&node, frame, &mut self.problems),
+            };
             let refusal = |message: String| Err(node.locate(Diagnostic::error(message)));
             if at == MOST_NODES {
                 return refusal(format!(
@@ -274,7 +279,8 @@ impl Plan {
             for socket in planned.inputs.clone().into_iter().filter(|input| input.label() != input.name) {
                 let wire = self.nodes[at].wires.extract_if(.., |wire| wire.input == socket.name).last();
                 let input = self.nodes.get_mut(&inner.name_of(socket.label()));
-                let Some(input) = input.filter(|input| input.node.kind == INPUT && !input.common.disabled) else {
+                let takes_rows = |input: &&mut Planned| !input.common.disabled && input.absence.is_none();
+                let Some(input) = input.filter(|input| input.node.kind == INPUT).filter(takes_rows) else {
                     continue;
                 };
                 input.is_ready &= wire.is_some();

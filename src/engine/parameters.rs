@@ -9,8 +9,7 @@ use super::state::State;
 use super::{Checked, Plan, Planned};
 use crate::diagnostic::Diagnostic;
 use crate::expression::{self, Scope, read_parameters};
-use crate::nodes::support::assigning::constant;
-use crate::nodes::{Shape, Usage};
+use crate::nodes::{Shape, Usage, constant};
 use crate::package::{Package, Parameter, ParameterKind, Pick, parse_value};
 use crate::spelling::suggest;
 use crate::values::format::Cells;
@@ -64,6 +63,11 @@ fn accepted(Parameter { name, kind, asking, .. }: &Parameter, text: &str) -> Res
         return Err(Diagnostic::error(format!("The parameter \"{name}\" has no choice \"{text}\".{advice}")));
     }
     Ok(value)
+}
+
+/// Why a parameter cannot be set to this text.
+pub fn misfit(package: &Package, name: &str, text: &str) -> Option<Diagnostic> {
+    package.parameter(name).ok_or_else(|| unknown(package, name)).and_then(|own| accepted(own, text)).err()
 }
 
 /// The value that a node gives to a parameter of the package that it uses. `scope` is the node's own.

@@ -75,7 +75,7 @@ impl Plan {
         if is_all { self } else { self.informed(trusted) }
     }
 
-    fn whole(origin: Origin, trusted: bool) -> Self {
+    pub(super) fn whole(origin: Origin, trusted: bool) -> Self {
         let frame = Frame::outermost(origin.package.clone(), &origin.file, origin.library(trusted));
         let mut plan = Self::of_frame(origin.clone(), origin.file, frame, None, true);
         plan.find_caches(trusted);
@@ -132,6 +132,11 @@ impl Plan {
         plan.defer_programs();
         plan.use_connections();
         plan
+    }
+
+    /// It is a test's, and so writes no file and reaches no database.
+    pub(super) fn is_sealed(&self) -> bool {
+        self.origin.seal.is_some()
     }
 
     pub fn in_order(&self) -> impl DoubleEndedIterator<Item = &Planned> {

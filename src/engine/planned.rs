@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 use super::frame::Frame;
+use super::testing::Absence;
 use super::{Condition, parameters};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Scope};
@@ -70,6 +71,8 @@ pub struct Planned {
     pub(super) keepers: Vec<String>,
     /// It reads what is new, but all targets of its rows are switched off. So a run leaves those rows for the next.
     pub(super) is_unheard: bool,
+    /// In a test, why it does not do its own work.
+    pub(super) absence: Option<Absence>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -123,6 +126,7 @@ impl Planned {
             turns: Vec::new(),
             keepers: Vec::new(),
             is_unheard: false,
+            absence: None,
         };
         let mut own = Vec::new();
         match planned.kind {
@@ -212,6 +216,21 @@ impl Planned {
         &self.node.name
     }
 
+    /// With the values that parameters have before a run.
+    pub fn scope(&self) -> &Scope {
+        &self.frame.scope
+    }
+
+    /// The mapplet, group or loop that holds it.
+    pub fn container(&self) -> Option<&str> {
+        self.frame.container()
+    }
+
+    /// Whether it has a step, and that says so.
+    pub(super) fn says(&self, question: impl Fn(&dyn Step) -> bool) -> bool {
+        self.step.as_deref().is_some_and(question)
+    }
+
     pub fn output(&self, name: &str) -> Option<&Output> {
         self.outputs.iter().find(|output| output.name == name)
     }
@@ -243,8 +262,7 @@ impl Planned {
     }
 
     pub(super) fn can_do_without(&self, input: &str) -> bool {
-        self.inputs.iter().any(|known| known.name == input)
-            && self.step.as_ref().is_some_and(|step| step.can_do_without(input))
+        self.inputs.iter().any(|known| known.name == input) && self.says(|step| step.can_do_without(input))
     }
 
     pub(super) fn target(&self) -> TargetUse {
@@ -269,7 +287,7 @@ impl Planned {
     }
 
     pub(super) fn acts(&self) -> bool {
-        self.step.as_ref().is_some_and(|step| step.acts())
+        self.says(|step| step.acts())
     }
 
     pub fn reach(&self) -> Option<Reach> {
@@ -278,7 +296,7 @@ impl Planned {
 
     pub(super) fn writes_files(&self) -> bool {
         self.has_path(|usage| matches!(usage, Usage::Write | Usage::WriteFolder))
-            || self.step.as_ref().is_some_and(|step| step.changes_folders())
+            || self.says(|step| step.changes_folders())
     }
 
     pub(super) fn refusal(&self) -> Option<Diagnostic> {

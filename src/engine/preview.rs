@@ -9,9 +9,7 @@ use super::{Checked, Control, Plan, Planned, Session};
 use crate::diagnostic::Diagnostic;
 use crate::expression::Gift;
 use crate::formats::Stamp;
-use crate::nodes::support::memory::fingerprint;
-use crate::nodes::support::scores::Scoreboard;
-use crate::nodes::{Extent, Figure, Inspection, MAIN, Output, Reach, Shape};
+use crate::nodes::{Extent, Figure, Inspection, MAIN, Output, Reach, Scoreboard, Shape, fingerprint};
 use crate::package::Port;
 use crate::paths;
 use crate::values::Table;
@@ -76,7 +74,9 @@ pub fn preview(
     control: &Control,
 ) -> Result<Preview, Vec<Diagnostic>> {
     let request = &PreviewRequest { port: plan.resolved(&request.port), ..request.clone() };
-    let nodes = nodes_for(plan, checked, &request.port, session)?;
+    let mut names = plan.needed_for(&request.port.node);
+    names.insert(&request.port.node);
+    let nodes = nodes_for(plan, checked, &request.port, &names, session)?;
     let once: Vec<&Planned> =
         nodes.iter().copied().filter(|planned| !is_repeated(plan, planned, &request.port)).collect();
     let frozen = session.freezer.rows(plan, &once, request.remember, |port, earlier| {
@@ -94,6 +94,29 @@ fn is_repeated(plan: &Plan, planned: &Planned, wanted: &Port) -> bool {
     !plan.nodes[&wanted.node].loops.starts_with(&planned.loops)
 }
 
+impl Execution<'_> {
+    /// Runs its nodes for the rows at a port, and takes back what they wrote. Fails as a preview does.
+    pub(super) fn rehearse(&mut self, wanted: &Port) -> Result<(), Vec<Diagnostic>> {
+        let own = &self.plan.nodes[&wanted.node];
+        self.fates.supposes_failure = own.is_for_failure;
+        let succeeded = self.run();
+        self.transactions.close();
+        self.control.drafts().discard();
+        if !succeeded {
+            // A warning about the node that failed often names the cause.
+            let failed = self.messages.iter().find(|message| message.is_error()).map(|error| error.node.clone());
+            return Err(self.messages.extract_if(.., |message| Some(&message.node) == failed.as_ref()).collect());
+        }
+        // In a loop, it may have been skipped in only some of the passes.
+        match self.excuses.get(own.name()).filter(|_| !self.control.counters().contains_key(wanted)) {
+            Some(excuse) => {
+                Err(vec![own.node.locate(Diagnostic::error(format!("No rows reach {wanted}, because {excuse}.")))])
+            }
+            None => Ok(()),
+        }
+    }
+}
+
 fn compute(
     plan: &Plan,
     checked: &Checked,
@@ -103,7 +126,9 @@ fn compute(
     frozen: &FrozenRows,
 ) -> Result<Preview, Vec<Diagnostic>> {
     let wanted = &request.port;
-    let nodes = nodes_for(plan, checked, wanted, session)?;
+    let mut names = plan.needed_for(&wanted.node);
+    names.insert(&wanted.node);
+    let nodes = nodes_for(plan, checked, wanted, &names, session)?;
     let samples = samples(&nodes, request, checked);
     let prints = fingerprints(plan, session, checked, &nodes, &samples, frozen);
     let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
@@ -112,7 +137,6 @@ fn compute(
     let own = &plan.nodes[&wanted.node];
     execution.know_columns(checked);
     (execution.first_pass_of, execution.most_passes) = (&own.loops, request.sample.map(|_| SAMPLE_PASSES));
-    execution.fates.supposes_failure = own.is_for_failure;
     let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
     let mut rewritten = HashSet::new();
     for planned in nodes.iter().rev() {
@@ -162,18 +186,7 @@ fn compute(
     }
     let room = if request.remember { SHOWN } else { Room { rows: request.most_rows, bytes: usize::MAX } };
     execution.keep.insert(wanted.clone(), room);
-    let succeeded = execution.run();
-    execution.transactions.close();
-    control.drafts().discard();
-    if !succeeded {
-        // A warning about the node that failed often names the cause.
-        let failed = execution.messages.iter().find(|message| message.is_error()).map(|error| error.node.clone());
-        return Err(execution.messages.into_iter().filter(|message| Some(&message.node) == failed.as_ref()).collect());
-    }
-
-    if let Some(excuse) = execution.excuses.get(own.name()) {
-        return Err(vec![own.node.locate(Diagnostic::error(format!("No rows reach {wanted}, because {excuse}.")))]);
-    }
+    execution.rehearse(wanted)?;
     let counts = control.counts();
     for planned in &execution.nodes {
         let (mut sampled, mut messages) = (execution.cut_short.contains(planned.name()), Vec::new());
@@ -239,19 +252,18 @@ pub(super) fn ports(planned: &Planned) -> impl Iterator<Item = Port> {
     names.chain(outputs.is_empty().then_some(MAIN)).map(|name| Port::new(planned.name(), name))
 }
 
-/// The port's node and all before it, in order, if nothing is wrong with them.
-fn nodes_for<'a>(
+/// The named nodes in order, if nothing is wrong with them or with the port that they are for.
+pub(super) fn nodes_for<'a>(
     plan: &'a Plan,
     checked: &Checked,
     port: &Port,
+    names: &HashSet<&str>,
     session: &Session,
 ) -> Result<Vec<&'a Planned>, Vec<Diagnostic>> {
     if let Some(off) = plan.nodes.get(&port.node).and_then(|planned| planned.skipped_for.as_ref()) {
         let message = format!("No rows reach {port}, because \"{off}\" is switched off.");
         return Err(vec![Diagnostic { node: Some(off.clone()), ..Diagnostic::error(message) }]);
     }
-    let mut names = plan.needed_for(&port.node);
-    names.insert(&port.node);
     let in_the_way =
         |problem: &&Diagnostic| problem.is_error() && problem.node.as_deref().is_none_or(|node| names.contains(node));
     let mut errors: Vec<Diagnostic> = checked.problems.iter().filter(in_the_way).cloned().collect();
@@ -269,7 +281,7 @@ fn nodes_for<'a>(
         let waiting = match planned.reach() {
             Some(Reach::Program) => Some("The program is started"),
             Some(Reach::Service) => Some("The service is called"),
-            None => planned.database().map(|_| "The database is reached"),
+            None => planned.database().filter(|_| !plan.is_sealed()).map(|_| "The database is reached"),
         };
         let message = waiting.map(|what| Diagnostic::error(format!("{what} once you trust this package.")));
         errors.extend(message.map(|message| planned.node.locate(message)));
@@ -290,7 +302,7 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
             || planned.outputs.iter().any(|output| output.needs_whole_inputs && is_read(output));
         for wire in planned.live_wires() {
             read.insert(&wire.from);
-            if all || planned.step.as_ref().is_some_and(|step| step.needs_all_of(wire.input)) {
+            if all || planned.says(|step| step.needs_all_of(wire.input)) {
                 whole.insert(wire.from.node.as_str());
             }
         }

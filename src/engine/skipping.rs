@@ -56,9 +56,8 @@ impl Plan {
 
     /// A source that gives each row only once must not spend its rows on targets that are off.
     pub(super) fn find_unheard(&mut self) {
-        let reads_news = |planned: &Planned| {
-            planned.skipped_for.is_none() && planned.step.as_ref().is_some_and(|step| step.reads_only_news())
-        };
+        let reads_news =
+            |planned: &Planned| planned.skipped_for.is_none() && planned.says(|step| step.reads_only_news());
         if !self.nodes.values().any(reads_news) {
             return;
         }

@@ -32,7 +32,7 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// Hands every batch to `take`, one at a time and in order.
-    fn sink(&mut self, frame: &Rows, take: impl FnMut(DataFrame) -> Done<()> + Send + 'static) {
+    pub fn sink(&mut self, frame: &Rows, take: impl FnMut(DataFrame) -> Done<()> + Send + 'static) {
         let take = Mutex::new(take);
         self.ends.push(frame.ending_in(move |batch, turn| turn.wait().and_then(|()| locked(&take)(batch))));
     }

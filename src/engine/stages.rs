@@ -77,7 +77,7 @@ fn stages<'a>(nodes: &[&'a Planned]) -> Vec<Vec<&'a Planned>> {
     let turns = turns(nodes);
     // Each node that it needs, and how many stages earlier that one must run.
     let gaps = |planned: &'a Planned| {
-        let is_held = |input| planned.step.as_ref().is_some_and(|step| step.holds(input));
+        let is_held = |input| planned.says(|step| step.holds(input));
         let wired = planned.live_wires().map(move |wire| (wire.from.node.as_str(), usize::from(is_held(wire.input))));
         let awaited =
             planned.after.iter().map(String::as_str).chain(turns.get(planned.name()).into_iter().flatten().copied());

@@ -96,7 +96,7 @@ impl Plan {
 
     /// Whether a node keeps a mark, or a parameter's value, for the next run.
     pub fn remembers(&self, planned: &Planned) -> bool {
-        planned.step.as_ref().is_some_and(|step| step.reads_only_news())
+        planned.says(|step| step.reads_only_news())
             || self.states.iter().any(|state| state.setters.values().any(|node| node == planned.name()))
     }
 

@@ -75,9 +75,16 @@ impl Transactions {
 }
 
 impl Execution<'_> {
+    pub(super) fn may_connect(&self) -> bool {
+        self.session.trusted && !self.plan.is_sealed()
+    }
+
     /// Connects to nothing yet, unless a database keeps a parameter.
     pub(super) fn begin_transactions(&mut self) -> Done<()> {
-        for (name, own) in self.plan.connections.iter().filter(|_| self.session.trusted) {
+        if !self.may_connect() {
+            return Ok(());
+        }
+        for (name, own) in &self.plan.connections {
             self.point(name, own.address.clone());
         }
         // Better now than after an hour's work.
@@ -91,7 +98,7 @@ impl Execution<'_> {
     /// Points a connection whose parameters the run sets to where they lead now.
     pub(super) fn settle_connection(&mut self, planned: &Planned) -> Done<()> {
         let own = planned.database().and_then(|own| self.plan.connections.get(own.connection));
-        let Some(own) = own.filter(|own| !own.late.is_empty() && self.session.trusted) else { return Ok(()) };
+        let Some(own) = own.filter(|own| !own.late.is_empty() && self.may_connect()) else { return Ok(()) };
         let frame = &self.plan.frames[own.frame];
         let settled = Connection::in_scope(own.stored.clone(), frame, self.scopes.get(frame));
         if let Some(problem) = settled.problems.iter().find(|problem| problem.is_error()) {

@@ -3,8 +3,7 @@
 use super::check::{idle, lower};
 use super::{Control, Plan, PreviewRequest, Session, check, preview};
 use crate::expression::{Formula, Setting};
-use crate::nodes::support::trial::{Findings, Trial};
-use crate::nodes::{Extent, MAIN, Stream, Surroundings};
+use crate::nodes::{Extent, Findings, MAIN, Stream, Surroundings, Trial};
 use crate::package::Port;
 use crate::values::Schema;
 

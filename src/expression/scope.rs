@@ -29,7 +29,7 @@ pub struct Scope {
     /// A digest of the package's parameters and nodes.
     pub version: uuid::Uuid,
     /// The clock is read once, so that every row of a run agrees.
-    pub(super) now: DateTime<Local>,
+    pub now: DateTime<Local>,
     pub run: uuid::Uuid,
     /// In a failure branch, the node that has failed and its message.
     pub failure: Option<[String; 2]>,

@@ -54,9 +54,9 @@ impl Document {
         let (mut package, mut inside) = (self.whole.clone(), Vec::new());
         for name in path {
             let Some(body) = package.nodes.get(name).and_then(|node| node.body.as_deref()) else { break };
-            let Package { name: title, description, connections, .. } = &*self.whole;
+            let Package { name: title, description, connections, tests, .. } = &*self.whole;
             let (title, description, connections) = (title.clone(), description.clone(), connections.clone());
-            package = Arc::new(Package { name: title, description, connections, ..body.clone() });
+            package = Arc::new(Package { name: title, description, connections, tests: tests.clone(), ..body.clone() });
             inside.push(name.clone());
         }
         Self { package, inside, ..self.clone() }

@@ -1,10 +1,14 @@
 //! Every change that can be made to a package.
 
 use serde_json::{Value as Json, json};
-use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use super::model::named_in;
-use super::{Asking, Flow, Mark, Node, Parameter, ParameterKind, Port, inner_name, merge, name_problem};
+use super::sections::{existing, existing_in, item_within, rename, section, within};
+use super::test_edit::follow_parameter;
+use super::{
+    Asking, Flow, Mark, Node, Parameter, ParameterKind, Port, TestEdit, inner_name, merge, name_problem, whole_name,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
@@ -12,11 +16,11 @@ pub enum Edit {
         name: String,
         kind: String,
     },
-    /// Takes the node and its position away. [`Edit::rewire`] deals with what names it.
+    /// Takes the node, its position and its rows in tests away. [`Edit::rewire`] deals with the nodes that name it.
     RemoveNode {
         name: String,
     },
-    /// Renames the node and its position. [`Edit::rewire`] deals with what names it.
+    /// Renames the node, also in the layout and in tests. [`Edit::rewire`] deals with the nodes that name it.
     RenameNode {
         from: String,
         to: String,
@@ -73,6 +77,7 @@ pub enum Edit {
         from: String,
         to: Option<String>,
     },
+    Test(TestEdit),
     /// An edit of the nodes or parameters of this group or loop.
     Inside(String, Box<Edit>),
 }
@@ -137,9 +142,10 @@ impl Edit {
     }
 
     pub(super) fn apply(&self, toml: &mut DocumentMut, inside: &[String]) -> Result<(), String> {
-        let drawn = |name: &str| inside.iter().rev().fold(name.to_owned(), |name, outer| inner_name(outer, &name));
+        let drawn = |name: &str| whole_name(inside, name);
         match self {
             Self::Inside(container, edit) => edit.apply(toml, &[inside, std::slice::from_ref(container)].concat())?,
+            Self::Test(edit) => edit.apply(toml, inside)?,
             Self::AddNode { name, kind } => {
                 let mut node = Table::new();
                 node.insert("kind", toml_edit::value(kind));
@@ -154,6 +160,7 @@ impl Edit {
                 if let Some(layout) = existing(toml, "layout") {
                     drawn_keys(layout, &drawn(name), holds_nodes).iter().for_each(|key| drop(layout.remove(key)));
                 }
+                TestEdit::Follow { from: Port::new(name, ""), to: None }.apply(toml, inside)?;
             }
             Self::RenameNode { from, to } => {
                 let nodes = free_name(within(toml, inside, "nodes")?, to)?;
@@ -166,6 +173,7 @@ impl Edit {
                         rename(layout, &old, &new);
                     }
                 }
+                TestEdit::Follow { from: Port::new(from, ""), to: Some(Port::new(to, "")) }.apply(toml, inside)?;
             }
             Self::SetProperty { node, property, value } => {
                 let table = existing_in(within(toml, inside, "nodes")?, node);
@@ -202,8 +210,18 @@ impl Edit {
             Self::SetAsking { name, kind, asking } => {
                 set_asking(within(toml, inside, "parameters")?, name, *kind, asking)?
             }
-            Self::RenameParameter { from, to } => rename(within(toml, inside, "parameters")?, from, to),
-            Self::RemoveParameter { name } => merge::set(within(toml, inside, "parameters")?, name, None),
+            Self::RenameParameter { from, to } => {
+                rename(within(toml, inside, "parameters")?, from, to);
+                if inside.is_empty() {
+                    follow_parameter(toml, from, Some(to));
+                }
+            }
+            Self::RemoveParameter { name } => {
+                merge::set(within(toml, inside, "parameters")?, name, None);
+                if inside.is_empty() {
+                    follow_parameter(toml, name, None);
+                }
+            }
             Self::SetConnection { name, property, value } => {
                 let inline = toml.get("connections").is_some_and(Item::is_value);
                 let new = if inline { toml_edit::value(InlineTable::new()) } else { toml_edit::table() };
@@ -254,52 +272,10 @@ fn set_asking(parameters: &mut dyn TableLike, name: &str, kind: ParameterKind, a
     Ok(())
 }
 
-fn existing<'a>(toml: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn TableLike> {
-    existing_in(toml.as_table_mut(), name)
-}
-
-fn existing_in<'a>(table: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
-    table.get_mut(name)?.as_table_like_mut()
-}
-
 /// A node's key in the layout, and those of what it holds.
 fn drawn_keys(layout: &dyn TableLike, node: &str, holds_nodes: bool) -> Vec<String> {
     let is_its = |key: &&str| *key == node || holds_nodes && key.starts_with(&inner_name(node, ""));
     layout.iter().map(|(key, _)| key).filter(is_its).map(str::to_owned).collect()
-}
-
-/// The nodes or the parameters of the package, or of a group or loop in it. They are made if they are missing.
-fn item_within<'a>(toml: &'a mut DocumentMut, inside: &[String], name: &str) -> Result<&'a mut Item, String> {
-    let Some((container, outer)) = inside.split_last() else {
-        section(toml, name)?;
-        return Ok(&mut toml[name]);
-    };
-    let node = within(toml, outer, "nodes")?.get_mut(container).filter(|node| node.is_table_like());
-    let node = node.ok_or_else(|| format!("There is no node \"{container}\"."))?;
-    if node.get(name).is_none() {
-        let mut table = Table::new();
-        table.set_implicit(true);
-        node[name] = if node.is_value() { toml_edit::value(InlineTable::new()) } else { Item::Table(table) };
-    }
-    Ok(&mut node[name])
-}
-
-fn within<'a>(toml: &'a mut DocumentMut, inside: &[String], name: &str) -> Result<&'a mut dyn TableLike, String> {
-    item_within(toml, inside, name)?.as_table_like_mut().ok_or_else(|| format!("\"{name}\" is not a section here."))
-}
-
-/// A top-level section, made in its proper place if it is missing.
-fn section<'a>(toml: &'a mut DocumentMut, name: &str) -> Result<&'a mut dyn TableLike, String> {
-    if !toml.contains_key(name) {
-        let mut table = Table::new();
-        table.set_implicit(true);
-        toml.insert(name, Item::Table(table));
-        // A new table is printed after the one before it in this order. Tables that were read keep their places.
-        let order = ["parameters", "connections", "nodes", "layout"];
-        let rank = |key: &Key, item: &Item| order.iter().position(|name| *name == key.get() && !item.is_value());
-        toml.sort_values_by(|a, a_item, b, b_item| rank(a, a_item).cmp(&rank(b, b_item)));
-    }
-    existing(toml, name).ok_or_else(|| format!("\"{name}\" is not a section in this file."))
 }
 
 fn free_name<'a>(nodes: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike, String> {
@@ -307,16 +283,5 @@ fn free_name<'a>(nodes: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn
         Some(problem) => Err(problem.to_owned()),
         None if nodes.contains_key(name) => Err(format!("Another node is called \"{name}\".")),
         None => Ok(nodes),
-    }
-}
-
-/// Renames a key where it stands.
-fn rename(table: &mut dyn TableLike, from: &str, to: &str) {
-    let keys: Vec<Key> = table.iter().filter_map(|(name, _)| table.key(name).cloned()).collect();
-    let items: Vec<Item> = table.iter_mut().map(|(_, item)| std::mem::take(item)).collect();
-    table.clear();
-    for (key, item) in keys.into_iter().zip(items) {
-        let key = if key.get() == from { Key::new(to).with_leaf_decor(key.leaf_decor().clone()) } else { key };
-        table.entry_format(&key).or_insert(item);
     }
 }

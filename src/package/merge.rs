@@ -182,6 +182,11 @@ pub fn spelt_settings(settings: &Map<String, Json>) -> String {
     settings.iter().map(|(name, value)| format!("{name} = {}", to_value(value))).collect::<Vec<_>>().join("\n")
 }
 
+/// A name as a key in a package, which may take quotes.
+pub fn spelt_key(name: &str) -> String {
+    toml_edit::Key::new(name).to_string()
+}
+
 fn to_value(json: &Json) -> Value {
     match json {
         Json::Null => "".into(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::{Flow, Mark, Parameter};
+use super::{Flow, Mark, Parameter, Test};
 use crate::diagnostic::Diagnostic;
 use crate::spelling::free_name;
 
@@ -22,6 +22,8 @@ pub struct Package {
     /// Each is written as a node is. Its kind stays among its properties.
     pub connections: IndexMap<String, Node>,
     pub nodes: IndexMap<String, Node>,
+    /// Those of the whole file, from whichever level it is seen.
+    pub tests: Arc<IndexMap<String, Test>>,
     pub layout: HashMap<String, [f32; 2]>,
     pub flow: Flow,
     pub marks: IndexMap<String, Mark>,
@@ -51,6 +53,11 @@ pub const ORDERING: [&str; 2] = ["after", "after_any"];
 /// The name that a node has among all nodes of a run.
 pub fn inner_name(container: &str, node: &str) -> String {
     format!("{container}/{node}")
+}
+
+/// The same for a node within these groups and loops, the outermost first.
+pub fn whole_name(containers: &[String], node: &str) -> String {
+    containers.iter().rev().fold(node.to_owned(), |name, outer| inner_name(outer, &name))
 }
 
 /// The node that an entry of a wire or of `after` names.

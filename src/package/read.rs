@@ -7,13 +7,13 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 use toml_edit::{Item, Key, TableLike, Value};
 
-use super::{Asking, FORMAT, Flow, Mark, NESTING, Node, Package, Parameter, ParameterKind, name_problem};
+use super::{Asking, FORMAT, Flow, Mark, NESTING, Node, Package, Parameter, ParameterKind, Test, name_problem};
 use crate::diagnostic::Diagnostic;
 use crate::spelling::suggest;
 
 pub const MOST_NODES: usize = 10_000;
-const SECTIONS: [&str; 9] =
-    ["format", "name", "description", "to_do", "dialect", "parameters", "connections", "nodes", "layout"];
+const SECTIONS: [&str; 10] =
+    ["format", "name", "description", "to_do", "dialect", "parameters", "connections", "nodes", "tests", "layout"];
 
 /// Fails only where nothing can be made of the text. Every other problem is kept in the package.
 pub fn package(text: &str) -> Result<Package, Diagnostic> {
@@ -161,6 +161,7 @@ impl Reader<'_> {
             ("dialect", ..) => self.report(key, Diagnostic::error("The dialect is \"default\" or \"ssis\".")),
             ("parameters", _, Some(table)) => entries(table).for_each(|(key, item)| self.parameter(key, item)),
             ("nodes", _, Some(table)) => entries(table).for_each(|(key, item)| self.node(key, item)),
+            ("tests", _, Some(table)) => entries(table).for_each(|(key, item)| self.test(key, item)),
             ("layout", _, Some(table)) => entries(table).for_each(|(key, item)| self.position(key, item)),
             ("connections", _, Some(table)) => entries(table).for_each(|(key, item)| self.connection(key, item)),
             (name @ ("name" | "description"), ..) => {
@@ -243,6 +244,14 @@ impl Reader<'_> {
     fn connection(&mut self, key: &Key, item: &Item) {
         let connection = self.member("connection", key, item);
         self.package.connections.extend(connection.map(|own| (own.name.clone(), own)));
+    }
+
+    fn test(&mut self, key: &Key, item: &Item) {
+        let Some(stored) = self.member("test", key, item) else { return };
+        let text = |item: &Item| Some(self.typed(item.as_value()?)?.1);
+        let parameters = item.get("parameters").and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+        let test = Test::read(stored, parameters.map(|(name, item)| (name.to_owned(), text(item))).collect());
+        Arc::make_mut(&mut self.package.tests).insert(test.name.clone(), test);
     }
 
     fn node(&mut self, key: &Key, item: &Item) {

@@ -7,9 +7,8 @@ use serde_json::json;
 use super::outline::{Outline, by_place};
 use super::{Change, Followed, Known, Renames, columns_named, edits_between, rewritten, with_columns};
 use crate::engine::{Plan, Planned, Wire};
-use crate::nodes::support::column_set::whole_names;
-use crate::nodes::{ColumnsOf, ERRORS, MAIN, NameUse, Shape};
-use crate::package::{Edit, Node, Port};
+use crate::nodes::{ColumnsOf, ERRORS, MAIN, NameUse, SELECT, Shape, whole_names};
+use crate::package::{Edit, Node, Port, TestEdit};
 use crate::spelling::free_name;
 use crate::values::{Field, Schema, Type};
 
@@ -41,6 +40,9 @@ impl Walk<'_> {
                 )?;
             }
         }
+        let tested = self.changes.into_iter().filter(|(_, change)| !change.renames.is_empty());
+        let in_tests = tested.map(|(port, Change { renames, .. })| TestEdit::FollowColumns { port, renames });
+        self.followed.edits.extend(in_tests.filter(|_| !self.plan.package.tests.is_empty()).map(Edit::Test));
         Ok(self.followed)
     }
 
@@ -149,7 +151,7 @@ impl Walk<'_> {
             free_name("rename", |name| self.plan.nodes.contains_key(name) || added.iter().any(|own| own == name));
         self.followed.edits.extend(Edit::add(
             &name,
-            "select",
+            SELECT,
             &json!({ "input": wire.from.to_string(), "rename": renames }),
         ));
         let rewired =
