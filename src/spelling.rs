@@ -1,4 +1,5 @@
-//! "Did you mean…?" for any name that was not found.
+//! Names that are nearly the same: "Did you mean…?", finding one in another letter case, and numbering one that is
+//! taken.
 
 use std::collections::{HashMap, HashSet};
 

@@ -20,8 +20,13 @@ pub enum Fetched<'a> {
     Unreadable(&'a str),
 }
 
-impl Fetched<'_> {
+impl<'a> Fetched<'a> {
     pub(super) const NULL: Self = Self::Value(Scalar::Null, Type::Empty);
+
+    pub(super) fn text(bytes: &'a [u8]) -> Self {
+        str::from_utf8(bytes)
+            .map_or(Self::Unreadable("text that is not UTF-8"), |text| Self::Value(text.into(), Type::TEXT))
+    }
 }
 
 /// The position of a column, whether its value was only cut, and the message.

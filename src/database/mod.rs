@@ -4,6 +4,7 @@ mod address;
 mod changes;
 mod column;
 mod dialect;
+mod failure;
 mod fit;
 mod gather;
 pub mod kept;
@@ -21,13 +22,12 @@ mod tables;
 pub mod transact;
 pub mod watch;
 
-use polars::prelude::PolarsError;
-
 pub use address::{Address, Passwords, Place, Server, Tls};
 pub use changes::{Given, each_row, with_savepoint};
 pub use column::{Column, Holds};
 pub use dialect::Dialect;
-pub use fit::{Fitted, canonical};
+pub use failure::{Cause, Failure, Tried};
+pub use fit::canonical;
 pub use gather::{FAULT, Fetched, Gatherer, every_fault_in, faults_in};
 pub use link::{Access, Link};
 pub use query::{Described, first_value, text_value};
@@ -35,65 +35,10 @@ pub use shape::Shape;
 pub use tables::TableName;
 pub use transact::Speech;
 
-use crate::diagnostic::Diagnostic;
 use crate::values::format::Cells;
 
 /// One row of a column, for one `?`.
 pub type Value<'a> = (&'a Cells, usize);
-pub type Tried<T> = Result<T, Failure>;
-
-#[derive(Debug)]
-pub struct Failure {
-    pub cause: Cause,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// Other values could have passed.
-    Row,
-    Statement,
-    /// It would write, in a transaction that only reads.
-    ReadOnly,
-    /// No answer came, so nobody knows whether the statement took effect.
-    Silence,
-}
-
-impl Failure {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { cause: Cause::Statement, message: message.into() }
-    }
-
-    pub fn of_row(message: impl Into<String>) -> Self {
-        Self { cause: Cause::Row, ..Self::new(message) }
-    }
-
-    /// By the first two characters of its SQLSTATE.
-    fn with_state(state: &str, message: String) -> Self {
-        const NOT_OF_ROWS: &str = "07 0A 24 25 26 28 2D 34 3B 3D 3F 40 42 53 55 58 F0 HY IM S1 XX";
-        let cause = match state.get(..2).unwrap_or("XX") {
-            _ if state == "25006" => Cause::ReadOnly,
-            "08" | "57" => Cause::Silence,
-            class if NOT_OF_ROWS.contains(class) => Cause::Statement,
-            _ => Cause::Row,
-        };
-        Self { cause, message: if cause == Cause::ReadOnly { format!("{message}. {ONLY_READS}") } else { message } }
-    }
-}
-
-const ONLY_READS: &str = "Previews and sources only read";
-
-impl From<PolarsError> for Failure {
-    fn from(error: PolarsError) -> Self {
-        Diagnostic::from(error).into()
-    }
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(problem: Diagnostic) -> Self {
-        Self::new(problem.message)
-    }
-}
 
 /// An open connection, always inside a transaction. Dropping it rolls that back.
 pub trait Driver: Send {

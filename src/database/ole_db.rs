@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::values::pattern;
+
 const SQL_SERVER: &str = "{ODBC Driver 18 for SQL Server}";
 const SERVER: [&str; 5] = ["data source", "server", "address", "addr", "host"];
 const USER: [&str; 4] = ["user id", "uid", "user", "username"];
@@ -25,10 +27,8 @@ fn is_password(key: &str) -> bool {
 
 impl Pairs {
     pub fn of(text: &str) -> Self {
-        static PAIR: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"([^=;]+)=\s*("(?:[^"]|"")*"|'(?:[^']|'')*'|\{(?:[^}]|\}\})*\}|[^;]*)"#)
-                .expect("the pattern is valid")
-        });
+        static PAIR: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"([^=;]+)=\s*("(?:[^"]|"")*"|'(?:[^']|'')*'|\{(?:[^}]|\}\})*\}|[^;]*)"#));
         Self(PAIR.captures_iter(text).map(|found| (found[1].trim().to_owned(), found[2].trim().to_owned())).collect())
     }
 

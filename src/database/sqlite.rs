@@ -8,9 +8,10 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 
+use super::failure::{ONLY_READS, OTHER_MARKS};
 use super::fit::as_sqlite_number;
 use super::transact::kernels;
-use super::{Access, Column, Described, Dialect, Driver, Failure, Fetched, Gatherer, ONLY_READS, Tried, Value};
+use super::{Access, Column, Described, Dialect, Driver, Failure, Fetched, Gatherer, Tried, Value};
 use crate::flow::{Space, locked};
 use crate::paths;
 use crate::values::format::{Cells, widen_single};
@@ -125,7 +126,7 @@ impl Sqlite {
             return Err(Failure::new("A rule of a table has ended the transaction"));
         }
         if statement.parameter_count() != values.len() {
-            return Err(Failure::new("Write each value as ?, and list it in parameters"));
+            return Err(Failure::new(OTHER_MARKS));
         }
         for (at, (cells, row)) in values.iter().enumerate() {
             let scalar = bound(cells, *row);
@@ -154,10 +155,7 @@ impl Sqlite {
                         ValueRef::Null => Fetched::NULL,
                         ValueRef::Integer(integer) => Fetched::Value(integer.into(), Type::INTEGER),
                         ValueRef::Real(float) => Fetched::Value(float.into(), Type::Float),
-                        ValueRef::Text(bytes) => str::from_utf8(bytes)
-                            .map_or(Fetched::Unreadable("text that is not UTF-8"), |text| {
-                                Fetched::Value(text.into(), Type::TEXT)
-                            }),
+                        ValueRef::Text(bytes) => Fetched::text(bytes),
                         ValueRef::Blob(bytes) => Fetched::Value(bytes.into(), Type::Binary { length: None }),
                     },
                 );

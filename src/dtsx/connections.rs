@@ -11,11 +11,12 @@ use super::converter::Converter;
 use super::draft::{Given, Node};
 use super::expressions::{enclosed, literal};
 use super::markup::Markup;
-use super::secrets::{Secrets, pattern};
-use super::variables::{Origin, read};
+use super::parameters::{Origin, read};
+use super::secrets::Secrets;
 use crate::database::ole_db::Pairs;
 use crate::formats::xml::Element;
 use crate::spelling::free_name;
+use crate::values::pattern;
 
 pub const FILE: &str = "file";
 pub const NEW_FILE: &str = "new_file";

@@ -5,20 +5,22 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use regex::Regex;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::connections::Connections;
 use super::control::{Event, Recordsets};
-use super::draft::{Draft, Given, Level, Node, UNCONVERTED, Unit};
+use super::draft::{Draft, Given, Node, UNCONVERTED, Unit};
 use super::layout::Layout;
 use super::locale::Locale;
 use super::markup::Markup;
+use super::parameters::{Interface, Origin, Parameters};
 use super::project::{ENCRYPTED, Parsed, Project};
-use super::secrets::{self, Secrets};
-use super::variables::{Interface, Origin, Parameters, Variable};
+use super::secrets::Secrets;
+use super::variables::Variable;
 use super::{Converted, Item, Status, Tried, verify};
 use crate::formats::xml::Element;
 use crate::package::MOST_NODES;
+use crate::values::pattern;
 
 const MOST_CALLERS: usize = 32;
 /// Each may need a group around it, and a package takes 32.
@@ -185,47 +187,6 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn hide_secrets(&self, level: &mut Level) {
-        level.annotations.iter_mut().for_each(|note| note.text = self.secrets.hide_all(&note.text));
-        for at in 0..level.units.len() {
-            let mut has_hidden = false;
-            for node in &mut level.units[at].nodes {
-                let program =
-                    [node.settings.get("program"), node.settings.get("expressions").and_then(|all| all.get("program"))];
-                let program: String = program.into_iter().flatten().filter_map(Json::as_str).collect();
-                let program =
-                    if program.contains('@') { self.starting_text(&program).unwrap_or(program) } else { program };
-                for (name, value) in &mut node.settings {
-                    match value {
-                        Json::String(text) if ["original", "description", "reason"].contains(&name.as_str()) => {
-                            *text = self.secrets.hide_all(text)
-                        }
-                        _ => has_hidden |= Secrets::hide_in(value, &program),
-                    }
-                }
-                self.hide_secrets(&mut node.inner);
-            }
-            // It must not run with the stars for a password.
-            if has_hidden {
-                let name = level.claim(&format!("{} password", level.units[at].name));
-                let unit = &mut level.units[at];
-                let reason =
-                    format!("A password in \"{}\" was replaced by ***. Take it from a parameter there.", unit.name);
-                let is_off = unit.nodes.iter().find_map(|node| node.settings.get("disabled")).cloned();
-                unit.wait("after", name.clone().into());
-                unit.nodes.insert(
-                    0,
-                    Node::new(
-                        &name,
-                        UNCONVERTED,
-                        json!({ "component": "Password", "reason": reason, "disabled": is_off }),
-                    ),
-                );
-                unit.remark(Status::Manual, &reason);
-            }
-        }
-    }
-
     /// What the package of this name takes from its caller, if the project has it.
     pub fn interface_of(&self, package: &str) -> Option<Rc<Interface>> {
         let (name, known) = (self.project.name_of(package)?, &self.project.interfaces);
@@ -296,7 +257,7 @@ impl<'a> Converter<'a> {
     /// SSIS fills in a description of its own, which says nothing of this package.
     pub fn describe(unit: &mut Unit, element: &Element) {
         static STOCK: LazyLock<Regex> = LazyLock::new(|| {
-            secrets::pattern(concat!(
+            pattern(concat!(
                 r"^(?:[\w .]+ (?:Task|Container|Source|Destination)$|Creates new column values|Converts data from one|Sorts input data",
                 "|Joins additional columns|Routes data rows|Combines? (?:rows from|two sorted)|Distributes every input|Aggregates data",
                 "|Counts the rows|Runs an SQL statement for each|Updates a slowly|Defines a repeating workflow|Writes data to a cache)"

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value as Json, json};
 use toml_edit::Key;
 
-use super::layout::{Annotation, Spot, arrange};
+use super::arrange::arrange;
+use super::layout::{Annotation, Spot};
 use super::{Item, Status};
 pub use crate::nodes::UNCONVERTED;
 use crate::package::{FORMAT, Port, inner_name, spelt_settings};
@@ -192,6 +193,11 @@ impl Level {
 /// A dot parts a node from its output, and a slash from the nodes in it.
 pub fn legal_name(wanted: &str) -> String {
     Some(wanted.trim().replace(['.', '/'], "_")).filter(|name| !name.is_empty()).unwrap_or("unnamed".to_owned())
+}
+
+/// A field in the `data` of a Table.
+pub fn table_field(text: &str) -> String {
+    format!("\"{}\"", text.replace('"', "\"\""))
 }
 
 fn key(name: &str) -> String {

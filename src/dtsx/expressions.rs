@@ -6,12 +6,13 @@ use regex::Regex;
 
 use super::Tried;
 use super::converter::Converter;
-use super::secrets::pattern;
+use super::parameters::read;
 use super::system::CLOCK;
 use super::types::Holds;
-use super::variables::read;
 use crate::expression::syntax::{Form, Operator};
 use crate::expression::{Dialect, Formula, Gift, Scope, parse, read_parameters, spell_column};
+use crate::formats::listing::base_name;
+use crate::values::pattern;
 use crate::values::{Schema, Type, Values};
 
 const MOST_BYTES: usize = 200_000;
@@ -130,7 +131,7 @@ impl Converter<'_> {
         let (_, [folder, rest]) = PATH.captures(text)?.extract();
         let folder = folder.replace("\\\\", "\\");
         if !self.parameters.paths.contains_key(&folder) {
-            let wanted = format!("{}_folder", super::project::base_name(&folder).trim_end_matches(':'));
+            let wanted = format!("{}_folder", base_name(&folder).trim_end_matches(':'));
             let name = self.parameters.declare_text(&wanted, &folder, Some("folder"));
             self.parameters.paths.insert(folder.clone(), name);
         }

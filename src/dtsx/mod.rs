@@ -1,5 +1,6 @@
 //! Converts SSIS packages. It runs nothing, and reads no file but those of their project.
 
+mod arrange;
 mod connections;
 mod control;
 mod converter;
@@ -9,6 +10,7 @@ mod flow;
 mod layout;
 mod locale;
 mod markup;
+mod parameters;
 mod project;
 mod report;
 mod secrets;

@@ -11,7 +11,8 @@ use indexmap::IndexMap;
 
 use super::Tried;
 use super::markup::Markup;
-use super::variables::Interface;
+use super::parameters::Interface;
+use crate::formats::listing::base_name;
 use crate::formats::packed::zip_problem;
 use crate::formats::xml::{Element, encoding_in};
 use crate::paths::{self, EXTENSION, explain};
@@ -53,11 +54,6 @@ pub struct Project {
 
 pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
     path.as_ref().extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
-/// The last part of a path of any system.
-pub fn base_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or_default()
 }
 
 pub fn converted_name(package: &str) -> String {

@@ -4,10 +4,14 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
+use super::Status;
+use super::converter::Converter;
+use super::draft::{Level, Node, UNCONVERTED};
 use super::markup::Markup;
 use crate::formats::xml::Element;
+use crate::values::pattern;
 
 pub const HIDDEN: &str = "***";
 const WORDS: &str = concat!(
@@ -16,10 +20,6 @@ const WORDS: &str = concat!(
 );
 /// A shorter value would be found in too many other words.
 const SHORTEST: usize = 4;
-
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// Whether a variable or a property of this name holds a secret, and not the path or the name of one.
 pub fn is_secret_name(name: &str) -> bool {
@@ -162,6 +162,49 @@ impl Secrets {
             Json::Array(entries) => entries.iter_mut().map(hide).filter(|did| *did).count() > 0,
             Json::Object(entries) => entries.values_mut().map(hide).filter(|did| *did).count() > 0,
             _ => false,
+        }
+    }
+}
+
+impl Converter<'_> {
+    pub fn hide_secrets(&self, level: &mut Level) {
+        level.annotations.iter_mut().for_each(|note| note.text = self.secrets.hide_all(&note.text));
+        for at in 0..level.units.len() {
+            let mut has_hidden = false;
+            for node in &mut level.units[at].nodes {
+                let program =
+                    [node.settings.get("program"), node.settings.get("expressions").and_then(|all| all.get("program"))];
+                let program: String = program.into_iter().flatten().filter_map(Json::as_str).collect();
+                let program =
+                    if program.contains('@') { self.starting_text(&program).unwrap_or(program) } else { program };
+                for (name, value) in &mut node.settings {
+                    match value {
+                        Json::String(text) if ["original", "description", "reason"].contains(&name.as_str()) => {
+                            *text = self.secrets.hide_all(text)
+                        }
+                        _ => has_hidden |= Secrets::hide_in(value, &program),
+                    }
+                }
+                self.hide_secrets(&mut node.inner);
+            }
+            // It must not run with the stars for a password.
+            if has_hidden {
+                let name = level.claim(&format!("{} password", level.units[at].name));
+                let unit = &mut level.units[at];
+                let reason =
+                    format!("A password in \"{}\" was replaced by ***. Take it from a parameter there.", unit.name);
+                let is_off = unit.nodes.iter().find_map(|node| node.settings.get("disabled")).cloned();
+                unit.wait("after", name.clone().into());
+                unit.nodes.insert(
+                    0,
+                    Node::new(
+                        &name,
+                        UNCONVERTED,
+                        json!({ "component": "Password", "reason": reason, "disabled": is_off }),
+                    ),
+                );
+                unit.remark(Status::Manual, &reason);
+            }
         }
     }
 }

@@ -9,8 +9,9 @@ use super::draft::{Draft, UNCONVERTED};
 use super::{Status, Tried};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Plan, Session, check};
-use crate::nodes::support::assigning::constant;
+use crate::expression::Formula;
 use crate::package::{Document, Package};
+use crate::values::Schema;
 use crate::values::format::Cells;
 
 /// The properties whose errors say only that a file or a server is yet to be named.
@@ -86,6 +87,7 @@ impl Converter<'_> {
     pub fn starting_text(&self, expression: &str) -> Option<String> {
         let text = format!("format = 1\ndialect = \"ssis\"\n[parameters]\n{}", self.parameters.lines.join("\n"));
         let scope = plan(Package::clone(Document::parse(&text).ok()?.package())).scope;
-        Cells::new(&constant(expression, &scope).ok()?).ok()?.text(0)
+        let value = Formula::compile(expression, &Schema::default(), &scope).ok()?.value().ok()?;
+        Cells::new(&value.values).ok().filter(|_| value.faults.is_empty())?.text(0)
     }
 }

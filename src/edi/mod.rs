@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use acknowledge::acknowledgments;
-pub use envelope::{Document, Message, Problem};
+pub use envelope::{Document, Message};
 pub use path::{Loop, Path, Selector};
 pub use syntax::Delimiters;
 pub use write::{Heading, Writer};

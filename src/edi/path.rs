@@ -7,12 +7,13 @@ use regex::Regex;
 use super::{Document, Message, Place, Segment, is_tag};
 use crate::formats::Reason;
 use crate::values::format::quoted;
+use crate::values::pattern;
 
 /// `3`, `3.1`, `3(2)` or `3(2).1.2`.
 fn place(text: &str) -> Option<Place> {
-    static FORM: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"^([0-9]+)(?:\(([0-9]+)\))?(?:\.([0-9]+))?(?:\.([0-9]+))?$").ok());
-    let found = FORM.as_ref()?.captures(text.trim())?;
+    static FORM: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^([0-9]+)(?:\(([0-9]+)\))?(?:\.([0-9]+))?(?:\.([0-9]+))?$"));
+    let found = FORM.captures(text.trim())?;
     let place = [1, 2, 3, 4].map(|at| found.get(at).map_or(1, |own| own.as_str().parse().unwrap_or(0)));
     (!place.contains(&0)).then_some(place)
 }

@@ -33,7 +33,7 @@ pub fn write(table: &Table, definition: Option<String>, file: &File) -> std::io:
         let mut rows = DataFrame::new(table.height(), columns)?;
         ParquetWriter::new(file).with_key_value_metadata(Some(entry)).finish(&mut rows)
     });
-    written.map_err(|error| super::outlet::system_error(&error).unwrap_or_else(|| std::io::Error::other(error)))?;
+    written.map_err(|error| super::encoder::system_error(&error).unwrap_or_else(|| std::io::Error::other(error)))?;
     file.sync_all()
 }
 

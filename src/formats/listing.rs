@@ -10,9 +10,14 @@ use crate::paths::{self, explain};
 const MATCHING: MatchOptions =
     MatchOptions { case_sensitive: false, require_literal_separator: true, require_literal_leading_dot: true };
 
+/// The last part of a path of any system.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
+}
+
 /// In small letters, and without a `.gz` after it.
 pub fn extension_of(name: &str) -> String {
-    let name = name.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+    let name = base_name(name).to_lowercase();
     name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension).to_owned()
 }
 
@@ -84,7 +89,10 @@ impl Selection {
     /// Each with its name, in no order. A link to a folder is not followed, since it could lead in a circle.
     pub fn files(&self) -> Result<Vec<(String, PathBuf)>, Reason> {
         let (mut found, mut open) = (Vec::new(), vec![(self.folder.clone(), 1)]);
-        while let Some((folder, depth)) = open.pop().filter(|(folder, _)| folder.exists()) {
+        while let Some((folder, depth)) = open.pop() {
+            if !folder.exists() {
+                continue;
+            }
             let unreadable = |error| format!("the folder {} cannot be listed: {}", folder.display(), explain(&error));
             for entry in std::fs::read_dir(&folder).map_err(unreadable)? {
                 let (path, kind) =

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod columnar;
 pub mod csv;
 pub mod documents;
+mod encoder;
 pub mod excel;
 mod flusher;
 pub mod json;
@@ -15,16 +16,21 @@ pub mod packed;
 mod part;
 pub mod records;
 mod source;
+mod spool;
 pub mod state;
 mod stored_type;
 pub mod text;
+mod text_file;
 pub mod tree;
 pub mod xml;
 
+pub use encoder::{Encode, Encoded, Encoder, Trouble};
 pub use flusher::Flusher;
-pub use outlet::{Encode, Encoded, Encoder, Outlet, TextFile, Trouble};
+pub use outlet::Outlet;
 pub use part::{Batch, Column, Content, Findings, Part, Remark};
-pub use source::{Source, Spool, Stamp};
+pub use source::{Source, Stamp};
+pub use spool::Spool;
+pub use text_file::TextFile;
 
 /// Why a file cannot be read, in words that complete "Cannot read X: ".
 pub type Reason = String;

@@ -1,15 +1,15 @@
 //! Bytes that several threads can read parts of.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use tempfile::SpooledTempFile;
+use super::Spool;
 
-const BUFFER_BYTES: usize = 256 << 10;
-const MOST_IN_MEMORY: usize = 16 << 20;
+pub(super) const BUFFER_BYTES: usize = 256 << 10;
+pub(super) const MOST_IN_MEMORY: usize = 16 << 20;
 
 /// Changes whenever a file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -146,47 +146,5 @@ impl Seek for Reader {
         };
         self.at = at.ok_or(ErrorKind::InvalidInput)?;
         Ok(self.at)
-    }
-}
-
-/// Holds what has been unpacked or decoded: in memory while that is little, and then in a temporary file that has
-/// no name, and so goes with the process.
-#[derive(Clone, Debug)]
-pub struct Spool(Arc<Mutex<SpooledTempFile>>);
-
-impl Default for Spool {
-    fn default() -> Self {
-        Self(Arc::new(Mutex::new(SpooledTempFile::new(MOST_IN_MEMORY))))
-    }
-}
-
-impl Spool {
-    fn file(&self) -> MutexGuard<'_, SpooledTempFile> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// What `write` writes, as a source. Only one can be under way at a time.
-    pub fn add<T>(
-        &self,
-        write: impl FnOnce(&mut dyn Write) -> Result<T, super::Reason>,
-    ) -> Result<(Source, T), super::Reason> {
-        let end = || self.file().seek(SeekFrom::End(0)).map_err(super::io_problem);
-        let (start, mut writer) = (end()?, BufWriter::with_capacity(BUFFER_BYTES, self));
-        let result = write(&mut writer)?;
-        writer.flush().map_err(super::io_problem)?;
-        Ok((Source::Spooled { spool: self.clone(), start, length: end()? - start }, result))
-    }
-}
-
-impl Write for &Spool {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut file = self.file();
-        file.seek(SeekFrom::End(0)).and_then(|_| file.write(bytes)).map_err(|error| {
-            io::Error::other(format!("a temporary file cannot be written: {}", crate::paths::explain(&error)))
-        })
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

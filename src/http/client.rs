@@ -5,67 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
 use super::pace::{Pace, TICK, back_off, retry_after};
 use super::wire::{Breakdown, Wire};
-use super::{Failure, Method, Request, Response, Route, shown};
+use super::{Credential, Failure, Method, Request, Response, Route, shown};
 use crate::flow::{Space, locked};
-use crate::values::format::{grouped, one_line};
+use crate::values::format::{grouped, one_line, squeezed};
 
 const MOST_REDIRECTS: usize = 10;
 /// A service that asks for a longer pause is not tried again.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-
-#[derive(Clone, Default)]
-pub enum Credential {
-    #[default]
-    None,
-    Basic {
-        user: String,
-        password: String,
-    },
-    Bearer(String),
-    Header {
-        name: String,
-        key: String,
-    },
-    Query {
-        name: String,
-        key: String,
-    },
-}
-
-impl Credential {
-    fn header(&self) -> Option<(String, String)> {
-        let authorization = |value| Some(("Authorization".to_owned(), value));
-        match self {
-            Self::Basic { user, password } => {
-                authorization(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))
-            }
-            Self::Bearer(token) => authorization(format!("Bearer {token}")),
-            Self::Header { name, key } => Some((name.clone(), key.clone())),
-            Self::None | Self::Query { .. } => None,
-        }
-    }
-
-    /// The ways in which a service might repeat the secret.
-    fn spellings(&self) -> Vec<String> {
-        let secret = match self {
-            Self::None => return Vec::new(),
-            Self::Basic { password: secret, .. } | Self::Bearer(secret) => secret,
-            Self::Header { key, .. } | Self::Query { key, .. } => key,
-        };
-        let sent = self.header().and_then(|(_, value)| Some(value.strip_prefix("Basic ")?.to_owned()));
-        let in_json = crate::values::nested::json_text(secret);
-        let in_json = &in_json[1..in_json.len() - 1];
-        let in_query = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        let in_xml = crate::formats::xml::escaped(secret).ok();
-        let all = [in_query, in_json.replace('/', "\\/"), in_json.to_owned(), secret.clone()];
-        sent.into_iter().chain(in_xml).chain(all).filter(|spelling| !spelling.is_empty()).collect()
-    }
-}
 
 pub struct Options {
     pub credential: Credential,
@@ -161,7 +109,7 @@ impl Client {
     /// An answer as a failure. It quotes `complaint`, or else the start of the body.
     pub fn refusal(&self, response: &Response, complaint: Option<&str>) -> Failure {
         let body = String::from_utf8_lossy(&response.body[..response.body.len().min(1 << 16)]);
-        let words = self.without_secret(complaint.unwrap_or(&body)).split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = squeezed(&self.without_secret(complaint.unwrap_or(&body)));
         let said = if words.is_empty() { words } else { format!(". It says: {}", one_line(&words, 300)) };
         let start = format!("{} answered {}{}", shown(&response.url), response.status_in_words(), response.remark);
         Failure { status: Some(response.status), message: self.without_secret(&start) + &*said }

@@ -1,12 +1,13 @@
 //! Cuts a text into pieces of a limited size. Each is a range of its bytes, with no white space at its ends.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use text_splitter::{ChunkConfig, ChunkSizer, MarkdownSplitter, TextSplitter};
 use tokenizers::Tokenizer;
 use unicode_segmentation::UnicodeSegmentation;
+
+pub use super::cleaning::{tidied, without_html, without_stop_words};
 
 type Span = Range<usize>;
 
@@ -118,42 +119,4 @@ impl Method {
             }
         }
     }
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is sound")
-}
-
-/// The text that a browser would show, roughly: a block starts a paragraph, and scripts and styles are gone.
-pub fn without_html(text: &str) -> String {
-    static BLOCKS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)</?(p|div|h[1-6]|li|ul|ol|tr|table|section|article|blockquote|pre)\b[^<>]*>"));
-    static GAPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)<(br|td|th)\b[^<>]*>"));
-    static HIDDEN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?is)<script\b.*?(</script>|\z)|<style\b.*?(</style>|\z)|<!--.*?(-->|\z)"));
-    static TAGS: LazyLock<Regex> = LazyLock::new(|| pattern(r"<[/!?]?[A-Za-z][^<>]*>"));
-    static ENTITIES: LazyLock<Regex> = LazyLock::new(|| pattern(r"&#?\w{1,8};"));
-    let passes = [(&HIDDEN, ""), (&BLOCKS, "\n\n"), (&GAPS, " "), (&TAGS, "")];
-    let text = passes.iter().fold(text.to_owned(), |text, (sought, new)| sought.replace_all(&text, *new).into_owned());
-    let decoded = ENTITIES.replace_all(&text, |found: &regex::Captures| match &found[0] {
-        "&nbsp;" => " ".to_owned(),
-        entity => quick_xml::escape::unescape(entity).map_or_else(|_| entity.to_owned(), Into::into),
-    });
-    decoded.into_owned()
-}
-
-/// One space between words, and one empty line between paragraphs.
-pub fn tidied(text: &str) -> String {
-    static BREAK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n\s*\n"));
-    let paragraphs = BREAK.split(text).map(|own| own.split_whitespace().collect::<Vec<_>>().join(" "));
-    paragraphs.filter(|own| !own.is_empty()).collect::<Vec<_>>().join("\n\n")
-}
-
-/// The commonest English words that carry no meaning by themselves. "Not" and its kin stay.
-pub fn without_stop_words(text: &str) -> String {
-    const WORDS: &str = "a an and are as at be been by for from had has have in into is it its of on or that the their \
-                         then there these they this those to was were will with";
-    let is_stop = |word: &str| WORDS.split(' ').any(|own| own.eq_ignore_ascii_case(word.trim_end()));
-    let kept = |word| if is_stop(word) { word.trim_start_matches(|sign| sign != '\n') } else { word };
-    text.split_inclusive(char::is_whitespace).map(kept).collect()
 }

@@ -1,6 +1,7 @@
 //! Trained models in ONNX files, and the chunks and vectors that text becomes. An error here is a reason, in lower case.
 
 pub mod chunks;
+mod cleaning;
 mod embedder;
 pub mod lexical;
 mod network;
@@ -8,7 +9,7 @@ mod operators;
 mod predictor;
 
 pub use embedder::{Embedder, Pooling, read_tokenizer};
-pub use network::{Inlet, Network};
+pub use network::Network;
 pub use predictor::Predictor;
 
 /// Scaled to length 1, so that the product of two is their cosine. One of all zeros stays as it is.

@@ -28,9 +28,9 @@ impl Format {
             Self::Text | Self::Header | Self::Json => text,
             Self::Html if !text.contains(['&', '<', '>', '"', '\'']) => text,
             Self::Html => quick_xml::escape::escape(text).replace("&apos;", "&#39;"),
-            Self::Xml => xml::escaped(&text)
-                .map_err(|character| invalid(format!("XML cannot hold the character U+{:04X}", u32::from(character))))?
-                .replace('\'', "&apos;"),
+            Self::Xml => {
+                xml::escaped(&text).map_err(|character| invalid(xml::cannot_hold(character)))?.replace('\'', "&apos;")
+            }
             Self::Address | Self::Form => utf8_percent_encode(&text, RESERVED).to_string(),
         })
     }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Format;
+use crate::values::pattern;
 
 /// What a template names.
 #[derive(Default)]
@@ -39,10 +40,6 @@ struct Token<'a> {
 
 /// From the loosest to the tightest.
 const OPERATORS: [&[&str]; 4] = [&["==", "!=", "<", "<=", ">", ">="], &["+", "-"], &["~"], &["*", "/", "//", "%"]];
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 struct Scanner<'a> {
     rest: &'a str,

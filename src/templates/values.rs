@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ValueKind};
 use minijinja::{Environment, Error, Value};
-use polars::prelude::PlIndexMap;
 
 use super::invalid;
 use super::numbers::{self, Exact};
@@ -30,7 +31,7 @@ pub fn is_null(value: &Value) -> bool {
 /// Names with their values, in order.
 #[derive(Debug)]
 pub struct Record {
-    fields: PlIndexMap<String, Value>,
+    fields: IndexMap<String, Value, DefaultHashBuilder>,
     pub is_element: bool,
 }
 

@@ -1,5 +1,7 @@
 //! Capitals in the places where people put them.
 
+pub use crate::values::format::squeezed;
+
 pub fn is_in_capitals(word: &str) -> bool {
     word.chars().filter(|letter| letter.is_uppercase()).count() > 1 && !word.contains(char::is_lowercase)
 }
@@ -47,9 +49,4 @@ pub fn toggled(text: &str) -> String {
         if letter.is_uppercase() { result.extend(letter.to_lowercase()) } else { result.extend(letter.to_uppercase()) }
     });
     result
-}
-
-/// Without outer spaces, and with one for each run of them.
-pub fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -8,6 +8,7 @@ use super::casing::{squeezed, title};
 use super::lists::{ADDRESS_WORDS, COUNTRIES, STREET_TYPES, UNITS};
 use super::phrases::Phrases;
 use crate::values::letters::{without_accents, without_symbols};
+use crate::values::pattern;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Element {
@@ -55,10 +56,6 @@ impl std::ops::IndexMut<Element> for Address {
     fn index_mut(&mut self, element: Element) -> &mut String {
         &mut self.elements[element as usize]
     }
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
 }
 
 /// British and Canadian codes, which end in three signs.

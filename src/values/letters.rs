@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use icu_normalizer::{ComposingNormalizerBorrowed as Composing, DecomposingNormalizerBorrowed as Decomposing};
 use regex::Regex;
 
+use super::pattern;
+
 const WIDE_SPACE: char = '\u{3000}';
 /// Unicode's block of half-width and full-width forms.
 const WIDTH_FORMS: std::ops::RangeInclusive<char> = '\u{ff01}'..='\u{ffee}';
@@ -73,8 +75,7 @@ pub fn hiragana(text: &str) -> String {
 
 /// Without the marks of European, Hebrew and Arabic letters. In other scripts a mark makes another letter.
 pub fn without_accents(text: &str) -> String {
-    static MARKS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\p{Mn}&&[\u0300-\u06ff]]").expect("the pattern is valid"));
+    static MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{Mn}&&[\u0300-\u06ff]]"));
     let unstruck = |letter: char| "øØłŁđĐ".chars().zip("oOlLdD".chars()).find(|pair| pair.0 == letter);
     let bare = MARKS.replace_all(&Decomposing::new_nfd().normalize(text), "").into_owned();
     bare.chars().map(|letter| unstruck(letter).map_or(letter, |pair| pair.1)).collect()
@@ -82,7 +83,7 @@ pub fn without_accents(text: &str) -> String {
 
 /// Without spaces, punctuation, and currency and other signs.
 pub fn without_symbols(text: &str) -> String {
-    static SYMBOLS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{P}\p{S}\s]").expect("the pattern is valid"));
+    static SYMBOLS: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{P}\p{S}\s]"));
     SYMBOLS.replace_all(text, "").into_owned()
 }
 

@@ -4,6 +4,7 @@ mod values;
 
 use odbc_api::{Connection, ConnectionOptions, Cursor, DataType, ResultSetMetadata};
 
+use super::failure::STOPPED;
 use super::{Access, Address, Cause, Column, Described, Dialect, Driver, Failure, Gatherer, Given, Holds};
 use super::{TableName, Tried, Value, changes, postgres, sql, transact};
 use crate::flow::Space;
@@ -85,7 +86,7 @@ impl Odbc {
     /// Runs a statement, and gives the number of rows that it changed if the driver knows.
     fn counted(&self, sql: &str, values: &[Value], out: Option<&mut Gatherer>) -> Tried<Option<u64>> {
         if self.space.is_stopped() {
-            return Err(Failure::new("It was stopped"));
+            return Err(Failure::new(STOPPED));
         }
         let bound: Vec<_> = values.iter().map(|value| bound(self.dialect, *value)).collect::<Tried<_>>()?;
         // PostgreSQL's driver cannot free a prepared statement that has failed.

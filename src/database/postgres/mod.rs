@@ -17,6 +17,7 @@ use tokio_postgres::types::Type as PgType;
 use tokio_postgres::{Client, Config, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::failure::{OTHER_MARKS, STOPPED};
 use super::{Access, Address, Cause, Column, Described, Dialect, Driver, Failure, Gatherer, Server, Tried, Value, sql};
 use super::{Given, TableName, changes};
 use crate::flow::Space;
@@ -129,7 +130,7 @@ impl Postgres {
             }
             let token = self.client.cancel_token();
             drop(tokio::time::timeout(Duration::from_secs(1), token.cancel_query(self.tls.clone())).await);
-            Err(Failure::new("It was stopped"))
+            Err(Failure::new(STOPPED))
         })
     }
 
@@ -144,7 +145,7 @@ impl Postgres {
         let text = sql::with_marks(sql, |at| format!("${}", first + at));
         let statement = self.wait(async { Ok(self.client.prepare_typed(&text, &key.1).await?) })?;
         if statement.params().len() != key.1.len() {
-            return Err(Failure::new("Write each value as ?, and list it in parameters"));
+            return Err(Failure::new(OTHER_MARKS));
         }
         if self.prepared.len() >= MOST_PREPARED {
             self.prepared.clear();

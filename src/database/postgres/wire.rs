@@ -128,10 +128,6 @@ pub fn read<'a>(kind: &PgType, raw: Option<Raw<'a>>, buffer: &'a mut String) -> 
             Fetched::Value(packed(micros).into(), kind)
         })
     };
-    let text = |bytes| {
-        str::from_utf8(bytes)
-            .map_or(Fetched::Unreadable("text that is not UTF-8"), |text| Fetched::Value(text.into(), Type::TEXT))
-    };
     buffer.clear();
     match *kind {
         PgType::BOOL => Fetched::Value((whole() != 0).into(), Type::Boolean),
@@ -148,8 +144,8 @@ pub fn read<'a>(kind: &PgType, raw: Option<Raw<'a>>, buffer: &'a mut String) -> 
         PgType::TIMESTAMPTZ => moment(Some(whole()), Type::DatetimeOffset(None)),
         PgType::UUID => Fetched::Value(uuid::Uuid::from_slice(raw).ok().map(|id| id.to_string()).into(), Type::TEXT),
         // Its first byte is a version.
-        PgType::JSONB => text(raw.get(1..).unwrap_or_default()),
-        _ => text(raw),
+        PgType::JSONB => Fetched::text(raw.get(1..).unwrap_or_default()),
+        _ => Fetched::text(raw),
     }
 }
 

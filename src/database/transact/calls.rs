@@ -1,6 +1,6 @@
 //! Calls of functions.
 
-use super::catalogue::Sort;
+use super::sort::Sort;
 use super::tokens::{Token, Tokens, among, entries, is_at};
 use super::translator::{Term, Translator, joined};
 

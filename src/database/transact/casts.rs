@@ -1,6 +1,6 @@
 //! `CAST` and `CONVERT`, and SQL Server's types.
 
-use super::catalogue::Sort;
+use super::sort::Sort;
 use super::tokens::{Tokens, among, entries};
 use super::translator::{Term, Translator};
 

@@ -1,7 +1,8 @@
 //! `INSERT`, `UPDATE`, `DELETE` and `MERGE`.
 
-use super::catalogue::{Known, Sort, is_same};
+use super::catalogue::{Known, is_same};
 use super::queries::clauses;
+use super::sort::Sort;
 use super::tokens::{Token, Tokens, after, entries, is_at, path};
 use super::translator::{Source, Term, Translator, joined};
 

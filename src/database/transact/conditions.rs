@@ -1,7 +1,7 @@
 //! The condition of an `IF`, which mostly asks SQL Server's catalogue whether a table exists.
 
-use super::catalogue::Sort;
 use super::queries::clauses;
+use super::sort::Sort;
 use super::tokens::{Kind, Token, Tokens, among, flat, is_at, path};
 use super::translator::{Term, Translator, joined};
 

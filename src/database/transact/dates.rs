@@ -1,6 +1,6 @@
 //! The functions of dates and times.
 
-use super::catalogue::Sort;
+use super::sort::Sort;
 use super::tokens::among;
 use super::translator::{Term, Translator, joined, text_literal};
 

@@ -1,7 +1,8 @@
 //! `CREATE`, `ALTER`, `DROP` and `TRUNCATE`.
 
 use super::casts::Written;
-use super::catalogue::{Known, Sort};
+use super::catalogue::Known;
+use super::sort::Sort;
 use super::tokens::{Kind, Token, Tokens, after, are_alike, entries, is_at, path};
 use super::translator::{Source, Translator, joined, text_literal};
 use crate::database::Tried;

@@ -12,6 +12,7 @@ pub(super) mod kernels;
 mod origin;
 mod queries;
 mod script;
+mod sort;
 mod statements;
 mod terms;
 mod tokens;

@@ -1,6 +1,6 @@
 //! Expressions. An operator is written for the sorts of its operands, and what is not known passes as it is.
 
-use super::catalogue::Sort;
+use super::sort::Sort;
 use super::tokens::{Kind, Token, Tokens, after, entries, is_at, path};
 use super::translator::{MARK, Term, Translator, joined, text_literal};
 

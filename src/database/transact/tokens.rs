@@ -86,6 +86,11 @@ pub fn after<'a>(tokens: Tokens<'a>, words: &str) -> Option<Tokens<'a>> {
     is_at(tokens, 0, words).then(|| &tokens[1..])
 }
 
+/// As the script has them.
+pub fn written<'s>(script: &'s str, tokens: Tokens) -> &'s str {
+    tokens.first().zip(tokens.last()).map_or("", |(first, last)| &script[first.at..last.end()])
+}
+
 /// The entries between commas.
 pub fn entries<'a>(tokens: Tokens<'a>) -> Vec<Tokens<'a>> {
     if tokens.is_empty() { Vec::new() } else { tokens.split(|token| token.is(",")).collect() }

@@ -1,8 +1,9 @@
 //! What the translation of one statement knows: its tables and columns, and why it cannot be done.
 
 use super::Remarks;
-use super::catalogue::{Catalogue, Known, Sort, is_same};
-use super::tokens::{Kind, Token, Tokens};
+use super::catalogue::{Catalogue, Known, is_same};
+use super::sort::Sort;
+use super::tokens::{Kind, Token, Tokens, written};
 use crate::database::{Dialect, Driver, Failure, TableName, Tried};
 use crate::diagnostic::Diagnostic;
 
@@ -123,7 +124,7 @@ impl<'a> Translator<'a> {
 
     /// As the script has them.
     pub fn written(&self, tokens: Tokens) -> &'a str {
-        tokens.first().zip(tokens.last()).map_or("", |(first, last)| &self.script[first.at..last.end()])
+        written(self.script, tokens)
     }
 
     /// The name that the database takes a new one for.

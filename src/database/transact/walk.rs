@@ -1,9 +1,10 @@
 //! Goes through the statements of a script, and translates each when its turn has come.
 
-use super::catalogue::{Catalogue, Sort};
+use super::catalogue::Catalogue;
 use super::origin::Origin;
 use super::script::Step;
-use super::tokens::{Tokens, are_alike, is_at};
+use super::sort::Sort;
+use super::tokens::{Tokens, are_alike, is_at, written};
 use super::translator::{MARK, Translator};
 use super::{Each, Gives, Speech, Statement, placed};
 use crate::database::{Driver, Tried, Value};
@@ -74,8 +75,7 @@ impl<'a> Walk<'a> {
         for (at, step) in steps.iter().enumerate() {
             self.count += 1;
             let (Step::Plain(tokens) | Step::If { test: tokens, .. }) = step;
-            let written =
-                tokens.first().zip(tokens.last()).map_or("", |(first, last)| &self.script[first.at..last.end()]);
+            let written = written(self.script, tokens);
             let (number, is_alone) = (self.count, self.count == 1 && steps.len() == 1);
             let place = |failure| if is_alone { failure } else { placed(failure, number, written) };
             if let Step::If { test, then, otherwise } = step {

@@ -8,13 +8,13 @@ use serde_json::{Value as Json, json};
 use super::Head;
 use crate::dtsx::Tried;
 use crate::dtsx::converter::Converter;
-use crate::dtsx::draft::{Given, Level, Node, Unit};
+use crate::dtsx::draft::{Given, Level, Node, Unit, table_field};
 use crate::dtsx::expressions::{enclosed, literal, split_assignment};
 use crate::dtsx::markup::{Markup, class_name};
-use crate::dtsx::secrets::pattern;
+use crate::dtsx::parameters::read;
 use crate::dtsx::types::Holds;
-use crate::dtsx::variables::read;
 use crate::formats::xml::Element;
+use crate::values::pattern;
 
 /// SSIS has no limit, but a loop that never ends should not go unnoticed.
 const MOST_PASSES: u32 = 10_000_000;
@@ -79,8 +79,7 @@ impl<'a> Converter<'a> {
             }
             "FEIEItems" | "FEIEItem" => {
                 let items = parts.iter().filter(|own| own.local() == "FEIEItem");
-                let quoted =
-                    |value: &Element| format!("\"{}\"", value.get("Value").unwrap_or_default().replace('"', "\"\""));
+                let quoted = |value: &Element| table_field(value.get("Value").unwrap_or_default());
                 let rows: Vec<Vec<String>> =
                     items.map(|item| item.all("FEIEItemValue").map(quoted).collect()).collect();
                 let columns: Vec<String> =

@@ -12,9 +12,9 @@ use crate::dtsx::connections::{FILE, Manager};
 use crate::dtsx::converter::Converter;
 use crate::dtsx::draft::{Given, Node};
 use crate::dtsx::markup::Markup;
-use crate::dtsx::secrets::pattern;
 use crate::dtsx::types::Holds;
 use crate::formats::xml::Element;
+use crate::values::pattern;
 
 /// A value that the statement takes or gives.
 struct Binding<'a> {

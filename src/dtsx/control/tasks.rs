@@ -9,8 +9,9 @@ use crate::dtsx::converter::Converter;
 use crate::dtsx::draft::{Given, Node};
 use crate::dtsx::expressions::enclosed;
 use crate::dtsx::markup::{Markup, is_true};
-use crate::dtsx::project::{base_name, converted_name};
-use crate::dtsx::variables::{Origin, read};
+use crate::dtsx::parameters::{Origin, read};
+use crate::dtsx::project::converted_name;
+use crate::formats::listing::base_name;
 use crate::formats::xml::Element;
 
 /// By the element that holds their settings, since that is the same in every version.

@@ -9,8 +9,8 @@ use crate::dtsx::Tried;
 use crate::dtsx::connections::FOLDER;
 use crate::dtsx::draft::Given;
 use crate::dtsx::markup::Markup;
+use crate::dtsx::parameters::read;
 use crate::dtsx::types::Declared;
-use crate::dtsx::variables::read;
 use crate::formats::xml::Element;
 use crate::values::Type;
 

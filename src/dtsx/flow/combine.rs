@@ -7,6 +7,7 @@ use super::piece::{Piece, comparison, joined, short};
 use super::rows::sort_key;
 use super::wire::{Column, Feed, Wire};
 use crate::dtsx::Tried;
+use crate::dtsx::draft::table_field;
 use crate::dtsx::expressions::column;
 use crate::dtsx::markup::Markup;
 
@@ -38,8 +39,7 @@ fn aligned(piece: &mut Piece, feeds: &[Feed]) -> Tried<(Vec<String>, Wire)> {
         });
     }
     if !unfed.is_empty() {
-        let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
-        let data = unfed.iter().map(|own| quoted(&own.name)).collect::<Vec<_>>().join(",");
+        let data = unfed.iter().map(|own| table_field(&own.name)).collect::<Vec<_>>().join(",");
         let types: Json = unfed.iter().map(|own| (own.name.clone(), own.declared.name.clone())).collect();
         ports.push(piece.helper("empty columns", "table", json!({ "data": data, "types": types })).name.clone());
     }

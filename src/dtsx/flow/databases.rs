@@ -7,16 +7,16 @@ use serde_json::{Value as Json, json};
 
 use super::errors::{Failing, disposition, source_handling};
 use super::piece::{Piece, joined, short};
-use super::wire::{Column, Wire, external};
+use super::wire::{Column, Wire, named};
 use super::workbooks;
 use crate::dtsx::Tried;
 use crate::dtsx::connections::Manager;
 use crate::dtsx::draft::Given;
 use crate::dtsx::markup::Markup;
-use crate::dtsx::secrets::pattern;
 use crate::dtsx::types::Declared;
 use crate::formats::xml::Element;
 use crate::values::Type;
+use crate::values::pattern;
 
 const IS_OUTPUT: i64 = 2;
 const FAST_LOAD: &str = "It differs only if the table has triggers, or a default or an identity on a written column. \
@@ -82,10 +82,7 @@ pub fn read(
     }
     let names: Vec<&String> = wanted.iter().map(|(name, _)| name).collect();
     let settings = json!({ "connection": piece.converter.database(manager)? });
-    let node = match role {
-        Some(role) => piece.helper(role, "read_database", settings),
-        None => piece.main("read_database", settings),
-    };
+    let node = piece.node(role, "read_database", settings);
     match rowset {
         Rowset::Table(table) => node.give("table", table),
         Rowset::Query(query) => node.give("query", query),
@@ -107,9 +104,7 @@ fn parameters(piece: &mut Piece) -> Tried<Vec<String>> {
 
 pub fn source(piece: &mut Piece) -> Tried<()> {
     let (manager, output, rowset) = (piece.manager()?, piece.output()?, rowset(piece)?);
-    let name_of = |own: &Element| external(output, own).unwrap_or(own).title().to_owned();
-    let mut columns: Vec<(&Element, String)> =
-        output.items("outputColumn").into_iter().map(|own| (own, name_of(own))).collect();
+    let mut columns = named(output);
     let is_ordered = matches!(&rowset, Rowset::Query(Given::Text(query)) if query.to_lowercase().contains("order by"));
     let mut values = Vec::new();
     if let (Rowset::Query(query), 2) = (&rowset, piece.number("AccessMode"))

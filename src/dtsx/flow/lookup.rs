@@ -13,10 +13,10 @@ use crate::dtsx::Tried;
 use crate::dtsx::connections::Manager;
 use crate::dtsx::draft::Given;
 use crate::dtsx::markup::Markup;
-use crate::dtsx::project::base_name;
-use crate::dtsx::secrets::pattern;
 use crate::dtsx::types::Declared;
+use crate::formats::listing::base_name;
 use crate::formats::xml::Element;
+use crate::values::pattern;
 
 const ASKS_EACH_ROW: &str = "SSIS asks the database for each row. Here the table is read once, before this flow writes, and text keys match in any letter case.";
 const ROUTES: [&str; 6] = ["unchanged", "new", "fixed", "changing", "historical", "inferred"];

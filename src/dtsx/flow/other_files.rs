@@ -5,14 +5,14 @@ use serde_json::json;
 use super::databases::{Wanted, types_of};
 use super::errors::source_handling;
 use super::piece::{Piece, joined};
-use super::wire::{Wire, external};
+use super::wire::{Wire, external, named};
 use crate::dtsx::Tried;
 use crate::dtsx::connections::FILE;
 use crate::dtsx::draft::Given;
 use crate::dtsx::expressions::enclosed;
 use crate::dtsx::markup::Markup;
+use crate::dtsx::parameters::read;
 use crate::dtsx::types::Declared;
-use crate::dtsx::variables::read;
 use crate::formats::xml::Element;
 
 const APPENDS: i64 = 2;
@@ -38,14 +38,6 @@ fn path(piece: &mut Piece, stored: &str, variable: &str) -> Tried<String> {
 fn raw_path(piece: &mut Piece) -> Tried<Given> {
     piece.remark(RAW);
     Ok(Given::Computed(format!("{} + \".parquet\"", enclosed(&path(piece, "FileName", "FileNameVariable")?))))
-}
-
-fn named(output: &Element) -> Vec<(&Element, String)> {
-    output
-        .items("outputColumn")
-        .into_iter()
-        .map(|own| (own, external(output, own).unwrap_or(own).title().to_owned()))
-        .collect()
 }
 
 pub fn raw_source(piece: &mut Piece) -> Tried<()> {
@@ -107,11 +99,7 @@ pub fn xml_source(piece: &mut Piece) -> Tried<()> {
             json!({ "rows": rows, "id_column": id, "parent_id_column": parent_id, "types": types_of(&wanted) }),
             source_handling(&columns),
         );
-        let node = if nth == 0 {
-            piece.main("read_xml", settings)
-        } else {
-            piece.helper(output.title(), "read_xml", settings)
-        };
+        let node = piece.node((nth > 0).then(|| output.title()), "read_xml", settings);
         node.give("path", Given::Computed(path.clone()));
         let mut wire = Wire::default().at(node.name.clone());
         output.items("externalMetadataColumn").into_iter().for_each(|own| _ = wire.add_own(own.title(), "text"));

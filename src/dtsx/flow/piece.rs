@@ -133,6 +133,14 @@ impl<'p, 'a> Piece<'p, 'a> {
         self.nodes.push_mut(Node::new(&name, kind, settings))
     }
 
+    /// The main node, or with a role, a helper.
+    pub fn node(&mut self, role: Option<&str>, kind: &'static str, settings: Json) -> &mut Node {
+        match role {
+            Some(role) => self.helper(role, kind, settings),
+            None => self.main(kind, settings),
+        }
+    }
+
     pub fn port(&self, output: &str) -> String {
         if output.is_empty() { self.name.clone() } else { format!("{}.{output}", self.name) }
     }

@@ -30,6 +30,11 @@ fn threshold(owner: &Element) -> Option<f64> {
         .filter(|least| (0.0..=1.0).contains(least) && *least > 0.0)
 }
 
+/// White space always parts words here.
+fn delimiters(component: &Element) -> Option<String> {
+    Some(component.property("Delimiters")?.replace(['\t', '\r', '\n'], ""))
+}
+
 /// The input's column that an output's repeats. Without a reference, it goes by its name.
 fn carried(feed: &Feed, own: &Element, property: &str) -> Tried<String> {
     let namesake = feed.wire.columns.iter().find(|column| column.name == own.title()).cloned();
@@ -85,7 +90,7 @@ pub fn fuzzy_lookup(piece: &mut Piece) -> Tried<()> {
         "columns": columns,
         "min_similarity": threshold(piece.element),
         "max_matches": piece.number("MaxOutputMatchesPerInput").clamp(1, 1000),
-        "delimiters": piece.element.property("Delimiters").map(|signs| signs.replace(['\t', '\r', '\n'], "")),
+        "delimiters": delimiters(piece.element),
         "similarity_column": similarity,
         "confidence_column": confidence,
     });
@@ -141,7 +146,7 @@ pub fn fuzzy_grouping(piece: &mut Piece) -> Tried<()> {
         "columns": columns,
         "equal": equal,
         "min_similarity": threshold(piece.element),
-        "delimiters": piece.element.property("Delimiters").map(|signs| signs.replace(['\t', '\r', '\n'], "")),
+        "delimiters": delimiters(piece.element),
         "key_in_column": key_in,
         "key_out_column": key_out,
         "score_column": score,

@@ -139,3 +139,12 @@ pub fn external<'a>(port: &'a Element, column: &Element) -> Option<&'a Element> 
     let id = column.get("externalMetadataColumnId")?;
     port.child("externalMetadataColumns")?.children.iter().find(|own| own.key() == id)
 }
+
+/// Each column of a source's output, with its name in the file or table.
+pub fn named(output: &Element) -> Vec<(&Element, String)> {
+    output
+        .items("outputColumn")
+        .into_iter()
+        .map(|own| (own, external(output, own).unwrap_or(own).title().to_owned()))
+        .collect()
+}

@@ -16,9 +16,9 @@ use crate::dtsx::connections::{FILE, Manager, NEW_FILE};
 use crate::dtsx::draft::Given;
 use crate::dtsx::expressions::enclosed;
 use crate::dtsx::markup::Markup;
-use crate::dtsx::secrets::pattern;
 use crate::formats::excel::{field_number, sheet_and_range};
 use crate::formats::xml::Element;
+use crate::values::pattern;
 
 fn has_header(manager: &Manager) -> bool {
     !manager.text().to_uppercase().replace(' ', "").contains("HDR=NO")
@@ -113,10 +113,7 @@ pub fn read(
     piece.remark(
         "SSIS's driver gives NULL for a number among texts, and cuts or drops some other cells. Flumen keeps them.",
     );
-    let node = match role {
-        Some(role) => piece.helper(role, "read_excel", json!({})),
-        None => piece.main("read_excel", json!({})),
-    };
+    let node = piece.node(role, "read_excel", json!({}));
     node.give("path", Given::Computed(path));
     match table {
         Given::Text(table) => {

@@ -1,7 +1,7 @@
 //! Rows into a Parquet or an Arrow file.
 
 use std::io::{BufWriter, Write};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use polars::io::parquet::write::BatchedWriter;
 use polars::prelude::*;
@@ -10,7 +10,7 @@ use polars_parquet::write::{KeyValue, schema_to_metadata_key};
 
 use super::to_arrow::{series, stored_type};
 use super::{FORMAT, Footer, KEY};
-use crate::flow::{Store, rows_per_batch};
+use crate::flow::{Store, locked, rows_per_batch};
 use crate::formats::stored_type::StoredColumn;
 use crate::formats::{Encoder, Outlet, Trouble};
 use crate::values::{Table, Type, calendar};
@@ -97,7 +97,7 @@ impl Encoder for Columns {
         let entry = serde_json::to_string(&self.footer).map_err(std::io::Error::from)?;
         match self.writer {
             Writer::Parquet(writer) => {
-                let mut writer = writer.get_writer().lock().unwrap_or_else(PoisonError::into_inner);
+                let mut writer = locked(writer.get_writer());
                 let entries = vec![
                     schema_to_metadata_key(&self.schema.to_arrow(CompatLevel::oldest())),
                     KeyValue { key: KEY.to_owned(), value: Some(entry) },

@@ -4,6 +4,7 @@
 mod area;
 mod below;
 mod blank;
+mod book;
 mod cells;
 mod content;
 mod driver_names;
@@ -17,9 +18,9 @@ mod workbook;
 
 pub use area::{Area, Named};
 pub use content::Content;
-pub use driver_names::{field_number, places_in, respell, sheet_and_range};
-pub use graft::{Grafted, graft};
-pub use sheet::{Kept, Look, MOST_ROWS, sheet_name_problem};
+pub use driver_names::{field_number, respell, sheet_and_range};
+pub use graft::graft;
+pub use sheet::{Look, MOST_ROWS, sheet_name_problem};
 pub use workbook::Workbook;
 
 pub const EXTENSIONS: [&str; 5] = ["xlsx", "xlsm", "xlsb", "xls", "ods"];

@@ -3,6 +3,7 @@
 mod objects;
 mod read;
 mod shape;
+mod walk;
 mod write;
 
 use schemars::JsonSchema;

@@ -9,6 +9,7 @@ use crate::formats::{Reason, Remark};
 use crate::values::format::{counted, quoted};
 use crate::values::guess::{Class, Sort};
 use crate::values::parse;
+use crate::values::pattern;
 use crate::values::written::amount::{self, DecimalMark};
 
 /// How many rows at the end are looked at.
@@ -16,22 +17,22 @@ pub const ROWS: usize = 40;
 
 const TOTAL_WORDS: &str = r"(grand |sub-? ?)?totals?( général| general| geral)?|sum|(gesamt|zwischen)?summe|gesamt(ergebnis)?|(eind)?totaal|totale|totalt|somme|suma|summa|razem|celkem|итого|всего|合計|合计|总计|합계";
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?i){text}")).expect("the pattern is valid")
+fn caseless(text: &str) -> Regex {
+    pattern(&format!("(?i){text}"))
 }
 
-static TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^({TOTAL_WORDS}) ?:?$")));
-static WITH_TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^({TOTAL_WORDS})\b|\b({TOTAL_WORDS}):?$")));
+static TOTAL: LazyLock<Regex> = LazyLock::new(|| caseless(&format!("^({TOTAL_WORDS}) ?:?$")));
+static WITH_TOTAL: LazyLock<Regex> = LazyLock::new(|| caseless(&format!(r"^({TOTAL_WORDS})\b|\b({TOTAL_WORDS}):?$")));
 /// Unlike `Total Care Ltd`, these are no names.
 static PLAINLY_TOTAL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"^({TOTAL_WORDS}) (all|of|for|aller?)\b|\b({TOTAL_WORDS}):?$")));
+    LazyLock::new(|| caseless(&format!(r"^({TOTAL_WORDS}) (all|of|for|aller?)\b|\b({TOTAL_WORDS}):?$")));
 static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    caseless(
         r"^\W*(trailer|trl|footer|ftr|eof|end( of \w+)?|(total |number of )?(records|rows|lines)|((record|row|line)[ _]?)?count)([\W\d]*$)|^\(?\d+ (rows?|records?|lines?)\b",
     )
 });
 static NOTE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    caseless(
         r"^(sources?|notes?|quelle|hinweis|stand|remarks?|footnotes?) ?:|^(report )?(generated|exported|printed|created|erstellt)(:| (by|on|at|from|with|am|von|\d))|^(copyright |page \d|end of )|^[*#©].* |^(\W*(eof|confidential)\W*)$",
     )
 });

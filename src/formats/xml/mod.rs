@@ -12,7 +12,7 @@ pub use element::Element;
 pub use events::{Event, Tag, walk};
 pub use read::{Wanted, declared_encoding, encoding_in, tape, unescaped};
 pub use tree::{document, without_prefix, written};
-pub use write::{Writer, escaped};
+pub use write::{Writer, cannot_hold, escaped};
 
 /// In nested values, these mark an attribute, and the text of an element that has more than text.
 const ATTRIBUTE: char = '@';

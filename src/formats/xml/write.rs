@@ -36,6 +36,11 @@ pub fn escaped(text: &str) -> Result<String, char> {
     Ok(out)
 }
 
+/// The reason, for a character that [`escaped`] has refused.
+pub fn cannot_hold(character: char) -> String {
+    format!("XML cannot hold the character U+{:04X}", u32::from(character))
+}
+
 /// With what a name cannot hold as in `unit_x0020_price`, which is how SQL Server and .NET write it.
 pub fn name(text: &str) -> String {
     let mut out = String::new();
@@ -147,9 +152,7 @@ impl Writer {
                 } else {
                     element(name, &json, Role::Column, &mut children)
                 };
-                written.map_err(|character| {
-                    Trouble::value(row, column, format!("XML cannot hold the character U+{:04X}", u32::from(character)))
-                })?;
+                written.map_err(|character| Trouble::value(row, column, cannot_hold(character)))?;
             }
             if children.is_empty() { out.push_str("/>\n") } else { out.extend([">", &children, "</", &own, ">\n"]) }
         }

@@ -78,7 +78,7 @@ pub fn convert(values: &Values, to: Type, rules: Rules) -> PolarsResult<Computed
 
 /// As [`convert`], for one value.
 pub fn scalar<'a>(value: &'a Scalar, from: Type, to: Type, rules: Rules) -> Outcome<Scalar<'a>> {
-    match (value, parse::Number::of(value, from).filter(|_| from.exact().and(to.exact()).is_some())) {
+    match (value, from.exact().and(to.exact()).and_then(|_| parse::Number::of(value, from))) {
         (Scalar::Null, _) => Ok(Scalar::Null),
         _ if from == to => Ok(value.borrowed()),
         (_, Some(number)) => numbers::fit_exact(number, to, rules.surplus, || value.describe(from))

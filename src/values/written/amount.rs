@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::values::format::quoted;
+use crate::values::pattern;
 use crate::values::{Fault, code, parse};
 
 /// A number in plain spelling, as `parse::number` reads it.
@@ -35,8 +36,7 @@ impl DecimalMark {
 /// Letters are a currency only if they are listed, so that `12 KGS` and `5 MIO` are not taken for 12 and 5.
 static CURRENCY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     let currency = r"(?:US|AU|CA|NZ|HK|MX|[ACRS])\$|[\p{Sc}--¢]|(?i:AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KRW|MXN|MYR|NGN|NOK|NZD|PHP|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR)|Rs\.?|kr\.?|zł|Kč|Ft|Fr\.";
-    [format!("^(?:{currency})"), format!("(?:{currency})$")]
-        .map(|form| Regex::new(&form).expect("the pattern is valid"))
+    [format!("^(?:{currency})"), format!("(?:{currency})$")].map(|form| pattern(&form))
 });
 
 const MINUS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];

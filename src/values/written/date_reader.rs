@@ -9,6 +9,7 @@ use super::date_format::{DateFormat, JULIAN_DAY_OF_1970, MONTHS, Piece, Unit, WE
 use crate::values::calendar::{self, MICROS_PER_SECOND};
 use crate::values::format::quoted;
 use crate::values::parse::{self, DateOrder, Moment};
+use crate::values::pattern;
 use crate::values::{Fault, code};
 
 /// The value of each unit that the text had.
@@ -181,8 +182,7 @@ pub fn any_moment(text: &str, order: Option<DateOrder>) -> Result<Moment, Fault>
 
 /// A date with the name of its month, or with a year of two digits.
 pub fn loosely(text: &str, order: Option<DateOrder>) -> Option<Moment> {
-    static ORDINAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("([0-9])(?:st|nd|rd|th)").expect("the pattern is valid"));
+    static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern("([0-9])(?:st|nd|rd|th)"));
     let text = ORDINAL.replace(text, "$1");
     let (date, time) = match text.find(':') {
         Some(colon) => text[..colon].rfind([' ', 'T']).map(|gap| (&text[..gap], Some(&text[gap + 1..])))?,

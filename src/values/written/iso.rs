@@ -7,6 +7,7 @@ use regex::Regex;
 use super::amount::Amount;
 use crate::values::calendar::{self, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
 use crate::values::parse::{self, Moment};
+use crate::values::pattern;
 
 /// A sign and digits. Text that is all spaces is 0.
 pub fn integer(text: &str) -> Option<Amount<'_>> {
@@ -23,7 +24,7 @@ pub fn moment(text: &str, has_date: bool) -> Option<Moment> {
     static FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let date = "([0-9]{4})(?:([0-9]{2})([0-9]{2})|-([0-9]{2})(?:-([0-9]{2}))?)?";
         let time = "([0-9]{2})(?::?([0-9]{2})(?::?([0-9]{2}))?)?(?:[.,]([0-9]{1,18}))?(.*)";
-        [date, time].map(|form| Regex::new(&format!("^{form}$")).expect("the pattern is valid"))
+        [date, time].map(|form| pattern(&format!("^{form}$")))
     });
     let text = parse::trim(text);
     let (date, time) = match text.split_once(['T', ' ']) {
