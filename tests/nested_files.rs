@@ -70,6 +70,10 @@ fn xml_has_its_rows_in_the_element_that_repeats() {
     assert_mentions(&xml(prose).rows("in"), &["Hello big world", "#text\"\":\"\"x"]);
     assert_mentions(&xml(b"<r>\n<i><a></b></i></r>").problems(), &["line 2 is not sound XML"]);
     assert_mentions(&xml(b"<r><i><a>1</a></i>").problems(), &["cut off"]);
+    for content in ["<a>1</a><b><c>2</c></b>", "<a>1</a><a>2</a>"] {
+        assert_mentions(&xml(content.as_bytes()).problems(), &["more than one root element. Set rows"]);
+    }
+    assert_eq!(source_of("in.xml", "rows = 'a'", "<a>1</a><a>2</a>").rows("in"), "value\n1\n2");
     let folder =
         xml(b"<!DOCTYPE r [<!ENTITY e SYSTEM 'secret.txt'>]><r><i><a>&e;</a></i></r>").file("secret.txt", "hidden");
     assert_mentions(&folder.problems(), &["the entity &e;"]);

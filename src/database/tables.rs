@@ -25,7 +25,7 @@ impl TableName {
             [('"', '"'), ('[', ']')].into_iter().find_map(inside).unwrap_or(text).to_owned()
         };
         let close = if text.starts_with('[') { Some(']') } else { text.starts_with('"').then_some('"') };
-        let first_end = close.and_then(|close| text[1..].find(close)).unwrap_or(0);
+        let first_end = close.and_then(|close| text[1..].find(close)).map_or(0, |at| at + 1);
         match text[first_end..].find('.').map(|dot| dot + first_end) {
             _ if dialect == Dialect::Sqlite => Self::bare(&part(text.strip_prefix("main.").unwrap_or(text))),
             Some(dot) => {

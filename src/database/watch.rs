@@ -91,8 +91,10 @@ impl Watch {
             let sql = "select 1 from sqlite_schema where type = 'trigger' and tbl_name = ? collate nocase and instr(name, ?) = 1";
             (
                 driver.texts(sql, &[&self.table.name, &self.log.name])?.len() == SQLITE_TRIGGERS.len(),
-                driver.columns(&self.log)?[3..]
+                driver
+                    .columns(&self.log)?
                     .iter()
+                    .skip(3)
                     .map(|own| (&own.name, own.holds))
                     .eq(self.columns.iter().map(|own| (&own.name, own.holds))),
             )

@@ -170,6 +170,9 @@ fn an_sqlite_log_mirrors_its_table() {
     watching(base, "log = 'create'").run();
     base.execute("update \"T 1\" set id = 'A', \"it's\" = '007' where id = 'a'; update or replace \"T 1\" set id = 'A' where id = 'b'");
     assert_eq!(changes(base), "a,x,D | A,007,I | b,y,D | A,y,U");
+    let log = base.ask("select name from sqlite_schema where type = 'table' and name like 'flumen_log%'");
+    base.execute(&format!("drop table {log}; create table {log} (id integer)"));
+    assert_mentions(&base.failure(), &["has other columns than when its log was made"]);
 }
 
 #[test]

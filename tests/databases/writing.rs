@@ -9,6 +9,7 @@ on_each!(
     the_first_rejected_row_fails_the_run,
     many_rows_are_upserted_in_their_order,
     names_and_values_stay_text,
+    a_name_in_quotes_can_end_in_any_character,
     no_column_is_dropped_unseen,
     a_preview_writes_nothing,
     replace_does_not_empty_another_table,
@@ -124,6 +125,13 @@ fn names_and_values_stay_text(base: &Base) {
     stock(base).package(&parts).run();
     assert_eq!(base.run_for(["back"]), [base.rows("rows").replace('\n', " | ")]);
     assert_eq!(base.ask(ALL), "bolt,4 | nut,1");
+}
+
+fn a_name_in_quotes_can_end_in_any_character(base: &Base) {
+    for (written, name) in [("[café]", "café"), ("\"in €\"", "in €"), ("[No.]", "No.")] {
+        base.feeding("id\n1", "write_database", &format!("table = '{written}'")).run();
+        assert_eq!(base.ask(&format!("select id from \"{name}\"")), "1");
+    }
 }
 
 fn no_column_is_dropped_unseen(base: &Base) {

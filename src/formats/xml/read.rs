@@ -17,6 +17,7 @@ use crate::spelling::suggest;
 use crate::values::format::{quoted, some_quoted};
 use crate::values::guess::Class;
 use crate::values::nested::{compact, json_text};
+use crate::values::pattern;
 
 pub fn declared_encoding(source: &Source) -> Result<&'static Encoding, Reason> {
     let opening = source.read(0, 200).map_err(io_problem)?;
@@ -47,7 +48,11 @@ pub fn tape(text: &Text, wanted: Wanted, spool: &Spool, stopped: Stopped) -> Res
         (Outline::of(text, stopped)?, Findings { is_partial: text.source.is_cut(), ..Findings::default() });
     let end = match rows {
         Some(rows) => format!("/{}", rows.trim_matches('/')),
-        None => likeliest(&outline, &mut findings).unwrap_or_default(),
+        None if let Some(path) = likeliest(&outline, &mut findings) => path,
+        None if outline.0.len() > 2 || outline.0[1].repeats => {
+            return Err("it has more than one root element. Set rows to the name of those that are its rows".to_owned());
+        }
+        None => String::new(),
     };
     let are_rows: Vec<bool> = outline.0.iter().map(|place| !end.is_empty() && place.path.ends_with(&end)).collect();
     // A root with nothing in it is a file without rows.
@@ -118,8 +123,7 @@ fn simplify(names: Vec<&mut String>) {
 
 /// A character that a name cannot hold is written as in `unit_x0020_price`.
 pub fn unescaped(name: &str) -> String {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_").expect("the pattern is valid"));
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern("_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_"));
     let character = |found: &Captures| {
         u32::from_str_radix(&found[1], 16).ok().and_then(char::from_u32).map_or(found[0].to_owned(), String::from)
     };
