@@ -1,4 +1,4 @@
-//! Flumen: a pipeline designer and the engine that runs its packages. `docs/architecture.md` is the tour.
+//! Flumen: a pipeline designer and the engine that runs its packages. `ARCHITECTURE.md` is the tour.
 
 pub mod cli;
 pub mod database;

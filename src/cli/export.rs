@@ -1,10 +1,38 @@
 //! `flumen export`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use clap::ValueEnum;
 
-pub fn export(_: &Arguments) -> ExitCode {
-    super::conclude("".as_ref(), vec![super::Diagnostic::error("This command is not built yet.")])
+use super::{Messages, Parameters, conclude, plan, print};
+use crate::engine::Session;
+use crate::package::Document;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    package: PathBuf,
+    /// What to print
+    #[arg(long, value_enum)]
+    to: Form,
+    #[command(flatten)]
+    parameters: Parameters,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    /// A PySpark job. The sources are read, to settle their columns
+    Spark,
+}
+
+pub fn export(arguments: &Arguments) -> ExitCode {
+    let printed = exported(arguments).and_then(|text| print(&text).map_err(|problem| vec![problem]));
+    conclude(&arguments.package, printed.err().unwrap_or_default())
+}
+
+fn exported(Arguments { package, to, parameters }: &Arguments) -> Result<String, Messages> {
+    let plan = plan(&Document::load(package).map_err(|problem| vec![problem])?, package, parameters);
+    match to {
+        Form::Spark => crate::spark::export(&plan.trusted(), &Session::trusted()),
+    }
 }

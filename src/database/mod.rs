@@ -30,6 +30,7 @@ pub use failure::{Cause, Failure, Tried};
 pub use fit::canonical;
 pub use gather::{FAULT, Fetched, Gatherer, every_fault_in, faults_in};
 pub use link::{Access, Link};
+pub use postgres::chosen_tls;
 pub use query::{Described, first_value, text_value};
 pub use shape::Shape;
 pub use tables::TableName;

@@ -19,7 +19,7 @@ use crate::values::{
 const QUOTIENT_WHOLE: u8 = MAX_DIGITS - QUOTIENT_SCALE;
 
 impl Arithmetic {
-    pub(super) fn sign(self) -> char {
+    pub fn sign(self) -> char {
         match self {
             Self::Add => '+',
             Self::Subtract => '-',

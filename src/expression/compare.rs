@@ -24,7 +24,7 @@ impl Comparison {
         }
     }
 
-    pub(super) fn needs_order(self) -> bool {
+    pub fn needs_order(self) -> bool {
         !matches!(self, Self::Equal | Self::Unequal)
     }
 }

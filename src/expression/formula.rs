@@ -6,9 +6,10 @@ use polars::prelude::{DataFrame, PolarsResult};
 
 use super::by_row::Program;
 use super::compile::{Compiler, Needs};
+use super::syntax::Syntax;
 use super::term::{self, Term};
 use super::{Error, Kept, Scope, Setting, logic, parser};
-use crate::values::{Collector, Computed, Fault, Scalar, Schema, Type};
+use crate::values::{Collector, Computed, Fault, Scalar, Schema, Type, Values};
 
 type RowResult = (Scalar<'static>, Vec<Fault>);
 type Watcher = dyn Fn(&DataFrame, &Computed) -> PolarsResult<()> + Send + Sync;
@@ -38,6 +39,12 @@ impl Formula {
         Ok(Self::of(term, compiler.needs))
     }
 
+    /// One part of an expression that has compiled.
+    pub fn of_syntax(syntax: &Syntax, setting: Setting) -> Result<Self, Error> {
+        let mut compiler = Compiler::new(setting);
+        Ok(Self::of(compiler.term(syntax)?, compiler.needs))
+    }
+
     pub(super) fn of(term: Term, needs: Needs) -> Self {
         Self { term, needs, watcher: None }
     }
@@ -53,6 +60,11 @@ impl Formula {
 
     pub fn uses_frame(&self) -> bool {
         self.needs.frame
+    }
+
+    /// Its value, if that is the same for every row and has no fault.
+    pub fn fixed(&self) -> Option<&Values> {
+        self.term.constant.as_ref()
     }
 
     /// The same expression, if it has one value that nothing is wrong with.

@@ -33,6 +33,7 @@ pub use parser::parse;
 pub use print::{print, spell_column};
 pub use scope::{Gift, Scope, Setting};
 pub use term::ROW;
+pub use tokens::parameter_name;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Dialect {

@@ -5,6 +5,8 @@ mod wire;
 
 pub(super) use wire::with_modifier;
 
+pub use tls::chosen as chosen_tls;
+
 use std::collections::HashMap;
 use std::pin::pin;
 use std::time::Duration;

@@ -15,7 +15,7 @@ use crate::database::{Failure, Server, Tls, Tried};
 use crate::paths;
 
 /// Unless the package says otherwise, only a server on this computer is reached without proof of who it is.
-fn chosen(server: &Server) -> Tls {
+pub fn chosen(server: &Server) -> Tls {
     let is_local = server.host == "localhost"
         || server.host.starts_with('/')
         || server.host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());

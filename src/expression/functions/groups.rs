@@ -162,6 +162,11 @@ fn find(name: &str, arguments: usize) -> Option<(&'static Function, Operation)> 
     FUNCTIONS.iter().zip(OPERATIONS).find(|(function, _)| fits(function))
 }
 
+/// What a call with so many arguments makes of a group, if it is a total.
+pub fn total_named(name: &str, arguments: usize) -> Option<Operation> {
+    find(name, arguments).map(|(_, operation)| operation)
+}
+
 /// Whether there is a function of this name for the values of one row, as there is `MAX(a, b)`.
 fn has_namesake_across(name: &str, arguments: usize) -> bool {
     arguments == 2 && find(name, 2).is_some() && named(name).any(|function| function.arity().1 == usize::MAX)

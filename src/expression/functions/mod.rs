@@ -24,10 +24,11 @@ pub(super) use call::call;
 pub use call::elsewhere;
 use call::{Call, Want};
 pub(super) use choices::is_null;
-pub use groups::nests_totals;
+pub use groups::{nests_totals, total_named};
 pub use kept::{Kept, kept_parameters};
 pub(super) use patterns::like;
 pub(super) use texts::concat;
+pub use units::{Length, Part};
 
 pub struct Function {
     /// Its names, parted by `|`, and its arguments. Those in `[ ]` can be left out, and `...` repeats the last.

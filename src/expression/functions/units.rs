@@ -50,6 +50,11 @@ const NAMES: [(Part, &str, &str, &str); 14] = [
     (Part::Nanosecond, "nanosecond", "", "ns"),
 ];
 
+/// SSIS has no nanoseconds.
+fn known_names(informatica: bool) -> &'static [(Part, &'static str, &'static str, &'static str)] {
+    &NAMES[..NAMES.len() - usize::from(!informatica)]
+}
+
 impl Call<'_, '_> {
     /// Takes the first argument out, as SSIS names a part.
     pub fn take_part(&mut self) -> Result<Part, Error> {
@@ -63,14 +68,9 @@ impl Call<'_, '_> {
 
     fn take_named(&mut self, at: usize, informatica: bool) -> Result<Part, Error> {
         let name = self.fixed_text(at, "the part, such as \"day\",")?.to_lowercase();
-        let known = &NAMES[..NAMES.len() - usize::from(!informatica)];
-        let found = known.iter().find(|(_, english, ssis, other)| {
-            let short = if informatica { other } else { ssis };
-            short.split_whitespace().any(|short| short == name) || name.strip_suffix('s').unwrap_or(&name) == *english
-        });
         let span = self.arguments.remove(at).span;
-        found.map(|(part, ..)| *part).ok_or_else(|| {
-            let advice = suggest(&name, known.iter().map(|(_, english, ..)| *english));
+        Part::named(&name, informatica).ok_or_else(|| {
+            let advice = suggest(&name, known_names(informatica).iter().map(|(_, english, ..)| *english));
             Error::new(&span, format!("A date has no part \"{name}\".{advice}"))
         })
     }
@@ -86,6 +86,15 @@ impl Call<'_, '_> {
 }
 
 impl Part {
+    pub fn named(name: &str, informatica: bool) -> Option<Self> {
+        let name = name.to_lowercase();
+        let found = known_names(informatica).iter().find(|(_, english, ssis, other)| {
+            let short = if informatica { other } else { ssis };
+            short.split_whitespace().any(|short| short == name) || name.strip_suffix('s').unwrap_or(&name) == *english
+        });
+        found.map(|(part, ..)| *part)
+    }
+
     /// Nanoseconds count in thousands, since nothing finer than a microsecond is held.
     pub fn length(self) -> Length {
         match self {
