@@ -115,6 +115,14 @@ fn a_failure_prints_the_rows_that_differ() {
 }
 
 #[test]
+fn a_difference_that_a_grid_would_hide_is_spelt_out() {
+    let long = "x".repeat(90);
+    let test = format!("[tests.one]\nexpect.rows = \"a,b,c,d\\nx,{long}2,1,1\"");
+    let printed = Folder::with(&[table("rows", &format!("a,b,c,d\n\"x \",{long}1,1,1")), test]).tested(1, &[]);
+    assert_mentions(&printed, &[" \"x \" ", &format!("b: \"{long}2\" became \"{long}1\"")]);
+}
+
+#[test]
 fn null_is_not_empty_text_and_a_code_is_no_number() {
     for (old, new) in
         [("\"\",8", ",8"), ("\n,9", "\n\"\",9"), ("1,3.0,2,", "1,3.0,02,"), ("3.0", "3.001"), ("3.0", "x")]
@@ -179,6 +187,7 @@ fn a_broken_test_is_named_by_test_and_check_but_holds_up_no_run() {
         ("expect.save = ''", "names of the columns"),
         ("", "expects nothing"),
         ("expect.orders = 'a'", "nothing would be tested"),
+        ("expect.orders = 'a'\n[tests.two]\nexpect.orders = 'a'", "This node reads files"),
         ("parameters.lest = 1\nexpect.save = 'a'", "Did you mean \"least\"?"),
         ("parameters.least = 'x'\nexpect.save = 'a'", "has type decimal"),
         ("now = 'noon'\nexpect.save = 'a'", "local time"),
@@ -297,6 +306,27 @@ fn a_test_reaches_into_loops_and_sees_all_passes() {
     assert!(folder.passes_alone());
     assert_mentions(&folder.read(PACKAGE), &["a.csv,a.csv,a\n", "id,from\n1,a\n"]);
     assert!(!folder.read(PACKAGE).contains(folder.path("").to_str().unwrap()));
+}
+
+#[test]
+fn a_loop_ends_by_its_own_nodes_and_one_without_rows_meets_no_expectation() {
+    let looping = |test: &str| {
+        Folder::with(&[
+            "[parameters]\nn = 0\n".to_owned(),
+            node("w", "while_loop", "condition = '@n < 2'"),
+            table("w.nodes.row", "a\n1"),
+            node(
+                "w.nodes.count",
+                "set_parameter",
+                "values = [{ parameter = 'n', expression = '@n + 1' }]; after = ['row']",
+            ),
+            format!("[tests.one]\n{test}"),
+        ])
+    };
+    looping("expect.'w/row' = \"a\\n1\\n1\"").tested(0, &[]);
+    looping("parameters.n = 2\nexpect.'w/row' = 'a'").tested(0, &[]);
+    assert_mentions(&looping("parameters.n = 2\nexpect.'w/row' = 'b'").tested(1, &[]), &["no column \"b\""]);
+    assert_mentions(&looping("expect.w = 'a'").tested(1, &[]), &["has no columns"]);
 }
 
 #[test]
@@ -425,6 +455,9 @@ fn a_kept_preview_starts_behind_a_mask_or_else_warns() {
     for port in ["clear", "masked"] {
         assert_mentions(&people().keep(port).unwrap().caution.unwrap(), &["people", "before \"masked\""]);
     }
+    let failed = people();
+    failed.write(PACKAGE, failed.read(PACKAGE).replace("input = 'masked'", "input = 'masked.errors'"));
+    assert_mentions(&failed.keep("save").unwrap().caution.unwrap(), &["before \"masked\""]);
     let secret = people().file("people.csv", "id,name,Password\n1,Ana,x\n").keep("save").unwrap();
     assert_mentions(&secret.caution.unwrap(), &["\"Password\""]);
 }

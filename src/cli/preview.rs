@@ -9,7 +9,6 @@ use clap::{CommandFactory, ValueEnum};
 use super::{Memory, Messages, Parameters, conclude, print, tables};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{self, PreviewRequest, Session};
-use crate::formats::csv::Writer;
 use crate::nodes::{self, Extent};
 use crate::package::{Document, Port};
 use crate::values::format::{counted, grouped};
@@ -74,12 +73,10 @@ fn show(arguments: &Arguments) -> Result<Messages, Messages> {
         engine::preview(&plan, &engine::check(&plan, &session), &request, &session, &arguments.memory.control())?;
     let text = match arguments.format {
         Format::Table => tables::grid(&preview.table),
-        Format::Csv => {
-            Writer::default().rows(&preview.table).map(|rows| Writer::default().header(&preview.table.schema) + &*rows)
-        }
+        Format::Csv => tables::csv(&preview.table),
         Format::Json => tables::json(&preview.table),
     };
-    text.map_err(Diagnostic::internal).and_then(|text| print(&text)).map_err(|problem| vec![problem])?;
+    text.and_then(|text| print(&text)).map_err(|problem| vec![problem])?;
     let mut messages = preview.messages;
     let shown = format!("{} of {}", grouped(preview.table.height() as u64), counted(preview.total_rows, "row"));
     if preview.sampled {

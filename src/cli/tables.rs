@@ -1,8 +1,9 @@
 //! Rows as a terminal or another program wants them.
 
-use polars::prelude::PolarsResult;
 use unicode_width::UnicodeWidthStr;
 
+use crate::flow::Done;
+use crate::formats::csv::Writer;
 use crate::formats::json;
 use crate::values::Table;
 use crate::values::format::one_line;
@@ -32,7 +33,7 @@ pub fn cell(text: Option<&str>) -> String {
     }
 }
 
-pub fn grid(table: &Table) -> PolarsResult<String> {
+pub fn grid(table: &Table) -> Done<String> {
     let (columns, fields) = (table.cells()?, table.schema.fields());
     let mut rows = vec![
         fields.clone().map(|field| one_line(&field.name, WIDEST_CELL)).collect(),
@@ -44,7 +45,12 @@ pub fn grid(table: &Table) -> PolarsResult<String> {
     Ok(aligned(&rows, &fields.map(|field| field.kind.is_number()).collect::<Vec<_>>()))
 }
 
-pub fn json(table: &Table) -> PolarsResult<String> {
+pub fn csv(table: &Table) -> Done<String> {
+    let writer = Writer::default();
+    Ok(writer.header(&table.schema) + &*writer.rows(table)?)
+}
+
+pub fn json(table: &Table) -> Done<String> {
     let objects = json::objects(table, json::Layout::Document)?;
     Ok(format!("[{objects}{}]\n", if objects.is_empty() { "" } else { "\n" }))
 }

@@ -9,7 +9,7 @@ use crate::engine::testing::{self, Diff, Mismatch, Row, RowDiff, Verdict};
 use crate::engine::{Control, Plan, Session};
 use crate::package::Document;
 use crate::spelling::suggest;
-use crate::values::format::{counted, one_line};
+use crate::values::format::{counted, one_line, quoted};
 
 /// Of the rows that differ at one port.
 const MOST_SHOWN: usize = 20;
@@ -97,7 +97,10 @@ fn described(verdict: &Verdict, file: &str) -> String {
 /// `-` is a row that the test expects, `+` one that came, and `^` marks the cells in which such a pair differs.
 fn row_diff(diff: &Diff) -> String {
     let line = |sign: &str, row: &Row| -> Vec<String> {
-        let cells = row.cells.iter().map(|cell| tables::cell(cell.as_deref()));
+        let cells = row.cells.iter().map(|cell| match cell.as_deref() {
+            Some(text) if text.trim() != text => quoted(text),
+            other => tables::cell(other),
+        });
         [sign.to_owned(), row.number.to_string()].into_iter().chain(cells).collect()
     };
     let names = diff.columns.iter().map(|name| one_line(name, tables::WIDEST_CELL));
@@ -112,7 +115,8 @@ fn row_diff(diff: &Diff) -> String {
                 let mut marks = vec![String::new(); old.len()];
                 for (at, place) in columns.iter().map(|at| (*at, at + 2)) {
                     marks[place] = "^".repeat(old[place].chars().count().max(new[place].chars().count()));
-                    if old[place].trim() == new[place].trim() {
+                    // Long texts can differ only past where they are cut.
+                    if old[place] == new[place] {
                         let [old, new] = [expected, actual].map(|row| row.cells[at].clone().unwrap_or_default());
                         notes += &format!("In row {}, {}: {old:?} became {new:?}\n", expected.number, diff.columns[at]);
                     }

@@ -47,7 +47,7 @@ pub fn find(
     session: &Session,
     control: &Control,
 ) -> Result<Pause, Vec<Diagnostic>> {
-    let whole = if plan.is_whole { plan } else { plan.informed(session.trusted) };
+    let whole = plan.as_whole(session.trusted);
     let port = &whole.resolved(&plan.whole_port(&breakpoint.port));
     let search = Arc::new(Mutex::new(Search { breakpoint: breakpoint.clone(), seen: 0, latest: None, end: None }));
     let open = |schema: &Schema, scope: &Scope| -> Done<Take> {

@@ -108,12 +108,10 @@ impl<'a> Execution<'a> {
         for source in
             self.nodes.iter().filter(|planned| plan.remembers(planned) && !self.excuses.is_empty()).filter(has_rows)
         {
-            let mut fed = HashSet::from([source.name()]);
-            for planned in plan.working().filter(|planned| !planned.is_for_failure) {
-                fed.extend(planned.wires.iter().any(|wire| fed.contains(&*wire.from.node)).then(|| planned.name()));
-            }
-            let targets =
-                plan.working().filter(|own| own.name() != source.name() && fed.contains(own.name()) && own.writes());
+            let fed = plan.fed_by(source.name());
+            let is_fed =
+                |own: &&Planned| own.name() != source.name() && fed.contains(own.name()) && !own.is_for_failure;
+            let targets = plan.working().filter(is_fed).filter(|own| own.writes());
             let (skipped, served): (Vec<&str>, Vec<&str>) =
                 targets.map(Planned::name).partition(|name| self.excuses.contains_key(name));
             if !skipped.is_empty() {

@@ -1,11 +1,12 @@
 //! Frozen nodes: computed once on all rows, and held for previews until their settings change. No run looks here.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::preview::{ports, scope_print};
+use super::fingerprints::scope_print;
 use super::{Plan, Planned, Preview};
 use crate::diagnostic::Diagnostic;
+use crate::flow::locked;
 use crate::nodes::fingerprint;
 use crate::package::Port;
 use crate::values::format::grouped;
@@ -26,7 +27,7 @@ type Nodes = HashMap<String, Option<Arc<Frozen>>>;
 
 impl Freezer {
     fn nodes(&self) -> MutexGuard<'_, Nodes> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     pub fn holds(&self, node: &str) -> bool {
@@ -58,7 +59,7 @@ impl Freezer {
                 Some(held) => held,
                 None if !may_compute => continue,
                 None => {
-                    let each = ports(planned).map(|port| Ok((port.clone(), whole(planned, compute(port, &all)?)?)));
+                    let each = planned.ports().map(|port| Ok((port.clone(), whole(planned, compute(port, &all)?)?)));
                     Arc::new(Frozen { definition, ports: each.collect::<Result<_, Vec<Diagnostic>>>()? })
                 }
             };

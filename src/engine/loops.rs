@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 
 use super::execute::Execution;
-use super::stages::Schedule;
+use super::schedule::Schedule;
 use super::{Planned, parameters};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::Gift;

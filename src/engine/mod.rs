@@ -1,4 +1,9 @@
 //! Checks, previews and runs a package. It knows kinds only through their trait, and nothing of the window.
+//!
+//! Read `plan` and `planned` first. They work out a package's nodes and their order without any data, with the help of
+//! `nesting`, `ordering`, `links`, `skipping` and `connections`. `check` then lowers each node on no rows. `execute` lowers
+//! them on real rows, in the stages of a `schedule`: for a `run`, which ends in a `commit`, or for a `rehearsal`, which
+//! changes nothing and serves `preview`, `testing` and `breakpoint`.
 
 pub mod breakpoint;
 pub mod browse;
@@ -12,6 +17,7 @@ mod earlier;
 mod execute;
 mod failure;
 mod fates;
+mod fingerprints;
 mod frame;
 mod freezer;
 pub mod history;
@@ -26,13 +32,14 @@ mod parameters;
 mod plan;
 mod planned;
 mod preview;
+mod rehearsal;
 pub mod renames;
 mod report;
 mod respelling;
 mod run;
+mod schedule;
 mod skipping;
 mod stage;
-mod stages;
 mod state;
 mod tap;
 pub mod testing;

@@ -69,6 +69,11 @@ impl Plan {
             .get_or_init(|| Self::whole(Origin { prefix: String::new(), ..self.origin.clone() }, trusted).into())
     }
 
+    /// Itself, unless it is a sketch.
+    pub(super) fn as_whole(&self, trusted: bool) -> &Self {
+        if self.is_whole { self } else { self.informed(trusted) }
+    }
+
     /// As `informed`, but where there are no other levels, the sketch itself.
     pub fn unfolded(&self, trusted: bool) -> &Self {
         let is_all = self.origin.prefix.is_empty() && self.nodes.values().all(|planned| planned.body.is_none());
@@ -159,6 +164,15 @@ impl Plan {
         found
     }
 
+    /// The node and all that its rows go to in a run.
+    pub(super) fn fed_by<'a>(&'a self, name: &'a str) -> HashSet<&'a str> {
+        let mut fed = HashSet::from([name]);
+        for planned in self.working() {
+            fed.extend(planned.wires.iter().any(|wire| fed.contains(&*wire.from.node)).then(|| planned.name()));
+        }
+        fed
+    }
+
     /// The nodes that a run does not skip, in order.
     pub fn working(&self) -> impl Iterator<Item = &Planned> {
         self.in_order().filter(|planned| planned.skipped_for.is_none())
@@ -167,6 +181,11 @@ impl Plan {
     /// Those before it that have to run for it.
     pub fn needed_for(&self, name: &str) -> HashSet<&str> {
         self.reached(name, |planned| planned.needs().collect())
+    }
+
+    /// The node and those that have to run for it.
+    pub(super) fn with_needs<'a>(&'a self, name: &'a str) -> HashSet<&'a str> {
+        self.needed_for(name).into_iter().chain([name]).collect()
     }
 
     fn reached(&self, name: &str, next: fn(&Planned) -> Vec<&str>) -> HashSet<&str> {

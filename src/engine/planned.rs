@@ -235,6 +235,13 @@ impl Planned {
         self.outputs.iter().find(|output| output.name == name)
     }
 
+    /// Its outputs. A target has one here: the rows that it would write. So has a gate: those that it makes passes for.
+    pub(super) fn ports(&self) -> impl Iterator<Item = Port> {
+        let outputs = if self.inner.is_some() { &[] } else { &self.outputs[..] };
+        let names = outputs.iter().map(|output| output.name.as_str());
+        names.chain(outputs.is_empty().then_some(MAIN)).map(|name| Port::new(self.name(), name))
+    }
+
     pub fn depends_on(&self) -> impl Iterator<Item = &str> {
         self.wires.iter().map(|wire| wire.from.node.as_str()).chain(self.after.iter().map(String::as_str))
     }

@@ -4,16 +4,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::execute::{Execution, Room};
+use super::fingerprints::fingerprints;
 use super::freezer::FrozenRows;
+use super::rehearsal::nodes_for;
 use super::{Checked, Control, Plan, Planned, Session};
 use crate::diagnostic::Diagnostic;
 use crate::expression::Gift;
-use crate::formats::Stamp;
-use crate::nodes::{Extent, Figure, Inspection, MAIN, Output, Reach, Scoreboard, Shape, fingerprint};
+use crate::nodes::{Extent, Figure, Inspection, Output, Scoreboard, fingerprint};
 use crate::package::Port;
-use crate::paths;
 use crate::values::Table;
-use crate::values::format::Cells;
 
 /// How much of any one port to remember for the next preview.
 const REMEMBERED: Room = Room { rows: usize::MAX, bytes: 128 << 20 };
@@ -74,9 +73,7 @@ pub fn preview(
     control: &Control,
 ) -> Result<Preview, Vec<Diagnostic>> {
     let request = &PreviewRequest { port: plan.resolved(&request.port), ..request.clone() };
-    let mut names = plan.needed_for(&request.port.node);
-    names.insert(&request.port.node);
-    let nodes = nodes_for(plan, checked, &request.port, &names, session)?;
+    let nodes = nodes_for(plan, checked, &request.port, &plan.with_needs(&request.port.node), session)?;
     let once: Vec<&Planned> =
         nodes.iter().copied().filter(|planned| !is_repeated(plan, planned, &request.port)).collect();
     let frozen = session.freezer.rows(plan, &once, request.remember, |port, earlier| {
@@ -94,29 +91,6 @@ fn is_repeated(plan: &Plan, planned: &Planned, wanted: &Port) -> bool {
     !plan.nodes[&wanted.node].loops.starts_with(&planned.loops)
 }
 
-impl Execution<'_> {
-    /// Runs its nodes for the rows at a port, and takes back what they wrote. Fails as a preview does.
-    pub(super) fn rehearse(&mut self, wanted: &Port) -> Result<(), Vec<Diagnostic>> {
-        let own = &self.plan.nodes[&wanted.node];
-        self.fates.supposes_failure = own.is_for_failure;
-        let succeeded = self.run();
-        self.transactions.close();
-        self.control.drafts().discard();
-        if !succeeded {
-            // A warning about the node that failed often names the cause.
-            let failed = self.messages.iter().find(|message| message.is_error()).map(|error| error.node.clone());
-            return Err(self.messages.extract_if(.., |message| Some(&message.node) == failed.as_ref()).collect());
-        }
-        // In a loop, it may have been skipped in only some of the passes.
-        match self.excuses.get(own.name()).filter(|_| !self.control.counters().contains_key(wanted)) {
-            Some(excuse) => {
-                Err(vec![own.node.locate(Diagnostic::error(format!("No rows reach {wanted}, because {excuse}.")))])
-            }
-            None => Ok(()),
-        }
-    }
-}
-
 fn compute(
     plan: &Plan,
     checked: &Checked,
@@ -126,9 +100,7 @@ fn compute(
     frozen: &FrozenRows,
 ) -> Result<Preview, Vec<Diagnostic>> {
     let wanted = &request.port;
-    let mut names = plan.needed_for(&wanted.node);
-    names.insert(&wanted.node);
-    let nodes = nodes_for(plan, checked, wanted, &names, session)?;
+    let nodes = nodes_for(plan, checked, wanted, &plan.with_needs(&wanted.node), session)?;
     let samples = samples(&nodes, request, checked);
     let prints = fingerprints(plan, session, checked, &nodes, &samples, frozen);
     let key = |port: &Port| fingerprint((prints[port.node.as_str()], &port.output));
@@ -140,7 +112,7 @@ fn compute(
     let (mut needed, mut awaited) = (HashSet::from([wanted.clone()]), HashSet::new());
     let mut rewritten = HashSet::new();
     for planned in nodes.iter().rev() {
-        let ports = ports(planned).filter(|port| needed.contains(port));
+        let ports = planned.ports().filter(|port| needed.contains(port));
         // A file that it writes for a later node is gone with the preview that wrote it.
         let has_to_write = awaited.contains(planned.name()) && (planned.writes() || planned.cache_use().is_some());
         if let Some(all) = frozen.get(planned.name()).filter(|_| !has_to_write) {
@@ -182,7 +154,7 @@ fn compute(
     execution.tables = known.iter().map(|(port, known)| (port.clone(), known.table.clone())).collect();
     if request.remember {
         let once = execution.nodes.iter().filter(|planned| !is_repeated(plan, planned, wanted));
-        execution.keep.extend(once.flat_map(|planned| ports(planned)).map(|port| (port, REMEMBERED)));
+        execution.keep.extend(once.flat_map(|planned| planned.ports()).map(|port| (port, REMEMBERED)));
     }
     let room = if request.remember { SHOWN } else { Room { rows: request.most_rows, bytes: usize::MAX } };
     execution.keep.insert(wanted.clone(), room);
@@ -191,7 +163,7 @@ fn compute(
     for planned in &execution.nodes {
         let (mut sampled, mut messages) = (execution.cut_short.contains(planned.name()), Vec::new());
         let mut frozen = BTreeSet::new();
-        let after = planned.after.iter().flat_map(|name| ports(&plan.nodes[name]));
+        let after = planned.after.iter().flat_map(|name| plan.nodes[name].ports());
         for earlier in
             planned.live_wires().map(|wire| wire.from.clone()).chain(after).filter_map(|port| known.get(&port))
         {
@@ -208,7 +180,7 @@ fn compute(
         messages.retain(|message| note.as_ref().is_none_or(|note| note.message != message.message));
         messages.extend(note);
         let own = execution.figures.iter().filter(|(node, ..)| *node == planned.name());
-        let outputs = ports(planned).filter_map(|port| Some((*counts.get(&port)?, Figure::Output(port.output))));
+        let outputs = planned.ports().filter_map(|port| Some((*counts.get(&port)?, Figure::Output(port.output))));
         let shared = Preview {
             sampled,
             messages,
@@ -227,7 +199,7 @@ fn compute(
                 .collect(),
             ..Preview::default()
         };
-        for port in ports(planned) {
+        for port in planned.ports() {
             let is_held = execution.tables.contains_key(&port);
             let (mut table, total_rows) =
                 (execution.tables.remove(&port).unwrap_or_default(), counts.get(&port).copied().unwrap_or(0));
@@ -243,50 +215,6 @@ fn compute(
         }
     }
     Ok(known[wanted].head(request.most_rows))
-}
-
-/// A node's outputs. A target has one here: the rows that it would write. So has a gate: those that it makes passes for.
-pub(super) fn ports(planned: &Planned) -> impl Iterator<Item = Port> {
-    let outputs = if planned.inner.is_some() { &[] } else { &planned.outputs[..] };
-    let names = outputs.iter().map(|output| output.name.as_str());
-    names.chain(outputs.is_empty().then_some(MAIN)).map(|name| Port::new(planned.name(), name))
-}
-
-/// The named nodes in order, if nothing is wrong with them or with the port that they are for.
-pub(super) fn nodes_for<'a>(
-    plan: &'a Plan,
-    checked: &Checked,
-    port: &Port,
-    names: &HashSet<&str>,
-    session: &Session,
-) -> Result<Vec<&'a Planned>, Vec<Diagnostic>> {
-    if let Some(off) = plan.nodes.get(&port.node).and_then(|planned| planned.skipped_for.as_ref()) {
-        let message = format!("No rows reach {port}, because \"{off}\" is switched off.");
-        return Err(vec![Diagnostic { node: Some(off.clone()), ..Diagnostic::error(message) }]);
-    }
-    let in_the_way =
-        |problem: &&Diagnostic| problem.is_error() && problem.node.as_deref().is_none_or(|node| names.contains(node));
-    let mut errors: Vec<Diagnostic> = checked.problems.iter().filter(in_the_way).cloned().collect();
-    if errors.is_empty()
-        && !plan.nodes.get(&port.node).is_some_and(|planned| ports(planned).any(|known| known == *port))
-    {
-        errors.extend(plan.port_problem(port).map(Diagnostic::error));
-    }
-    let nodes: Vec<&Planned> = plan.in_order().filter(|planned| names.contains(planned.name())).collect();
-    for planned in nodes.iter().filter(|_| !session.trusted) {
-        for (property, path) in planned.files(false).into_iter().filter(|(_, path)| paths::is_network(path)) {
-            let message = format!("{path} is on the network. It is read once you trust this package.");
-            errors.push(planned.node.locate(Diagnostic::error(message).at(property)));
-        }
-        let waiting = match planned.reach() {
-            Some(Reach::Program) => Some("The program is started"),
-            Some(Reach::Service) => Some("The service is called"),
-            None => planned.database().filter(|_| !plan.is_sealed()).map(|_| "The database is reached"),
-        };
-        let message = waiting.map(|what| Diagnostic::error(format!("{what} once you trust this package.")));
-        errors.extend(message.map(|message| planned.node.locate(message)));
-    }
-    if errors.is_empty() { Ok(nodes) } else { Err(errors) }
 }
 
 /// How many rows each source gives. One whose rows are looked up in gives all, or a sample would show false misses.
@@ -315,54 +243,4 @@ fn samples<'a>(nodes: &[&'a Planned], request: &PreviewRequest, checked: &Checke
         whole.extend(planned.after.iter().filter(|_| all || relies).map(String::as_str));
     }
     nodes.iter().map(|planned| planned.name()).filter(|name| !whole.contains(name)).map(|name| (name, extent)).collect()
-}
-
-/// A number for each node that changes whenever its rows could.
-fn fingerprints<'a>(
-    plan: &Plan,
-    session: &Session,
-    checked: &Checked,
-    nodes: &[&'a Planned],
-    samples: &HashMap<&str, Extent>,
-    frozen: &FrozenRows,
-) -> HashMap<&'a str, u64> {
-    let state = plan.state_file().and_then(|file| Stamp::of(&file).ok());
-    let scope = fingerprint((&plan.file, &plan.scope.package_name, state, plan.databases_print(session)));
-    let mut prints = HashMap::new();
-    for planned in nodes {
-        if let Some(frozen) = frozen.get(planned.name()) {
-            let own: Vec<u64> = frozen.ports.values().map(|rows| rows.fingerprint).collect();
-            prints.insert(planned.name(), fingerprint((own, samples.get(planned.name()))));
-            continue;
-        }
-        let earlier: Vec<u64> = planned.needs().map(|name| prints[name]).collect();
-        let stamps: Vec<_> =
-            planned.files(false).iter().map(|(_, path)| Stamp::of(&plan.folder.join(path)).ok()).collect();
-        // A survey of the whole file can change a source's types.
-        let columns = checked
-            .columns
-            .get(&Port::new(planned.name(), MAIN))
-            .map(|columns| columns.schema.fields().collect::<Vec<_>>());
-        let sample = samples.get(planned.name()).filter(|_| planned.wires.is_empty());
-        // No stamp tells whether a file in a folder has changed.
-        let folders = planned.texts(|shape| matches!(shape, Shape::Path(usage) if usage.is_folder()));
-        let stamps = (
-            stamps,
-            checked.inspections.get(planned.name()).map(|found| found.print),
-            (!folders.is_empty()).then_some(plan.scope.run),
-            planned.cache.as_ref().map(|cache| &cache.definition),
-        );
-        let own =
-            (planned.name(), &planned.node.kind, planned.settings_print(), scope_print(&planned.inner_frame().scope));
-        let own = (own, planned.is_loop().then_some(samples.is_empty()));
-        prints.insert(planned.name(), fingerprint((scope, own, earlier, stamps, columns, sample)));
-    }
-    prints
-}
-
-/// A number for the dialect and the values of the parameters.
-pub(super) fn scope_print(scope: &crate::expression::Scope) -> u64 {
-    let describe =
-        |(name, value): &(String, _)| (name.clone(), Cells::new(value).ok().map(|cells| (cells.kind(), cells.text(0))));
-    fingerprint((scope.dialect, scope.parameters.iter().map(describe).collect::<Vec<_>>()))
 }

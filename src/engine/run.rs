@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::commit::take_turn;
+use super::commit::{draft_state, take_turn};
 use super::execute::{Execution, Later};
-use super::{Control, Plan, Report, Session, Status, check, state};
+use super::{Control, Plan, Report, Session, Status, check};
 use crate::diagnostic::Diagnostic;
 use crate::flow::Done;
 use crate::nodes::Shape;
@@ -77,7 +77,7 @@ impl Execution<'_> {
             self.messages.extend(take_turn(&plan.folder, control));
         }
         self.messages.extract_if(.., |message| message.is_error()).next().map_or(Ok(()), Err)?;
-        let drafted = state::draft(self);
+        let drafted = draft_state(self);
         let drafted = control.space().check_stop().and(drafted)?;
         let committed = control.drafts().commit(&self.transactions.pending(), &mut self.messages);
         // A folder that was made for nothing can go only when it is empty.
@@ -109,7 +109,7 @@ impl Execution<'_> {
                 Later::Node(scopes) => {
                     let mut own = Self::new(self.plan, self.session, self.control, true);
                     (own.scopes, own.is_afterwards) = (scopes, true);
-                    let done = own.run_stages(&super::stages::Schedule::of(&[planned]));
+                    let done = own.run_stages(&super::schedule::Schedule::of(&[planned]));
                     self.messages.append(&mut own.messages);
                     // A branch is to know the pass that has failed, not the last.
                     done.is_err().then(|| self.scopes = own.scopes);

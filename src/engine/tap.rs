@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use polars::prelude::DataFrame;
 
 use super::execute::Execution;
-use super::preview::nodes_for;
+use super::rehearsal::nodes_for;
 use super::{Checked, Control, Plan, Planned, Session, links};
 use crate::diagnostic::Diagnostic;
 use crate::expression::Scope;
@@ -38,7 +38,7 @@ impl<'a> Cast<'a> {
         let repeated = own.loops.first().into_iter().flat_map(|gate| plan.members(&plan.nodes[gate]));
         let givers = repeated.filter(|member| member.skipped_for.is_none() && links::set_by(&member.node).count() > 0);
         let each = givers.chain([own]).map(Planned::name);
-        let working = each.flat_map(|name| plan.needed_for(name).into_iter().chain([name])).collect();
+        let working = each.flat_map(|name| plan.with_needs(name)).collect();
         Self { working, idle: HashSet::new() }
     }
 }
@@ -61,7 +61,7 @@ pub fn stream(
     execution.rehearse(port)
 }
 
-/// The rows of each pass, as long as there are no more than `most` in all.
+/// The rows of each pass, or `None` if there are more than `most` in all.
 pub fn collect(
     plan: &Plan,
     checked: &Checked,

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 use toml_edit::{Array, ArrayOfTables, InlineTable, Item, RawString, Table, TableLike, Value};
 
-use super::read::{table_to_json, to_json, value_to_json};
+use super::json::{table_to_json, to_json, value_to_json};
 
 const NEW_LINE: &str = "\n    ";
 

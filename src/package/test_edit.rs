@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value as Json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
+use super::json::to_json;
 use super::sections::{existing, existing_in, rename, section};
 use super::test::{EXPECT, GIVEN};
 use super::{Port, inner_name, merge, whole_name};
@@ -135,7 +136,7 @@ fn rename_columns(entries: &mut dyn TableLike, key: &str, renames: &HashMap<Stri
     let Some(data) = data.map(|data| with_header(data, renames)) else { return };
     set_data(entries, key, &data);
     let Some(entry) = existing_in(entries, key) else { return };
-    if let Some(Json::Object(types)) = entry.get("types").map(super::read::to_json) {
+    if let Some(Json::Object(types)) = entry.get("types").map(to_json) {
         let renamed = types.into_iter().map(|(name, kind)| (renames.get(&name).cloned().unwrap_or(name), kind));
         merge::set(entry, "types", Some(&renamed.collect()));
     }

@@ -7,6 +7,7 @@ mod drafter;
 mod drafts;
 mod folders;
 mod journal;
+mod state;
 mod swaps;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 pub use drafter::{Drafter, writes_too};
 pub use drafts::{Drafts, Written, are_apart};
+pub(super) use state::draft_state;
 
 use super::Control;
 use crate::diagnostic::Diagnostic;

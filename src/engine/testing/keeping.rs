@@ -11,6 +11,7 @@ use serde_json::{Map, Value as Json, json};
 use super::needs::Need;
 use super::{Bench, apart_from, comparison, tables};
 use crate::diagnostic::Diagnostic;
+use crate::engine::rehearsal::nodes_for;
 use crate::engine::renames::columns_named;
 use crate::engine::tap::{self, Cast};
 use crate::engine::{Checked, Control, Plan, Preview, PreviewRequest, Session, preview};
@@ -19,8 +20,8 @@ use crate::flow::Done;
 use crate::nodes::{ColumnsOf, Extent, MAIN};
 use crate::package::{Document, Edit, Given, Port, Test, TestEdit};
 use crate::spelling::free_name;
-use crate::values::Table;
 use crate::values::format::{Cells, counted, grouped, some_quoted};
+use crate::values::{Table, Values};
 
 /// The rows to take of each source. The next count is tried if none reaches the port.
 const ROWS: [usize; 3] = [20, 100, 500];
@@ -51,7 +52,7 @@ pub fn keep(plan: &Plan, checked: &Checked, port: &Port, session: &Session, cont
     if plan.caller.is_some() {
         return refusal("To give a mapplet a test, open its file by itself.");
     }
-    let whole = if plan.is_whole { plan } else { plan.informed(session.trusted) };
+    let whole = plan.as_whole(session.trusted);
     let (port, apart) = (whole.resolved(&plan.whole_port(port)), apart_from(session));
     let name = port.to_string().replace(['.', '/'], "_");
     let name = free_name(&name, |name| whole.package.tests.contains_key(name));
@@ -85,21 +86,22 @@ impl Keeper<'_> {
         preview(self.plan, self.checked, &request, self.session, self.control)
     }
 
-    fn hides_values(&self, node: &str) -> bool {
-        self.plan.nodes[node].says(|step| step.hides_values())
+    /// Rows that a mask fails on, or that a policy denies, leave it as they came.
+    fn is_hidden(&self, port: &Port) -> bool {
+        port.output == MAIN && self.plan.nodes[&port.node].says(|step| step.hides_values())
     }
 
     /// Takes the real rows and parameters for all that a test would lack. Where values are hidden on the way, it starts
     /// behind that.
     fn capture(&mut self) -> Failing<()> {
-        self.preview(&self.port, 1)?;
+        nodes_for(self.plan, self.checked, &self.port, &self.plan.with_needs(&self.port.node), self.session)?;
         loop {
             let test = self.test(&self.section(&self.chosen(1).map_err(|problem| vec![problem])?)?)?;
             let bench = Bench::new(self.plan, &test, &self.apart)?;
             let cast = bench.cast(&self.port).working;
             let wires =
                 bench.plan.in_order().rev().filter(|own| cast.contains(own.name())).flat_map(|own| own.live_wires());
-            let hidden = wires.map(|wire| wire.from.clone()).filter(|port| self.hides_values(&port.node));
+            let hidden = wires.map(|wire| wire.from.clone()).filter(|port| self.is_hidden(port));
             // One at a time, from the end, since each can make those before it needless.
             let mut needs = hidden.map(Need::Rows).chain(bench.needs(&self.port).into_iter().rev());
             match needs.find(|need| !matches!(need, Need::Rows(port) if self.sources.contains_key(port))) {
@@ -142,7 +144,7 @@ impl Keeper<'_> {
         let relative = |field| {
             let values = first.values(field)?;
             let cells = values.texts()?.iter().map(|text| text.map(|text| text.strip_prefix(&folder).unwrap_or(text)));
-            crate::values::Values::from_cells(field.kind, cells)
+            Values::from_cells(field.kind, cells)
         };
         let columns = first.schema.fields().map(relative).collect::<Result<_, _>>();
         columns.and_then(|columns| Table::of_columns(first.schema.clone(), columns)).map_err(|error| vec![error.into()])
@@ -269,12 +271,10 @@ impl Keeper<'_> {
             Regex::new("(?i)passw|pwd|secret|token($|[^s])|api.?key|private.?key|credential")
                 .expect("the pattern is valid")
         });
-        let hider = chosen.keys().filter(|port| !self.hides_values(&port.node)).find_map(|port| {
-            let mut fed = HashSet::from([&*port.node]);
-            let mut later = self.plan.in_order().filter(|planned| {
-                planned.wires.iter().any(|wire| fed.contains(&*wire.from.node)) && fed.insert(planned.name())
-            });
-            Some((port, later.find(|planned| self.hides_values(planned.name()))?.name()))
+        let hider = chosen.keys().filter(|port| !self.is_hidden(port)).find_map(|port| {
+            let fed = self.plan.fed_by(&port.node);
+            let mut hiders = self.plan.in_order().filter(|planned| planned.says(|step| step.hides_values()));
+            Some((port, hiders.find(|planned| fed.contains(planned.name()))?.name()))
         });
         let names =
             chosen.values().flat_map(|rows| rows.schema.names()).chain(self.parameters.keys().map(String::as_str));

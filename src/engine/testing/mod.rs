@@ -15,7 +15,6 @@ pub use keeping::{Kept, keep};
 pub(super) use seal::{Absence, Seal};
 
 use super::level::Origin;
-use super::preview::ports;
 use super::{Checked, Control, Plan, Session, check, tap};
 use crate::diagnostic::Diagnostic;
 use crate::package::{Edit, Expected, Port, Test, TestEdit};
@@ -158,7 +157,7 @@ impl<'a> Bench<'a> {
         let plan = &self.plan;
         let unknown = |port: &Port| {
             let port = plan.resolved(port);
-            let exists = plan.nodes.get(&port.node).is_some_and(|planned| ports(planned).any(|own| own == port));
+            let exists = plan.nodes.get(&port.node).is_some_and(|planned| planned.ports().any(|own| own == port));
             plan.port_problem(&port).filter(|_| !exists).map(Diagnostic::error)
         };
         let given = self.test.given.iter().filter_map(|given| {
@@ -167,9 +166,8 @@ impl<'a> Bench<'a> {
         });
         let expected = self.test.expect.iter().filter_map(|expected| {
             let own = plan.nodes.get(&plan.resolved(&expected.port).node);
-            let is_replaced = own.is_some_and(|planned| matches!(planned.absence, Some(Absence::Replaced(_))));
-            let vain = "The test replaces this node, so nothing would be tested. Expect rows at a later one.";
-            let problem = unknown(&expected.port).or_else(|| is_replaced.then(|| Diagnostic::error(vain)));
+            let is_absent = || Some(Diagnostic::error(needs::nothing_to_expect(own?.absence.as_ref()?)));
+            let problem = unknown(&expected.port).or_else(is_absent);
             let misread = || expected.fails.is_none().then(|| comparison::read(expected).err()).flatten();
             Some(problem.or_else(misread)?.at(expected.property()))
         });
@@ -182,13 +180,20 @@ impl<'a> Bench<'a> {
         Some(self.test.locate(Diagnostic::error(problem).at(expected.property())))
     }
 
-    /// The rows of all passes. There are none, and no columns, if its loop makes no pass.
+    /// The rows of all passes. If its loop makes none, it has only the columns that a check knows of.
     fn rows_at(&self, port: &Port, control: &Control) -> Result<Table, Vec<Diagnostic>> {
-        let port = &self.plan.resolved(port);
+        let (port, refusal) = (&self.plan.resolved(port), |message| Err(vec![Diagnostic::error(message)]));
         let passes =
             tap::collect(&self.plan, &self.checked, (port, &self.cast(port)), MOST_ROWS, self.session, control)?;
-        let too_many = || Diagnostic::error(format!("A test compares at most {} rows.", grouped(MOST_ROWS as u64)));
-        passes.ok_or_else(too_many).and_then(tables::stacked).map_err(|problem| vec![problem])
+        let Some(passes) = passes else {
+            return refusal(format!("A test compares at most {} rows.", grouped(MOST_ROWS as u64)));
+        };
+        if passes.iter().any(|rows| rows.schema.fields().len() == 0) {
+            return refusal(format!("{port} has no columns. Expect rows at another node."));
+        }
+        let known = self.checked.columns.get(port).filter(|_| passes.is_empty());
+        tables::stacked(known.map(|known| known.schema.clone()).unwrap_or_default(), passes)
+            .map_err(|problem| vec![problem])
     }
 
     fn judge(&self, expected: &Expected, control: &Control) -> Finding {

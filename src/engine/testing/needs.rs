@@ -22,12 +22,24 @@ pub enum Need {
     Calls(String),
 }
 
+const OR_START_IT: &str = " Or let it start, with run_scripts = true.";
+
+/// Why a test can expect no rows of a node.
+pub fn nothing_to_expect(absence: &Absence) -> String {
+    let advice = "so nothing would be tested. Expect rows at another node.";
+    match absence {
+        Absence::Replaced(_) => format!("The test replaces this node, {advice}"),
+        Absence::Outside(SCRIPT) => format!("This node {SCRIPT}, {advice}{OR_START_IT}"),
+        Absence::Outside(deed) => format!("This node {deed}, which no test does, {advice}"),
+    }
+}
+
 impl Need {
     pub fn explain(&self, plan: &Plan, test: &str) -> String {
         let (Self::Rows(Port { node, .. }) | Self::Parameter { node, .. } | Self::Calls(node)) = self;
         let (test, absence) = (spelt_key(test), &plan.nodes[node].absence);
         let (reason, or_else) = match absence {
-            Some(Absence::Outside(SCRIPT)) => (SCRIPT.to_owned(), " Or let it start, with run_scripts = true."),
+            Some(Absence::Outside(SCRIPT)) => (SCRIPT.to_owned(), OR_START_IT),
             Some(Absence::Outside(deed)) => (format!("{deed}, which no test does"), ""),
             Some(Absence::Replaced(_)) => ("is replaced".to_owned(), ""),
             None => ("gets columns from its database, which no test reaches".to_owned(), ""),

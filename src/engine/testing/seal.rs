@@ -1,5 +1,5 @@
-//! Keeps a test's plan from all that is outside it. A node that would reach out is not planned at all: the test's rows
-//! stand in for it, or nothing does.
+//! Keeps a test's plan from all that is outside it. A node that would reach out is replaced as the plan is made: by
+//! the test's rows, or by nothing.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -58,6 +58,7 @@ impl Seal {
         locked(&self.problems).get(port).cloned()
     }
 
+    /// Sets the clock, and leads away from the state file. A package that another runs has one of its own.
     pub fn close_frame(&self, frame: &mut Frame) {
         frame.scope.now = self.now.unwrap_or(frame.scope.now);
         frame.keeping.state_file = self.nowhere.path().join(frame.keeping.outer.len().to_string());
@@ -68,7 +69,7 @@ impl Seal {
         let mut planned = Planned::new(&self.without_kept_files(node), frame, &mut own);
         let given: Vec<&Given> = self.given.iter().filter(|given| given.port.node == node.name).collect();
         let deed = self.deed(&planned);
-        if given.is_empty() && deed.is_none() || planned.common.disabled && given.is_empty() {
+        if given.is_empty() && deed.is_none() {
             problems.append(&mut own);
             // What would call a service for each row only lets them pass.
             if is_target(&planned) && planned.reach().is_some() {
@@ -78,17 +79,26 @@ impl Seal {
             }
             return planned;
         }
+        let is_of_order =
+            |problem: &Diagnostic| problem.property.as_ref().is_some_and(|own| own.starts_with(ORDERING[0]));
+        problems.extend(own.into_iter().filter(is_of_order));
+        self.replace(&mut planned, &given, deed);
+        planned
+    }
+
+    /// Leaves a node only its outputs and what it comes after.
+    fn replace(&self, planned: &mut Planned, given: &[&Given], deed: Option<&'static str>) {
         // A loop over files keeps its nodes. The rows for its own name are those that it makes passes for.
         let keeps_nodes = planned.is_loop() && deed.is_some() && given.iter().all(|given| given.port.output == MAIN);
         if planned.outputs.is_empty() && !keeps_nodes && planned.body.is_none() {
             planned.outputs.push(Output::new(MAIN));
         }
         let mut stand_in = StandIn { outputs: planned.outputs.clone(), tables: Vec::new(), gate: None };
-        for given in &given {
+        for given in given {
             let is_only = planned.body.is_some() && planned.outputs.len() == 1 && !keeps_nodes;
             let output =
                 if is_only && given.port.output == MAIN { &planned.outputs[0].name } else { &given.port.output };
-            match rows_for(&planned, given, keeps_nodes) {
+            match rows_for(planned, given, keeps_nodes) {
                 Ok(rows) => stand_in.tables.push((output.clone(), rows)),
                 Err(problem) => drop(locked(&self.problems).insert(given.port.clone(), problem)),
             }
@@ -104,10 +114,6 @@ impl Seal {
         planned.common.expressions.clear();
         planned.foreign_paths.clear();
         (planned.is_ready, planned.is_late, planned.common.disabled) = (true, false, false);
-        let is_of_order =
-            |problem: &Diagnostic| problem.property.as_ref().is_some_and(|own| own.starts_with(ORDERING[0]));
-        problems.extend(own.into_iter().filter(is_of_order));
-        planned
     }
 
     fn without_kept_files(&self, node: &Node) -> Node {

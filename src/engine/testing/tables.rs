@@ -127,9 +127,8 @@ pub fn text_of(rows: &Table, names: &[&str]) -> Done<String> {
     Ok(std::iter::once(writer.line(names.iter().copied().map(Some))).chain(lines).collect())
 }
 
-/// The rows of several passes, with their columns met by name.
-pub fn stacked(passes: Vec<Table>) -> Done<Table> {
-    let mut schema = Schema::default();
+/// The rows of several passes, with their columns met by name after those of `schema`.
+pub fn stacked(mut schema: Schema, passes: Vec<Table>) -> Done<Table> {
     for field in passes.iter().flat_map(|pass| pass.schema.fields()) {
         let known = schema.get(&field.name).map_or(field.kind, |known| known.kind);
         schema.set(Field::new(&field.name, known.common(field.kind).unwrap_or(Type::TEXT)));
