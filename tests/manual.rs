@@ -308,10 +308,16 @@ fn every_command_and_option_is_described() {
 }
 
 #[test]
-fn the_architecture_names_every_module() {
+fn the_architecture_names_every_module_and_no_file_that_is_gone() {
     let page = Page::read(&project().join("ARCHITECTURE.md")).prose;
     for entry in fs::read_dir(project().join("src")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         assert!(["lib.rs", "main.rs"].contains(&&*name) || page.contains(&format!("`{name}")), "{name}");
+    }
+    let root = glob::Pattern::escape(project().to_str().unwrap());
+    let below = |folder| glob::glob(&format!("{root}/{folder}/**/*")).unwrap().flatten();
+    let files: Vec<PathBuf> = ["src", "tests"].into_iter().flat_map(below).collect();
+    for found in Regex::new(r"`([\w/]+(?:\.rs|/))`").unwrap().captures_iter(&page) {
+        assert!(files.iter().any(|file| file.ancestors().any(|own| own.ends_with(&found[1]))), "{}", &found[1]);
     }
 }
