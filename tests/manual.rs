@@ -225,7 +225,7 @@ fn load(block: &Block, beside: &Folder) -> Result<(), String> {
         let folder = Folder::with(&[rows, node("seen", "access_policy", settings)]);
         return folder.file("policy.toml", text).preview("seen").map(drop);
     }
-    let start = block.value("kind").map(|kind| node("shown", kind, "")).unwrap_or_default();
+    let start = block.value("kind").map(|kind| node("shown", kind, "input = 'rows'")).unwrap_or_default();
     let format = if text.starts_with("format =") { "" } else { "format = 1\n" };
     let package = format!("{format}{start}{text}");
     flumen::package::Document::parse(&package).map_err(|problem| shown(&[problem]))?;
