@@ -24,14 +24,14 @@ const LAYERS: [(&str, &str); 21] = [
     ("formats", "polars values flow"),
     ("database", "polars values flow"),
     ("edi", "values formats"),
-    ("templates", "polars values flow formats"),
+    ("templates", "values flow formats"),
     ("http", "values flow formats"),
     ("models", "values flow formats"),
     ("nodes", "polars package values flow expression text fuzzy masking formats database edi templates http models"),
     ("engine", "polars package values flow expression formats database nodes"),
     ("dtsx", "package values expression formats database nodes engine"),
     ("spark", "package values expression formats database nodes engine"),
-    ("lineage", "package values expression nodes engine"),
+    ("lineage", "package values flow expression nodes engine"),
     (
         "designer",
         "egui package examples values flow expression formats database templates nodes engine dtsx spark lineage",
@@ -57,14 +57,24 @@ fn module(name: &str) -> Vec<(String, String)> {
     files
 }
 
-/// The modules and the libraries that a file names. A `{` stands for a group of them.
+/// The modules and the libraries that a file names.
 fn imports(file: &str, code: &str) -> BTreeSet<String> {
     let depth = file.trim_end_matches("/mod.rs").split('/').count();
-    let pattern =
-        format!(r"(?:\bcrate::|(?m:^)(?:pub )?use (?:super::){{{depth}}})(\w+|\{{)|\b(polars|egui|eframe)\w*::");
-    let pattern = Regex::new(&pattern).unwrap();
-    let names = pattern.captures_iter(code).map(|found| found.get(1).or(found.get(2)).unwrap().as_str());
-    names.map(|name| name.replace("eframe", "egui")).collect()
+    let root = format!(r"(?:\bcrate::|(?m:^)(?:pub )?use (?:super::){{{depth}}})");
+    let pattern = Regex::new(&format!(r"{root}(\w+|\{{[^;]*)|\b(polars|egui|eframe)\w*::")).unwrap();
+    let found = pattern.captures_iter(code).map(|found| found.get(1).or(found.get(2)).unwrap().as_str());
+    found.flat_map(first_names).map(|name| name.replace("eframe", "egui")).collect()
+}
+
+/// `a` and `b` of `{a::{x, y}, b}`.
+fn first_names(paths: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_outermost = |sign: &char| {
+        depth += i32::from(*sign == '{') - i32::from(*sign == '}');
+        depth <= 1 && !sign.is_whitespace() && !"{}".contains(*sign)
+    };
+    let outermost: String = paths.chars().filter(is_outermost).collect();
+    outermost.split_terminator(',').map(|path| path.split(':').next().unwrap().to_owned()).collect()
 }
 
 #[test]
@@ -72,7 +82,7 @@ fn every_way_to_name_a_module_is_seen() {
     let code =
         "use crate::engine::Plan;\nuse super::super::cli;\nuse super::own;\nfn f() { crate::flow::run(egui_table::X) }";
     assert_eq!(Vec::from_iter(imports("package/edit.rs", code)), ["cli", "egui", "engine", "flow"]);
-    assert_eq!(Vec::from_iter(imports("package/mod.rs", "use super::nodes;\nuse crate::{a, b};")), ["nodes", "{"]);
+    assert_eq!(Vec::from_iter(imports("package/mod.rs", "use super::nodes;\nuse crate::{a::{x, y}, b};")), ["a", "b", "nodes"]);
 }
 
 #[test]
@@ -105,8 +115,7 @@ fn a_module_uses_only_what_the_table_allows() {
 #[test]
 fn the_engine_names_no_kind_and_no_part_of_one() {
     let names = flumen::nodes::catalogue().iter().map(|kind| kind.name).collect::<Vec<_>>().join("|");
-    // A property can have the name of a kind, as `input` does.
-    let pattern = Regex::new(&format!(r#""(?:{names})"(?:[^:]|$)|\bsupport::"#)).unwrap();
+    let pattern = Regex::new(&format!(r#""(?:{names})"|\bsupport::"#)).unwrap();
     let mut wrong = Vec::new();
     for (file, code) in module("engine") {
         wrong.extend(pattern.find_iter(&code).map(|found| format!("{file} has {}", found.as_str())));

@@ -58,7 +58,7 @@ pub use plan::Plan;
 use plan::each_stored_text;
 pub use planned::{Planned, Wire};
 pub use preview::{Preview, PreviewRequest, preview};
-pub use report::{FileReport, NodeReport, OutputReport, Report, Status};
+pub use report::{DatabaseReport, FileReport, NodeReport, OutputReport, Report, Status};
 pub use run::{run, run_in};
 pub use trial::try_expression;
 
