@@ -11,7 +11,7 @@ from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark.sql import DataFrame, functions
 
 from files import located
-from job import Failure, Job
+from job import Failure, Job, without_working_values
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def write_database(
     execute(connection, f"CREATE TABLE {stage} {like}")
     job.end.callback(execute, connection, f"DROP TABLE {stage}")
 
-    rows, options = job.sql(sql).persist(), database.options(job)
+    rows, options = without_working_values(job.sql(sql)).persist(), database.options(job)
     # SQLite takes one writer at a time.
     batches = rows.repartition(1).sortWithinPartitions("_row") if database.is_sqlite else rows
     batches.drop("_row").toDF(*names).write.format("jdbc").save(mode="append", dbtable=stage, **options)

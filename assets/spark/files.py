@@ -12,7 +12,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, functions
 
-from job import Failure, Job
+from job import Failure, Job, without_working_values
 
 
 def located(job: Job, path: str) -> tuple[Any, Any]:
@@ -138,7 +138,7 @@ def write_csv(
     is_sorted: bool = False,
 ) -> None:
     """The SQL gives each value as text. Quotes tell the empty text from NULL."""
-    rows = job.sql(sql)
+    rows = without_working_values(job.sql(sql))
     rows = (rows.orderBy("_row") if is_sorted else rows).drop("_row")
     rows = rows.toDF(*(f"c{at}" for at in range(len(rows.columns))))
     special = "[" + "".join(f"\\x{{{ord(sign):x}}}" for sign in '"\r\n' + delimiter) + "]"

@@ -73,6 +73,10 @@ class Parameter:
         return value
 
 
+def without_working_values(rows: DataFrame) -> DataFrame:
+    return rows.drop(*(column for column in rows.columns if re.fullmatch("_[0-9]+", column)))
+
+
 class Job:
     def __init__(
         self, spark: SparkSession, options: argparse.Namespace, values: dict[str, str], end: ExitStack
@@ -131,8 +135,7 @@ class Job:
         self.publish(name, self.checked(name, rows.persist() if keep else rows, notes or {}), outputs)
 
     def publish(self, name: str, rows: DataFrame, outputs: dict[str, str] | None) -> None:
-        working = [column for column in rows.columns if re.fullmatch("_[0-9]+", column) and not outputs]
-        rows.drop(*working).createOrReplaceTempView(name)
+        (rows if outputs else without_working_values(rows)).createOrReplaceTempView(name)
         for view, own in [(view, self.sql(sql)) for view, sql in (outputs or {}).items()]:
             own.createOrReplaceTempView(view)
 

@@ -22,6 +22,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from py4j.protocol import Py4JError  # type: ignore[import-untyped]
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 HERE = Path(__file__).resolve().parent
@@ -77,6 +79,8 @@ def run_job(job: Path, arguments: list[str]) -> str | None:
             runpy.run_path(str(job), run_name="__main__")
     except SystemExit as stop:
         return str(stop.code)
+    except (PySparkException, Py4JError) as error:
+        return str(error)[:2000]
     finally:
         SparkSession.builder.getOrCreate().catalog.clearCache()
     return None
@@ -86,8 +90,12 @@ def written(program: Path, folder: Path) -> dict[str, list[str]]:
     """The lines of each file. They are sorted, unless the name of the file says that they are."""
     found = {}
     for file in folder.rglob("*"):
-        is_parquet = file.suffix == ".parquet"
-        text = flumen(program, "preview", file, "--all", "--format", "csv").stdout if is_parquet else file.read_bytes().decode()
+        if file.suffix == ".parquet":
+            # Only Flumen's own files say which decimals are shown without their last zeros.
+            shown = flumen(program, "preview", file, "--all", "--format", "csv").stdout
+            text = re.sub(r"(?m)\.0+(?=,|$)|(\.[0-9]*[1-9])0+(?=,|$)", r"\1", shown)
+        else:
+            text = file.read_bytes().decode()
         lines = text.split("\n")
         found[file.name] = lines if re.match("sorted|revenue", file.name) else lines[:1] + sorted(lines[1:])
     return found
@@ -97,9 +105,9 @@ def differences(wanted: dict[str, list[str]], found: dict[str, list[str]]) -> It
     for name in sorted(wanted.keys() | found.keys()):
         own, other = wanted.get(name, []), found.get(name, [])
         if own != other:
-            yield f"{name} differs, or is in another order. {''.join(own[:1])[:2000]}"
+            yield f"{name} differs, or is in another order. {''.join(own[:1])[:100]}"
             for side, lines, others in [("Flumen", own, other), ("Spark", other, own)]:
-                yield from (f"  only {side}: {line}" for line in list(Counter(lines) - Counter(others))[:40])
+                yield from (f"  only {side}: {line}" for line in list(Counter(lines) - Counter(others))[:8])
 
 
 def compare(program: Path, package: Path, work: Path) -> list[str]:
