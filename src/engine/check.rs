@@ -151,6 +151,7 @@ pub(super) fn idle<'a>(
         is_trusted: session.trusted,
         writes: false,
         is_run: false,
+        explains: false,
         cache: planned.cache.as_ref(),
         links: None,
         keepers: &planned.keepers,

@@ -230,6 +230,7 @@ impl<'a> Execution<'a> {
             is_trusted: self.session.trusted,
             writes: self.writes(planned),
             is_run: self.for_real,
+            explains: false,
             cache: planned.cache.as_ref(),
             links: self.may_connect().then_some(&self.transactions.links),
             keepers: &planned.keepers,

@@ -53,7 +53,7 @@ impl Planned {
     }
 
     /// The frame whose parameters an expression reads. Only the settings of a loop see those in it.
-    fn frame_for(&self, property: &str) -> &Frame {
+    pub(super) fn frame_for(&self, property: &str) -> &Frame {
         let is_outer = property.starts_with("expressions.") || property.starts_with("after") || !self.is_loop();
         if is_outer { &self.frame } else { self.inner_frame() }
     }

@@ -7,7 +7,7 @@ use polars::prelude::*;
 use super::by_key::by_key;
 use super::operator::{Operator, batches_of};
 use super::rows::{Manner, Needs};
-use super::{Batches, Done, Name, Rows, Store, Turn, frames, locked};
+use super::{Batches, Done, Name, Purpose, Rows, Store, Turn, frames, locked};
 use crate::values::Calc;
 use crate::values::folds::{Fold, Partial};
 use crate::values::groups::{Numbering, first_rows};
@@ -110,8 +110,15 @@ impl Rows {
         };
         let layout: Schema =
             keys.iter().map(|key| key.field(self.layout())).chain(partials.iter().map(result)).collect();
-        let reads = keys.iter().chain(partials.iter().map(|partial| &partial.value)).flat_map(Calc::reads);
-        let needs = Needs::reading(reads.collect(), layout.iter_names().cloned());
+        let made = keys.iter().chain(partials.iter().map(|partial| &partial.value));
+        let picks = partials.iter().filter(|partial| matches!(partial.fold, Fold::FirstRow | Fold::LastRow));
+        let copies = keys.iter().chain(picks.map(|partial| &partial.value)).filter(|calc| calc.is_column());
+        let needs = Needs {
+            always: made.clone().flat_map(Calc::reads).collect(),
+            for_each: made.map(|calc| (calc.name.clone(), calc.reads())).collect(),
+            copies: copies.map(|calc| calc.name.clone()).collect(),
+            ..Needs::deciding(Purpose::Group, keys.iter().flat_map(Calc::reads).collect())
+        };
         let (names, no_rows) =
             (keys.iter().map(|key| key.name.clone()).collect(), DataFrame::empty_with_schema(&layout));
         let recipe = Arc::new(Recipe { keys, names, partials, no_rows });

@@ -10,7 +10,7 @@ use super::by_key::{Give, by_key, position};
 use super::operator::{Operator, batches_of};
 use super::rows::{Manner, Needs};
 use super::space::Claim;
-use super::{Batches, Done, Name, Rows, Store, Turn, frames, locked, rows_per_batch};
+use super::{Batches, Done, Name, Purpose, Rows, Store, Turn, frames, locked, rows_per_batch};
 use crate::values::Calc;
 use crate::values::groups::{Encoded, Members, Numbering, first_rows};
 
@@ -221,8 +221,9 @@ impl Rows {
         let made: Vec<Field> =
             made.into_iter().filter_map(|(name, kind)| Some(Field::new(name.clone()?, kind))).collect();
         let compared = if pairing.several == Several::FirstOfDifferent { right.names() } else { Vec::new() };
-        let needs =
-            Needs::reading([&left_keys[..], &right_keys, &compared].concat(), made.iter().map(|own| own.name.clone()));
+        let keys = [&left_keys[..], &right_keys].concat();
+        let needs = Needs::reading([&keys[..], &compared].concat(), made.iter().map(|own| own.name.clone()));
+        let needs = Needs { deciding: Some((Purpose::Match, keys)), ..needs };
         let layout = self.layout_with(right.layout().iter_fields().chain(made));
         let sides = Arc::new([self.layout().clone(), right.layout().clone()]);
         Self::new(vec![right_rows, left_rows], layout, (Manner::Both, needs), move |setup| {

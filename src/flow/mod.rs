@@ -5,6 +5,7 @@
 //! [`Turn`]. One that needs all rows keeps them in a [`Store`], which goes to disk past the budget of its [`Space`].
 
 mod by_key;
+mod derivation;
 mod frames;
 mod graph;
 mod group;
@@ -25,6 +26,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use polars::prelude::{PlSmallStr, PolarsError};
 
+pub use derivation::{Derivation, Purpose};
 pub use graph::run;
 pub use join::{Pairing, Several};
 pub use operator::{Batches, Job};

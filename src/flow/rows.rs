@@ -7,7 +7,7 @@ use std::time::Duration;
 use polars::prelude::*;
 
 use super::operator::{Holding, Operator, Passing, Setup, batches_of};
-use super::{Batches, Done, Name, Store, frames, locked};
+use super::{Batches, Done, Name, Purpose, Store, frames, locked};
 
 /// The node that some operators work for. Their time and their failures are its own.
 pub struct Owner {
@@ -46,11 +46,23 @@ pub(super) struct Needs {
     pub always: Vec<Name>,
     /// For the columns that it makes, those that it needs if they are wanted. Any other column passes through.
     pub for_each: PlHashMap<Name, Vec<Name>>,
+    // The rest is only for its `Derivation`.
+    pub copies: PlHashSet<Name>,
+    pub deciding: Option<(Purpose, Vec<Name>)>,
+    pub is_opaque: bool,
 }
 
 impl Needs {
     pub fn reading(always: Vec<Name>, made: impl IntoIterator<Item = Name>) -> Self {
-        Self { always, for_each: made.into_iter().map(|name| (name, Vec::new())).collect() }
+        Self { always, for_each: made.into_iter().map(|name| (name, Vec::new())).collect(), ..Self::default() }
+    }
+
+    pub fn deciding(purpose: Purpose, always: Vec<Name>) -> Self {
+        Self { deciding: Some((purpose, always.clone())), always, ..Self::default() }
+    }
+
+    pub fn all_of(rows: &Rows) -> Self {
+        Self { always: rows.names(), is_opaque: true, ..Self::default() }
     }
 }
 

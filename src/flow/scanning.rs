@@ -39,7 +39,7 @@ impl Rows {
         layout: Schema,
         start: impl Fn(Arc<Mutex<Store>>) -> F + Send + Sync + 'static,
     ) -> Self {
-        Self::new(vec![self.clone()], layout, (Manner::Both, Needs::reading(self.names(), [])), move |setup| {
+        Self::new(vec![self.clone()], layout, (Manner::Both, Needs::all_of(self)), move |setup| {
             let made = Arc::new(Mutex::new(Store::for_waiting(setup.space)));
             Scanning { work: Mutex::new(start(made.clone())), made }
         })

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::rows::Needs;
 use super::runs::Runs;
-use super::{Batches, Done, Job, Name, Rows, Store, frames, rows_per_batch};
+use super::{Batches, Done, Job, Name, Purpose, Rows, Store, frames, rows_per_batch};
 
 /// How many bytes of a key fit in one number beside that of its row.
 const PACKED: usize = 12;
@@ -76,10 +76,15 @@ fn telling_places(keys: &BinaryArray<i64>) -> Vec<usize> {
 impl Rows {
     pub fn sorted(&self, by: &SortBy) -> Self {
         let by = by.clone();
-        self.holding(Store::for_work, Needs::reading(by.names.clone(), []), self.layout().clone(), move |setup| {
-            let (by, no_rows, wanted) = (by.clone(), (setup.no_rows)(0), setup.wanted.to_vec());
-            move |rows| if rows.fits() { in_memory(rows, &by, &no_rows, &wanted) } else { on_disk(rows, by) }
-        })
+        self.holding(
+            Store::for_work,
+            Needs::deciding(Purpose::Order, by.names.clone()),
+            self.layout().clone(),
+            move |setup| {
+                let (by, no_rows, wanted) = (by.clone(), (setup.no_rows)(0), setup.wanted.to_vec());
+                move |rows| if rows.fits() { in_memory(rows, &by, &no_rows, &wanted) } else { on_disk(rows, by) }
+            },
+        )
     }
 }
 

@@ -7,7 +7,7 @@ use polars::prelude::*;
 
 use super::operator::{Passing, Setup};
 use super::rows::{Manner, Needs};
-use super::{Done, Name, Rows, Space, Turn, frames, run};
+use super::{Done, Name, Purpose, Rows, Space, Turn, frames, run};
 use crate::diagnostic::Diagnostic;
 use crate::values::Calc;
 use crate::values::format::grouped;
@@ -27,8 +27,9 @@ impl Rows {
         let made = calcs.into_iter().filter(|calc| !calc.is_itself());
         let made: PlHashMap<Name, Calc> = made.map(|calc| (calc.name.clone(), calc)).collect();
         let for_each = made.values().map(|calc| (calc.name.clone(), calc.reads())).collect();
+        let copies = made.values().filter(|calc| calc.is_column()).map(|calc| calc.name.clone()).collect();
         let made = Arc::new(made);
-        self.passing(layout, Needs { always: Vec::new(), for_each }, move |setup| {
+        self.passing(layout, Needs { for_each, copies, ..Needs::default() }, move |setup| {
             let (made, wanted) = (made.clone(), setup.wanted.to_vec());
             move |batch, _| {
                 let each = |name: &Name| {
@@ -58,7 +59,7 @@ impl Rows {
 
     /// NULL counts as false.
     pub fn filter(&self, test: Calc) -> Self {
-        self.passing(self.layout().clone(), Needs::reading(test.reads(), []), move |setup| {
+        self.passing(self.layout().clone(), Needs::deciding(Purpose::Filter, test.reads()), move |setup| {
             let (test, wanted) = (test.clone(), setup.wanted.to_vec());
             move |batch, _| {
                 Ok(Some(frames::filtered(&frames::picked(&batch, &wanted)?, test.evaluate(&batch)?.bool()?)?))
@@ -134,8 +135,30 @@ impl Rows {
         layout: Schema,
         kernel: impl Fn(DataFrame) -> Done<DataFrame> + Send + Sync + 'static,
     ) -> Self {
+        self.remade(layout, Needs::all_of(self), kernel)
+    }
+
+    /// As `reshaped_or_failing`, for a kernel that repeats each row any number of times, as the columns that it `reads`
+    /// decide, and sets those that it `gives` beside them.
+    pub fn multiplied(
+        &self,
+        reads: Vec<Name>,
+        gives: Vec<Field>,
+        kernel: impl Fn(DataFrame) -> Done<DataFrame> + Send + Sync + 'static,
+    ) -> Self {
+        let for_each = gives.iter().map(|field| (field.name.clone(), reads.clone())).collect();
+        let needs = Needs { always: self.names(), for_each, ..Needs::deciding(Purpose::Filter, reads) };
+        self.remade(self.layout_with(gives), needs, kernel)
+    }
+
+    fn remade(
+        &self,
+        layout: Schema,
+        needs: Needs,
+        kernel: impl Fn(DataFrame) -> Done<DataFrame> + Send + Sync + 'static,
+    ) -> Self {
         let kernel = Arc::new(kernel);
-        self.passing(layout, Needs::reading(self.names(), []), move |_| {
+        self.passing(layout, needs, move |_| {
             let kernel = kernel.clone();
             move |batch, _| Ok(Some(kernel(batch)?))
         })

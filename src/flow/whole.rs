@@ -43,7 +43,7 @@ impl Rows {
         kernel: impl Fn(DataFrame) -> Done<DataFrame> + Send + Sync + 'static,
     ) -> Self {
         let kernel = Arc::new(kernel);
-        self.holding(Store::for_work, Needs::reading(self.names(), []), layout, move |setup| {
+        self.holding(Store::for_work, Needs::all_of(self), layout, move |setup| {
             let kernel = kernel.clone();
             let no_rows = (setup.no_rows)(0);
             move |rows| Ok(batches_of(kernel(rows.whole(&no_rows)?.0)?))

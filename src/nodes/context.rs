@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use polars::prelude::DataFrame;
 
 use super::support::settings::{ColumnName, Expression};
-use super::{Counter, Drafting, Extent, Figure, Lowered, Sink, Surroundings, Tally};
+use super::{Counter, Drafting, Extent, Figure, Lowered, Making, Sink, Surroundings, Tally};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Formula, Setting};
 use crate::flow::Rows;
@@ -196,6 +196,7 @@ impl Context<'_> {
     /// An output that these settings send no rows to.
     pub fn unused_output(&mut self, name: &str, schema: Schema) {
         self.output(name, Stream::empty(schema));
+        self.explain_output(Making::of(&[]));
     }
 
     /// Gives an output the rows where `when` is true.

@@ -160,6 +160,7 @@ pub struct Lowered {
     pub inspection: Option<Inspection>,
     pub sinks: Vec<Sink>,
     pub outcomes: Vec<Outcome>,
+    pub explanations: super::Explanations,
     /// Of a loop.
     pub passes: Option<super::Passes>,
     /// The columns of a second input that comes from a file, not a wire.

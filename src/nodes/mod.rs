@@ -4,6 +4,7 @@ mod common;
 mod context;
 mod data_file;
 mod differences;
+mod explaining;
 mod kind;
 mod lowered;
 mod order;
@@ -17,6 +18,7 @@ pub use common::{Common, Tracing};
 pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use differences::DIFFERENCES_EVERYWHERE;
+pub use explaining::{Basis, Explanations, How, Making, OTHERS, columns_of, working_of};
 pub use kind::{
     CacheUse, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Reach,
     Role, SELECT, Settings, Step, TABLE, TargetUse, UNCONVERTED, catalogue, kind,
@@ -205,6 +207,7 @@ mod prelude {
 
     pub use super::support::rows::{Blame, Pace, RowFault, RowStep};
     pub use super::support::settings::*;
+    pub use super::{Basis, How, Making, OTHERS, columns_of, working_of};
     pub use super::{
         Context, Declaration, Example, Group, Input, MAIN, NameUse, Output, Preset, Settings, Step, Stream, TargetUse,
     };

@@ -101,6 +101,8 @@ pub struct Surroundings<'a> {
     pub writes: bool,
     /// This is no check and no preview.
     pub is_run: bool,
+    /// This is a check for lineage.
+    pub explains: bool,
     pub cache: Option<&'a CacheState>,
     /// The connections by name. There are none where no database may be reached.
     pub links: Option<&'a HashMap<String, Arc<Link>>>,

@@ -30,6 +30,10 @@ impl Calc {
         Self { name: "#constant".into(), body: Body::Constant(value.into()) }
     }
 
+    pub fn null(kind: DataType) -> Self {
+        Self::constant(Scalar::null(kind))
+    }
+
     /// It is named as its first argument is.
     pub fn of(
         arguments: Vec<Self>,
@@ -69,6 +73,11 @@ impl Calc {
 
     pub fn equals(self, number: i64) -> Self {
         self.map(DataType::Boolean, move |own| Ok(own.as_materialized_series().equal(number)?.into_column()))
+    }
+
+    /// Whether it is one of the batch's columns, under any name.
+    pub fn is_column(&self) -> bool {
+        matches!(self.body, Body::Column(_))
     }
 
     /// Whether it is no more than the batch's column of its name.

@@ -181,10 +181,16 @@ fn changed_rows(rows: Rows, [left, right]: [&Schema; 2], tests: &[Test], keys: &
     Stream::new(rows.with(columns), schema)
 }
 
-fn differences(changed: Rows, keys: Schema, tests: Vec<Test>) -> Stream {
+fn differences(context: &mut Context, changed: Rows, keys: Schema, tests: Vec<Test>) -> Stream {
     let mut schema = keys.clone();
     ["column", "left", "right"].into_iter().for_each(|name| drop(schema.add(name, Type::TEXT)));
     let layout = schema.clone();
+    let left = columns_of(&changed, tests.iter().map(|test| &test.key.left.name));
+    let right = working_of(&changed, tests.iter().map(|test| right_name(&test.key.right.name)));
+    let mut making = Making::of(&[&changed]);
+    for (name, bases) in schema.names().skip(keys.fields().len()).zip([[&left[..], &right].concat(), left, right]) {
+        making.set(physical_name(name), How::Computed, bases);
+    }
     let frame = changed.reshaped(schema.polars(), move |batch| {
         let (flags, height) =
             (tests.iter().map(|test| test.differs(&batch)).collect::<PolarsResult<Vec<_>>>()?, batch.height());
@@ -202,6 +208,7 @@ fn differences(changed: Rows, keys: Schema, tests: Vec<Test>) -> Stream {
         }));
         Ok(Table::of_columns(layout.clone(), columns.into_iter().collect::<PolarsResult<_>>()?)?.frame)
     });
+    context.explain(&frame, making);
     Stream { frame, schema }
 }
 
@@ -271,7 +278,8 @@ impl Step for Compare {
         });
         let changed = context.divert(frame, SAME, plain_column(WHICH).is_null(), &left.schema);
         context.output(CHANGED, changed_rows(changed.clone(), [&left.schema, &right.schema], &tests, &keys));
-        context.output(DIFFERENCES, differences(changed, keys.left_fields(), tests));
+        let differences = differences(context, changed, keys.left_fields(), tests);
+        context.output(DIFFERENCES, differences);
         Ok(())
     }
 }

@@ -166,10 +166,8 @@ impl Step for CharacterMap {
                     format!("\"{name}\" is changed in place already. List all operations there, or name a new column."),
                 );
             }
-            step.reads.push(field.name.clone());
-            step.reads_of_each.push(vec![field.name.clone()]);
-            step.gives.push((physical_name(&name), field.kind));
-            step.blames.push(Blame::column(&name, &property, Some(self.handling.with(mapping.handling))));
+            let blame = Blame::column(&name, &property, Some(self.handling.with(mapping.handling)));
+            step.convert(&input, &field.name, Field::new(name, field.kind), blame);
             let is_turkic = mapping.operations.contains(&LinguisticCasing) && matches!(language.as_str(), "tr" | "az");
             mappings.push((field, mapping.operations.clone(), is_turkic));
         }

@@ -135,10 +135,8 @@ impl Step for DataConversion {
                     continue;
                 }
             };
-            step.reads.push(each.column.0.clone());
-            step.reads_of_each.push(vec![each.column.0.clone()]);
-            step.gives.push((physical_name(&name), converter.to));
-            step.blames.push(Blame { column: Some(name), property, handling: Some(self.handling.with(each.handling)) });
+            let blame = Blame::column(&name, &property, Some(self.handling.with(each.handling)));
+            step.convert(&input, &each.column, Field::new(name, converter.to), blame);
             converters.push(converter);
         }
         let frame = step.apply(context, &input, move |batch| {

@@ -1,8 +1,13 @@
+use std::collections::HashMap;
+
 use crate::expression::macros::{self, Macro};
+use crate::expression::syntax::Form;
 use crate::expression::variables::Variables;
-use crate::expression::{Formula, Setting};
+use crate::expression::{Formula, Setting, parse};
 use crate::nodes::prelude::*;
-use crate::nodes::support::declared::{MacroSettings, VariableSettings, declare_macros, declare_variables};
+use crate::nodes::support::declared::{
+    MacroSettings, VariableSettings, WINDOW, declare_macros, declare_variables, variable_or_column,
+};
 use crate::nodes::support::window::Window;
 
 /// Computes columns with expressions. A column of the same name is replaced; any other is added at the end.
@@ -115,7 +120,7 @@ impl Step for DerivedColumn {
         let mut input = context.input("input");
         let macros = declare_macros(context, &self.macros, &input.schema);
         let (mut step, mut schema) = (RowStep::default(), input.schema.clone());
-        let computation = self.compile(context, &input.schema, &macros, &mut step.blames);
+        let computation = self.compile(context, &input.schema, &macros, &mut step);
         let variables = computation.variables.0.iter().map(|variable| &variable.formula);
         let formulas: Vec<&Formula> =
             variables.chain(computation.entries.iter().flatten().map(|(_, formula)| formula)).collect();
@@ -131,6 +136,10 @@ impl Step for DerivedColumn {
         computation.made.fields().for_each(|field| schema.set(field.clone()));
         input.frame = input.frame.with(arrangement.order.keys.clone());
         step.reads_working.clone_from(&arrangement.order.by.names);
+        if context.explains() {
+            step.making.set(WINDOW, How::Computed, working_of(&input.frame, step.reads_working.clone()));
+            self.explain(context, &computation, &input, &mut step.making);
+        }
         let frame = step.apply(context, &input, move |batch| {
             if !in_order {
                 return computation.run(batch);
@@ -146,10 +155,43 @@ impl Step for DerivedColumn {
 }
 
 impl DerivedColumn {
-    fn compile(&self, context: &mut Context, input: &Schema, macros: &[Macro], blames: &mut Vec<Blame>) -> Computation {
+    fn explain(&self, context: &Context, computation: &Computation, input: &Stream, making: &mut Making) {
+        let entries = computation.entries.iter().enumerate();
+        let last: HashMap<_, _> =
+            entries.clone().flat_map(|(at, own)| own.iter().map(move |own| (&own.0, at))).collect();
+        // A column that a later entry replaces once more is in no output.
+        let interim = |at: usize, name: &str| PlSmallStr::from(format!("#{at}{name}"));
+        let mut above = HashMap::<&PlSmallStr, (usize, Type)>::new();
+        for ((at, entry), Derived { expression, .. }) in entries.zip(&self.columns) {
+            let basis = |name: &String| match above.get_key_value(&physical_name(name)) {
+                Some((own, (at, _))) if last[own] == *at => vec![Basis::Output(name.clone())],
+                Some((own, (at, _))) => vec![Basis::Made(interim(*at, own))],
+                None => variable_or_column(&computation.variables, &input.frame, name),
+            };
+            let kind = |name: &String| {
+                above.get(&physical_name(name)).map(|own| own.1).or_else(|| Some(input.schema.get(name)?.kind))
+            };
+            let is_name = parse(expression, context.around.scope.dialect)
+                .is_ok_and(|syntax| matches!(syntax.form, Form::Column { .. } | Form::Macro(_)));
+            for (name, formula) in entry {
+                let columns = formula.columns();
+                let mut bases: Vec<Basis> = columns.iter().flat_map(basis).collect();
+                bases.push(Basis::Setting(format!("columns[{at}]")));
+                bases.extend(expression.contains('%').then(|| Basis::Setting("macros".to_owned())));
+                bases.extend(formula.needs_all_rows().then(|| Basis::Made(WINDOW.into())));
+                let is_copy = is_name && columns.first().and_then(kind) == Some(formula.kind());
+                let name = if last[name] == at { name.clone() } else { interim(at, name) };
+                making.set(name, if is_copy { How::Copied } else { How::Computed }, bases);
+            }
+            let seen = entry.iter().filter(|_| computation.sees_own_columns);
+            above.extend(seen.map(|(name, formula)| (name, (at, formula.kind()))));
+        }
+    }
+
+    fn compile(&self, context: &mut Context, input: &Schema, macros: &[Macro], step: &mut RowStep) -> Computation {
         let (scope, node) = (context.around.scope, context.around.name);
         let setting = Setting { frame: Some(self.window.frame()), macros, seed: node, ..Setting::new(input, scope) };
-        let (variables, mut seen) = declare_variables(context, &self.variables, setting, self.handling, blames);
+        let (variables, mut seen) = declare_variables(context, &self.variables, setting, self.handling, step);
         let mut computation = Computation { variables, sees_own_columns: !scope.is_ssis(), ..Computation::default() };
         for (at, derived) in self.columns.iter().enumerate() {
             let instances = macros::instances(&derived.name, macros).unwrap_or_else(|message| {
@@ -188,7 +230,7 @@ impl DerivedColumn {
                     context.accept(compiled, &derived.expression, &property, setting),
                 ));
                 let handling = Some(self.handling.with(derived.handling));
-                blames.push(Blame { column: Some(instance.name.clone()), property: property.clone(), handling });
+                step.blames.push(Blame { column: Some(instance.name.clone()), property: property.clone(), handling });
             }
             for (instance, (_, formula)) in instances.iter().zip(&entry) {
                 computation.made.set(Field::new(&instance.name, formula.kind()));

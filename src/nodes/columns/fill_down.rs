@@ -61,13 +61,16 @@ impl Step for FillDown {
         let frame = input.frame.with(keys.into_iter().zip(&names).map(|(key, name)| key.alias(name.clone())));
         let filled =
             context.tally(|count| Diagnostic::note(format!("Filled {}.", counted(count, "gap"))).at("columns"));
-        let step = RowStep {
+        let mut step = RowStep {
             reads: fields.names().map(str::to_owned).collect(),
             reads_working: names.clone(),
             gives: fields.fields().map(|field| (physical_name(&field.name), field.kind)).collect(),
             pace: if self.upwards { Pace::AtOnce } else { Pace::InOrder },
             ..RowStep::default()
         };
+        for name in fields.names().map(physical_name) {
+            step.making.set(name.clone(), How::Computed, working_of(&frame, names.iter().cloned().chain([name])));
+        }
         let (upwards, blanks) = (self.upwards, self.blanks);
         // The groups so far, and for each column the nearest value in each.
         let state = Mutex::new((Numbering::default(), vec![Vec::new(); fields.fields().len()]));

@@ -117,9 +117,8 @@ impl Step for ImportColumn {
             let kind = if imported.binary { Type::Binary { length: None } } else { Type::TEXT };
             let encoding =
                 encoding(imported.encoding.as_deref().unwrap_or("utf-8"), &format!("columns[{at}].encoding"))?;
-            step.reads.push(path.name.clone());
-            step.gives.push((physical_name(&schema.add(&imported.name, kind)), kind));
-            step.blames.push(Blame::column(&path.name, &format!("columns[{at}]"), Some(self.on_error.handling())));
+            let blame = Blame::column(&path.name, &format!("columns[{at}]"), Some(self.on_error.handling()));
+            step.convert(&input, &path.name, Field::new(schema.add(&imported.name, kind), kind), blame);
             loaders.push(Loader {
                 path,
                 encoding: (!imported.binary).then_some(encoding),

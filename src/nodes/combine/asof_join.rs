@@ -1,6 +1,7 @@
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyPair};
 use crate::nodes::support::nearby::{Dimension, Direction, Nearby};
+use crate::nodes::support::pairing::making_beside;
 use crate::nodes::support::pairing::*;
 
 /// Adds to each left row the right row that held at its date, or that is closest to its number.
@@ -96,6 +97,7 @@ impl Step for AsofJoin {
             Key::new(context, [&self.at.left, &self.at.right], schemas, "at"),
         );
         let (layout, name) = (self.affixes.layout(&left.schema, &right.schema, &keys), at.right.name.clone());
+        let making = making_beside([&left, &context.input("right")], keys.iter().chain([&at]));
         let dimension = Dimension::new(context, at, self.at.tolerance.as_ref(), self.at.direction, "at")?;
         if context.has_errors() {
             context.output(MAIN, Stream::empty(layout.schema));
@@ -115,6 +117,7 @@ impl Step for AsofJoin {
             let partners = found.into_iter().map(|rows| rows?.back().copied()).collect();
             beside(batch, &right, &partners)
         });
+        context.explain(&frame, making);
         frame = route_misses(
             context,
             frame,

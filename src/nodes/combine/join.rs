@@ -23,7 +23,7 @@ struct Join {
     /// Which rows stay when they have no match.
     #[serde(default)]
     #[schemars(title = "Keep", extend("vendor" = ["JoinType", "Join Type"]))]
-    how: How,
+    how: JoinType,
     /// Which side may have a key more than once. A key that breaks this fails the run.
     /// If it is not set, a warning names the keys that repeat a left row.
     #[schemars(extend("placeholder" = "Warn if rows multiply"))]
@@ -45,7 +45,7 @@ struct Join {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum How {
+enum JoinType {
     /// Only rows that match. Informatica calls it Normal.
     #[default]
     #[schemars(title = "Matching rows (inner)")]
@@ -115,11 +115,11 @@ inventory::submit!(Declaration {
 
 impl Join {
     fn keeps_left(&self) -> bool {
-        matches!(self.how, How::Left | How::Full)
+        matches!(self.how, JoinType::Left | JoinType::Full)
     }
 
     fn keeps_right(&self) -> bool {
-        matches!(self.how, How::Right | How::Full)
+        matches!(self.how, JoinType::Right | JoinType::Full)
     }
 
     /// Always a full join, so that every row of both sides is counted out.
@@ -253,7 +253,9 @@ impl Step for Join {
 /// Makes one column of each key that both sides have.
 fn merge_keys(context: &mut Context, joined: &Stream, keys: Vec<Key>) -> Rows {
     let mut step = RowStep::default();
-    for Key { left: Field { name, .. }, common, .. } in &keys {
+    for Key { left: Field { name, kind, .. }, right, common, .. } in &keys {
+        let how = if kind == common && right.kind == *common { How::Copied } else { How::Computed };
+        step.making.set(physical_name(name), how, working_of(&joined.frame, [physical_name(name), right_name(name)]));
         step.reads.push(name.clone());
         step.reads_working.push(right_name(name));
         step.gives.push((physical_name(name), *common));

@@ -3,6 +3,7 @@ use polars::prelude::{BooleanChunked, IdxCa};
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyPair};
 use crate::nodes::support::nearby::{Dimension, Direction, Nearby};
+use crate::nodes::support::pairing::making_beside;
 use crate::nodes::support::pairing::*;
 
 /// Pairs rows whose amounts or dates are equal or close, the closest first, and uses each row only once.
@@ -100,9 +101,11 @@ impl Step for ToleranceMatch {
         let (left, right) = (context.table("left")?, context.table("right")?);
         let schemas = [&left.schema, &right.schema];
         let (keys, mut dimensions) = (Key::all(context, &self.on, schemas, "on"), Vec::new());
+        let mut compared = keys.clone();
         for (at, near) in self.near.iter().enumerate() {
             let property = format!("near[{at}]");
             let key = Key::new(context, [&near.left, &near.right], schemas, &property);
+            compared.push(key.clone());
             dimensions.push(Dimension::new(context, key, near.tolerance.as_ref(), near.direction, &property)?);
         }
         let layout = self.affixes.layout(&left.schema, &right.schema, &keys);
@@ -118,10 +121,14 @@ impl Step for ToleranceMatch {
         let mut is_free = vec![true; right.height()];
         partners.iter().flatten().for_each(|row| is_free[*row as usize] = false);
         let joined = Rows::of(beside(left.frame, &right, &partners.into_iter().collect::<IdxCa>())?);
+        let inputs = ["left", "right"].map(|side| context.input(side));
+        let making = making_beside(inputs.each_ref(), &compared);
+        context.explain(&joined, making.clone());
         let frame = context.divert(joined, LEFT_ONLY, plain_column(RIGHT_ROW).is_null(), &left.schema);
         context.output(MAIN, layout.stream(frame));
         let free = right.frame.filter(&is_free.into_iter().collect::<BooleanChunked>())?;
         context.output(RIGHT_ONLY, Stream { frame: Rows::of(free), schema: right.schema });
+        context.explain_output(Making { deciding: making.deciding, ..Making::of(&[&inputs[1].frame]) });
         Ok(())
     }
 }

@@ -132,6 +132,7 @@ impl Step for StoredProcedure {
             vec![Scalar::from(usage).column(Type::TEXT)?],
         )?;
         context.output(MAIN, Stream::of(usage));
+        context.tell(|told| told.answer = Some("call".to_owned()));
         let gift = Gift::Lookup(context.around.name.to_owned(), Arc::new(callable));
         context.lowered.outcomes.push(Outcome::Gift(Box::new(|| Ok(gift))));
         Ok(())

@@ -149,6 +149,7 @@ impl Step for HierarchyBuilder {
         let step = RowStep {
             reads: input.schema.names().map(str::to_owned).collect(),
             gives: vec![(physical_name(&made.name), Type::TEXT)],
+            making: Making::default().computing([physical_name(&made.name)], nest.bases(context, &nest.slot, None)),
             blames: vec![Blame::row("fields", Some(self.on_error.handling()))],
             ..RowStep::default()
         };
@@ -166,11 +167,13 @@ impl Step for HierarchyBuilder {
         let ([start, between, end], schema) =
             (self.surroundings()?, Schema::from_iter([Field::new(&self.name, Type::TEXT)]));
         let own = schema.clone();
+        let making = Making::of(&[&frame]).computing([physical_name(&self.name)], columns_of(&frame, [&made.name]));
         let frame = frame.select([column(&made.name)]).reshaped_at_once(schema.polars(), move |all| {
             let rows = Values::of(&all, &made)?.texts()?.iter().flatten().collect::<Vec<_>>().join(&between);
             let text = Values::from_cells(Type::TEXT, std::iter::once(Some(format!("{start}{rows}{end}"))))?;
             Ok(Table::of_columns(own.clone(), vec![text])?.frame)
         });
+        context.explain(&frame, making);
         let stream = Stream { frame, schema };
         save(context, &stream, self.path.as_ref());
         context.output(MAIN, stream);

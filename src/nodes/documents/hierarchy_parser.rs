@@ -84,7 +84,7 @@ impl Step for HierarchyParser {
         }
         let (mut levels, blame) =
             (self.splitting.levels(context), Blame::column(&field.name, "column", Some(self.on_error.handling())));
-        if context.has_errors() || context.is_check() && self.splitting.is_open() {
+        if context.has_errors() || context.is_check() && self.splitting.is_open() && !context.explains() {
             return Ok(());
         }
         let folder = self.folder.as_ref().map(|name| Folder::new(context, name));
@@ -95,7 +95,9 @@ impl Step for HierarchyParser {
             let texts = Values::of(batch, &field)?;
             texts.texts()?.iter().enumerate().try_for_each(|(row, text)| visit(row, text.map(read).transpose()))
         };
-        if self.splitting.is_open() {
+        if context.explains() {
+            levels.suppose_others();
+        } else if self.splitting.is_open() {
             let (mut survey, space) = (Survey::of(&levels), context.around.space);
             input.frame.select([column(&self.column)]).for_each_batch(space, |batch| {
                 read(&batch, &mut |_, document| {
@@ -105,7 +107,13 @@ impl Step for HierarchyParser {
             })?;
             survey.settle(context, &mut levels, self.splitting.flatten && self.splitting.outputs.is_empty())?;
         }
-        self.splitting.lower(context, &input, levels, Reader { read: Box::new(read), blame, others }, self.on_error);
+        self.splitting.lower(
+            context,
+            &input,
+            levels,
+            Reader { read: Box::new(read), blame, reads: vec![self.column.0.clone()], others },
+            self.on_error,
+        );
         Ok(())
     }
 }

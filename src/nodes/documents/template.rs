@@ -172,19 +172,27 @@ impl Step for Template {
         };
         let template = variables.compile(context, &self.template, format, "template");
         let Some(template) = template.filter(|_| !context.has_errors()) else { return Ok(()) };
+        let all = input.frame.clone();
+        let bases = [columns_of(&all, variables.reads()), vec![Basis::Setting(String::new())]].concat();
         let (rows, grouped) = match self.per {
             Per::Row => (input, None),
             _ => {
                 let mut table = context.table("input")?;
                 table.frame.rechunk_mut();
                 let (rows, members) = groups(&table, keys)?;
+                context.explain(
+                    &rows.frame,
+                    Making::of(&[&all]).decided(How::Group, columns_of(&all, rows.schema.names())),
+                );
                 (rows, Some((table.frame, members)))
             }
         };
         let (mut schema, space) = (rows.schema.clone(), context.around.space.clone());
+        let name = physical_name(&schema.add(&self.name, Type::TEXT));
         let step = RowStep {
             reads: variables.reads(),
-            gives: vec![(physical_name(&schema.add(&self.name, Type::TEXT)), Type::TEXT)],
+            gives: vec![(name.clone(), Type::TEXT)],
+            making: Making::default().computing([name], bases),
             blames: vec![Blame::row("template", Some(self.on_error.handling()))],
             ..RowStep::default()
         };

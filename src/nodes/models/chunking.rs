@@ -163,7 +163,8 @@ impl Step for Chunking {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let input = context.input("input");
         let (field, mut schema) = (context.column(&input.schema, &self.column, "column"), input.schema.clone());
-        let Some(method) = self.method(context)? else { return Ok(()) };
+        let method = self.method(context)?.or(context.explains().then_some(Method::Words));
+        let Some(method) = method else { return Ok(()) };
         let names = ["index", "start", "end"].map(|part| format!("{}_{part}", self.name));
         let numbers = names.iter().map(|name| (&**name, Type::INTEGER));
         let gives = added(&mut schema, std::iter::once((&*self.name, Type::TEXT)).chain(numbers));
@@ -171,7 +172,7 @@ impl Step for Chunking {
             context.tally(|rows| Diagnostic::note(format!("{} had no text, and gave no chunk.", counted(rows, "row"))));
         let (size, overlap, cleaning) = (self.size() as usize, self.overlap as usize, self.cleaning);
         let space = context.around.space.clone();
-        let frame = multiplied(&input.frame, gives, move |batch, new| {
+        let frame = multiplied(&input.frame, physical_name(&field.name), gives, move |batch, new| {
             for (row, text) in Values::of(batch, &field)?.shown()?.texts()?.iter().enumerate() {
                 space.check_stop()?;
                 let text = cleaning.apply(text.unwrap_or_default());

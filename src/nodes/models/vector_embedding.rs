@@ -201,7 +201,10 @@ impl Step for VectorEmbedding {
         let (field, mut schema) = (context.column(&input.schema, &self.column, "column"), input.schema.clone());
         let embed: Embed = match self.source {
             Source::File if let Some(embed) = self.by_file(context)? => embed,
-            Source::File => return Ok(()),
+            Source::File => {
+                context.explain_adding([&*self.name], How::Computed, &[&field.name]);
+                return Ok(());
+            }
             Source::Endpoint => self.by_endpoint(context)?,
             Source::Lexical => {
                 Box::new(move |texts| Ok(texts.iter().map(|own| Ok(lexical::vector(own, dimensions))).collect()))

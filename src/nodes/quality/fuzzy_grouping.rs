@@ -109,7 +109,12 @@ impl Step for FuzzyGrouping {
             let own = score_column(of_row.clone().map(|record| scores[record].1[at]))?;
             table.add(&format!("{}{}", self.similarity_prefix, field.name), own)?;
         }
+        // The first new column only numbers the rows.
+        let (input, found) =
+            (context.input("input").frame, table.schema.names().skip(crowd.table.schema.fields().len() + 1));
+        let making = Making::of(&[&input]).computing(found.map(physical_name), crowd.bases(&input));
         context.output(MAIN, Stream::of(table));
+        context.explain_output(making);
         Ok(())
     }
 }

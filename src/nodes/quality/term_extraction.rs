@@ -166,6 +166,7 @@ impl TermExtraction {
         let Some(field) = named.or(table.schema.fields().next().cloned()).filter(|_| !context.has_errors()) else {
             return Ok(HashSet::new());
         };
+        context.consults(EXCLUSIONS, &table.schema, [&field]);
         Ok(table.values(&field)?.shown()?.texts()?.iter().flatten().map(|term| self.plain_words(term)).collect())
     }
 }
@@ -221,9 +222,13 @@ impl Step for TermExtraction {
                 all.values().map(|seen| Some(seen.count as f64 * (rows as f64 / seen.rows as f64).ln())),
             )?,
         };
+        let bases = [columns_of(&input.frame, [&field.name]), vec![Basis::Setting(EXCLUSIONS.to_owned())]].concat();
+        let making =
+            Making::of(&[]).computing(["Term", "Score"].map(physical_name), columns_of(&input.frame, [&field.name]));
         let schema = [Field::new("Term", Type::TEXT), Field::new("Score", scores.kind)].into_iter().collect();
         let terms = Values::from_cells(Type::TEXT, all.values().map(|seen| Some(&*seen.spelling)))?;
         context.output(MAIN, Stream::of(Table::of_columns(schema, vec![terms, scores])?));
+        context.explain_output(making.decided(How::Filter, bases));
         Ok(())
     }
 }

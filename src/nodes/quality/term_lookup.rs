@@ -163,6 +163,11 @@ impl Step for TermLookup {
             layout.insert(working.into(), kind.polars());
             columns.push(plain_column(working).alias(physical_name(&schema.add(name, kind))));
         }
+        let terms = columns_of(&context.input(REFERENCE).frame, [&terms.name]);
+        let both = [columns_of(&input.frame, [&field.name]), terms].concat();
+        let making = Making::of(&[&input.frame])
+            .computing(FOUND.map(|own| own.0.into()), both.clone())
+            .decided(How::Match, both);
         let frame = input.frame.reshaped(layout, move |batch| {
             let (texts, mut rows, mut found) = (Values::of(&batch, &field)?.shown()?, Vec::new(), Vec::new());
             for (text, row) in texts.texts()?.iter().zip(0..) {
@@ -177,6 +182,7 @@ impl Step for TermLookup {
                 .take(&IdxCa::from_vec(PlSmallStr::EMPTY, rows))?
                 .hstack(&[terms.into_column(FOUND[0].0.into()), counts.into_column(FOUND[1].0.into())])
         });
+        context.explain(&frame, making);
         let frame = context.divert(frame, NO_MATCH, plain_column(FOUND[0].0).is_null(), &input.schema);
         context.output(MAIN, Stream { frame: frame.select(columns), schema });
         Ok(())

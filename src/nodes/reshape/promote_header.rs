@@ -90,6 +90,10 @@ impl Step for PromoteHeader {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let (input, row) = (context.table("input")?, self.row as usize);
         context.output(ABOVE, Stream::of(input.head(row)));
+        context.explain_output(Making::of(&[&context.input("input").frame]));
+        if context.explains() {
+            context.output(MAIN, Stream::empty(Schema::from_iter([Field::new(OTHERS, Type::Empty)])));
+        }
         if context.is_check() {
             return Ok(());
         }

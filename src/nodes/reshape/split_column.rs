@@ -122,6 +122,9 @@ impl SplitColumn {
         if self.into == Into::Rows {
             return Ok(Some(vec![field.name.clone()]));
         }
+        if self.names.is_empty() && context.explains() {
+            return Ok(Some(vec![OTHERS.to_owned()]));
+        }
         if !self.names.is_empty() || context.is_check() {
             return Ok(Some(self.names.clone()).filter(|names| !names.is_empty()));
         }
@@ -202,6 +205,10 @@ impl Step for SplitColumn {
         fields.splice(place..place, made.iter().cloned());
         let schema: Schema = fields.into_iter().collect();
         let layout = schema.clone();
+        let whole = columns_of(&input.frame, [&field.name]);
+        let making = Making::of(&[&input.frame])
+            .computing(made.iter().map(|own| physical_name(&own.name)), whole.clone())
+            .decided(How::Filter, if into_rows { whole } else { Vec::new() });
         let frame = input.frame.reshaped(schema.polars(), move |batch| {
             let texts = Values::of(&batch, &field)?.shown()?;
             let parts: Vec<Vec<&str>> = texts
@@ -235,6 +242,7 @@ impl Step for SplitColumn {
             Ok(Table::of_columns(layout.clone(), columns)?.frame)
         });
         context.output(MAIN, Stream { frame, schema });
+        context.explain_output(making);
         Ok(())
     }
 }

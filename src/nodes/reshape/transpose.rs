@@ -63,6 +63,13 @@ impl Step for Transpose {
         let turned = || input.schema.fields().filter(|field| header.as_ref() != Some(field));
         let like = united(context, turned(), "header", mixed_columns);
         let height = input.height();
+        if context.explains() {
+            let rows = context.input("input").frame;
+            let making = Making::of(&[]).computing([physical_name(OTHERS)], columns_of(&rows, input.schema.names()));
+            let schema = [&*self.name, OTHERS].map(|name| Field::new(name, Type::Empty)).into_iter().collect();
+            context.output(MAIN, Stream::empty(schema));
+            context.explain_output(making);
+        }
         if context.is_check() || context.has_errors() {
             return Ok(());
         }

@@ -190,8 +190,10 @@ impl Step for Unpivot {
         let labels = Values::from_cells(Type::TEXT, labels.into_iter().map(Some))?;
         let turning = Turning { schema: schema.clone(), kept, labels, sources, keep_nulls: self.keep_nulls, numbers };
         let frame = conform(context, &input, &turned, "columns").numbered(ROW);
+        let making = turning.making(&frame);
         context
             .output(MAIN, Stream { frame: frame.reshaped(schema.polars(), move |batch| turning.turn(&batch)), schema });
+        context.explain_output(making);
         Ok(())
     }
 }
@@ -208,6 +210,18 @@ struct Turning {
 }
 
 impl Turning {
+    fn making(&self, rows: &Rows) -> Making {
+        let turned =
+            |(_, fields): &(Type, Vec<Option<Field>>)| columns_of(rows, fields.iter().flatten().map(|own| &own.name));
+        // Only where NULL gives no row do the values decide which labels there are.
+        let deciding = self.sources.iter().filter(|_| !self.keep_nulls).flat_map(turned).collect();
+        let mut making = Making::of(&[rows]).decided(How::Filter, deciding);
+        let mut names = self.schema.names().skip(self.kept.fields().len()).map(physical_name);
+        let label = names.next();
+        self.sources.iter().zip(&mut names).for_each(|(own, name)| making.set(name, How::Copied, turned(own)));
+        making.computing(label.into_iter().chain(names), Vec::new())
+    }
+
     fn turn(&self, batch: &DataFrame) -> PolarsResult<DataFrame> {
         let (height, count) = (batch.height(), self.labels.len());
         // Each column of values is first all its sources, one below the other.

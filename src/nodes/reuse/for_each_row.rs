@@ -111,9 +111,12 @@ impl Step for ForEachRow {
             }
             columns.push(column(&field.name).alias(physical_name(&schema.add_like(name, &field))));
         }
-        let rows = context.collect(Stream { frame: input.frame.select(columns), schema })?;
+        let frame = input.frame.select(columns);
+        let rows = context.collect(Stream { frame: frame.clone(), schema })?;
         let shown = rows.clone();
         let describe = move |row| row_values(&shown.frame, shown.schema.fields(), row);
-        pass_for_each(context, rows, self.parameters().map(str::to_owned).collect(), describe)
+        pass_for_each(context, rows, self.parameters().map(str::to_owned).collect(), describe)?;
+        context.explain_output(Making::of(&[&frame]));
+        Ok(())
     }
 }

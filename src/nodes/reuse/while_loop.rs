@@ -86,7 +86,10 @@ impl Step for WhileLoop {
         condition(&self.condition, scope).err().into_iter().for_each(|problem| context.report(problem.at("condition")));
         for (list, assignments) in [("start", &self.start), ("next", &self.next)] {
             for (at, assignment) in assignments.iter().enumerate() {
-                assignment.check(context, &Schema::default(), scope, &format!("{list}[{at}]"));
+                let property = format!("{list}[{at}]");
+                assignment.check(context, &Schema::default(), scope, &property);
+                let bases = vec![Basis::Setting(property)];
+                context.tell(|told| told.parameters.push((assignment.parameter.0.clone(), How::Computed, bases)));
             }
         }
         context.lowered.passes = Some(Box::new(move |number, scope| own.pass(number, scope)));

@@ -4,13 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::column_set::ColumnSet;
-use super::rows::Blame;
+use super::rows::{Blame, RowStep};
 use super::settings::{Expression, Handling, OwnHandling, TypeName};
 use crate::diagnostic::Diagnostic;
 use crate::expression::macros::{self, Macro, Member};
 use crate::expression::variables::{Declared, Variables};
+use crate::expression::{Dialect, rename_columns};
 use crate::expression::{Formula, Setting};
-use crate::nodes::Context;
+use crate::flow::Rows;
+use crate::nodes::{Basis, Context, How, columns_of};
 use crate::values::{Field, Schema};
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,7 +50,7 @@ pub fn declare_variables(
     settings: &[VariableSettings],
     setting: Setting,
     handling: Handling,
-    blames: &mut Vec<Blame>,
+    step: &mut RowStep,
 ) -> (Variables, Schema) {
     let mut declared = Vec::new();
     for (at, VariableSettings { name, expression, start, kind, handling: own }) in settings.iter().enumerate() {
@@ -60,7 +62,7 @@ pub fn declare_variables(
             start.as_ref().map(|text| context.formula(&Schema::default(), text, &format!("variables[{at}].start"), Ok));
         declared.push(Declared { name, expression, kind: kind.as_ref().map(TypeName::kind), start });
         let property = format!("variables[{at}].expression");
-        blames.push(Blame { column: Some(name.clone()), property, handling: Some(handling.with(*own)) });
+        step.blames.push(Blame { column: Some(name.clone()), property, handling: Some(handling.with(*own)) });
     }
     let (mut variables, mut problems) = Variables::compile(&declared, setting);
     let mut seen = setting.schema.clone();
@@ -73,7 +75,42 @@ pub fn declare_variables(
             context.accept(Err(error), text, &format!("variables[{at}].start"), setting);
         }
     }
+    let input = context.input("input").frame;
+    for (at, (variable, own)) in variables.0.iter().zip(settings).enumerate() {
+        // A variable that is carried from row to row is not among the formula's columns.
+        let carried = named_columns(&own.expression, setting.scope.dialect);
+        let names = variable.formula.columns().into_iter().chain(carried);
+        let mut bases: Vec<Basis> = names.flat_map(|name| variable_or_column(&variables, &input, &name)).collect();
+        bases.push(Basis::Setting(format!("variables[{at}]")));
+        bases.extend(variable.formula.needs_all_rows().then(|| Basis::Made(WINDOW.into())));
+        step.making.set(variable_name(&variable.name), How::Computed, bases);
+    }
     (variables, seen)
+}
+
+/// What a step's making calls the keys of its window.
+pub const WINDOW: &str = "#window";
+
+fn variable_name(name: &str) -> String {
+    format!("#variable={name}")
+}
+
+/// What a name stands for in the making of a step that has these variables.
+pub fn variable_or_column(variables: &Variables, input: &Rows, name: &str) -> Vec<Basis> {
+    match variables.0.iter().any(|variable| variable.name == name) {
+        true => vec![Basis::Made(variable_name(name).into())],
+        false => columns_of(input, [name]),
+    }
+}
+
+/// The names that an expression spells out, whether or not there are such columns.
+pub fn named_columns(text: &str, dialect: Dialect) -> Vec<String> {
+    let mut names = Vec::new();
+    rename_columns(text, dialect, |name| {
+        names.push(name.to_owned());
+        None
+    });
+    names
 }
 
 pub fn declare_macros(context: &mut Context, settings: &[MacroSettings], schema: &Schema) -> Vec<Macro> {

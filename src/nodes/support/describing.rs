@@ -2,6 +2,7 @@
 
 use polars::prelude::{DataFrame, PolarsResult};
 
+use crate::nodes::{Basis, How, Making, columns_of};
 use crate::nodes::{Context, MAIN, Stream};
 use crate::values::{Collector, Field, Scalar, Schema, Type, Values, physical_name};
 
@@ -16,11 +17,13 @@ pub struct Describing {
     pub schema: Schema,
     pub reads: Vec<Field>,
     gives: Vec<Field>,
+    /// For the columns that are not computed from all that it reads.
+    making: Making,
 }
 
 impl Describing {
     pub fn new(input: Stream, reads: Vec<Field>) -> Self {
-        Self { schema: input.schema.clone(), input, reads, gives: Vec::new() }
+        Self { schema: input.schema.clone(), input, reads, gives: Vec::new(), making: Making::default() }
     }
 
     pub fn add(&mut self, name: &str, kind: Type) {
@@ -33,6 +36,15 @@ impl Describing {
         self.schema.set(Field::new(name, kind));
         self.gives.push(Field::new(name, kind));
         is_new
+    }
+
+    /// Tells lineage that the last column follows only from the texts at these places, and from these settings.
+    pub fn explain_last(&mut self, places: &[usize], settings: impl IntoIterator<Item = String>) {
+        let mut bases = columns_of(&self.input.frame, places.iter().map(|at| &self.reads[*at].name));
+        bases.extend(settings.into_iter().map(Basis::Setting));
+        if let Some(last) = self.gives.last() {
+            self.making.set(physical_name(&last.name), How::Computed, bases);
+        }
     }
 
     /// `kernel` is given the texts of a row, and gives its values in order. Any that it leaves out are NULL.
@@ -49,12 +61,15 @@ impl Describing {
         context: &mut Context,
         kernel: impl Fn(&[Vec<Option<&str>>]) -> Vec<Vec<Scalar<'static>>> + Send + Sync + 'static,
     ) {
-        let Self { input, schema, reads, gives } = self;
+        let Self { input, schema, reads, gives, making } = self;
         if context.has_errors() {
             return context.unused_output(MAIN, schema);
         }
         let (names, fields) =
             (reads.iter().map(|field| physical_name(&field.name)).collect(), gives.iter().map(Field::polars).collect());
+        let mut bases = columns_of(&input.frame, reads.iter().map(|field| &field.name));
+        bases.push(Basis::Setting(String::new()));
+        let of_all = Making::default().computing(gives.iter().map(|field| physical_name(&field.name)), bases);
         let frame = input.frame.extended(names, fields, move |batch, _| {
             let texts = texts_of(batch, &reads)?;
             let mut columns = texts.iter().map(|own| Ok(own.texts()?.iter())).collect::<PolarsResult<Vec<_>>>()?;
@@ -68,6 +83,8 @@ impl Describing {
             };
             gives.iter().enumerate().map(column).collect()
         });
+        context.explain(&frame, of_all);
+        context.explain(&frame, making);
         context.output(MAIN, Stream::new(frame, schema));
     }
 }

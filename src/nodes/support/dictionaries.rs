@@ -107,6 +107,7 @@ impl Dictionary {
             || table.schema.fields().filter(|own| own.kind.is_text()).cloned().collect(),
             |names| context.columns(&table.schema, names, &of_variants),
         );
+        context.consults(property, &table.schema, variants.fields().chain([&field]));
         let valid = table.values(&field)?.shown()?;
         valid.texts()?.iter().flatten().for_each(|valid| _ = phrases.add(valid, valid.trim()));
         let own = Phrases::clone(&phrases);

@@ -41,14 +41,10 @@ impl Fields {
             };
             let (name, values) = match field.filter(|field| input.schema.get(&field.name).is_some()) {
                 Some(field) => (schema.add_like(name, &field), column(&field.name)),
-                None => (schema.add(name, Type::Empty), no_values()),
+                None => (schema.add(name, Type::Empty), Calc::null(Type::Empty.polars())),
             };
             columns.push(values.alias(physical_name(&name)));
         }
         context.inputs.insert("input", vec![Stream { frame: input.frame.select(columns), schema }]);
     }
-}
-
-fn no_values() -> Calc {
-    Calc::constant(polars::prelude::Scalar::null(Type::Empty.polars()))
 }

@@ -10,9 +10,11 @@ use super::ordering::GroupKey;
 use super::scores::Scoreboard;
 use super::settings::{ColumnName, Literal, default_texts};
 use crate::diagnostic::Diagnostic;
+use crate::flow::Rows;
 use crate::flow::Space;
 use crate::fuzzy::{DELIMITERS, Found, Index, Measure, Numerals, Record, Rule, Splitting};
 use crate::nodes::Context;
+use crate::nodes::{Basis, columns_of};
 use crate::values::keys::Comparison;
 use crate::values::{Field, Table, Type, Values, parse};
 
@@ -138,6 +140,11 @@ pub struct Crowd {
 }
 
 impl Crowd {
+    /// The columns that it compares, for lineage.
+    pub fn bases(&self, input: &Rows) -> Vec<Basis> {
+        columns_of(input, self.fields.iter().chain(self.keys.iter().map(|(field, _)| field)).map(|field| &field.name))
+    }
+
     /// Of the node's `input`, which it holds. There is none if the node has errors.
     pub fn new(
         context: &mut Context,

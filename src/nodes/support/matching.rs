@@ -6,7 +6,9 @@ use serde::Deserialize;
 
 use super::settings::{ColumnName, KeyFlags, listed};
 use crate::flow::Pairing;
+use crate::flow::Rows;
 use crate::nodes::Context;
+use crate::nodes::{Basis, columns_of};
 use crate::values::groups::Numbering;
 use crate::values::keys::{Comparison, match_key, widen, widened};
 use crate::values::{Calc, Field, Schema, Table, Type, Values, column, plain_column};
@@ -59,6 +61,12 @@ impl Key {
             ..Self::new(context, [&pair.left, &pair.right], schemas, &format!("{property}[{at}]"))
         };
         pairs.iter().enumerate().map(key).collect()
+    }
+
+    /// The columns of both sides, for lineage.
+    pub fn bases<'a>(keys: impl IntoIterator<Item = &'a Self>, [left, right]: [&Rows; 2]) -> Vec<Basis> {
+        let both = |key: &Self| [columns_of(left, [&key.left.name]), columns_of(right, [&key.right.name])].concat();
+        keys.into_iter().flat_map(both).collect()
     }
 
     /// Either side's values, as columns that are equal where the values count as the same.

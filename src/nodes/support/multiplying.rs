@@ -29,15 +29,15 @@ impl NewRows {
     }
 }
 
-/// The rows that `kernel` pushes for each batch. The new columns are named as inside Polars.
+/// The rows that `kernel` pushes for the column that it `reads` of each batch. All are named as inside Polars.
 pub fn multiplied(
     rows: &Rows,
+    reads: PlSmallStr,
     gives: Vec<(PlSmallStr, Type)>,
     kernel: impl Fn(&DataFrame, &mut NewRows) -> Done<()> + Send + Sync + 'static,
 ) -> Rows {
-    let mut layout = polars::prelude::Schema::clone(rows.layout());
-    gives.iter().for_each(|(name, kind)| drop(layout.insert(name.clone(), kind.polars())));
-    rows.reshaped_or_failing(layout, move |batch| {
+    let fields = gives.iter().map(|(name, kind)| polars::prelude::Field::new(name.clone(), kind.polars()));
+    rows.multiplied(vec![reads], fields.collect(), move |batch| {
         let mut new = NewRows::new(gives.iter().map(|(_, kind)| *kind));
         kernel(&batch, &mut new)?;
         let mut repeated = batch.take(&IdxCa::from_vec(PlSmallStr::EMPTY, std::mem::take(&mut new.origins)))?;

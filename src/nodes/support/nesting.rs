@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::settings::{Expression, FileToRead, WireName, file_name};
 use crate::expression::Gift;
+use crate::nodes::{Basis, How};
 use crate::nodes::{Context, MAIN, Nest, Outcome, Stream};
 use crate::values::{Schema, Table, Values};
 
@@ -80,6 +81,8 @@ pub fn pass_for_each(
     parameters: Vec<String>,
     describe: impl Fn(usize) -> String + 'static,
 ) -> crate::flow::Done<()> {
+    let of_column = |name: &String| (name.clone(), How::Copied, vec![Basis::Output(name.clone())]);
+    context.tell(|told| told.parameters.extend(parameters.iter().map(of_column)));
     let columns: Vec<Values> = rows.schema.fields().map(|field| rows.values(field)).collect::<Result<_, _>>()?;
     let (count, given) = (rows.height(), Vec::from_iter(parameters.into_iter().zip(columns)));
     let gift = move |(name, column): &(String, Values), row: usize| {

@@ -12,6 +12,7 @@ use super::rows::row_values;
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Rows, locked};
 use crate::nodes::{Context, Input, Stream};
+use crate::nodes::{How, Making, columns_of};
 use crate::values::format::counted;
 use crate::values::{Calc, Field, Schema, Table, Values, column, physical_name, plain_column};
 
@@ -134,6 +135,14 @@ pub fn beside(mut left: DataFrame, right: &Table, partners: &IdxCa) -> PolarsRes
     }
     left.with_column(partners.clone().with_name(RIGHT_ROW.into()).into_column())?;
     Ok(left)
+}
+
+/// How the rows of [`beside`] are made, where these keys find the partners.
+pub fn making_beside<'a>([left, right]: [&Stream; 2], keys: impl IntoIterator<Item = &'a Key>) -> Making {
+    let sides = [&left.frame, &right.frame];
+    let mut making = Making::of(&sides).decided(How::Match, Key::bases(keys, sides));
+    right.schema.names().for_each(|name| making.set(right_name(name), How::Copied, columns_of(&right.frame, [name])));
+    making
 }
 
 /// Counts the rows where `when` is true into a message, which is also given the first few keys among them.

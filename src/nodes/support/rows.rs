@@ -8,7 +8,7 @@ use super::settings::{Disposition, Handling};
 use crate::diagnostic::Diagnostic;
 use crate::expression::ROW;
 use crate::flow::{Done, Rows};
-use crate::nodes::{Context, Counter, ERRORS, Figure, Stream};
+use crate::nodes::{Basis, Context, Counter, ERRORS, Figure, How, Making, Stream, working_of};
 use crate::values::format::{Cells, counted, grouped};
 use crate::values::{Calc, Computed, Fault, Field, Schema, Type, Values, physical_name, places_of, plain_column};
 
@@ -234,9 +234,20 @@ pub struct RowStep {
     /// A working column that numbers the node's input rows, if rows have multiplied since.
     pub numbered_by: Option<&'static str>,
     pub pace: Pace,
+    /// For lineage. What it does not list is computed from all that the step reads.
+    pub making: Making,
 }
 
 impl RowStep {
+    /// Adds a column that follows from one of `input` alone, and can fail by itself.
+    pub fn convert(&mut self, input: &Stream, from: &str, to: Field, blame: Blame) {
+        self.reads.push(from.to_owned());
+        self.reads_of_each.push(vec![from.to_owned()]);
+        self.gives.push((physical_name(&to.name), to.kind));
+        self.blames.push(blame);
+        self.making.set(physical_name(&to.name), How::Computed, crate::nodes::columns_of(&input.frame, [from]));
+    }
+
     /// The good rows of `input`, with the new columns set.
     pub fn apply(
         self,
@@ -257,12 +268,19 @@ impl RowStep {
         let judge = std::sync::Arc::new(Judge::new(context, self.blames));
         let reads: Schema = self.reads.iter().filter_map(|name| input.schema.get(name)).cloned().collect();
         let arguments = std::iter::once(ROW.into()).chain(reads.names().map(physical_name));
-        let arguments = arguments.chain(self.reads_working).chain(self.numbered_by.map(PlSmallStr::from)).collect();
+        let arguments: Vec<_> =
+            arguments.chain(self.reads_working).chain(self.numbered_by.map(PlSmallStr::from)).collect();
         // A row that leaves for `errors` keeps the columns that the new ones replace.
         let part_name = |at: usize| PlSmallStr::from(format!("#{at}"));
         let parts = self.gives.iter().enumerate();
         let parts = parts.map(|(at, (_, kind))| polars::prelude::Field::new(part_name(at), kind.polars()));
-        let gives = parts.chain(judge.fields()).collect();
+        let gives: Vec<_> = parts.chain(judge.fields()).collect();
+        let mut bases = working_of(&input.frame, arguments.iter().cloned());
+        bases.push(Basis::Setting(String::new()));
+        let making = match gives.is_empty() {
+            true => Making::default().decided(How::Check, bases),
+            false => Making::default().computing(gives.iter().map(|field| field.name.clone()), bases),
+        };
         // The step may as well be working on groups, or on the rows of a second input.
         let first_input = ["input", "left"].iter().find_map(|name| context.inputs.get(name)?.first());
         let counts_input_rows =
@@ -297,7 +315,10 @@ impl RowStep {
         };
         let given = self.gives.into_iter().enumerate().map(|(at, (name, _))| plain_column(part_name(at)).alias(name));
         let columns = if judge.redirects { input.schema.columns() } else { Vec::new() };
-        judge.part(context, frame, input.schema.clone(), columns).with(given)
+        context.explain(&frame, making);
+        let frame = judge.part(context, frame, input.schema.clone(), columns).with(given);
+        context.explain(&frame, self.making);
+        frame
     }
 }
 

@@ -9,7 +9,7 @@ use super::settings::Literal;
 use crate::expression::Formula;
 use crate::expression::totals::{Aggregation, Operation, Percent, Total};
 use crate::flow::Rows;
-use crate::nodes::Context;
+use crate::nodes::{Basis, Context, columns_of, working_of};
 use crate::values::folds::{Fold, Partial};
 use crate::values::keys::match_key;
 use crate::values::{Calc, Field, Schema, Type, column, parse, physical_name};
@@ -102,4 +102,10 @@ impl Groups {
 pub fn partials<'a>(aggregations: impl IntoIterator<Item = &'a Aggregation>) -> (Vec<Partial>, Vec<PlSmallStr>) {
     let all = aggregations.into_iter().flat_map(Aggregation::partials);
     all.map(|partial| (partial.clone(), partial.value.name)).unzip()
+}
+
+/// What a formula over groups reads of them: keys, and the partial results of its totals.
+pub fn bases_in_groups(groups: &Rows, formula: &Formula) -> Vec<Basis> {
+    let (_, working) = partials(formula.totals().iter().map(|total| &total.aggregation));
+    [columns_of(groups, formula.columns()), working_of(groups, working)].concat()
 }

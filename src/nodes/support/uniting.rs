@@ -7,6 +7,7 @@ use super::rows::{Blame, RowFault, RowStep};
 use crate::diagnostic::Diagnostic;
 use crate::flow::Rows;
 use crate::nodes::{Context, Stream};
+use crate::nodes::{How, OTHERS, columns_of};
 use crate::spelling::{same_names, suggest};
 use crate::values::convert::{Rules, convert};
 use crate::values::{Computed, Field, Schema, Type, Values, column, physical_name};
@@ -55,7 +56,15 @@ pub fn conform(context: &mut Context, input: &Stream, wanted: &Schema, property:
         return input.frame.clone();
     }
     let mut step = RowStep::default();
-    for (_, new) in &changes {
+    for (old, new) in &changes {
+        let (how, from) = match old {
+            Some(old) if old.kind == Type::Empty || old.kind.is_text() && new.kind.is_text() => {
+                (How::Copied, &*old.name)
+            }
+            Some(old) => (How::Computed, &*old.name),
+            None => (How::May, OTHERS),
+        };
+        step.making.set(physical_name(&new.name), how, columns_of(&input.frame, [from]));
         step.reads.push(new.name.clone());
         step.gives.push((physical_name(&new.name), new.kind));
         step.blames.push(Blame::column(&new.name, property, None));

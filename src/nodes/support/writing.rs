@@ -16,6 +16,7 @@ use super::settings::{ColumnName, file_name};
 use crate::diagnostic::Diagnostic;
 use crate::formats::{Encode, Encoded, Encoder, Outlet, TextFile, Trouble};
 use crate::nodes::{Context, Counter, Drafting, MAIN, TargetUse, Writing};
+use crate::nodes::{How, columns_of};
 use crate::paths;
 use crate::spelling::free_name;
 use crate::values::format::{counted, grouped};
@@ -82,6 +83,7 @@ impl Split {
     /// Makes the node a target for its input.
     pub fn lower(&self, context: &mut Context, path: &str, begin: Begin) {
         let input = context.input("input");
+        context.decided_by(How::Group, columns_of(&input.frame, self.split_by.as_deref()));
         let split = self.split_by.as_ref().zip(self.around_value(path)).map(|(column, around)| {
             if around[1].contains("{}") {
                 context.refuse("path", "The value can stand in only one place. Leave one {} in the path.");

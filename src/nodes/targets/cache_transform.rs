@@ -81,6 +81,12 @@ impl Step for CacheTransform {
             columns
                 .push(column(&field.name).alias(physical_name(&schema.add_like(name.unwrap_or(&field.name), &field))));
         }
+        if !self.columns.is_empty() {
+            context.tell(|told| {
+                told.written = Some(Stream { frame: input.frame.select(columns.clone()), schema: schema.clone() })
+            });
+        }
+        context.decided_by(How::Match, columns_of(&input.frame, keys.schema.names()));
         if !context.around.writes {
             context.output(MAIN, input);
             return Ok(());

@@ -248,6 +248,9 @@ impl Step for ExportColumn {
         let (mut input, folder) = (context.input("input"), Arc::new(Folder::new(context, &self.folder)));
         let exports: Arc<[Export]> =
             (0..self.columns.len()).map(|at| self.export(context, &input.schema, at)).collect::<Result<_, _>>()?;
+        let stored = self.columns.iter().map(|own| (&*own.data, &*own.data));
+        context.explain_written(&input.frame, stored);
+        context.decided_by(How::Group, columns_of(&input.frame, self.columns.iter().map(|own| &*own.path)));
         let mut step = RowStep::default();
         for (at, export @ Export { data, path, working: [is_first, file, bytes], .. }) in exports.iter().enumerate() {
             input.frame = export.with_firsts(&input.frame, folder.clone());

@@ -242,6 +242,7 @@ impl Step for WriteExcel {
         let schema = context.input("input").schema;
         let (look, by) =
             (self.look(context, &schema), self.sheet_by.as_ref().map(|by| context.column(&schema, by, "sheet_by")));
+        context.decided_by(How::Group, columns_of(&context.input("input").frame, self.sheet_by.as_deref()));
         let mut tally = |say: fn(String) -> Diagnostic, noun: &'static str, what: &'static str| {
             context.tally(move |count| say(format!("{} {what}.", counted(count, noun))).at("path"))
         };

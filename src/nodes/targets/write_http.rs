@@ -92,6 +92,7 @@ impl Step for WriteHttp {
         else {
             return Ok(());
         };
+        context.explain_written(&context.input("input").frame, variables.reads().iter().map(|name| (&**name, &**name)));
         let sending = Sending {
             caller,
             variables,

@@ -1,4 +1,5 @@
 use crate::expression::Gift;
+use crate::expression::read_parameters;
 use crate::nodes::Outcome;
 use crate::nodes::prelude::*;
 use crate::nodes::support::assigning::{Assignment, compiled, faultless};
@@ -78,9 +79,14 @@ impl Step for SetParameter {
                 .at("input"));
             }
         };
-        let mut set = IndexMap::new();
+        let (mut set, mut making) = (IndexMap::new(), Making::of(&[]));
         for (at, assignment) in self.values.iter().enumerate() {
             let formula = compiled(&assignment.expression, &schema, &scope)?;
+            let (name, mut bases) = (&assignment.parameter.0, columns_of(&input.frame, formula.columns()));
+            let above = read_parameters(&assignment.expression).into_iter().filter(|(own, _)| set.contains_key(own));
+            bases.extend(above.map(|(own, _)| Basis::Output(own)).chain([Basis::Setting(format!("values[{at}]"))]));
+            making.set(physical_name(name), How::Computed, bases);
+            context.tell(|told| told.parameters.push((name.clone(), How::Copied, vec![Basis::Output(name.clone())])));
             let value = if context.is_check() {
                 Ok(Values::nulls(formula.kind(), 1))
             } else {
@@ -94,6 +100,7 @@ impl Step for SetParameter {
         }
         let schema = set.iter().map(|(name, value)| Field::new(name, value.kind)).collect();
         context.output(MAIN, Stream::of(Table::of_columns(schema, set.values().cloned().collect())?));
+        context.explain_output(making);
         context
             .lowered
             .outcomes

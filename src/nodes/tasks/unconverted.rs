@@ -91,7 +91,7 @@ impl Step for Unconverted {
             for Typed { name, kind } in &output.columns {
                 schema.add(name, kind.as_ref().map_or(Type::Empty, TypeName::kind));
             }
-            context.unused_output(&output.name, schema);
+            context.output(&output.name, Stream::empty(schema));
         }
         Ok(())
     }

@@ -26,6 +26,7 @@ use crate::flow::{Done, Space, locked};
 use crate::nodes::prelude::*;
 use crate::nodes::support::code_text::Language;
 use crate::nodes::support::rows::Judge;
+use crate::nodes::{Basis, How};
 use crate::nodes::{Drafting, ERRORS, Outcome};
 use crate::paths::cannot_write;
 use crate::values::Table;
@@ -192,6 +193,7 @@ impl Parts {
             }
         }
         for name in locked(&contract.results).keys() {
+            context.tell(|told| told.parameters.push((name.clone(), How::May, vec![Basis::Everything])));
             let (contract, name) = (contract.clone(), name.clone());
             let gift = move || Ok(Gift::Parameter(name.clone(), locked(&contract.results)[&name].clone()));
             context.lowered.outcomes.push(Outcome::Gift(Box::new(gift)));

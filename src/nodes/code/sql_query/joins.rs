@@ -157,6 +157,7 @@ impl Planner<'_, '_> {
         let all = all.unwrap_or_else(|| {
             let id = self.id("row");
             let frame = Rows::of(polars::prelude::Column::new(physical_name(&id), [true]).into_frame());
+            self.context.explain(&frame, Making::of(&[]));
             Relation::new(
                 Stream { frame, schema: Schema::from_iter([Field::new(id, Type::Boolean)]) },
                 Vec::new(),

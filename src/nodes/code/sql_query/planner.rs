@@ -23,13 +23,24 @@ pub struct Planner<'a, 'c> {
     ids: HashMap<String, usize>,
     /// How many times a `SELECT` or a table has been planned.
     pub effort: usize,
+    /// The parameters that the last expression reads, until a step computes it.
+    pub parameters: Vec<Basis>,
 }
 
 impl<'a, 'c> Planner<'a, 'c> {
     pub fn new(context: &'a mut Context<'c>, query: &'a str, inputs: Vec<(String, Stream)>) -> Self {
         let mut scope = context.around.scope.clone();
         scope.dialect = Dialect::Default;
-        Self { context, query, scope, inputs, tables: Vec::new(), ids: HashMap::new(), effort: 0 }
+        Self {
+            context,
+            query,
+            scope,
+            inputs,
+            tables: Vec::new(),
+            ids: HashMap::new(),
+            effort: 0,
+            parameters: Vec::new(),
+        }
     }
 
     /// A new id. The message of a row that fails shows it.
@@ -49,6 +60,7 @@ impl<'a, 'c> Planner<'a, 'c> {
         schema: &Schema,
         adapt: impl FnOnce(Setting) -> Setting,
     ) -> Planned<Formula> {
+        self.parameters = parameters_in(text);
         let seed = format!("{} {}", self.id("seed"), self.context.around.name);
         let compiled = Formula::compile_in(text, adapt(Setting { seed: &seed, ..Setting::new(schema, &self.scope) }));
         self.accept(compiled, span)
@@ -82,14 +94,20 @@ impl<'a, 'c> Planner<'a, 'c> {
         span: Span,
         kernel: impl Fn(&DataFrame) -> PolarsResult<Computed> + Send + Sync + 'static,
     ) {
-        stream.frame =
-            RowStep { blames: vec![Blame::row("query", None)], ..step }.apply(self.context, stream, move |batch| {
+        let reads = [columns_of(&stream.frame, &step.reads), working_of(&stream.frame, step.reads_working.clone())];
+        let bases = [reads.concat(), std::mem::take(&mut self.parameters)].concat();
+        let making = Making::default().computing(step.gives.iter().map(|(name, _)| name.clone()), bases);
+        stream.frame = RowStep { blames: vec![Blame::row("query", None)], making, ..step }.apply(
+            self.context,
+            stream,
+            move |batch| {
                 let (values, mut faults) = RowFault::of_columns(std::iter::once(kernel(batch)))?;
                 faults
                     .iter_mut()
                     .for_each(|own| own.fault.message += &format!(" (line {} of the query)", span.start.line.max(1)));
                 Ok((values, faults))
-            });
+            },
+        );
     }
 
     /// As `apply`, for a column that expressions can read. Gives its id.
@@ -133,4 +151,8 @@ impl<'a, 'c> Planner<'a, 'c> {
         stream.schema.set(Field::new(&id, Type::INTEGER));
         id
     }
+}
+
+pub fn parameters_in(text: &str) -> Vec<Basis> {
+    expression::read_parameters(text).into_iter().map(|(name, _)| Basis::Parameter(name)).collect()
 }

@@ -114,6 +114,7 @@ impl Planner<'_, '_> {
         let nothing = &mut Relation::new(Stream::empty(Schema::default()), Vec::new(), Outer::default());
         let text = self.term(tree, nothing)?;
         let formula = self.compile(&text, tree.span(), &nothing.stream.schema, |setting| setting)?.constant();
+        self.context.decided_by(How::Setting, std::mem::take(&mut self.parameters));
         let value = self.accept(formula, tree.span())?.value();
         value.map(|value| value.values).map_err(|error| Problem::new(tree.span(), Diagnostic::internal(error).message))
     }
@@ -213,6 +214,7 @@ impl Planner<'_, '_> {
         let stream = Stream::of(
             Table::of_columns(schema, all).map_err(|error| Problem::new(span, Diagnostic::internal(error).message))?,
         );
+        self.context.explain(&stream.frame, Making::of(&[]));
         let stream = outer.values.iter().fold(stream, |own, values| paired(values, &own, Pairing::default()));
         Ok(Relation::new(stream, columns, outer.clone()))
     }

@@ -7,6 +7,7 @@ use sqlparser::tokenizer::Span;
 
 use super::calls::Call;
 use super::planner::Planner;
+use super::planner::parameters_in;
 use super::query::sort_key;
 use super::reading::{Planned, Problem, refuse};
 use super::relation::{Relation, keys, paired, read, renamed};
@@ -15,6 +16,7 @@ use crate::expression::{Formula, Setting};
 use crate::flow::Pairing;
 use crate::nodes::prelude::*;
 use crate::nodes::support::ordering::GroupKey;
+use crate::nodes::support::totalling::bases_in_groups;
 use crate::nodes::support::totalling::{Groups, partials};
 
 #[derive(Default)]
@@ -162,10 +164,13 @@ impl Planner<'_, '_> {
         rows.stream = Stream { frame: groups.gather(&rows.stream.frame, all.collect()), schema: groups.schema.clone() };
         rows.by_text = by_text.into_iter().filter(|(_, id)| ids.contains(id)).collect();
         rows.by_tree = by_tree;
-        for (formula, function) in formulas.into_iter().zip(totals) {
+        for ((formula, function), text) in formulas.into_iter().zip(totals).zip(&texts) {
+            // The step reads the keys only to show them if it fails.
+            let bases = [bases_in_groups(&rows.stream.frame, &formula), parameters_in(text)].concat();
             let step = RowStep { reads: ids.clone(), reads_working: parts_of(&formula).1, ..RowStep::default() };
             let id = self
                 .add(&mut rows.stream, (formula.kind(), step), function.span(), move |batch| formula.evaluate(batch));
+            self.context.explain(&rows.stream.frame, Making::default().computing([physical_name(&id)], bases));
             rows.by_tree.push((Expr::Function(function.clone()), read(&id)));
         }
         Ok(())

@@ -34,8 +34,12 @@ impl Lookup {
                 ),
             }
         }
+        let keys = columns_of(&reference.frame, question.pairs().map(|key| &key.right.name));
+        let making = Making::of(&[&reference.frame]).decided(How::Match, keys);
         let (kind, reference) = (result.kind(), context.collect(reference)?);
         context.output(MAIN, Stream::of(reference.clone()));
+        context.explain_output(making);
+        context.tell(|told| told.answer = Some(result.field.name.clone()));
         let fields: Vec<Field> = arguments.fields().cloned().collect();
         let prepare = move |kinds: Vec<Type>| -> Box<LookUp> {
             let schema: Schema = arguments.names().zip(kinds).map(|(name, kind)| Field::new(name, kind)).collect();

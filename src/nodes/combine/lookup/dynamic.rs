@@ -118,6 +118,7 @@ impl Lookup {
         let keys = Key::all(context, &self.on, [&input.schema, &reference.schema], "on");
         let (cache, columns) = self.cached_columns(context, &input.schema, &reference.schema, &keys);
         let start = Stream { frame: conform(context, &reference, &cache, "columns"), schema: cache.clone() };
+        let known = start.frame.clone();
         let (results, whole) = (Results::new(self, context, &cache)?, context.collect(whole)?);
         let carried: Vec<_> =
             cache.fields().map(|field| Some((Arc::from(format!("cached.{}", field.name)), field.kind))).collect();
@@ -167,7 +168,7 @@ impl Lookup {
         gives.extend([(outcome.clone(), Type::INTEGER), (ENTRY.into(), Type::INTEGER)]);
         gives.extend(cache.fields().map(|field| (kept(&field.name), field.kind)));
         let sources = pass.columns.iter().filter_map(|cached| Some(cached.source.as_ref()?.name.clone()));
-        let step = RowStep {
+        let mut step = RowStep {
             reads: sources
                 .chain(pass.keys.iter().map(|key| key.left.name.clone()))
                 .chain(pass.is_update.iter().chain(&pass.update_condition).flat_map(Formula::columns))
@@ -177,7 +178,20 @@ impl Lookup {
             pace: Pace::AtOnce,
             ..RowStep::default()
         };
-        let start = Rows::of(pass.start.frame.clone()).numbered(ENTRY);
+        // Each entry holds what earlier rows left in it, and all that is compared decides whether it changes.
+        let compared = [columns_of(&input.frame, &step.reads), columns_of(&known, cache.names())].concat();
+        step.making = Making::default().computing([outcome.clone()], compared.clone()).decided(How::Match, compared);
+        for (name, cached) in cache.names().zip(&pass.columns) {
+            let source = columns_of(&input.frame, cached.source.iter().map(|field| &field.name));
+            step.making.set(kept(name), How::Computed, [source, columns_of(&known, [name])].concat());
+        }
+        for (added, (name, _)) in results.columns.iter().zip(&step.gives) {
+            step.making.set(name.clone(), How::Copied, vec![Basis::Made(kept(&added.field.name))]);
+        }
+        step.making.set(ENTRY, How::Computed, Vec::new());
+        let start = Rows::of(pass.start.frame.clone());
+        context.explain(&start, Making::of(&[&known]));
+        let start = start.numbered(ENTRY);
         let frame = step.apply(context, &input, move |batch| pass.run(batch));
         let values = cache.names().map(|name| plain_column(kept(name)).alias(physical_name(name)));
         let entry = plain_column(ENTRY).map(IDX_DTYPE, |numbers| numbers.cast(&IDX_DTYPE));

@@ -134,11 +134,21 @@ impl Lookup {
         } else if self.ranges.is_empty() || context.has_errors() {
             self.joined(&input, reference, &Keys::new(question.keys, self.nulls_equal), &results)
         } else {
+            let sides = [&input.frame, &reference.frame];
+            let mut making = Making::of(&sides).decided(How::Match, Key::bases(question.pairs(), sides));
+            for added in &results.columns {
+                making.set(added.working.clone(), How::Copied, columns_of(&reference.frame, [&added.field.name]));
+            }
             let index = Index::new(question, context.collect(reference)?, results.clone())?;
             let mut layout = input.frame.layout().as_ref().clone();
             layout.extend(results.working_fields());
-            input.frame.reshaped(layout, move |batch| index.look_up(batch))
+            let frame = input.frame.reshaped(layout, move |batch| index.look_up(batch));
+            context.explain(&frame, making);
+            frame
         };
+        for (added, (name, _)) in results.columns.iter().zip(&step.gives) {
+            step.making.set(name.clone(), added.how(), working_of(&frame, [added.working.clone()]));
+        }
         let frame =
             step.apply(context, &Stream { frame, schema: input.schema.clone() }, move |batch| results.finish(batch));
         let redirect = (NO_MATCH, self.no_match == NoMatch::Redirect);
@@ -267,7 +277,8 @@ impl Step for Lookup {
             }
             Some(connection) => match self.query(context, connection)? {
                 None => match self.declared_reference().filter(|_| context.is_check()) {
-                    Some(schema) => Stream::empty(schema),
+                    Some(schema) => context.outside_reference(schema),
+                    None if context.explains() => self.supposed_reference(context),
                     None => return Ok(()),
                 },
                 Some(query) if self.database.caching == Caching::Full => self.read_whole(context, query)?,

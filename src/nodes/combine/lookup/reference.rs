@@ -7,6 +7,7 @@ use crate::formats::cache::Cache;
 use crate::nodes::prelude::*;
 use crate::nodes::support::caching::store;
 use crate::nodes::support::conditions::narrowed;
+use crate::nodes::support::declared::named_columns;
 use crate::nodes::support::ordering::Order;
 use crate::paths;
 
@@ -31,7 +32,24 @@ impl Lookup {
         Stream::new(if is_ordered { order.sort(frame) } else { frame }, schema)
     }
 
+    /// For lineage, where only a run can see the reference: the columns that the settings name, and any others.
+    pub fn supposed_reference(&self, context: &mut Context) -> Stream {
+        let filtered =
+            named_columns(self.reference_filter.as_deref().unwrap_or_default(), context.around.scope.dialect);
+        let keys = self.on.iter().map(|pair| &*pair.right).chain(self.ranges.iter().map(|range| &*range.right));
+        let added = self.columns.iter().flatten().map(|added| &*added.column);
+        let ordering = self.order_by.iter().map(|key| &*key.column).chain(filtered.iter().map(String::as_str));
+        let names = keys.chain(added).chain(ordering).chain([OTHERS]);
+        context.outside_reference(names.map(|name| Field::new(name, Type::Empty)).collect())
+    }
+
     fn read_cache(&self, context: &mut Context, path: &str) -> Result<Stream, Diagnostic> {
+        if context.explains() {
+            return Ok(match Cache::open(&(context.around.locate)(path)).and_then(|cache| cache.schema()) {
+                Ok(schema) => context.outside_reference(schema),
+                Err(_) => self.supposed_reference(context),
+            });
+        }
         if self.recache {
             context.refuse("recache", "Wire a reference to read.");
         }

@@ -24,6 +24,10 @@ impl Looked {
         self.default.as_ref().map_or(self.field.kind, |default| default.kind)
     }
 
+    pub fn how(&self) -> How {
+        if self.default.is_some() { How::Computed } else { How::Copied }
+    }
+
     /// Adds it to the result's columns, and returns the working name that [`named`] takes it from.
     pub fn place_in(&self, schema: &mut Schema) -> PlSmallStr {
         let field = Field { name: self.name.clone(), kind: self.kind(), ..self.field.clone() };

@@ -9,6 +9,7 @@ use crate::database::{
 use crate::flow::{Done, Store};
 use crate::nodes::DatabaseUse;
 use crate::nodes::prelude::*;
+use crate::nodes::support::code_text::mentions;
 use crate::nodes::support::database::reading::{Pins, settled, shape_of};
 use crate::nodes::support::database::{check_marks, gist, not_run};
 use crate::values::Table;
@@ -114,6 +115,20 @@ impl SqlCommand {
         })
     }
 
+    /// Only the database knows which columns the statement gives.
+    fn explain(&self, context: &mut Context, input: &Stream) {
+        let is_read = |name: &&str| {
+            *name == OTHERS || mentions(&self.statement, name) || self.parameters.iter().any(|own| **own == **name)
+        };
+        let reads: Vec<&str> = input.schema.names().filter(is_read).collect();
+        let verb = self.statement.split_whitespace().next().unwrap_or_default().to_lowercase();
+        let only_changes = ["insert", "update", "delete"].contains(&&*verb)
+            && !["returning", "output"].iter().any(|word| mentions(&self.statement, word));
+        let added = Some(OTHERS).filter(|_| !only_changes).into_iter().chain(self.rows_affected.as_deref());
+        context.explain_adding(added, How::May, &reads);
+        context.decided_by(How::May, columns_of(&input.frame, reads));
+    }
+
     /// The statement as it is for the first of these rows for which it can be described.
     fn first_described(&self, link: &Link, calls: &mut Calls, rows: &Table) -> Done<Option<Described>> {
         let columns = rows.cells()?;
@@ -199,7 +214,10 @@ impl Step for SqlCommand {
         if !self.is_from_ssis(context, &input.schema) {
             context.check_sql("statement", |dialect| self.template(&input.schema, dialect).map(drop));
         }
-        let Some(link) = context.link(&self.connection) else { return Ok(()) };
+        let Some(link) = context.link(&self.connection) else {
+            self.explain(context, &input);
+            return Ok(());
+        };
         let Stream { frame, schema: added } = self.run(context, &link, &input)?;
         let handling = Some(OnError { on_error: self.on_error }.handling());
         let step = RowStep {

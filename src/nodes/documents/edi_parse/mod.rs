@@ -90,7 +90,7 @@ impl Documents {
         take: impl Fn(&Document, &mut dyn FnMut(&[Scalar])) + Send + Sync + 'static,
     ) -> Rows {
         let space = self.space.clone();
-        multiplied(&self.frame, gives, move |batch, new| {
+        multiplied(&self.frame, TEXT.into(), gives, move |batch, new| {
             for (row, text) in batch.column(TEXT)?.str()?.iter().enumerate() {
                 space.check_stop()?;
                 take(&Document::read(text.unwrap_or_default()), &mut |values| {
@@ -177,28 +177,29 @@ impl EdiParse {
             let place = segment.map(|at| format!("at segment {}, ", at + 1)).unwrap_or_default();
             new.push(row, [number(message), number(segment), (place + &*reason).into()]);
         };
-        let frame = multiplied(&input.frame.numbered(DOCUMENT), gives, move |batch, new| {
-            for (row, cell) in texts.cells(batch)?.texts()?.iter().enumerate() {
-                space.check_stop()?;
-                match cell.map(|cell| texts.load(cell)).transpose() {
-                    Ok(Some(text)) if !text.trim().is_empty() => {
-                        let document = Document::read(&text);
-                        let answers = if acknowledges { acknowledgments(&document, now) } else { Vec::new() };
-                        document
-                            .problems
-                            .into_iter()
-                            .for_each(|own| problem(new, row, [own.message, own.segment], own.reason));
-                        for why in answers.into_iter().filter_map(Result::err) {
-                            problem(new, row, [None; 2], format!("its envelope is too poor to acknowledge: {why}"));
+        let frame =
+            multiplied(&input.frame.numbered(DOCUMENT), physical_name(&field.name), gives, move |batch, new| {
+                for (row, cell) in texts.cells(batch)?.texts()?.iter().enumerate() {
+                    space.check_stop()?;
+                    match cell.map(|cell| texts.load(cell)).transpose() {
+                        Ok(Some(text)) if !text.trim().is_empty() => {
+                            let document = Document::read(&text);
+                            let answers = if acknowledges { acknowledgments(&document, now) } else { Vec::new() };
+                            document
+                                .problems
+                                .into_iter()
+                                .for_each(|own| problem(new, row, [own.message, own.segment], own.reason));
+                            for why in answers.into_iter().filter_map(Result::err) {
+                                problem(new, row, [None; 2], format!("its envelope is too poor to acknowledge: {why}"));
+                            }
+                            new.push(row, [Scalar::Null, Scalar::Null, Scalar::Null, text.into()]);
                         }
-                        new.push(row, [Scalar::Null, Scalar::Null, Scalar::Null, text.into()]);
+                        Ok(_) => blanks.add(1),
+                        Err(fault) => problem(new, row, [None; 2], fault.message),
                     }
-                    Ok(_) => blanks.add(1),
-                    Err(fault) => problem(new, row, [None; 2], fault.message),
                 }
-            }
-            Ok(())
-        });
+                Ok(())
+            });
         let step = RowStep {
             reads: vec![field.name.clone()],
             reads_working: vec![REASON.into()],
@@ -255,7 +256,10 @@ impl Step for EdiParse {
         let answers = documents.output(&[("text", Type::TEXT)], move |document, push| {
             acknowledgments(document, now).into_iter().flatten().for_each(|text| push(&[text.into()]));
         });
-        context.output(ACKNOWLEDGMENTS, if self.acknowledge { answers } else { Stream::empty(answers.schema) });
+        match self.acknowledge {
+            true => context.output(ACKNOWLEDGMENTS, answers),
+            false => context.unused_output(ACKNOWLEDGMENTS, answers.schema),
+        }
         context.unite_errors();
         Ok(())
     }

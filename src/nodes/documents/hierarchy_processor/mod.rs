@@ -106,6 +106,7 @@ impl HierarchyProcessor {
             field.kind.is_nested() || paths().any(starts_there) || levels.picks().any(|pick| pick.path.steps.is_empty())
         };
         let schema: Schema = input.schema.fields().filter(is_read).cloned().collect();
+        let reads = schema.names().map(str::to_owned).collect();
         let is_picked = |field: &Field| {
             levels.0[0]
                 .picks
@@ -126,7 +127,7 @@ impl HierarchyProcessor {
             })
         };
         let blame = Blame::row("rows", Some(self.on_error.handling()));
-        splitting.lower(context, input, levels, Reader { read: Box::new(read), blame, others }, self.on_error);
+        splitting.lower(context, input, levels, Reader { read: Box::new(read), blame, reads, others }, self.on_error);
         Ok(())
     }
 
@@ -145,6 +146,7 @@ impl HierarchyProcessor {
             let kind = Some(nest.kind(slot)).filter(|kind| kind.is_nested()).unwrap_or(Type::JSON);
             let working = PlSmallStr::from(format!("#nested_{at}"));
             columns.push(plain_column(working.clone()).alias(physical_name(&schema.add(name, kind))));
+            step.making.set(working.clone(), How::Computed, nest.bases(context, slot, None));
             step.gives.push((working, kind));
             step.blames.push(Blame::column(name, "lists", Some(self.on_error.handling())));
             built.push((at, kind));

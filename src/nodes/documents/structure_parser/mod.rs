@@ -116,8 +116,11 @@ impl StructureParser {
             })))
         });
         let blanks = context.tally(|rows| Diagnostic::note(format!("{} had no text.", counted(rows, "row"))));
-        let records =
-            multiplied(&loaded, vec![(LINE.into(), Type::INTEGER), (RECORD.into(), Type::TEXT)], move |batch, new| {
+        let records = multiplied(
+            &loaded,
+            RECORD.into(),
+            vec![(LINE.into(), Type::INTEGER), (RECORD.into(), Type::TEXT)],
+            move |batch, new| {
                 for (row, text) in batch.column(RECORD)?.str()?.iter().enumerate() {
                     let records = parser.joiner().records(text.unwrap_or_default());
                     blanks.add(usize::from(records.is_empty()));
@@ -126,7 +129,8 @@ impl StructureParser {
                         .for_each(|(line, record)| new.push(row, [Scalar::Digits(line.into()), record.into()]));
                 }
                 Ok(())
-            });
+            },
+        );
         Ok((records, self.source.kept(&input.schema, &field)))
     }
 

@@ -99,7 +99,14 @@ pub fn lower(settings: &Predict, context: &mut Context) -> Done<()> {
     let (input, path) = (context.input("input"), settings.model.as_deref().unwrap_or_default());
     let named = settings.features(context, &input.schema);
     let advice = "Export the model as ONNX, such as with skl2onnx, and save it there.";
-    let Some(file) = ModelFile::find(context, path, "model", advice) else { return Ok(()) };
+    let Some(file) = ModelFile::find(context, path, "model", advice) else {
+        let (how, reads): (_, Vec<&str>) = match &named[..] {
+            [] => (How::May, input.schema.names().collect()),
+            named => (How::Computed, named.iter().map(|field| &*field.name).collect()),
+        };
+        context.explain_adding([OTHERS], how, &reads);
+        return Ok(());
+    };
     let network = file.loaded(context, (), Network::read)?;
     let fields = if named.is_empty() { named_by(&network, &input.schema)? } else { named };
     let predictor = file.loaded(context, fields.len(), |_| Predictor::new(&network, fields.len()))?;

@@ -73,6 +73,7 @@ impl Rule {
         }
     }
 
+    /// For the protections that neither keep a column nor empty it.
     fn protect(&self, values: Values, key: Option<&Key>) -> PolarsResult<Values> {
         let (cells, kind, protection) =
             (Cells::new(&values)?, values.kind, self.protection.unwrap_or(Protection::Nullify));
@@ -97,8 +98,6 @@ impl Rule {
             midnight(year as i32, if protection == Protection::Month { month } else { 1 }, 1)
         };
         match protection {
-            Protection::Keep => Ok(values),
-            Protection::Nullify => Ok(Values::nulls(kind, values.len())),
             Protection::Month | Protection::Year | Protection::Decade => {
                 Values::from_cells(Type::Date, (0..values.len()).map(day))
             }
@@ -233,13 +232,13 @@ impl Step for AccessPolicy {
                 _ => {}
             }
             let key = key.clone();
-            let protect = move |values: Values| {
-                rule.as_ref().map_or_else(
-                    || Ok(Values::nulls(kind, values.len())),
-                    |rule| rule.protect(values.clone(), key.as_deref()),
-                )
-            };
-            columns.push(mapped(column(name), field.kind, kind, protect));
+            columns.push(match rule.filter(|rule| rule.protection.is_some_and(|own| own != Protection::Nullify)) {
+                None => Calc::null(kind.polars()).alias(physical_name(name)),
+                Some(rule) if rule.protection == Some(Protection::Keep) => column(name),
+                Some(rule) => {
+                    mapped(column(name), field.kind, kind, move |values| rule.protect(values, key.as_deref()))
+                }
+            });
             schema.set(Field { kind, ..field });
         }
         let (frame, numbers) =

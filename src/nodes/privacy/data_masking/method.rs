@@ -175,6 +175,7 @@ impl Checking<'_, '_> {
             return Ok(self.refuse("dictionary", "Choose the dictionary's column to take."));
         };
         let field = self.context.column(&substitutes.table.schema, name, &format!("{}.dictionary", self.property));
+        self.context.consults(self.property, &substitutes.table.schema, [&field]);
         Ok(substitutes.table.values(&field).map_or(Method::Nullify, |values| Method::Dependent { follows, values }))
     }
 }

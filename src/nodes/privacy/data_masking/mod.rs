@@ -62,6 +62,20 @@ struct Done {
 }
 
 impl Masking {
+    /// What its results follow from, for lineage. It has the place `at` among `all`.
+    fn bases(&self, at: usize, input: &Rows, all: &[Self]) -> Vec<Basis> {
+        let above = match &self.method {
+            Method::Nullify if self.field.kind != Type::Empty => return Vec::new(),
+            Method::Dependent { follows, .. } => std::slice::from_ref(follows),
+            Method::Email { names, .. } => names,
+            _ => &[],
+        };
+        let mut bases = columns_of(input, self.method.reads().into_iter().chain([&self.field]).map(|own| &own.name));
+        bases.extend(above.iter().map(|other| Basis::Output(all[*other].field.name.clone())));
+        bases.push(Basis::Setting(format!("columns[{at}]")));
+        bases
+    }
+
     /// The text that decides a value's result. It is the same in every type that holds the value.
     fn seed(&self, cells: &Cells, row: usize) -> Option<String> {
         plain_text(cells, row).map(|text| match self.method {
@@ -229,6 +243,7 @@ impl Step for DataMasking {
         let (mut schema, mut step) = (input.schema.clone(), RowStep::default());
         for (at, Masking { field, method, .. }) in maskings.iter().enumerate() {
             schema.set(Field::new(&field.name, method.result(field.kind)));
+            step.making.set(physical_name(&field.name), How::Computed, maskings[at].bases(at, &input.frame, &maskings));
             step.reads_working
                 .extend(method.reads().into_iter().chain([field]).map(|field| physical_name(&field.name)));
             step.gives.push((physical_name(&field.name), method.result(field.kind)));
@@ -238,7 +253,10 @@ impl Step for DataMasking {
                 Some(OnError { on_error: self.on_error }.handling()),
             ));
         }
-        let nulls: Vec<Calc> = maskings.iter().map(|masking| nothing_in(&masking.field)).collect();
+        let nulls: Vec<Calc> = maskings
+            .iter()
+            .map(|Masking { field, .. }| Calc::null(field.kind.polars()).alias(physical_name(&field.name)))
+            .collect();
         let frame = step.apply(context, &input, move |batch| {
             let mut done = Vec::new();
             maskings.iter().try_for_each(|masking| masking.run(batch, &done).map(|own| done.push(own)))?;
@@ -249,10 +267,4 @@ impl Step for DataMasking {
         context.output(MAIN, Stream::new(frame, schema));
         Ok(())
     }
-}
-
-/// The column, with NULL in every row.
-fn nothing_in(field: &Field) -> Calc {
-    let kind = field.kind;
-    crate::values::keys::mapped(column(&field.name), kind, kind, move |values| Ok(Values::nulls(kind, values.len())))
 }

@@ -63,6 +63,7 @@ impl Substitutes {
         if keys.iter().any(|key| table.schema.get(&key.right.name).is_none()) {
             return Ok(None);
         }
+        context.consults(property, &table.schema, keys.iter().map(|key| &key.right).chain([&field]));
         let texts = texts_of(&table.frame, [&field].into_iter().chain(table.schema.fields()))?;
         let texts = texts.iter().map(Values::texts).collect::<PolarsResult<Vec<_>>>()?;
         let cells = |row: IdxSize| texts.iter().map(move |own| own.get(row as usize));

@@ -160,6 +160,7 @@ impl Step for Cleanse {
                     .filter(|at| self.steps[*at].only.is_empty() || self.steps[*at].only.contains(column))
                     .collect(),
             );
+            made.explain_last(&[at], steps_of[at].iter().map(|step| format!("steps[{step}]")));
         }
         // The places of its columns among the texts, of which the first are cleansed.
         let mut merges = Vec::<(Vec<usize>, String)>::new();
@@ -175,6 +176,8 @@ impl Step for Cleanse {
                 crate::formats::text::unescaped(&merge.separator),
             ));
             made.add(&merge.name, Type::TEXT);
+            let steps = merges[at].0.iter().filter_map(|place| steps_of.get(*place)).flatten();
+            made.explain_last(&merges[at].0, steps.map(|step| format!("steps[{step}]")));
         }
         made.by_row(context, move |texts| {
             let cleansed = |(text, steps): (&Option<&str>, &Vec<usize>)| {

@@ -176,6 +176,13 @@ impl Step for Consolidation {
         let mut table = Table { schema, frame };
         table.add("IsSurvivor", Values::from_booleans(groups.is_not_null()))?;
         let input = Stream { frame: Rows::of(table.frame.hstack(&[groups.into_column()])?), schema: table.schema };
+        let rows = context.input("input").frame;
+        let judges = self.row.reads_values() || self.columns.iter().any(|own| own.expression.is_some());
+        let making = Making::of(&[&rows])
+            .decided(How::Group, columns_of(&rows, key_fields.names()))
+            .decided(How::Order, columns_of(&rows, self.order_by.iter().map(|key| &*key.column)))
+            .decided(How::Filter, columns_of(&rows, grouped.judged.iter().filter(|_| judges).map(|field| &field.name)));
+        context.explain(&input.frame, making);
         let (mut schema, mut step) = (
             input.schema.clone(),
             RowStep {
@@ -184,7 +191,12 @@ impl Step for Consolidation {
                 ..RowStep::default()
             },
         );
-        for (at, (field, _, kind)) in survivals.iter().enumerate() {
+        for (at, (field, formula, kind)) in survivals.iter().enumerate() {
+            let formulas = formula.totals().iter().flat_map(Total::formulas).chain([formula]);
+            let own = (self.output_mode == OutputMode::All).then(|| field.name.clone());
+            let mut bases = columns_of(&rows, formulas.flat_map(Formula::columns).chain(own));
+            bases.push(Basis::Setting(format!("columns[{at}]")));
+            step.making.set(physical_name(&field.name), How::Computed, bases);
             schema.set(Field { kind: *kind, ..field.clone() });
             step.reads_working.push(physical_name(&field.name));
             step.gives.push((physical_name(&field.name), *kind));

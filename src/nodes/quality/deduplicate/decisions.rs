@@ -81,6 +81,7 @@ impl DecisionColumns {
         };
         for (at, property) in ["first_id_column", "second_id_column", "decision_column"].into_iter().enumerate() {
             let field = context.column(&table.schema, self.names()[at], property);
+            context.consults(DECISIONS, &table.schema, [&field]);
             if !context.has_errors() {
                 columns[at] = table.values(&field)?.shown()?;
             }

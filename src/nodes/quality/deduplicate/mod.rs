@@ -237,8 +237,21 @@ impl Step for Deduplicate {
             self.review(context, &crowd, &near, &linked, &ids, &decisions)?,
         );
         space.check_stop()?;
+        let input = context.input("input").frame;
+        let ids = columns_of(&input, id.iter().map(|field| &field.name));
+        let bases = [crowd.bases(&input), ids, vec![Basis::Setting(DECISIONS.to_owned())]].concat();
+        let added = clustered.schema.names().skip(schema.fields().len()).map(physical_name);
+        let of_clusters = Making::of(&[&input]).computing(added, bases.clone());
+        let mut names: Vec<_> = review.schema.names().map(physical_name).collect();
+        let shown = names.split_off(names.len() - 2 * crowd.fields.len());
+        let mut of_review = Making::of(&[]).computing(names, bases.clone()).decided(How::Match, bases);
+        for (name, field) in shown.into_iter().zip(crowd.fields.iter().flat_map(|field| [field; 2])) {
+            of_review.set(name, How::Copied, columns_of(&input, [&field.name]));
+        }
         context.output(MAIN, Stream::of(clustered));
+        context.explain_output(of_clusters);
         context.output(REVIEW, Stream::of(review));
+        context.explain_output(of_review);
         Ok(())
     }
 }

@@ -192,6 +192,21 @@ impl Step for FuzzyLookup {
             context.unused_output(NO_MATCH, input.schema);
             return Ok(());
         }
+        let known = match context.inputs.contains_key(REFERENCE) {
+            true => context.input(REFERENCE).frame,
+            false => context.outside_reference(reference.schema.clone()).frame,
+        };
+        let compared = [
+            columns_of(&input.frame, fields.iter().map(|field| &field.name)),
+            columns_of(&known, others.iter().map(|field| &field.name)),
+            Key::bases(&keys, [&input.frame, &known]),
+        ];
+        let scores = names[added.len()..].iter().map(|name| physical_name(name));
+        let mut making =
+            Making::of(&[&input.frame]).computing(scores, compared.concat()).decided(How::Match, compared.concat());
+        for ((field, _), name) in added.iter().zip(&names) {
+            making.set(physical_name(name), How::Copied, columns_of(&known, [&field.name]));
+        }
         let ((keys, blocks), texts) = (KeyIndex::new(keys, &reference, false)?, texts_of(&reference.frame, &others)?);
         let known = records(&texts, blocks.into_iter())?;
         let matcher = Matcher {
@@ -216,6 +231,7 @@ impl Step for FuzzyLookup {
                 columns.into_iter().zip(&names).map(|(values, name)| values.into_column(name.clone())).collect();
             if rows.len() == batch.height() { batch } else { batch.take(&rows)? }.hstack(&columns)
         });
+        context.explain(&frame, making);
         let frame = route_misses(
             context,
             frame,

@@ -32,6 +32,7 @@ impl Names {
         };
         let Some((table, names)) = table_with(context, names, None, "first_names")? else { return Ok(None) };
         let (genders, mut known) = (context.column(&table.schema, genders, "genders"), Genders::new());
+        context.consults("genders", &table.schema, [&names, &genders]);
         if !context.has_errors() {
             let texts = texts_of(&table.frame, [&names, &genders])?;
             for (name, gender) in crate::values::zip(texts[0].texts()?.iter(), texts[1].texts()?.iter()).flatten() {

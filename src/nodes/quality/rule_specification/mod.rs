@@ -242,6 +242,13 @@ impl Step for RuleSpecification {
         let (mut schema, mut step, mut tables) = (input.schema.clone(), RowStep::default(), Vec::new());
         for (at, table) in self.tables.iter().enumerate() {
             let table = table.compile(context, &mut schema, &format!("tables[{at}]"))?;
+            let basis = |name: String| match input.schema.get(&name) {
+                Some(_) => Basis::Column(input.frame.clone(), physical_name(&name)),
+                None => Basis::Output(name),
+            };
+            let bases = table.columns().into_iter().map(basis).chain([Basis::Setting(format!("tables[{at}]"))]);
+            let names = [&table.result].into_iter().chain(&table.rule_column).map(|field| physical_name(&field.name));
+            step.making = step.making.computing(names, bases.collect());
             step.gives.extend(
                 [&table.result]
                     .into_iter()

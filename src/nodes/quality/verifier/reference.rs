@@ -66,6 +66,7 @@ impl ReferenceColumns {
         fields[0].is_none().then(|| context.refuse("reference_street", "Choose the reference's column of streets."));
         (fields[1].is_none() && fields[3].is_none())
             .then(|| context.refuse("reference_postcode", "Choose the reference's column of postcodes, or of cities."));
+        context.consults(REFERENCE, &table.schema, fields.iter().flatten());
         if context.has_errors() {
             return Ok(Vec::new());
         }

@@ -73,7 +73,11 @@ impl Step for Sort {
             _ => Vec::new(),
         };
         let frame = match self.ties_as_ssis && !self.by.is_empty() {
-            true => ssis_ties::arranged(&frame, &order, self.remove_duplicates),
+            true => {
+                let arranged = ssis_ties::arranged(&frame, &order, self.remove_duplicates);
+                context.explain(&arranged, Making::of(&[&frame]));
+                arranged
+            }
             false => frame,
         };
         let frame = divert_repeats(context, frame, sameness, false, &schema);

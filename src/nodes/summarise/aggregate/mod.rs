@@ -8,7 +8,9 @@ use crate::expression::variables::Variables;
 use crate::expression::window::Frame;
 use crate::expression::{Formula, Setting, nests_totals};
 use crate::nodes::prelude::*;
+use crate::nodes::support::declared::variable_or_column;
 use crate::nodes::support::declared::{declare_macros, declare_variables};
+use crate::nodes::support::totalling::bases_in_groups;
 use crate::nodes::support::totalling::{Groups, partials, total_of};
 use crate::nodes::support::window::Arrangement;
 use settings::{Aggregate, Computation, Summary};
@@ -96,8 +98,10 @@ impl Compiled {
             reads_working: working,
             ..RowStep::default()
         };
-        for (field, _, property) in &self.results {
+        for (field, formula, property) in &self.results {
             let name = schema.add_like(&field.name, field);
+            let bases = [bases_in_groups(&groups.frame, formula), vec![Basis::Setting(property.clone())]].concat();
+            step.making.set(physical_name(&name), How::Computed, bases);
             step.gives.push((physical_name(&name), field.kind));
             step.blames.push(Blame::column(&name, property, Some(self.handling)));
         }
@@ -123,6 +127,19 @@ fn with_inputs(context: &mut Context, rows: &Stream, mut step: RowStep, variable
     step.gives.extend(variables.0.iter().map(|variable| (physical_name(&variable.name), variable.formula.kind())));
     step.gives.extend(totals.iter().map(|total| total.aggregation.input.clone()));
     step.blames.extend(blames);
+    let basis = |name: &String| variable_or_column(&variables, &rows.frame, name);
+    for variable in &variables.0 {
+        step.making.set(physical_name(&variable.name), How::Copied, basis(&variable.name));
+    }
+    for total in &totals {
+        let of_totals = total.formulas().flat_map(|formula| bases_in_groups(&rows.frame, formula));
+        let columns: Vec<String> = total.formulas().flat_map(Formula::columns).collect();
+        step.making.set(
+            total.aggregation.input.0.clone(),
+            How::Computed,
+            columns.iter().flat_map(basis).chain(of_totals).collect(),
+        );
+    }
     let in_order = variables.0.iter().any(|variable| variable.formula.needs_all_rows());
     RowStep { pace: Pace::at_once_if(in_order), ..step }.apply(context, rows, move |batch| {
         let mut batch = if in_order { Arrangement::default().arrange(batch)?.batch } else { batch.clone() };
@@ -240,8 +257,7 @@ impl Step for Aggregate {
         let setting =
             Setting { macros: &macros, seed, nulls_as_zero: self.nulls_as_zero, ..Setting::new(&input.schema, scope) };
         let in_order = Setting { frame: Some(Frame::default()), ..setting };
-        let (variables, seen) =
-            declare_variables(context, &self.variables, in_order, self.handling(), &mut step.blames);
+        let (variables, seen) = declare_variables(context, &self.variables, in_order, self.handling(), &mut step);
         let setting = Setting { schema: &seen, ..setting };
         let outputs: Vec<_> = self
             .summaries()

@@ -194,7 +194,7 @@ impl Pivot {
             None => with_firsts(&frame, [sets.keys.clone(), vec![plain_column(CELL)]].concat(), IS_FIRST, false),
             Some(_) => frame.with([plain_column(CELL).is_not_null().alias(IS_FIRST)]),
         };
-        let step = RowStep {
+        let mut step = RowStep {
             reads: sets.schema.names().chain([&*key.name]).map(str::to_owned).collect(),
             reads_working: vec![CELL.into(), IS_FIRST.into()],
             gives: vec![(CELL.into(), Type::INTEGER)],
@@ -204,6 +204,7 @@ impl Pivot {
             numbered_by: Some("#input_row"),
             ..RowStep::default()
         };
+        step.making.set(CELL, How::Computed, columns_of(&frame, [&key.name]));
         let rows = Stream { frame, schema: input.schema.clone() };
         Ok(step.apply(context, &rows, |batch| {
             let (cells, firsts) = (batch.column(CELL)?.i64()?, batch.column(IS_FIRST)?.bool()?);
@@ -299,12 +300,15 @@ impl Step for Pivot {
         }
         let rows = self.placed(context, &input, &key, &sets, values)?;
         if context.is_check() && self.values.is_empty() {
-            return Ok(());
+            if !context.explains() {
+                return Ok(());
+            }
+            headings.push(OTHERS.to_owned());
         }
         headings.extend(self.total_column.then(|| self.total_name.clone()));
         let total_row = self.total_row.then(|| self.total_name.clone());
-        let wide =
-            Spread { sets, passed, measures, headings, has_total_column: self.total_column, total_row }.lower(rows);
+        let wide = Spread { sets, passed, measures, headings, has_total_column: self.total_column, total_row }
+            .lower(context, rows);
         context.output(MAIN, wide);
         Ok(())
     }

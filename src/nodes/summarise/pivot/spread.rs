@@ -75,14 +75,30 @@ impl Spread {
         rows.grouped(keys, totals).with([Calc::constant(in_total_row).alias(IS_TOTAL_ROW)])
     }
 
-    pub fn lower(self, rows: Rows) -> Stream {
+    fn making(&self, cells: &Rows, schema: &Schema) -> Making {
+        let (mut making, mut names) = (Making::of(&[cells]), schema.names().map(physical_name));
+        let kept = self.sets.schema.names().map(physical_name).chain(self.passed.names().map(passed_name));
+        for (at, (own, name)) in kept.zip(&mut names).enumerate() {
+            let how = if at == 0 && self.total_row.is_some() { How::Computed } else { How::Copied };
+            making.set(name, how, working_of(cells, [own]));
+        }
+        self.measures.iter().fold(making, |making, measure| {
+            let reads = partials([&measure.aggregation]).1.into_iter().chain([CELL.into()]);
+            making.computing(names.by_ref().take(self.headings.len()), working_of(cells, reads))
+        })
+    }
+
+    pub fn lower(self, context: &mut Context, rows: Rows) -> Stream {
         let kinds = [(false, false), (false, true), (true, false), (true, true)].into_iter();
         let kinds =
             kinds.filter(|(row, column)| (!row || self.total_row.is_some()) && (!column || self.has_total_column));
         let cells = Rows::concat(kinds.map(|(row, column)| self.cells(rows.clone(), row, column)).collect());
         let (schema, names) = (self.schema(), self.schema());
+        let making = self.making(&cells, &schema);
         let lay_out = move |cells: DataFrame| Ok(Table::of_columns(names.clone(), self.lay_out(&cells)?)?.frame);
-        Stream { frame: cells.reshaped_at_once(schema.polars(), lay_out), schema }
+        let frame = cells.reshaped_at_once(schema.polars(), lay_out);
+        context.explain(&frame, making);
+        Stream { frame, schema }
     }
 
     fn lay_out(&self, cells: &DataFrame) -> Result<Vec<Values>, Diagnostic> {

@@ -90,6 +90,14 @@ impl Level {
 pub struct Levels(pub Vec<Level>);
 
 impl Levels {
+    /// For lineage, gives each level that is to have all its fields one column which stands for those.
+    pub fn suppose_others(&mut self) {
+        for level in self.0.iter_mut().filter(|level| level.picks.is_empty()) {
+            let pick = Pick::new(Path::default(), Type::Empty, level.property.clone());
+            level.picks.push(Pick { name: crate::nodes::OTHERS.to_owned(), ..pick });
+        }
+    }
+
     /// Calls `visit` with the level and the place in its list of each item, each before those within it.
     pub fn visit<'a>(&self, document: &'a Document, visit: &mut dyn FnMut(usize, usize, &Spot<'a>)) {
         self.descend(0, &Spot::top(document), visit);

@@ -8,10 +8,12 @@ use crate::formats::json::{Layout, objects};
 use crate::formats::tree::Tree;
 use crate::nodes::prelude::*;
 use crate::nodes::support::rows::{Judge, Whereabouts};
+use crate::nodes::{Basis, How, Making, columns_of};
 use crate::spelling::suggest;
 use crate::values::format::{Cells, grouped, one_line, quoted};
 use crate::values::groups::{Members, Numbering};
 use crate::values::keys::widen;
+use crate::values::physical_name;
 use crate::values::{Table, nested};
 
 pub const CHILDREN: &str = "children";
@@ -166,6 +168,10 @@ impl Nesting {
             }
             let outer = parent.map_or(&input.schema, |outer| &tables[outer].schema);
             let [key, pointers] = self.keys(context, at, parent, [outer, &wire.schema]);
+            for (list, key) in [(parent, &key), (Some(at), &pointers)] {
+                let bases = columns_of(&rows_of(context, list), key.iter().map(|(field, _)| &field.name));
+                context.decided_by(How::Match, bases);
+            }
             let spare: Vec<Field> = pointers.iter().map(|(field, _)| field.clone()).collect();
             let slot = Slot::new(context, &wire.schema, &listed.fields, &spare, &format!("{property}.fields"));
             let names = Slot::names(context, &listed.name, &format!("{property}.name"));
@@ -192,7 +198,22 @@ impl Nesting {
     }
 }
 
+/// Those of a list, or else the outermost.
+fn rows_of(context: &Context, list: Option<usize>) -> Rows {
+    let wire = list.and_then(|at| context.inputs.get(CHILDREN)?.get(at).cloned());
+    wire.unwrap_or_else(|| context.input("input")).frame
+}
+
 impl Nest {
+    /// The columns that go into the tree at a slot, for lineage. `list` is the one that the slot is in.
+    pub fn bases(&self, context: &Context, slot: &Slot, list: Option<usize>) -> Vec<Basis> {
+        let own = slot.source.iter().flat_map(|source| match source {
+            Source::Column(field, _) => columns_of(&rows_of(context, list), [&field.name]),
+            Source::List(at) => self.bases(context, &self.lists[*at].slot, Some(*at)),
+        });
+        own.chain(slot.parts.values().flat_map(|part| self.bases(context, part, list))).collect()
+    }
+
     /// For each list, which of its rows end up in some tree.
     fn reached(&self, context: &Context, input: &Stream, tables: &[Table]) -> Done<Vec<Vec<bool>>> {
         let mut groups: Vec<Vec<bool>> = self.lists.iter().map(|list| vec![false; list.numbering.count()]).collect();
@@ -240,10 +261,14 @@ impl Nest {
         })?;
         let mut schema = input.schema.clone();
         let mut columns: Vec<Values> = schema.fields().map(|field| Values::nulls(field.kind, texts.len())).collect();
-        schema.add("ErrorRow", Type::TEXT);
+        let whole = physical_name(&schema.add("ErrorRow", Type::TEXT));
         columns.push(Values::from_cells(Type::TEXT, texts.into_iter().map(Some))?);
         let frame = Table::of_columns(schema.clone(), columns)?.frame.hstack(&verdict)?;
-        judge.part(context, Rows::of(frame), schema.clone(), schema.columns());
+        let each =
+            tables.iter().enumerate().flat_map(|(at, own)| columns_of(&rows_of(context, Some(at)), own.schema.names()));
+        let (rows, making) = (Rows::of(frame), Making::of(&[]).computing([whole], each.collect()));
+        context.explain(&rows, making);
+        judge.part(context, rows, schema.clone(), schema.columns());
         Ok(())
     }
 

@@ -6,11 +6,14 @@ use polars::prelude::{Column, DataType, Field as Slot, IdxCa, IdxSize};
 
 use super::{Harvest, Levels, Sampler};
 use crate::expression::ROW;
+use crate::flow::Rows;
 use crate::flow::{Done, Space};
 use crate::formats::tree::Document;
+use crate::formats::tree::{Path, Step};
 use crate::nodes::Counter;
 use crate::nodes::prelude::*;
 use crate::nodes::support::rows::{Judge, Whereabouts, row_values};
+use crate::nodes::{How, Making, columns_of};
 use crate::values::format::grouped;
 
 /// What sibling lists may multiply to in one document, unless it has that many entries anyway.
@@ -27,6 +30,8 @@ type Read = dyn Fn(&DataFrame, Visit) -> Done<()> + Send + Sync;
 pub struct Reader {
     pub read: Box<Read>,
     pub blame: Blame,
+    /// The input's columns that the documents come from.
+    pub reads: Vec<String>,
     /// The input's columns that are kept unless the settings choose.
     pub others: Schema,
 }
@@ -71,6 +76,33 @@ impl Splitter {
             self.levels.picks().enumerate().map(|(at, pick)| Slot::new(working_name(at), pick.guess.kind.polars()));
         let numbers = [LEVEL, WORKING_KEYS[2]].map(|name| Slot::new(name.into(), DataType::Int64));
         self.carried.fields().map(Field::polars).chain(self.judge.fields()).chain(numbers).chain(picks).collect()
+    }
+
+    /// Where a document is several columns, each path starts with the name of one.
+    pub fn making(&self, input: &Rows) -> Making {
+        let start = |path: &Path| match path.steps.first().filter(|_| path.ups == 0) {
+            Some(Step::Name(name)) => self.reader.reads.iter().find(|own| *own == name),
+            _ => None,
+        };
+        let working =
+            self.judge.fields().into_iter().map(|field| field.name).chain([LEVEL, WORKING_KEYS[2]].map(Into::into));
+        let all = columns_of(input, &self.reader.reads);
+        let (mut making, mut picks) = (Making::of(&[input]).computing(working, all.clone()), 0..);
+        for level in &self.levels.0 {
+            let rows = level.rows.as_ref().filter(|rows| !rows.steps.is_empty());
+            for (pick, at) in level.picks.iter().zip(&mut picks) {
+                let is_at_top = level.parent.is_none_or(|outer| {
+                    outer == 0 && self.levels.0[0].rows.as_ref().is_none_or(|rows| rows.steps.is_empty())
+                });
+                let column = start(rows.unwrap_or(&pick.path)).filter(|_| is_at_top && pick.path.ups == 0);
+                making.set(
+                    working_name(at),
+                    How::Computed,
+                    column.map_or_else(|| all.clone(), |own| columns_of(input, [own])),
+                );
+            }
+        }
+        making
     }
 
     fn harvest(&self, batch: &DataFrame) -> Done<(Harvest<'_>, Vec<RowFault>)> {

@@ -125,6 +125,7 @@ impl Splitting {
             Arc::new(Splitter { levels, reader, judge, carried, is_wide: self.flatten, blanks, sampler, space });
         let own = splitter.clone();
         let frame = input.frame.numbered(ROW).reshaped_or_failing(splitter.layout(), move |batch| own.split(&batch));
+        context.explain(&frame, splitter.making(&input.frame));
         let columns = if splitter.judge.redirects { input.schema.columns() } else { Vec::new() };
         let frame = splitter.judge.part(context, frame, input.schema.clone(), columns);
         let has_keys = self.keys && kept.len() > 1;

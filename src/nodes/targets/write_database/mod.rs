@@ -94,6 +94,15 @@ impl WriteDatabase {
         }
     }
 
+    fn explain(&self, context: &mut Context, input: &Rows, chosen: &Chosen) {
+        context.decided_by(How::Match, columns_of(input, chosen.key.names()));
+        context.decided_by(How::Filter, columns_of(input, chosen.operation.iter().map(|field| &field.name)));
+        context.decided_by(How::Group, columns_of(input, chosen.commit_by.iter().map(|field| &field.name)));
+        if !self.columns.is_empty() {
+            context.explain_written(input, chosen.written.iter().map(|(field, name)| (&*field.name, &**name)));
+        }
+    }
+
     /// A column that only steers is written if the table has it, and a new table does not get it.
     fn only_steers(&self, chosen: &Chosen, name: &str) -> bool {
         let steering = chosen.operation.iter().chain(&chosen.commit_by).map(|field| field.name.as_str());
@@ -230,6 +239,7 @@ impl Step for WriteDatabase {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let input = context.input("input");
         let chosen = self.choose(context, &input.schema);
+        self.explain(context, &input.frame, &chosen);
         let writer = context.link(&self.connection).map(|link| self.writer(context, link, chosen)).transpose()?;
         let Some(writer) = writer.map(Arc::new) else {
             context.ensure_errors_output(input.schema.clone());

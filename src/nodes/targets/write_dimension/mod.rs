@@ -205,6 +205,10 @@ impl Step for WriteDimension {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let input = context.input("input");
         let (listed, as_of) = (self.listed(context, &input.schema), self.as_of(context, &input.schema));
+        let keys = columns_of(&input.frame, self.key.iter().map(|name| &**name));
+        let compared = columns_of(&input.frame, listed.iter().map(|(field, ..)| &field.name));
+        let making =
+            Making::default().computing([SURROGATE, CHANGE].map(Into::into), compared).decided(How::Match, keys);
         let load = context
             .link(&self.connection)
             .map(|link| self.load(context, link, &input.schema, listed, as_of))
@@ -218,6 +222,7 @@ impl Step for WriteDimension {
             gives: vec![(SURROGATE.into(), Type::INTEGER), (CHANGE.into(), Type::TEXT)],
             blames: blames.chain([Blame::row("table", Some(self.handling))]).collect(),
             pace: Pace::InOrder,
+            making,
             ..RowStep::default()
         };
         let (access, load) = (load.as_ref().map(|load| load.link.access), Arc::new(Mutex::new(load)));

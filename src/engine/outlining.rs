@@ -1,0 +1,87 @@
+//! Lowers nodes on no rows for lineage, and tells which other nodes each reads without a wire.
+//! Like a check, it starts no program and reaches no database.
+
+use std::collections::HashMap;
+
+use super::check::idle;
+use super::frame::Scopes;
+use super::{Plan, Planned, Session, links, respelling};
+use crate::expression::Gift;
+use crate::nodes::{Lowered, Outcome, Shape, Stream, Surroundings};
+use crate::paths;
+
+pub struct Outliner<'a> {
+    plan: &'a Plan,
+    session: Session,
+    scopes: Scopes,
+    /// The nodes that set each parameter, by the frame that declares it and its name.
+    setters: HashMap<(Option<usize>, String), Vec<&'a Planned>>,
+}
+
+impl<'a> Outliner<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        let mut setters = HashMap::<_, Vec<_>>::new();
+        for planned in plan.working().filter(|planned| !planned.common.disabled) {
+            for name in links::set_by(&planned.node) {
+                setters.entry((planned.inner_frame().owners.get(&name).copied(), name)).or_default().push(planned);
+            }
+        }
+        Self { plan, session: Session::default(), scopes: Scopes::of(plan), setters }
+    }
+
+    /// `None` if its settings are not whole, or it would have to look at the network.
+    pub fn lower(&self, planned: &Planned, streams: Vec<Stream>) -> Option<Lowered> {
+        let is_local =
+            planned.texts(|shape| matches!(shape, Shape::Path(_))).iter().all(|own| !paths::is_network(own.1));
+        (planned.is_ready && is_local && planned.step.as_ref()?.gap().is_none()).then(|| {
+            let locate = |path: &str| self.plan.folder.join(path);
+            let around =
+                Surroundings { explains: true, ..idle(self.plan, planned, &self.scopes, &self.session, &locate) };
+            respelling::lower(self.plan, planned, around, streams)
+        })
+    }
+
+    /// Lets later nodes call a lookup, and see the types of a loop's parameters.
+    pub fn take(&mut self, planned: &Planned, outcomes: Vec<Outcome>) {
+        for outcome in outcomes {
+            let Outcome::Gift(gift) = outcome else { continue };
+            match gift() {
+                Ok(lookup @ Gift::Lookup(..)) => self.scopes.take(&planned.frame, lookup),
+                Ok(typed) if planned.is_loop() => self.scopes.take(planned.inner_frame(), typed),
+                _ => {}
+            }
+        }
+    }
+
+    /// The parameters that its templates or its query may read.
+    pub fn read_by_code(&self, planned: &'a Planned) -> impl Iterator<Item = &'a str> + use<'a> {
+        planned.frame.scope.parameters.iter().map(|(name, _)| &**name).filter(|name| planned.may_read(name))
+    }
+
+    /// The nodes whose value of a parameter a property can see. For the value that it starts with, that is the node
+    /// that holds its declaration, and the empty name stands for the package.
+    pub fn setters(&self, planned: &Planned, property: &str, name: &str) -> Vec<&'a str> {
+        let Some(&owner) = planned.frame_for(property).owners.get(name) else { return Vec::new() };
+        let shares_loop = |setter: &Planned| planned.loops.first().is_some_and(|own| setter.loops.contains(own));
+        let all = self.setters.get(&(Some(owner), name.to_owned())).into_iter().flatten();
+        let seen: Vec<_> = all.filter(|setter| planned.after.contains(setter.name()) || shares_loop(setter)).collect();
+        let is_sure = |setter: &Planned| {
+            planned.after.contains(setter.name()) && !setter.is_conditional && planned.loops.starts_with(&setter.loops)
+        };
+        let start = self.plan.frames[owner].container().unwrap_or_default();
+        let start = Some(start).filter(|_| !seen.iter().any(|setter| is_sure(setter)));
+        start.into_iter().chain(seen.into_iter().map(|setter| setter.name())).collect()
+    }
+
+    /// The node that its expressions mean by `:LKP.name` or `:SP.name`.
+    pub fn called(&self, planned: &Planned, name: &str) -> Option<&'a str> {
+        planned.frame.sees.iter().find_map(|prefix| Some(self.plan.nodes.get(&format!("{prefix}{name}"))?.name()))
+    }
+
+    /// The earlier nodes that write a file which it reads.
+    pub fn fillers(&self, planned: &Planned) -> Vec<&'a str> {
+        let (files, earlier) =
+            (planned.files(false), planned.after.iter().filter_map(|name| self.plan.nodes.get(name)));
+        earlier.filter(|other| files.iter().any(|(_, path)| other.fills(path))).map(Planned::name).collect()
+    }
+}

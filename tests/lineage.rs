@@ -1,1 +1,0 @@
-//! Where columns come from, and the page that shows it.

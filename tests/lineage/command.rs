@@ -1,0 +1,107 @@
+//! `flumen lineage`.
+
+use serde_json::{Value as Json, json};
+
+use super::derived;
+use crate::support::*;
+
+fn package() -> Folder {
+    Folder::with(&[
+        "[parameters]\nfile = 'in.csv'\n".into(),
+        node("in", "read_csv", "expressions = { path = '@file' }"),
+        derived("x", "in", &[("net.eur", "count * price")]),
+        node("big", "filter", "input = 'x'; condition = 'count > 1'"),
+        node("out", "write_csv", "input = 'big'; path = 'out.csv'; fields = ['net.eur', 'count']"),
+    ])
+    .file("in.csv", "count,price\n1,2\n")
+    .file("other.csv", "count,price,more\n1,2,3\n")
+}
+
+#[test]
+fn it_lists_the_columns_of_each_target() {
+    let outcome = package().flumen(&["lineage", PACKAGE]);
+    let expected = "\
+out
+  net.eur  computed from  in.count, in.price
+  count    copied from    in.count
+  (rows)   set up by      @file
+           filtered by    in.count
+";
+    assert_eq!((outcome.code, &*outcome.out, &*outcome.err), (0, expected, ""));
+}
+
+#[test]
+fn it_follows_a_column_both_ways() {
+    let expected = "\
+x.count  integer
+
+Comes from
+  x.count   copied from  in.count
+  in.count               read by Read CSV
+
+Its rows are decided in
+  in  set up by  @file
+
+Feeds
+  big.count  copied from  x.count
+  out.count  copied from  big.count
+
+Decides rows in
+  big  filtered by  x.count
+
+Is written as
+  out.count
+";
+    assert_eq!(package().flumen(&["lineage", PACKAGE, "x.count"]).out, expected);
+}
+
+#[test]
+fn it_takes_outputs_dots_parameters_and_json() {
+    let folder = package();
+    let answer = |more: &[&str]| -> Json {
+        serde_json::from_str(&folder.flumen(&[&["lineage", PACKAGE], more].concat()).out).unwrap()
+    };
+    let trace = answer(&["big.rejected.net.eur", "--json"]);
+    assert_eq!((&trace["output"], &trace["name"]), (&json!("rejected"), &json!("net.eur")));
+    let first = json!({ "how": "computed", "label": "in.count", "what": "column", "node": "in", "output": null, "name": "count" });
+    assert_eq!(trace["origins"][0], first);
+    assert_eq!(answer(&["x.net.eur", "--format", "json"])["targets"][0]["label"], "out.net.eur");
+    assert_eq!(answer(&["@file", "--json"])["decides_rows"][0]["at"], "in");
+    assert_eq!(answer(&["x", "--json", "--set", "file=other.csv"])[0]["columns"][2]["name"], "more");
+}
+
+#[test]
+fn it_says_what_there_is_instead() {
+    for (arguments, words) in [
+        (["bug.count"], "There is no node \"bug\". Did you mean \"big\"?"),
+        (["x.prize"], "x has no column \"prize\". Did you mean \"price\"?"),
+        (["@fil"], "There is no parameter \"@fil\"."),
+        (["--set=nothing=1"], "nothing"),
+    ] {
+        let outcome = package().flumen(&[&["lineage", PACKAGE], &arguments[..]].concat());
+        assert_eq!((outcome.code, &*outcome.out), (1, ""));
+        assert_mentions(&outcome.err, &[words]);
+    }
+}
+
+#[test]
+fn it_goes_on_without_the_file() {
+    let outcome = package().flumen(&["lineage", PACKAGE, "--set", "file=missing.csv"]);
+    assert_eq!(outcome.code, 0);
+    assert_mentions(&outcome.out, &["net.eur  computed from  in.count, in.price"]);
+    assert_mentions(&outcome.err, &["See flumen check."]);
+}
+
+#[cfg(unix)]
+#[test]
+fn it_starts_no_program_and_makes_no_file() {
+    let folder = Folder::with(&[
+        "[connections.db]\npath = 'new.db'\n".into(),
+        node("runs", "run_program", "program = 'touch'; arguments = ['ran']"),
+        node("reads", "read_program", "program = 'touch'; arguments = ['read']"),
+        node("sql", "execute_sql", "connection = 'db'; statement = 'create table t (a)'"),
+        node("out", "write_csv", "input = 'reads'; path = 'out.csv'"),
+    ]);
+    assert_mentions(&folder.flumen(&["lineage", PACKAGE]).out, &["reads.*"]);
+    assert_eq!(folder.names(), [PACKAGE]);
+}
