@@ -1,8 +1,8 @@
 //! Schedules, tests, pauses, lineage and exports in the designer.
 
 use chrono::{NaiveDate, Weekday};
-use egui::Event;
 use egui::accesskit::{Action, ActionRequest};
+use egui::{Event, Key, Modifiers, PointerButton};
 use egui_kittest::kittest::{NodeT, Queryable};
 use flumen::designer::schedule::{Repeat, Schedule};
 use proptest::prelude::*;
@@ -158,8 +158,10 @@ fn an_unsaved_package_is_saved_and_its_cron_line_runs_it() {
     assert!(window.mentions("Write the time as 06:00"));
     window.fill("Time", "18:30");
     window.fill("Run with greeting", "it's 100% $HOME");
-    window.fill("Log to schedule", folder.path(PACKAGE).to_str().unwrap());
-    assert!(window.mentions("a file of their own"));
+    for taken in [PACKAGE, "said.csv"] {
+        window.fill("Log to schedule", folder.path(taken).to_str().unwrap());
+        assert!(window.mentions("a file of their own"));
+    }
     window.fill("Log to schedule", folder.path("the log.txt").to_str().unwrap());
     let entry = copied(&mut window);
     assert!(entry.starts_with("30 18 * * 5 ") && !entry.contains("left"), "{entry}");
@@ -198,4 +200,220 @@ fn an_entry_names_the_variables_and_never_their_values() {
         assert!(!entry.contains("typed-into") && !entry.contains("p@ss"), "{entry}");
     }
     assert_eq!(window.mentions("Give whole paths"), !cfg!(windows));
+}
+
+fn orders() -> Folder {
+    Folder::with(&[
+        node("in", "read_csv", "path = 'in.csv'"),
+        node("priced", "derived_column", "input = 'in'; columns = [{ name = 'total', expression = 'price * 2' }]"),
+        node("large", "filter", "input = 'priced'; condition = 'total > 5'"),
+        node("out", "write_csv", "input = 'large'; path = 'out.csv'"),
+        node("names", "select", "input = 'in'; keep = ['item']"),
+    ])
+    .file("in.csv", "item,price\npen,2\nink,3\npad,5\n")
+}
+
+#[test]
+fn a_preview_is_kept_as_a_test_in_one_undo_step() {
+    let folder = orders();
+    let mut window = Window::at(&folder, "large");
+    let before = window.text();
+    window.click("Keep this preview as a test");
+    window.expect(&["Tests (1 passed)", "Test large: passed", "At large: As expected."]);
+    window.key(Modifiers::COMMAND, Key::Z);
+    assert_eq!(window.text(), before);
+    window.key(Modifiers::COMMAND, Key::Y);
+    window.save();
+    std::fs::remove_file(folder.path("in.csv")).unwrap();
+    assert_eq!(folder.flumen(&["test", PACKAGE]).code, 0);
+}
+
+#[test]
+fn a_failing_test_shows_its_rows_and_is_updated_renamed_and_deleted() {
+    let folder = orders();
+    let mut window = Window::at(&folder, "large");
+    window.command("keep this preview");
+    window.click("Node priced");
+    window.fill("Columns 1: Expression", "price * 3");
+    window.key(Modifiers::COMMAND, Key::T);
+    // The column that differs is moved to the front.
+    window.expect(&[
+        "Tests (1 of 1 failed)",
+        "Expected row 1: ink, 6, 3",
+        "Actual row 2: ink, 9, 3",
+        "Unexpected row 1: pen, 6, 2",
+    ]);
+    window.click("Update the test");
+    window.expect(&["Tests (1 passed)"]);
+    window.key(Modifiers::COMMAND, Key::Z);
+    window.expect(&["Test large: failed"]);
+    window.enter("Name of the test", "only large orders");
+    window.expect(&["Test only large orders: failed"]);
+    window.click("Delete the test");
+    assert!(window.package().tests.is_empty() && window.mentions("Select a node whose rows are right"));
+}
+
+#[test]
+fn a_test_follows_its_nodes_into_a_group_and_a_renamed_output() {
+    let outputs = "outputs = [{ name = 'dear', condition = 'price > 2' }]";
+    let folder = Folder::with(&[
+        node("in", "read_csv", "path = 'in.csv'"),
+        node("split", "conditional_split", &format!("input = 'in'; {outputs}")),
+    ]);
+    folder.write("in.csv", "price\n2\n3\n");
+    let mut window = Window::at(&folder, "split");
+    window.command("keep this preview");
+    window.enter("Outputs 1: Name", "costly");
+    window.command("group node");
+    window.command("run the tests");
+    window.click("At group/split.costly: As expected.");
+    window.expect(&["Back to test.flumen", "Tests (1 passed)"]);
+}
+
+#[test]
+fn rows_that_look_secret_are_kept_only_after_a_question() {
+    let folder = orders().file("in.csv", "item,price,password\npad,5,hunter2\n");
+    let mut window = Window::at(&folder, "large");
+    window.command("keep this preview");
+    window.click("Cancel");
+    assert!(!window.text().contains("hunter2"));
+    window.command("keep this preview");
+    window.click("Keep them");
+    assert!(window.text().contains("hunter2"));
+}
+
+#[test]
+fn a_pause_finds_each_row_past_the_sample_and_changes_nothing() {
+    let rows: String = (1..=30_000).map(|number| format!("pen,{number}\n")).collect();
+    let folder = orders().file("in.csv", format!("item,price\n{rows}"));
+    let mut window = Window::open(&folder, Some(PACKAGE));
+    let before = window.text();
+    window.click("Input out.input");
+    window.key(Modifiers::COMMAND, Key::B);
+    window.write("prise % 12000 == 0");
+    assert!(window.mentions("There is no column \"prise\""));
+    window.click("Change to price");
+    window.click("Build Condition to pause on");
+    assert!(window.mentions("Gives boolean, tried on"), "{:?}", window.labels());
+    window.click("Done");
+    window.key(Modifiers::COMMAND, Key::Enter);
+    // The filter has left out two rows.
+    window.expect(&["Paused on row 11,998", "Row 11,998: pen, 12000, 24000", "Paused at large, on row 11,998"]);
+    window.click("Continue");
+    window.expect(&["Row 23,998: pen, 24000, 48000", "Row 23,997: pen, 23999, 47998"]);
+    window.click("Continue");
+    window.expect(&["No row after row 23,998 meets the condition. 29,998 rows passed."]);
+    window.click("Stop pausing");
+    assert!(!window.mentions("Pause at") && window.text() == before && !folder.path("out.csv").exists());
+}
+
+#[test]
+fn a_value_offers_a_pause_that_an_edit_starts_over_and_a_deletion_ends() {
+    let mut window = Window::at(&orders(), "priced");
+    window.click_with(window.cell("ink"), PointerButton::Secondary);
+    window.click("Pause on \"ink\"");
+    window.expect(&["Paused on row 2"]);
+    window.fill("Columns 1: Expression", "price * 3");
+    window.click("Start");
+    window.expect(&["Row 2: ink, 3, 9"]);
+    window.click("Node priced");
+    window.key(Modifiers::NONE, Key::Delete);
+    assert!(!window.shows("Pause"));
+}
+
+#[test]
+fn a_pause_reaches_no_database_until_the_package_is_trusted() {
+    let folder = Folder::with(&[
+        "[connections.shop]\npath = 'shop.db'\n".to_owned(),
+        node("in", "read_database", "connection = 'shop'; table = 't'"),
+    ]);
+    let database = rusqlite::Connection::open(folder.path("shop.db")).unwrap();
+    database.execute_batch("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (7)").unwrap();
+    let mut window = Window::at(&folder, "in");
+    window.command("pause on a row");
+    window.write("n == 7");
+    window.click("Start");
+    assert!(window.mentions("once you trust") && !window.mentions("Paused"), "{:?}", window.labels());
+    window.click("Trust this package");
+    window.click("Start");
+    window.expect(&["Row 2: 7"]);
+}
+
+fn lit(window: &Window) -> Vec<String> {
+    let is_lit =
+        |label: &String| ["Upstream node", "Chosen node", "Downstream node"].iter().any(|own| label.starts_with(own));
+    let mut lit: Vec<String> = window.labels().into_iter().filter(is_lit).collect();
+    lit.sort();
+    lit
+}
+
+#[test]
+fn a_columns_lineage_is_lit_and_listed_until_escape() {
+    let mut window = Window::at(&orders(), "priced");
+    window.click("Steps for total");
+    window.click("Show lineage");
+    assert_eq!(
+        lit(&window),
+        ["Chosen node priced", "Downstream node large", "Downstream node out", "Upstream node in"]
+    );
+    window.expect(&["Upstream: in.price", "Chosen: priced.total", "Downstream: out.total"]);
+    window.fill("Columns 1: Expression", "7");
+    assert!(!window.shows("Upstream node in"));
+    // The first only leaves the field.
+    window.key(Modifiers::NONE, Key::Escape);
+    window.expect(&["Chosen node priced"]);
+    window.key(Modifiers::NONE, Key::Escape);
+    assert!(lit(&window).is_empty() && !window.shows("Lineage"));
+}
+
+#[test]
+fn lineage_goes_on_inside_a_group_and_a_mapplet() {
+    let folder = orders();
+    let mut window = Window::at(&folder, "priced");
+    window.key(Modifiers::COMMAND, Key::M);
+    window.enter("Path of the mapplet", folder.path("pricing.flumen").to_str().unwrap());
+    window.click("Node large");
+    window.command("group node");
+    window.click("Node out");
+    window.step("total", "lineage");
+    assert_eq!(lit(&window), ["Chosen node out", "Upstream node group", "Upstream node in", "Upstream node pricing"]);
+    window.click("Upstream: group/large.total");
+    window.expect(&["Back to test.flumen", "Upstream node large"]);
+    window.click("Upstream: pricing/priced.total");
+    window.click("Step into it");
+    window.expect(&["Upstream node priced"]);
+    window.click("Lineage");
+    window.click("Upstream: in.price");
+    window.expect(&["Chosen node out"]);
+}
+
+#[test]
+fn the_package_is_exported_as_it_stands_but_never_over_itself() {
+    let folder = orders();
+    let mut window = Window::at(&folder, "priced");
+    window.fill("Columns 1: Expression", "price * 4711");
+    window.command("export as html");
+    window.enter("Path of the file", folder.path(PACKAGE).to_str().unwrap());
+    assert!(window.mentions("That is a package's name"));
+    window.command("export as html");
+    // As Windows copies a path.
+    window.enter("Path of the file", &format!("\"{}\"", folder.path("the page.html").display()));
+    assert_mentions(&folder.read("the page.html"), &["<svg", "4711"]);
+    window.command("export as spark");
+    window.click("Export");
+    assert_mentions(&folder.read("test.py"), &["SparkSession", "4711"]);
+}
+
+#[test]
+fn a_refusal_of_the_spark_export_leads_to_its_node() {
+    let folder = orders();
+    folder.write(PACKAGE, folder.read(PACKAGE) + &*node("book", "write_excel", "input = 'in'; path = 'out.xlsx'"));
+    let mut window = Window::at(&folder, "in");
+    window.command("export as spark");
+    let refusal = window.labels().into_iter().find(|label| label.starts_with("Refused: book")).unwrap();
+    window.click(&refusal);
+    window.expect(&["Write Excel", "Not exported (1)"]);
+    window.key(Modifiers::NONE, Key::Delete);
+    window.click("Try again");
+    assert!(window.shows("Path of the file") && !window.mentions("Not exported"));
 }

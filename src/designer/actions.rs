@@ -16,7 +16,8 @@ use super::runner::Run;
 use super::schedule::ScheduleForm;
 use super::selection::Selection;
 use super::workspace::Workspace;
-use crate::package::Document;
+use crate::engine::testing::Verdict;
+use crate::package::{Document, Edit, TestEdit};
 
 impl Designer {
     pub(super) fn perform(&mut self, command: Command, context: &egui::Context) {
@@ -56,7 +57,9 @@ impl Designer {
             (Command::StepIn, _) => self.step_in(),
             (Command::MakeMapplet, _) => self.ask_for_path(Purpose::Mapplet, context),
             (Command::SaveAs, _) => self.ask_for_path(Purpose::Save(None), context),
-            (Command::ExportRows, _) => self.ask_for_path(Purpose::Export, context),
+            (Command::ExportRows, _) => self.ask_for_path(Purpose::Rows, context),
+            (Command::Export(format), _) => self.export(format, context),
+            (Command::KeepTest, _) => self.keep_test(context),
             (Command::OpenFile(path), _) => self.open_file(&path, context),
             (Command::OpenExample(name), _) => self.open_example(name, context),
             (Command::Recover(unsaved), _) => self.recover(&unsaved),
@@ -145,6 +148,7 @@ impl Editor {
             Freeze => workspace.freeze(),
             Nest(kind) => drop(workspace.change(|draft| draft.nest(kind))),
             Reveal(node) => workspace.reveal(&node),
+            Point(node) => self.point(&node),
             StepOut(levels) => workspace.step_out(levels),
             LayOut if workspace.change(|draft| draft.lay_out()) && selection.nodes.len() < 2 => self.canvas.fit(),
             Align(line) => drop(workspace.change(|draft| draft.align(line))),
@@ -171,6 +175,32 @@ impl Editor {
             CopyRows => self.results.act(Action::CopyAll, workspace, context),
             OnRows(action) => self.results.act(action, workspace, context),
             Stop => workspace.run.iter_mut().for_each(|run| run.stop()),
+            RunTests => {
+                workspace.testing.refresh();
+                self.results.show_tab(Tab::Tests);
+            }
+            UpdateTest(name) => {
+                let edits = workspace.testing.verdict(&name).map(Verdict::accepting).unwrap_or_default();
+                workspace.change(|draft| draft.apply_to_whole(&edits));
+                self.results.test = Some(name);
+            }
+            RenameTest(from, to) => {
+                let edit = Edit::Test(TestEdit::Rename { from, to: to.clone() });
+                if workspace.change(|draft| draft.apply_to_whole(&[edit])) {
+                    self.results.test = to;
+                }
+            }
+            Pause => {
+                workspace.port_to_pause().into_iter().for_each(|port| workspace.pause_at(port, None));
+                self.results.show_tab(Tab::Pause);
+            }
+            GoOn => {
+                workspace.go_on(context);
+                self.results.show_tab(Tab::Pause);
+            }
+            EndPause => workspace.pause = None,
+            ShowLineage => self.results.act(Action::Lineage(None), workspace, context),
+            ClearLineage => workspace.tracing = None,
             other => {
                 if let Some(selection) = selected_by(&other, workspace) {
                     workspace.go_to(selection);

@@ -99,6 +99,7 @@ impl Designer {
             return Vec::new();
         }
         let mut commands: Vec<Command> = Command::pressed(context, on_canvas).into_iter().collect();
+        commands.extend(self.editor.iter().filter(|editor| editor.is_escaped(context)).map(|_| Command::ClearLineage));
         commands.extend(self.editor.iter().filter(|_| on_canvas).flat_map(|editor| editor.typed(context)));
         let dropped: Vec<PathBuf> =
             context.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
@@ -144,10 +145,12 @@ impl eframe::App for Designer {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let context = ui.ctx().clone();
         self.go_on_opening(&context);
+        self.go_on_waiting(&context);
         let mut commands = self.commands_in_input(&context);
         commands.extend(self.deferred.take());
-        let keeps_typing =
-            commands.iter().all(|command| matches!(command, Command::Undo | Command::Redo | Command::Save));
+        let keeps_typing = commands
+            .iter()
+            .all(|command| matches!(command, Command::Undo | Command::Redo | Command::Save | Command::GoOn));
         if !commands.is_empty() && (!keeps_typing || widgets::is_drafting(&context)) {
             // A field that counts only once it is left must count before the command does.
             context.memory_mut(|memory| memory.stop_text_input());

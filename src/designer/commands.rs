@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use egui::{Key, KeyboardShortcut, Modifiers, ThemePreference, Vec2};
 
+use super::exports::Format;
 use super::finder::Sought;
 use super::gestures::{Line, Spot};
 use super::palette::Entry;
@@ -56,6 +57,8 @@ pub enum Command {
     GoTo(String),
     /// A node of any level, by the name that a run gives it.
     Reveal(String),
+    /// The same, but the list that led there stays in view.
+    Point(String),
     Go(Vec2),
     Extend(Vec2),
     Nudge(Vec2),
@@ -95,6 +98,19 @@ pub enum Command {
     Run,
     Stop,
     Schedule,
+    Export(Format),
+    KeepTest,
+    RunTests,
+    /// Makes this test expect the rows that came.
+    UpdateTest(String),
+    /// `None` deletes it.
+    RenameTest(String, Option<String>),
+    Pause,
+    /// To the first row that meets the condition of the pause, or to the next.
+    GoOn,
+    EndPause,
+    ShowLineage,
+    ClearLineage,
 }
 
 /// A command that has a name, and so a place in the palette.
@@ -109,7 +125,7 @@ pub struct Named {
     pub starts_part: bool,
 }
 
-pub const MENUS: [&str; 6] = ["File", "Edit", "Node", "Arrange", "Rows", "View"];
+pub const MENUS: [&str; 7] = ["File", "Edit", "Node", "Arrange", "Rows", "Test", "View"];
 
 pub static NAMED: LazyLock<Vec<Named>> = LazyLock::new(|| {
     use Command::*;
@@ -135,7 +151,14 @@ pub static NAMED: LazyLock<Vec<Named>> = LazyLock::new(|| {
     );
     part("File", &[(Save, "Save", &[(CTRL, Key::S)]), (SaveAs, "Save as…", &[(BOTH, Key::S)])]);
     part("File", &[(Run, "Run", &[(NONE, Key::F5), (CTRL, Key::R)]), (Stop, "Stop", &[(SHIFT, Key::F5)])]);
-    part("File", &[(Schedule, "Schedule…", &[])]);
+    part(
+        "File",
+        &[
+            (Schedule, "Schedule…", &[]),
+            (Export(Format::Page), "Export as HTML page…", &[]),
+            (Export(Format::Spark), "Export as Spark job…", &[]),
+        ],
+    );
     part("File", &[(Close, "Close", &[(CTRL, Key::W)]), (Quit, "Quit", &[(CTRL, Key::Q)])]);
     part("Edit", &[(Undo, "Undo", &[(CTRL, Key::Z)]), (Redo, "Redo", &[(CTRL, Key::Y), (BOTH, Key::Z)])]);
     part(
@@ -223,6 +246,22 @@ pub static NAMED: LazyLock<Vec<Named>> = LazyLock::new(|| {
             (KeepView, "Keep the view as nodes", &[(BOTH, Key::K)]),
             (CopyRows, "Copy all rows", &[]),
             (ExportRows, "Export the rows…", &[(BOTH, Key::E)]),
+        ],
+    );
+    part(
+        "Rows",
+        &[(ShowLineage, "Show the column's lineage", &[(BOTH, Key::L)]), (ClearLineage, "Clear the lineage", &[])],
+    );
+    part(
+        "Test",
+        &[(KeepTest, "Keep this preview as a test", &[(BOTH, Key::T)]), (RunTests, "Run the tests", &[(CTRL, Key::T)])],
+    );
+    part(
+        "Test",
+        &[
+            (Pause, "Pause on a row…", &[(CTRL, Key::B)]),
+            (GoOn, "Continue to the next row", &[(CTRL, Key::Enter)]),
+            (EndPause, "Stop pausing", &[(BOTH, Key::B)]),
         ],
     );
     part("View", &[(Palette, "Command palette…", &[(BOTH, Key::P), (NONE, Key::F1)])]);
@@ -360,14 +399,24 @@ impl Command {
             LayOut | FindNode => !plan.nodes.is_empty(),
             NextProblem => !workspace.problems.is_empty(),
             KeepView => !workspace.view.is_plain(),
-            CopyRows | ExportRows => workspace.rows().is_some(),
+            CopyRows | ExportRows | ShowLineage => workspace.rows().is_some(),
             Run => {
                 !workspace.is_running()
                     && !workspace.document().whole().nodes.is_empty()
                     && !workspace.waits_for_trust()
             }
             Stop => workspace.is_running(),
-            Schedule => !workspace.document().whole().nodes.is_empty(),
+            Schedule | Export(_) => !workspace.document().whole().nodes.is_empty(),
+            KeepTest => plan.caller.is_none() && workspace.previewed_port().is_some(),
+            RunTests => plan.caller.is_none() && !workspace.document().whole().tests.is_empty(),
+            UpdateTest(name) => {
+                workspace.testing.is_current(workspace.document())
+                    && workspace.testing.verdict(name).is_some_and(|own| !own.accepting().is_empty())
+            }
+            Pause => workspace.port_to_pause().is_some(),
+            GoOn => workspace.pause.as_ref().is_some_and(|own| !own.is_searching() && !own.condition.trim().is_empty()),
+            EndPause => workspace.pause.is_some(),
+            ClearLineage => workspace.tracing.is_some(),
             _ => true,
         }
     }

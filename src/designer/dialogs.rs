@@ -1,7 +1,7 @@
 //! The questions that hold up everything else.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use egui::{Align, Id, Key, Layout, Modal, Ui, WidgetType};
 
@@ -16,8 +16,10 @@ use super::repointing::RepointForm;
 use super::results::Question;
 use super::run_form::RunForm;
 use super::schedule::ScheduleForm;
+use super::waiting::Waiting;
 use super::widgets::{self, named, primary_button, text_field};
 use crate::engine::browse::Subject;
+use crate::engine::testing::Kept;
 
 pub enum Dialog {
     Unsaved(Command),
@@ -33,16 +35,27 @@ pub enum Dialog {
     Trouble(&'static str, String),
     Repoint(Box<RepointForm>),
     Project(Box<ProjectImport>),
+    Waiting(Waiting),
+    /// A test whose rows may be private.
+    Caution(Box<Kept>),
     SaveToSchedule,
     Schedule(Box<ScheduleForm>),
 }
 
 impl Dialog {
+    /// When the work began, if it only waits for that.
+    fn started(&self) -> Option<Instant> {
+        match self {
+            Self::Opening(Opening { started, .. }) | Self::Waiting(Waiting { started, .. }) => Some(*started),
+            _ => None,
+        }
+    }
+
     pub fn is_busy(&self) -> bool {
         match self {
             Self::Repoint(form) => form.is_busy(),
             Self::Project(import) => import.is_busy(),
-            other => matches!(other, Self::Opening(_)),
+            other => other.started().is_some(),
         }
     }
 }
@@ -91,9 +104,9 @@ impl Designer {
                 .and_then(|asked| PasswordQuestion::new(workspace, asked, false))
                 .map(Dialog::Password);
         }
-        // Most packages are there before a dialog could be read.
-        if let Some(Dialog::Opening(opening)) = &self.dialog
-            && let Some(left) = Duration::from_millis(300).checked_sub(opening.started.elapsed())
+        // Most work is done before a dialog could be read.
+        if let Some(started) = self.dialog.as_ref().and_then(Dialog::started)
+            && let Some(left) = Duration::from_millis(300).checked_sub(started.elapsed())
         {
             return context.request_repaint_after(left);
         }
@@ -138,11 +151,15 @@ impl Designer {
                 Dialog::Opening(opening) => {
                     ("Opening the package…", opening.path.display().to_string(), "Cancel", None)
                 }
+                Dialog::Waiting(waiting) => (waiting.heading, title.clone(), "Cancel", None),
+                Dialog::Caution(kept) => {
+                    ("Keep these rows in the package?", kept.caution.clone().unwrap_or_default(), "Keep them", None)
+                }
                 Dialog::Trouble(heading, text) => (*heading, text.clone(), "OK", None),
             };
             ui.heading(heading);
             ui.label(text);
-            buttons(ui, yes, no, !matches!(dialog, Dialog::Trouble(..) | Dialog::Opening(_)))
+            buttons(ui, yes, no, !matches!(dialog, Dialog::Trouble(..)) && dialog.started().is_none())
         });
         let is_dismissed = match &mut dialog {
             // A stray click beside a long form must not lose it.
@@ -160,6 +177,7 @@ impl Designer {
             (Dialog::Unsaved(command), Answer::No) | (Dialog::Running(command), Answer::Yes) => {
                 self.perform(command, context)
             }
+            (Dialog::Caution(kept), Answer::Yes) => self.add_test(*kept),
             (Dialog::SaveToSchedule, Answer::Yes) => self.save(Some(Command::Schedule), context),
             (Dialog::Replace(path, _, purpose), Answer::Yes) => self.use_path(purpose, path, true, context),
             (Dialog::Path(question), Answer::Picked(path)) => self.use_path(question.purpose, path, true, context),

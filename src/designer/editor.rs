@@ -41,6 +41,8 @@ pub struct Editor {
     pub zone: Zone,
     /// The same, unless a field, a menu or a dialog has the keys.
     keys_for: Option<Zone>,
+    /// Nor had one in the last frame.
+    was_free: bool,
     /// The port that was selected in the last frame.
     shown: Option<Port>,
     pub has_banner: bool,
@@ -65,6 +67,7 @@ impl Editor {
             results,
             zone: Zone::Canvas,
             keys_for: None,
+            was_free: false,
             shown: None,
             has_banner: false,
             wants_banner: false,
@@ -74,13 +77,18 @@ impl Editor {
     /// Settles whom this frame's plain keys are for. The Enter that leaves a field must not reach the grid too.
     pub fn give_keys(&mut self, context: &egui::Context, is_held_up: bool) -> Option<Zone> {
         let is_free = context.memory(|memory| memory.focused().is_none() && memory.top_modal_layer().is_none());
+        self.was_free = self.keys_for.is_some();
         self.keys_for = (is_free && !is_held_up && !egui::Popup::is_any_open(context)).then_some(self.zone);
         self.keys_for
     }
 
+    /// Whether Escape was pressed, and not to leave a field or a menu.
+    pub fn is_escaped(&self, context: &egui::Context) -> bool {
+        self.was_free && self.keys_for.is_some() && context.input(|input| input.key_pressed(egui::Key::Escape))
+    }
+
     pub fn is_busy(&self) -> bool {
-        let Self { workspace, results, .. } = self;
-        workspace.worker.is_busy() || workspace.trials.is_busy() || workspace.is_running() || results.is_busy()
+        self.workspace.is_busy() || self.results.is_busy()
     }
 
     pub fn keep_up(&mut self, host: &Host, context: &egui::Context) {
@@ -98,6 +106,9 @@ impl Editor {
             context.request_repaint();
         }
         self.shown = port;
+        if self.results.tab == Tab::Tests {
+            self.workspace.run_tests(context);
+        }
         if self.workspace.keep_up(host, context) {
             let has_row = self
                 .workspace
@@ -115,6 +126,12 @@ impl Editor {
             self.workspace.enter(level);
         }
         self.workspace.go_to(node.map(|node| Selection::of(node)).unwrap_or_default());
+        self.shown = self.workspace.previewed_port();
+    }
+
+    /// The same for a node as the whole plan calls it.
+    pub fn point(&mut self, node: &str) {
+        self.workspace.reveal(node);
         self.shown = self.workspace.previewed_port();
     }
 

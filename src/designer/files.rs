@@ -7,6 +7,7 @@ use super::app::Designer;
 use super::commands::Command;
 use super::dialogs::Dialog;
 use super::editor::Editor;
+use super::exports;
 use super::job::Job;
 use super::path_question::{PathQuestion, Purpose};
 use super::project::ProjectImport;
@@ -190,11 +191,14 @@ impl Designer {
         let folder = near.map_or_else(|| std::env::current_dir().unwrap_or_default(), |file| paths::folder_of(&file));
         let suggestion = match purpose {
             Purpose::Save(_) => own.unwrap_or_else(|| folder.join(format!("package.{EXTENSION}"))),
-            Purpose::Export => folder.join("rows.csv"),
+            Purpose::Rows => folder.join("rows.csv"),
+            Purpose::Export(format, _) => {
+                own.unwrap_or_else(|| folder.join("package")).with_extension(format.extension())
+            }
             Purpose::Mapplet => folder.join(format!("mapplet.{EXTENSION}")),
             Purpose::Open | Purpose::AddFile | Purpose::Project | Purpose::Imported => folder.join(""),
         };
-        let is_sample = matches!(purpose, Purpose::Export)
+        let is_sample = matches!(purpose, Purpose::Rows)
             && self.workspace().and_then(Workspace::rows).is_some_and(|rows| rows.shown().sampled);
         let mut question = PathQuestion::new(purpose, &suggestion, folder, &self.host.picker, context);
         question.warning =
@@ -219,8 +223,8 @@ impl Designer {
             (Purpose::AddFile, Some(editor)) if !is_openable(&path) => editor.add_files(&[path], context),
             (Purpose::Open | Purpose::AddFile, _) => self.request(Command::OpenFile(path), context),
             (Purpose::Project | Purpose::Imported, _) => self.request(Command::ImportProject(path), context),
-            (Purpose::Export, Some(editor)) if is_openable(&path) => {
-                editor.workspace.refuse("That is a package's name. Choose another for the rows.")
+            (Purpose::Rows | Purpose::Export(..), Some(editor)) if is_openable(&path) => {
+                editor.workspace.refuse("That is a package's name. Choose another for the export.")
             }
             (Purpose::Mapplet, Some(editor)) if is_own => {
                 editor.workspace.refuse("That is this package's own file. Choose another for the mapplet.")
@@ -238,7 +242,10 @@ impl Designer {
                     .iter_mut()
                     .for_each(|editor| _ = editor.workspace.change(|draft| draft.make_mapplet(&path, save)))
             }
-            (Purpose::Export, editor) => {
+            (Purpose::Export(_, text), editor) => {
+                editor.iter_mut().for_each(|editor| editor.workspace.notice = Some(exports::write(&text, &path)))
+            }
+            (Purpose::Rows, editor) => {
                 editor.iter_mut().for_each(|editor| editor.results.export(&mut editor.workspace, path.clone(), context))
             }
         }

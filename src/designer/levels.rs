@@ -10,7 +10,7 @@ use super::theme::{self, Colors, icon};
 use super::widgets;
 use super::workspace::Workspace;
 use crate::engine::Caller;
-use crate::package::Document;
+use crate::package::{Document, inner_name};
 
 impl Designer {
     /// A group or a loop is another view of the same document. A mapplet has its own, with its own history.
@@ -29,6 +29,7 @@ impl Designer {
                 let caller = Caller { plan: workspace.plan.clone(), node };
                 let mut inner = Workspace::called(document, file, caller);
                 inner.worker.session = workspace.worker.session.clone();
+                inner.tracing = workspace.tracing.take();
                 let mut editor = Editor::new(inner);
                 editor.outer = self.editor.take().map(Box::new);
                 self.editor = Some(editor);
@@ -41,16 +42,19 @@ impl Designer {
     pub(super) fn leaves_mapplet(&self, command: &Command) -> bool {
         self.editor.as_ref().filter(|editor| editor.outer.is_some()).is_some_and(|editor| match command {
             Command::StepOut(levels) => *levels > editor.workspace.document().inside().len(),
-            other => other.leaves_package() || matches!(other, Command::Run | Command::Schedule),
+            Command::Point(node) => !node.starts_with(&editor.workspace.file_prefix()),
+            other => other.leaves_package() || matches!(other, Command::Run | Command::Schedule | Command::Export(_)),
         })
     }
 
     pub(super) fn leave_mapplet(&mut self, command: Command, context: &egui::Context) {
-        let Some((inner, outer)) = self.editor.take().and_then(|editor| Some((editor.workspace, editor.outer?))) else {
+        let Some((mut inner, outer)) = self.editor.take().and_then(|editor| Some((editor.workspace, editor.outer?)))
+        else {
             return;
         };
         let editor = self.editor.insert(*outer);
         editor.workspace.worker.session = inner.worker.session.clone();
+        editor.workspace.tracing = inner.tracing.take();
         editor.workspace.refresh();
         match command {
             Command::StepOut(levels) if levels == inner.document().inside().len() + 1 => {}
@@ -63,8 +67,15 @@ impl Designer {
 }
 
 impl Workspace {
+    /// What the whole plan's names start with for the nodes of this file.
+    fn file_prefix(&self) -> String {
+        let prefix = |Caller { plan, node }: &Caller| plan.whole_name(&inner_name(node, ""));
+        self.plan.caller.as_ref().map(prefix).unwrap_or_default()
+    }
+
     /// Selects a node inside groups and loops, or the mapplet that it is in.
     pub fn reveal(&mut self, name: &str) {
+        let name = name.strip_prefix(&self.file_prefix()).unwrap_or(name);
         let parts: Vec<String> = name.split('/').map(str::to_owned).collect();
         self.enter(&parts[..parts.len() - 1]);
         let depth = self.document().inside().len();

@@ -7,6 +7,7 @@ use egui::{Id, Ui, WidgetType};
 
 use super::commands::Command;
 use super::dialogs::{Answer, buttons};
+use super::exports::Format;
 use super::picker::{self, Picker, Picking, Wanted};
 use super::widgets::{self, named, text_field};
 use crate::diagnostic::Diagnostic;
@@ -19,7 +20,10 @@ pub enum Purpose {
     AddFile,
     /// With what to do once it is saved.
     Save(Option<Box<Command>>),
-    Export,
+    /// Those of the grid.
+    Rows,
+    /// With its text.
+    Export(Format, String),
     /// The file that the selection goes to.
     Mapplet,
     /// An SSIS project to import.
@@ -67,7 +71,8 @@ impl PathQuestion {
     }
 
     fn browse(&mut self, picker: &Arc<dyn Picker>, context: &egui::Context) {
-        let to_write = matches!(self.purpose, Purpose::Save(_) | Purpose::Export | Purpose::Mapplet);
+        let to_write =
+            matches!(self.purpose, Purpose::Save(_) | Purpose::Rows | Purpose::Export(..) | Purpose::Mapplet);
         let package = matches!(self.purpose, Purpose::Save(_) | Purpose::Open | Purpose::Mapplet);
         self.picking = picker::ask(
             picker,
@@ -104,9 +109,16 @@ impl PathQuestion {
                 "Each is written to this folder, which is made if it is missing.",
                 "Write them",
             ),
-            Purpose::Export => {
-                ("Export the rows", "file", "The rows that the grid holds are written as CSV.", "Export")
+            Purpose::Export(Format::Page, _) => (
+                "Export as HTML page",
+                "file",
+                "One file with the diagram, the settings and the lineage, for any browser.",
+                "Export",
+            ),
+            Purpose::Export(Format::Spark, _) => {
+                ("Export as Spark job", "file", "A PySpark job, to be started with `spark-submit`.", "Export")
             }
+            Purpose::Rows => ("Export the rows", "file", "The rows that the grid holds are written as CSV.", "Export"),
         };
         ui.heading(heading);
         ui.horizontal(|ui| {

@@ -10,6 +10,7 @@ use egui::{
 use super::fonts::SystemFonts;
 use crate::diagnostic::Severity;
 use crate::expression::assist::Piece;
+use crate::lineage::Side;
 use crate::nodes::{Group, Kind};
 use crate::values::Type;
 
@@ -152,6 +153,16 @@ impl Colors {
 
     pub fn to_do(&self, is_manual: bool) -> (&'static str, Color32) {
         if is_manual { (icon::WRENCH, self.error) } else { (icon::FLAG, self.warning) }
+    }
+
+    /// The icon and colour of a part of a column's lineage.
+    pub fn side(&self, side: Side) -> (&'static str, Color32) {
+        let [_, _, _, violet, orange, ..] = self.groups;
+        match side {
+            Side::Upstream => (icon::ARROW_BEND_DOWN_RIGHT, violet),
+            Side::Chosen => (icon::TARGET, self.accent),
+            Side::Downstream => (icon::ARROW_RIGHT, orange),
+        }
     }
 
     pub fn severity(&self, severity: Severity) -> (&'static str, Color32) {

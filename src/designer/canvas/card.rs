@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use egui::{Align, Align2, FontId, Rect, Shadow, Stroke, StrokeKind, Ui, Vec2, WidgetType, vec2};
 
+use super::scene::DIMMED;
 use super::{POINTER, Scene};
 use crate::designer::board::Card;
 use crate::designer::clock::duration;
@@ -93,6 +94,12 @@ impl Scene<'_> {
             worst.into_iter().for_each(|problem| widgets::message(ui, problem));
         });
         let mark = worst.map(|problem| colors.severity(problem.severity));
+        let lit = self.workspace.highlight().map(|lit| lit.nodes.get(name).copied());
+        if let Some(side) = lit.flatten() {
+            let (halo, label) = (rect.expand(4.0), format!("{side:?} node {name}"));
+            ui.painter().rect_filled(halo, 8.0 * self.zoom() + 3.0, colors.side(side).1.gamma_multiply(0.6));
+            named(ui.interact(halo, ui.id().with(("lit", name)), egui::Sense::empty()), WidgetType::Label, &label);
+        }
         let outline = match mark {
             _ if is_selected => Stroke::new(2.0, colors.accent),
             Some((_, color)) if self.zoom() < WORDS_INSIDE || color == colors.error => Stroke::new(1.3, color),
@@ -104,6 +111,7 @@ impl Scene<'_> {
         };
         let opacity = ui.opacity();
         ui.multiply_opacity(if planned.common.disabled || planned.skipped_for.is_some() { 0.5 } else { 1.0 });
+        ui.multiply_opacity(if lit == Some(None) { DIMMED } else { 1.0 });
         let (radius, badge) = (8.0 * self.zoom(), colors.badge(planned.kind));
         if self.zoom() >= WORDS_INSIDE {
             let shadow = Shadow { offset: [0, 1], blur: 5, spread: 0, color: egui::Color32::from_black_alpha(22) };

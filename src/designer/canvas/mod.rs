@@ -3,6 +3,7 @@
 mod card;
 mod dragging;
 mod marks;
+mod pause;
 mod scene;
 mod sockets;
 mod wires;
@@ -131,6 +132,7 @@ impl Canvas {
         let wire = pointer.filter(|_| is_aiming).and_then(|at| scene.wire_near(at, self.drag.is_some()));
         scene.wires(ui, wire);
         scene.cards(ui);
+        scene.pause(ui);
         let wire = wire.and_then(|at| scene.wire_of(at));
         self.on_ground(&ground, pointer, wire.clone(), &mut scene);
         self.show_drag(ui, &scene, pointer, &guides);
@@ -208,7 +210,7 @@ impl Canvas {
         scene.menu(
             ground,
             match scene.workspace.selection.wire {
-                Some(_) => &[InsertNode, Delete],
+                Some(_) => &[InsertNode, Pause, KeepTest, Delete],
                 None => &[AddNode, AddFile, AddNote, Paste, SelectAll, LayOut, Fit],
             },
         );

@@ -10,6 +10,9 @@ use crate::designer::theme::Colors;
 use crate::designer::workspace::Workspace;
 use crate::designer::{menu, widgets};
 
+/// The opacity of what lies off the lineage that is shown.
+pub const DIMMED: f32 = 0.3;
+
 /// One frame of the canvas: what it is drawn from, and what was done in it.
 pub struct Scene<'a> {
     pub workspace: &'a Workspace,

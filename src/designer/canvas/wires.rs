@@ -6,6 +6,7 @@ use egui_graph::edge::EdgeShape;
 
 use super::Scene;
 use super::card::WORDS_INSIDE;
+use super::scene::DIMMED;
 use crate::designer::board::Link;
 use crate::designer::theme::Colors;
 use crate::designer::widgets::{named, paint_name};
@@ -102,6 +103,7 @@ impl Scene<'_> {
     /// An `after` carries no rows, so it is a dashed arrow.
     fn precedence(&self, ui: &Ui, link: &Link, route: Route, points: &[Pos2], width: f32) {
         let color = Self::ending(ui, link).map_or(Colors::of(ui).wire, |(_, color)| color);
+        let color = if self.workspace.highlight().is_some() { color.gamma_multiply(DIMMED) } else { color };
         ui.painter().extend(Shape::dashed_line(points, Stroke::new(width, color), 6.0, 5.0));
         // It stops short of a socket that may lie there.
         let (tip, size) = (self.to_screen * (route.to - route.way * 3.0), (9.0 * self.zoom()).max(5.0));
@@ -186,7 +188,14 @@ impl Scene<'_> {
             let stroke = match &workspace.selection.wire {
                 Some((selected, to)) if selected == wire && to == to_name => Stroke::new(width + 1.2, colors.accent),
                 _ if hovered == Some(at) => Stroke::new(width + 1.2, colors.accent.gamma_multiply(0.7)),
-                _ => Stroke::new(width, if wire.from.output == ERRORS { colors.error } else { colors.wire }),
+                _ => {
+                    let color = if wire.from.output == ERRORS { colors.error } else { colors.wire };
+                    match workspace.highlight().map(|lit| lit.wires.get(&(to_name.to_owned(), wire.clone()))) {
+                        Some(Some(side)) => Stroke::new(width + 1.6, colors.side(*side).1),
+                        Some(None) => Stroke::new(width, color.gamma_multiply(DIMMED)),
+                        None => Stroke::new(width, color),
+                    }
+                }
             };
             ui.painter().add(Shape::line(points.clone(), stroke));
             let Some(run) = workspace.current_run() else { continue };

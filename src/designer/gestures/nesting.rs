@@ -14,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::Planned;
 use crate::expression::spell_column;
 use crate::nodes::{INPUT, OUTPUT, Shape};
-use crate::package::{Document, Edit, ORDERING, Parameter, ParameterKind, Port};
+use crate::package::{Document, Edit, ORDERING, Parameter, ParameterKind, Port, TestEdit, inner_name};
 use crate::paths;
 use crate::spelling::free_name;
 
@@ -174,6 +174,12 @@ impl Draft<'_> {
         let mut edits = rewire_all(&self.plan, wire, |port| {
             Some(if self.is_chosen(&port.node) { Port::new(&name, "") } else { port })
         });
+        edits.extend(self.chosen().map(Planned::name).map(|node| {
+            Edit::Test(TestEdit::Follow {
+                from: Port::new(node, ""),
+                to: Some(Port::new(&inner_name(&name, node), "")),
+            })
+        }));
         edits.extend(self.chosen().map(|planned| Edit::RemoveNode { name: planned.name().to_owned() }));
         edits.extend(self.regroup(|member| (!self.is_chosen(member)).then(|| member.to_owned())));
         edits.extend(Edit::add(&name, kind, &settings));

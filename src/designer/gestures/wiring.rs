@@ -10,7 +10,7 @@ use crate::designer::palette::Entry;
 use crate::designer::selection::Selection;
 use crate::engine::{Plan, Planned, Wire};
 use crate::nodes::{self, Input};
-use crate::package::{Edit, ORDERING, Port};
+use crate::package::{Edit, ORDERING, Port, TestEdit};
 
 #[derive(Clone, PartialEq)]
 pub enum Socket {
@@ -93,9 +93,12 @@ pub(super) fn rewire_all(
     each.flatten().collect()
 }
 
-/// Moves the wires of an output that was renamed, or with `None` cuts them.
+/// Moves the wires and tests of an output that was renamed, or with `None` cuts them.
 pub fn follow_output(plan: &Plan, old: &Port, new: Option<&str>) -> Vec<Edit> {
-    rewire_all(plan, |port| if port == *old { new.map(|new| Port::new(&old.node, new)) } else { Some(port) }, Some)
+    let to = new.map(|new| Port::new(&old.node, new));
+    let mut edits = rewire_all(plan, |port| if port == *old { to.clone() } else { Some(port) }, Some);
+    edits.push(Edit::Test(TestEdit::Follow { from: old.clone(), to }));
+    edits
 }
 
 /// The properties that wire these ports to a kind's inputs, as far as it has any.

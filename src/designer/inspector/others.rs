@@ -23,7 +23,7 @@ pub fn show(ui: &mut Ui, workspace: &mut Workspace, wants_focus: bool, commands:
                 ui,
                 &format!("From {} to the {} of {to}. Type to put a node into it.", wire.from, wire.input),
             );
-            &[InsertNode, Delete]
+            &[InsertNode, Pause, KeepTest, Delete]
         }
         (_, Some((key, mark))) => {
             let is_group = matches!(mark, Mark::Group { .. });

@@ -2,12 +2,14 @@
 
 use serde_json::json;
 
-use super::{Results, preview};
+use super::{Results, Tab, preview};
 use crate::designer::gestures::{Outcome, Step};
 use crate::designer::rules::{Rule, Test, literal};
+use crate::designer::tracing::Tracing;
 use crate::designer::widgets;
 use crate::designer::workspace::Workspace;
 use crate::expression::{Dialect, spell_column};
+use crate::package::Port;
 use crate::values::Schema;
 use crate::values::format::one_line;
 
@@ -25,6 +27,10 @@ pub enum Action {
     Filter(Rule),
     KeepView,
     Profile(usize),
+    /// Of the column in this position, or else of the one under the cursor.
+    Lineage(Option<usize>),
+    /// On the first row for which the rule holds.
+    Pause(Rule),
     CopyValue(String),
     CopySelected,
     CopyAll,
@@ -111,6 +117,21 @@ impl Results {
                 self.grid.cursor.column = column;
                 preview::open_profile(context, true);
             }
+            Action::Lineage(column) => {
+                let own = workspace.plan.completed(&rows.port);
+                let port = Port::new(&workspace.plan.whole_name(&own.node), &own.output);
+                let column = columns.names().nth(column.unwrap_or(self.grid.cursor.column));
+                workspace.tracing = column.map(|name| Tracing::new(port, name.to_owned()));
+                self.show_tab(Tab::Lineage);
+            }
+            Action::Pause(rule) => match spot.from.zip(rule.text(&columns, workspace.plan.scope.dialect).ok()) {
+                Some((port, condition)) => {
+                    workspace.pause_at(port, Some(condition));
+                    workspace.go_on(context);
+                    self.show_tab(Tab::Pause);
+                }
+                None => workspace.refuse("No rows can be paused on that value here."),
+            },
             Action::CopyValue(text) => context.copy_text(text),
             Action::CopySelected => {
                 self.copy(workspace, self.grid.selected(height), self.grid.cursor.row.is_none(), context)

@@ -1,20 +1,26 @@
-//! The panel below the canvas: the rows, the problems, and the runs.
+//! The panel below the canvas: a tab for the rows, and one for each list.
 
 mod actions;
 mod charts;
 mod choices;
 mod export;
 mod grid;
+mod lineage;
+mod listing;
 mod offers;
+mod pause;
 mod preview;
 mod profile;
+mod refusals;
 mod runs;
+mod tests;
 mod to_do;
 
 use egui::{Frame, Label, Margin, RichText, ScrollArea, Ui};
 
 use super::bidi::visual;
 use super::commands::Command;
+use super::exports::Format;
 use super::job::Job;
 use super::theme::{self, Colors, icon};
 use super::widgets;
@@ -31,6 +37,10 @@ pub enum Tab {
     Problems,
     ToDo,
     Runs,
+    Tests,
+    Pause,
+    Lineage,
+    Refusals,
 }
 
 #[derive(Default)]
@@ -40,6 +50,10 @@ pub struct Results {
     pub choices: choices::Choices,
     /// When the run that is shown was started, if it is not the latest.
     run: Option<i64>,
+    /// The test that is shown, if one was chosen.
+    pub test: Option<String>,
+    /// Why the last export was not made.
+    pub refusals: Option<(Format, Vec<Diagnostic>)>,
     /// A copy or an export, and what to say when it ends.
     transfer: Job<Diagnostic>,
 }
@@ -53,36 +67,48 @@ impl Results {
         (self.tab, self.run) = (tab, None);
     }
 
+    /// Those that there are now, with their titles.
+    fn tabs(&self, workspace: &Workspace) -> Vec<(Tab, String)> {
+        let counted = |title: &str, count| if count == 0 { title.to_owned() } else { format!("{title} ({count})") };
+        let all = [
+            Some((Tab::Preview, "Preview".to_owned())),
+            Some((Tab::Problems, counted("Problems", workspace.problems.len()))),
+            Some((Tab::Runs, "Runs".to_owned())),
+            workspace.plan.caller.is_none().then(|| (Tab::Tests, tests::title(workspace))),
+            (!workspace.to_dos.is_empty()).then(|| (Tab::ToDo, counted("To do", workspace.to_dos.len()))),
+            workspace.pause.as_ref().map(|_| (Tab::Pause, "Pause".to_owned())),
+            workspace.tracing.as_ref().map(|_| (Tab::Lineage, "Lineage".to_owned())),
+            self.refusals.as_ref().map(|(_, all)| (Tab::Refusals, counted("Not exported", all.len()))),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
     /// With `has_keys`, the arrow keys are meant for the grid.
     pub fn show(&mut self, ui: &mut Ui, workspace: &mut Workspace, has_keys: bool, commands: &mut Vec<Command>) {
         ui.take_available_space();
         workspace.notice = self.transfer.answers().pop().or(workspace.notice.take());
         self.choices.keep_up(workspace, ui.ctx());
         let problems = workspace.problems.clone();
-        if self.tab == Tab::ToDo && workspace.to_dos.is_empty() {
+        let tabs = self.tabs(workspace);
+        if tabs.iter().all(|(tab, _)| *tab != self.tab) {
             self.tab = Tab::Preview;
         }
         Frame::new().inner_margin(Margin { left: 8, right: 10, top: 4, bottom: 0 }).show(ui, |ui| {
             ui.horizontal_wrapped(|ui| {
-                let count = if problems.is_empty() { String::new() } else { format!(" ({})", problems.len()) };
-                for (tab, title) in
-                    [(Tab::Preview, "Preview"), (Tab::Problems, &format!("Problems{count}")), (Tab::Runs, "Runs")]
-                {
-                    if widgets::tab(ui, title, self.tab == tab).clicked() {
+                for (tab, title) in tabs {
+                    if widgets::tab(ui, &title, self.tab == tab).clicked() {
                         self.show_tab(tab);
                     }
                 }
-                if !workspace.to_dos.is_empty()
-                    && widgets::tab(ui, &format!("To do ({})", workspace.to_dos.len()), self.tab == Tab::ToDo).clicked()
-                {
-                    self.show_tab(Tab::ToDo);
-                }
-                if self.tab == Tab::ToDo {
-                    to_do::tools(ui, workspace, commands);
-                }
-                if self.tab == Tab::Preview {
-                    preview::output_choice(ui, workspace);
-                    preview::tools(ui, workspace, commands);
+                match self.tab {
+                    Tab::Preview => {
+                        preview::output_choice(ui, workspace);
+                        preview::tools(ui, workspace, commands);
+                    }
+                    Tab::ToDo => to_do::tools(ui, workspace, commands),
+                    Tab::Tests => tests::tools(ui, workspace, commands),
+                    Tab::Lineage => lineage::tools(ui, commands),
+                    _ => {}
                 }
             });
         });
@@ -93,6 +119,10 @@ impl Results {
             Tab::Problems => padded(ui, |ui| messages(ui, &problems, commands)),
             Tab::ToDo => padded(ui, |ui| to_do::show(ui, workspace, commands)),
             Tab::Runs => runs::show(ui, workspace, &mut self.run, commands),
+            Tab::Tests => tests::show(ui, workspace, &mut self.test, commands),
+            Tab::Pause => pause::show(ui, workspace, commands),
+            Tab::Lineage => workspace.tracing.iter().for_each(|tracing| lineage::show(ui, tracing, commands)),
+            Tab::Refusals => self.show_refusals(ui, commands),
         }
     }
 }

@@ -53,6 +53,7 @@ pub fn actions(workspace: &Workspace, place: Place) -> Vec<(&'static str, Items)
                 sort("Sort the view descending", true),
                 item("Filter the view…", Action::Filter(Rule::new(name, usual, "").fitted(field.kind))),
                 item("Profile", Action::Profile(place.column)),
+                item("Show lineage", Action::Lineage(Some(place.column))),
             ],
         ),
     ]);
@@ -73,6 +74,7 @@ fn for_value(field: &Field, cells: &Cells, row: usize) -> Vec<(&'static str, Ite
         (format!("Exclude {shown}"), Action::Step(Step::Keep(rule(is_not)))),
         (format!("Replace {shown} with…"), Action::replace(rule(is), &shown)),
         (format!("View only {shown}"), Action::Filter(rule(is))),
+        (format!("Pause on {shown}"), Action::Pause(rule(is))),
     ];
     steps.retain(|_| !matches!(field.kind, Type::Binary { .. }));
     steps.push(("Copy the value".to_owned(), Action::CopyValue(value.unwrap_or_default())));

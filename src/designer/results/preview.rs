@@ -55,8 +55,14 @@ pub fn tools(ui: &mut Ui, workspace: &Workspace, commands: &mut Vec<Command>) {
         commands.extend(
             icon_switch(ui, icon::CHART_BAR, Command::Profile.label(), is_open).clicked().then_some(Command::Profile),
         );
-        for (glyph, command) in [(icon::EXPORT, Command::ExportRows), (icon::COPY, Command::CopyRows)] {
-            commands.extend(icon_button(ui, glyph, command.label()).clicked().then_some(command));
+        for (glyph, command) in [
+            (icon::EXPORT, Command::ExportRows),
+            (icon::COPY, Command::CopyRows),
+            (icon::SEAL_CHECK, Command::KeepTest),
+        ] {
+            let button =
+                ui.add_enabled_ui(command.is_possible(Some(workspace)), |ui| icon_button(ui, glyph, command.label()));
+            commands.extend(button.inner.clicked().then_some(command));
         }
     });
 }

@@ -1,6 +1,6 @@
 //! The dialog "Schedule the package".
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono::{NaiveTime, Weekday};
@@ -40,6 +40,8 @@ pub struct ScheduleForm {
     time: String,
     minute: String,
     parameters: ParameterFields,
+    /// The files that the package reads or writes, which a log would spoil.
+    used: Vec<PathBuf>,
     is_for_windows: bool,
     has_errors: bool,
     /// The entry as it was last copied.
@@ -63,8 +65,10 @@ impl ScheduleForm {
             home: if is_home_named && !cfg!(windows) { whole(&host.home) } else { String::new() },
             variables: workspace.secret_variables(),
         };
+        let plan = workspace.unfolded();
         Self {
             schedule,
+            used: plan.paths().map(|path| plan.folder.join(path)).chain(plan.database_files().cloned()).collect(),
             time: "06:00".to_owned(),
             minute: "0".to_owned(),
             parameters: ParameterFields::new(workspace),
@@ -185,7 +189,11 @@ impl ScheduleForm {
             schedule.log.clear();
         }
         let Schedule { program, package, report, log, .. } = &schedule;
-        let is_taken = |file: &String| [program, package].contains(&file) || paths::is_flumens_own(Path::new(file));
+        let is_taken = |file: &String| {
+            [program, package].contains(&file)
+                || paths::is_flumens_own(Path::new(file))
+                || self.used.contains(&PathBuf::from(file))
+        };
         match () {
             _ if program.is_empty() || package.is_empty() => Err("Name the program and the package.".to_owned()),
             _ if is_taken(report) || is_taken(log) || (report == log && !log.is_empty()) => {

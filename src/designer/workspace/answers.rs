@@ -9,10 +9,12 @@ use crate::designer::gestures::Spot;
 use crate::designer::rules::View;
 use crate::designer::runner::Run;
 use crate::designer::selection::Selection;
+use crate::designer::tracing::Tracing;
 use crate::designer::worker::{Previewed, Question, Rows, Worker};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::engine::browse::Subject;
 use crate::engine::{Plan, PreviewRequest};
+use crate::lineage::Highlight;
 use crate::nodes::Extent;
 use crate::package::{Port, inner_name};
 
@@ -24,6 +26,26 @@ impl Workspace {
         self.load(self.document.clone(), &self.plan.file.clone(), &self.board.clone());
         self.asked = self.asked.take().map(|(_, request, view)| (u64::MAX, request, view));
         self.trials.refresh();
+        self.testing.refresh();
+        self.tracing.iter_mut().for_each(Tracing::refresh);
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.worker.is_busy()
+            || self.trials.is_busy()
+            || self.testing.is_busy()
+            || self.is_running()
+            || self.pause.as_ref().is_some_and(|pause| pause.is_searching() || pause.trials.is_busy())
+            || self.tracing.as_ref().is_some_and(Tracing::is_busy)
+    }
+
+    pub fn run_tests(&mut self, context: &egui::Context) {
+        self.testing.run(&self.document, &self.plan, &self.worker.session, context);
+    }
+
+    /// What the lineage of a column lights on this level.
+    pub fn highlight(&self) -> Option<&Highlight> {
+        self.tracing.as_ref()?.highlight()
     }
 
     /// The plan with the nodes of all levels.
@@ -100,6 +122,11 @@ impl Workspace {
         );
         self.trials.subject.take_if(|subject| Some(subject.node.as_str()) != selected);
         self.trials.keep_up(&self.plan, self.revision, &self.worker.session, context);
+        self.testing.receive();
+        self.keep_pause(context);
+        if let Some(tracing) = &mut self.tracing {
+            tracing.keep_up(&self.plan, self.revision, &self.worker.session, context);
+        }
         ended
     }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod disk;
+mod pausing;
 mod trust;
 
 use std::path::{Path, PathBuf};
@@ -11,10 +12,13 @@ use super::board::Board;
 use super::gestures::{Draft, Outcome, plan_of};
 use super::job::Job;
 use super::password::Credential;
+use super::pause::Pause;
 use super::rules::View;
 use super::runner::Run;
 use super::selection::Selection;
+use super::testing::Testing;
 use super::to_do::{self, ToDo};
+use super::tracing::Tracing;
 use super::trials::Trials;
 use super::watcher::News;
 use super::worker::Worker;
@@ -66,6 +70,9 @@ pub struct Workspace {
     pub preview_all_rows: bool,
     pub worker: Worker,
     pub trials: Trials,
+    pub testing: Testing,
+    pub pause: Option<Pause>,
+    pub tracing: Option<Tracing>,
     pub run: Option<Run>,
     pub past_runs: Vec<PastRun>,
     /// The errors and warnings of the check, the preview and the last run, the errors first.
@@ -131,6 +138,9 @@ impl Workspace {
             preview_all_rows: false,
             worker: Worker::new(),
             trials: Trials::default(),
+            testing: Testing::default(),
+            pause: None,
+            tracing: None,
             run: None,
             past_runs: Vec::new(),
             problems: Arc::default(),
@@ -214,7 +224,7 @@ impl Workspace {
         if document.inside() != self.document.inside() {
             // The names of one level mean nothing on another.
             self.worker = Worker::with_session(self.worker.session.clone());
-            (self.trials, self.view, self.remarks, self.problems, self.asked) = Default::default();
+            (self.trials, self.view, self.remarks, self.problems, self.asked, self.pause) = Default::default();
             self.run.iter_mut().for_each(|run| run.show_level(&plan));
         }
         self.selection.keep_to(&plan);

@@ -21,9 +21,10 @@ use crate::nodes::ERRORS;
 use crate::package::Port;
 use crate::values::format::{grouped, one_line};
 use sheet::Sheet;
+pub use sheet::spelt;
 
-const PADDING: f32 = 9.0;
-const ROW: f32 = 23.0;
+pub const PADDING: f32 = 9.0;
+pub const ROW: f32 = 23.0;
 const SCROLL_BAR: f32 = 12.0;
 
 /// A cell, or with no row a column's header.
@@ -73,10 +74,7 @@ impl Grid {
             self.cursor.column = if rows.port.output == ERRORS { usize::MAX } else { self.cursor.column };
         }
         let widths = rows.columns.iter().map(|(field, cells)| {
-            let values = (0..height.min(ROWS_MEASURED)).filter_map(|row| cells.text(row));
-            let longest =
-                values.map(|text| unicode_width::UnicodeWidthStr::width(&*one_line(&text, 60))).max().unwrap_or(0);
-            (longest.max(field.name.chars().count() + 4) as f32 * 7.4 + 2.0 * PADDING + 4.0).clamp(104.0, 420.0)
+            width_for(&field.name, (0..height.min(ROWS_MEASURED)).filter_map(|row| cells.text(row)))
         });
         (self.shown, self.widths) = (now, widths.collect());
         self.cursor = Place {
@@ -204,4 +202,10 @@ impl Grid {
         }
         self.cursor != before
     }
+}
+
+/// How wide a column starts.
+pub fn width_for(name: &str, values: impl Iterator<Item = impl AsRef<str>>) -> f32 {
+    let widths = values.map(|text| unicode_width::UnicodeWidthStr::width(&*one_line(text.as_ref(), 60)));
+    (widths.fold(name.chars().count() + 4, usize::max) as f32 * 7.4 + 2.0 * PADDING + 4.0).clamp(104.0, 420.0)
 }

@@ -84,6 +84,9 @@ impl TableDelegate for Sheet<'_> {
             .for_each(|edge| _ = ui.painter().hline(rect.x_range(), edge, Stroke::new(1.0, colors.border)));
         let Some((column, (field, _))) = column.and_then(|at| Some((at, self.rows.columns.get(at)?))) else { return };
         let place = Place { row: None, column };
+        let side = self.workspace.highlight().and_then(|lit| lit.columns.get(&self.rows.port)?.get(&field.name));
+        side.into_iter()
+            .for_each(|side| _ = ui.painter().rect_filled(rect, 0, colors.side(*side).1.gamma_multiply(0.12)));
         let response = self.interact(ui, place, &format!("Column {}", field.name), WidgetType::Other);
         let (room, view) = (rect.shrink2(vec2(PADDING, 3.0)), &self.workspace.view);
         let opener = Rect::from_min_size(pos2(rect.right() - 24.0, rect.top() + 2.0), vec2(20.0, 20.0));
@@ -107,7 +110,7 @@ impl TableDelegate for Sheet<'_> {
             Align2::LEFT_TOP,
             &one_line(&field.name, 200),
             theme::bold(12.5),
-            colors.text,
+            side.map_or(colors.text, |side| colors.side(*side).1),
         );
         let kind = format!("{} {}", theme::type_icon(field.kind), field.kind);
         paint_line(
@@ -169,7 +172,7 @@ impl TableDelegate for Sheet<'_> {
 }
 
 /// A value as the grid shows it. NULL, empty text and what cannot be seen each look like no ordinary text.
-fn spelt(text: Option<&str>, colors: &Colors, width: f32) -> LayoutJob {
+pub fn spelt(text: Option<&str>, colors: &Colors, width: f32) -> LayoutJob {
     let mut job = LayoutJob { wrap: TextWrapping::truncate_at_width(width), ..LayoutJob::default() };
     let plain = TextFormat::simple(FontId::proportional(12.5), colors.text);
     let stray = TextFormat { color: colors.warning, background: colors.warning.gamma_multiply(0.2), ..plain.clone() };
