@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 
 use super::{Messages, Parameters, conclude, plan, print};
-use crate::engine::Session;
+use crate::engine::{self, Session};
 use crate::package::Document;
 
 #[derive(clap::Args)]
@@ -23,6 +23,8 @@ pub struct Arguments {
 enum Form {
     /// A PySpark job. The sources are read, to settle their columns
     Spark,
+    /// One web page with the diagram, the settings and the lineage
+    Html,
 }
 
 pub fn export(arguments: &Arguments) -> ExitCode {
@@ -34,5 +36,6 @@ fn exported(Arguments { package, to, parameters }: &Arguments) -> Result<String,
     let plan = plan(&Document::load(package).map_err(|problem| vec![problem])?, package, parameters);
     match to {
         Form::Spark => crate::spark::export(&plan.trusted(), &Session::trusted()),
+        Form::Html => Ok(crate::lineage::page(&plan, &engine::check(&plan, &Session::default()))),
     }
 }
