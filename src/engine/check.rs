@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::commit::{are_apart, writes_too};
 use super::frame::Scopes;
-use super::{Control, Plan, Planned, Session, guarded};
+use super::lowering::{idle, lower};
+use super::{Control, Plan, Planned, Session};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Gift};
 use crate::nodes::{
-    Context, Extent, Inspection, Lowered, MAIN, Neighbours, Outcome, Shape, Stream, Surroundings, Usage,
+    Extent, Inspection, Lowered, MAIN, Neighbours, Outcome, Shape, Stream, Surroundings, Usage,
 };
 use crate::package::Port;
 use crate::paths;
@@ -101,64 +102,6 @@ pub fn settle(plan: &Plan, source: &str, session: &Session, control: &Control) -
     let Lowered { problems, outputs, .. } = lower(planned, around, Vec::new());
     problems.into_iter().find(Diagnostic::is_error).map_or(Ok(()), Err)?;
     Ok(outputs.into_iter().find(|(name, _)| name == MAIN).map(|(_, rows)| rows.schema).unwrap_or_default())
-}
-
-/// Lowers one node. Whatever goes wrong, even a panic, ends up among its problems.
-pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream>) -> Lowered {
-    let names = planned.inputs.iter().filter(|input| input.many).flat_map(|input| {
-        planned.wires.iter().filter(|wire| wire.input == input.name).zip(planned.node.names_in(input.name))
-    });
-    let wire_names =
-        names.filter(|(wire, _)| !planned.silent.contains(wire)).map(|(_, name)| name.to_owned()).collect();
-    let mut context = Context { around, inputs: HashMap::new(), wire_names, lowered: Lowered::default() };
-    // The rows of a loop's passes can be several streams on one wire.
-    let wires = planned.live_wires().chain(planned.live_wires().last().into_iter().cycle());
-    wires.zip(streams).for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));
-    let remade = planned.is_late.then(|| {
-        Planned::build(&planned.node, &planned.frame, Some(context.around.scope), &mut context.lowered.problems)
-    });
-    context.lowered.problems.extend(remade.as_ref().unwrap_or(planned).foreign_paths.iter().cloned());
-    let step = remade.as_ref().unwrap_or(planned).step.as_ref().filter(|_| !context.has_errors());
-    if let Some(Err(problem)) = step.map(|step| guarded(|| step.lower(&mut context))) {
-        context.report(problem);
-    }
-    context.lowered
-}
-
-/// Surroundings in which nothing is written.
-pub(super) fn idle<'a>(
-    plan: &'a Plan,
-    planned: &'a Planned,
-    scopes: &'a Scopes,
-    session: &'a Session,
-    locate: &'a dyn Fn(&str) -> PathBuf,
-) -> Surroundings<'a> {
-    Surroundings {
-        name: planned.name(),
-        scope: scopes.get(&planned.frame),
-        inner_scope: scopes.get(planned.inner_frame()),
-        extent: Extent::ColumnsOnly,
-        may_cut: true,
-        memory: &session.memory,
-        locate,
-        pending: &HashMap::new,
-        folders: &Default::default,
-        home: &plan.file,
-        folder: &planned.frame.folder,
-        keeping: &planned.frame.keeping,
-        changes: &[],
-        neighbours: plan,
-        is_trusted: session.trusted,
-        writes: false,
-        is_run: false,
-        explains: false,
-        cache: planned.cache.as_ref(),
-        links: None,
-        keepers: &planned.keepers,
-        passwords: &session.passwords,
-        space: &session.space,
-        trial: None,
-    }
 }
 
 struct Checker<'a> {
@@ -311,8 +254,7 @@ impl<'a> Checker<'a> {
     fn node(&mut self, planned: &'a Planned) {
         let inputs: Option<Vec<Columns>> =
             planned.live_wires().map(|wire| self.checked.columns.get(&wire.from).cloned()).collect();
-        let called = planned.relies_on.iter().filter(|name| Some(name.as_str()) != planned.frame.container());
-        let calls_any = |nodes: &HashSet<&str>| called.clone().any(|name| nodes.contains(name.as_str()));
+        let calls_any = |nodes: &HashSet<&str>| planned.called().any(|name| nodes.contains(name.as_str()));
         for (own, text) in planned.conditions.iter().filter_map(|own| Some((own, own.when.as_ref()?))) {
             let problem =
                 crate::nodes::condition(text, self.scopes.get(&planned.frame)).err().filter(|_| !calls_any(&self.open));

@@ -28,10 +28,15 @@ pub struct Connection {
     pub(super) late: Vec<String>,
 }
 
+/// Its property expressions, each after its path.
+fn expressions(stored: &Node) -> impl Iterator<Item = (&String, &str)> {
+    let all = stored.properties.get("expressions").and_then(Json::as_object).into_iter().flatten();
+    all.filter_map(|(path, text)| Some((path, text.as_str()?)))
+}
+
 impl Connection {
     pub(super) fn new(stored: Node, frame: &Frame) -> Self {
-        let computed = stored.properties.get("expressions").and_then(Json::as_object).into_iter().flatten();
-        let read = computed.filter_map(|(_, text)| text.as_str()).flat_map(read_parameters).map(|(name, _)| name);
+        let read = expressions(&stored).flat_map(|(_, text)| read_parameters(text)).map(|(name, _)| name);
         let late: Vec<String> = read.filter(|name| frame.late.contains(name)).collect();
         let mut own = Self::in_scope(stored, frame, &frame.scope);
         // With the values that the run gives, the rest may well be sound.
@@ -45,8 +50,7 @@ impl Connection {
         if settings.as_object_mut().and_then(|own| own.shift_remove("password")).is_some() {
             problems.push(ConnectionSettings::stored_password().at("password"));
         }
-        let computed = stored.properties.get("expressions").and_then(Json::as_object).into_iter().flatten();
-        for (path, text) in computed.filter_map(|(path, text)| Some((path, text.as_str()?))) {
+        for (path, text) in expressions(&stored) {
             let problem = parameters::set_property(shape, &mut settings, path, text, scope).err();
             problems.extend(problem.map(|problem| problem.at(format!("expressions.{path}"))));
         }

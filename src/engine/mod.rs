@@ -25,6 +25,7 @@ mod level;
 mod library;
 mod links;
 mod loops;
+mod lowering;
 mod neighbours;
 mod nesting;
 mod ordering;

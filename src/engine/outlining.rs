@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::check::idle;
+use super::lowering::idle;
 use super::frame::Scopes;
 use super::{Plan, Planned, Session, links, respelling};
 use crate::expression::Gift;

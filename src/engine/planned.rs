@@ -133,9 +133,8 @@ impl Planned {
             Some(kind) => {
                 planned.configure(kind, settled, &mut own);
                 if planned.common.disabled {
-                    let (inputs, outputs) = (planned.inputs.clone(), planned.outputs.clone());
-                    planned.step = Some(Box::new(SwitchedOff { step: planned.step.take(), inputs, outputs }));
-                    (planned.is_ready, planned.is_late, own) = (true, false, Vec::new());
+                    planned.switch_off();
+                    (planned.is_ready, own) = (true, Vec::new());
                     planned.common.expressions.clear();
                     planned.foreign_paths.clear();
                 }
@@ -212,6 +211,13 @@ impl Planned {
         self.find_interface(problems);
     }
 
+    /// Leaves it its ports, and no work of its own.
+    pub(super) fn switch_off(&mut self) {
+        let (inputs, outputs) = (self.inputs.clone(), self.outputs.clone());
+        self.step = Some(Box::new(SwitchedOff { step: self.step.take(), inputs, outputs }));
+        self.is_late = false;
+    }
+
     pub fn name(&self) -> &str {
         &self.node.name
     }
@@ -244,6 +250,11 @@ impl Planned {
 
     pub fn depends_on(&self) -> impl Iterator<Item = &str> {
         self.wires.iter().map(|wire| wire.from.node.as_str()).chain(self.after.iter().map(String::as_str))
+    }
+
+    /// The lookups and procedures that its expressions call.
+    pub(super) fn called(&self) -> impl Iterator<Item = &String> {
+        self.relies_on.iter().filter(|name| Some(name.as_str()) != self.container())
     }
 
     /// The wires that bring rows. No cache stands in for them.

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::renames::columns_named;
-use super::{Plan, Planned, check};
+use super::{Plan, Planned, lowering};
 use crate::diagnostic::Diagnostic;
 use crate::nodes::{Extent, Lowered, Neighbours, Stream, Surroundings};
 use crate::spelling::same_names;
@@ -12,10 +12,10 @@ use crate::values::{Schema, column, physical_name};
 
 pub fn lower(plan: &Plan, planned: &Planned, around: Surroundings, streams: Vec<Stream>) -> Lowered {
     let mut node = Respelling { plan, planned, streams, notes: Vec::new() };
-    let mut lowered = check::lower(planned, around.clone(), node.streams.clone());
+    let mut lowered = lowering::lower(planned, around.clone(), node.streams.clone());
     // Where no file is read, another spelling is a slip, and the message offers the right one.
     if !missing(&lowered).is_empty() && plan.read_any_before(planned.name()) && node.find(&around) {
-        lowered = check::lower(planned, around, node.streams);
+        lowered = lowering::lower(planned, around, node.streams);
     }
     lowered.problems.extend(node.notes);
     lowered
@@ -38,7 +38,7 @@ impl Respelling<'_> {
         let (planned, before, mut tried) = (self.planned, self.notes.len(), HashSet::new());
         let missing_in = |streams: &[Stream]| {
             let trial = Surroundings { extent: Extent::ColumnsOnly, writes: false, trial: None, ..around.clone() };
-            missing(&check::lower(
+            missing(&lowering::lower(
                 planned,
                 trial,
                 streams.iter().map(|stream| Stream::empty(stream.schema.clone())).collect(),

@@ -1,6 +1,6 @@
 //! Tries one expression on a sample of its node's input, whatever else is still wrong with the node.
 
-use super::check::{idle, lower};
+use super::lowering::{idle, lower};
 use super::{Control, Plan, PreviewRequest, Session, check, preview};
 use crate::expression::{Formula, Setting};
 use crate::nodes::{Extent, Findings, MAIN, Stream, Surroundings, Trial};

@@ -9,6 +9,7 @@ mod kind;
 mod lowered;
 mod order;
 mod properties;
+mod step;
 pub mod support;
 mod surroundings;
 mod switched_off;
@@ -19,10 +20,8 @@ pub use context::{Context, Stream};
 pub use data_file::{package_for_data, reader_of};
 pub use differences::DIFFERENCES_EVERYWHERE;
 pub use explaining::{Basis, Explanations, How, Making, OTHERS, columns_of, working_of};
-pub use kind::{
-    CacheUse, CounterUse, DatabaseUse, Declaration, ERRORS, Example, Group, Input, Kind, MAIN, NameUse, Output, Reach,
-    Role, SELECT, Settings, Step, TABLE, TargetUse, UNCONVERTED, catalogue, kind,
-};
+pub use kind::{Declaration, Example, Group, Input, Kind, SELECT, Settings, TABLE, UNCONVERTED, catalogue, kind};
+pub use step::{CacheUse, CounterUse, DatabaseUse, ERRORS, MAIN, NameUse, Output, Reach, Role, Step, TargetUse};
 pub use lowered::{Counter, Drafting, Figure, Finale, Inspection, Lowered, Outcome, Sink, Tally, Writing};
 pub use order::{INPUT, Nest, OUTPUT, Occasion, On, PASS, Passes, Precedence};
 pub use properties::{Choice, ColumnsOf, Editor, Property, Record, Shape, Usage, When};
@@ -205,7 +204,8 @@ mod prelude {
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 
-    pub use super::support::rows::{Blame, Pace, RowFault, RowStep};
+    pub use super::support::faults::{Blame, RowFault};
+    pub use super::support::row_step::{Pace, RowStep};
     pub use super::support::settings::*;
     pub use super::{Basis, How, Making, OTHERS, columns_of, working_of};
     pub use super::{

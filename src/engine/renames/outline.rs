@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Renames;
-use crate::engine::check::{idle, lower};
+use crate::engine::lowering::{idle, lower};
 use crate::engine::frame::Scopes;
 use crate::engine::{Plan, Planned, Session};
 use crate::nodes::Stream;

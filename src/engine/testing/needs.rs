@@ -108,8 +108,7 @@ impl Bench<'_> {
             let wires = planned.live_wires().map(|wire| wire.from.clone());
             let gate = planned.frame.container().map(|gate| Port::new(gate, MAIN));
             needs.extend(wires.chain(gate).filter(|port| !is_given(port)).map(Need::Rows));
-            let called = planned.relies_on.iter().filter(|name| Some(name.as_str()) != planned.frame.container());
-            needs.extend(called.filter(|name| plan.nodes[*name].absence.is_some()).cloned().map(Need::Calls));
+            needs.extend(planned.called().filter(|name| plan.nodes[*name].absence.is_some()).cloned().map(Need::Calls));
         }
         let (all, set): (_, HashSet<&String>) =
             (Cast::of(plan, &port.node).working, self.test.parameters.iter().map(|(name, _)| name).collect());

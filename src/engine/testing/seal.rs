@@ -14,7 +14,7 @@ use crate::engine::Planned;
 use crate::engine::frame::Frame;
 use crate::expression::Gift;
 use crate::flow::{Done, locked};
-use crate::nodes::{Context, Group, MAIN, Nest, Output, Reach, Role, Shape, Step, Stream, SwitchedOff, Usage};
+use crate::nodes::{Context, Group, MAIN, Nest, Output, Reach, Role, Shape, Step, Stream, Usage};
 use crate::package::{Given, Node, ORDERING, Port, Test};
 use crate::spelling::suggest;
 use crate::values::format::Cells;
@@ -73,9 +73,7 @@ impl Seal {
             problems.append(&mut own);
             // What would call a service for each row only lets them pass.
             if is_target(&planned) && planned.reach().is_some() {
-                let (inputs, outputs) = (planned.inputs.clone(), planned.outputs.clone());
-                planned.step = Some(Box::new(SwitchedOff { step: planned.step.take(), inputs, outputs }));
-                planned.is_late = false;
+                planned.switch_off();
             }
             return planned;
         }

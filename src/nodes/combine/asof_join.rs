@@ -1,7 +1,6 @@
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyPair};
 use crate::nodes::support::nearby::{Dimension, Direction, Nearby};
-use crate::nodes::support::pairing::making_beside;
 use crate::nodes::support::pairing::*;
 
 /// Adds to each left row the right row that held at its date, or that is closest to its number.

@@ -3,7 +3,6 @@ use polars::prelude::{BooleanChunked, IdxCa};
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyPair};
 use crate::nodes::support::nearby::{Dimension, Direction, Nearby};
-use crate::nodes::support::pairing::making_beside;
 use crate::nodes::support::pairing::*;
 
 /// Pairs rows whose amounts or dates are equal or close, the closest first, and uses each row only once.

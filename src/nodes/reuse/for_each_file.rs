@@ -111,7 +111,7 @@ impl Step for ForEachFile {
         self.missing_folder(context).filter(|_| files.is_empty() && !is_made_later).map_or(Ok(()), Err)?;
         let (folder, names) =
             (paths::folder_of(context.around.home), Vec::from_iter(files.iter().map(|file| file.path.clone())));
-        let stamps: Vec<_> = files.iter().map(|file| crate::formats::Stamp::of(&file.place).ok()).collect();
+        let stamps: Vec<_> = files.iter().map(File::stamp).collect();
         context.lowered.inspection =
             Some(Inspection { print: fingerprint((&names, stamps)), files: names.clone(), ..Inspection::default() });
         let column =

@@ -2,7 +2,8 @@
 
 use polars::prelude::*;
 
-use super::rows::{Blame, RowFault, RowStep};
+use super::faults::{Blame, RowFault};
+use super::row_step::RowStep;
 use super::settings::{Expression, Handling};
 use crate::diagnostic::Diagnostic;
 use crate::expression::{Formula, is_true};

@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::column_set::ColumnSet;
-use super::rows::{Blame, RowStep};
+use super::faults::Blame;
+use super::row_step::RowStep;
 use super::settings::{Expression, Handling, OwnHandling, TypeName};
 use crate::diagnostic::Diagnostic;
 use crate::expression::macros::{self, Macro, Member};
 use crate::expression::variables::{Declared, Variables};
-use crate::expression::{Dialect, rename_columns};
-use crate::expression::{Formula, Setting};
+use crate::expression::{Dialect, Formula, Setting, rename_columns};
 use crate::flow::Rows;
 use crate::nodes::{Basis, Context, How, columns_of};
 use crate::values::{Field, Schema};

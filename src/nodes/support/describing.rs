@@ -2,8 +2,7 @@
 
 use polars::prelude::{DataFrame, PolarsResult};
 
-use crate::nodes::{Basis, How, Making, columns_of};
-use crate::nodes::{Context, MAIN, Stream};
+use crate::nodes::{Basis, Context, How, MAIN, Making, Stream, columns_of};
 use crate::values::{Collector, Field, Scalar, Schema, Type, Values, physical_name};
 
 /// Text that is NULL if it is empty.

@@ -10,11 +10,9 @@ use super::ordering::GroupKey;
 use super::scores::Scoreboard;
 use super::settings::{ColumnName, Literal, default_texts};
 use crate::diagnostic::Diagnostic;
-use crate::flow::Rows;
-use crate::flow::Space;
+use crate::flow::{Rows, Space};
 use crate::fuzzy::{DELIMITERS, Found, Index, Measure, Numerals, Record, Rule, Splitting};
-use crate::nodes::Context;
-use crate::nodes::{Basis, columns_of};
+use crate::nodes::{Basis, Context, columns_of};
 use crate::values::keys::Comparison;
 use crate::values::{Field, Table, Type, Values, parse};
 

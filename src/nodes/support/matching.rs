@@ -5,10 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::{ColumnName, KeyFlags, listed};
-use crate::flow::Pairing;
-use crate::flow::Rows;
-use crate::nodes::Context;
-use crate::nodes::{Basis, columns_of};
+use crate::flow::{Pairing, Rows};
+use crate::nodes::{Basis, Context, columns_of};
 use crate::values::groups::Numbering;
 use crate::values::keys::{Comparison, match_key, widen, widened};
 use crate::values::{Calc, Field, Schema, Table, Type, Values, column, plain_column};

@@ -6,8 +6,7 @@ use serde::Deserialize;
 
 use super::settings::{Expression, FileToRead, WireName, file_name};
 use crate::expression::Gift;
-use crate::nodes::{Basis, How};
-use crate::nodes::{Context, MAIN, Nest, Outcome, Stream};
+use crate::nodes::{Basis, Context, How, MAIN, Nest, Outcome, Stream};
 use crate::values::{Schema, Table, Values};
 
 #[derive(Clone, Deserialize, JsonSchema)]

@@ -8,11 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matching::Key;
-use super::rows::row_values;
+use super::faults::row_values;
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Rows, locked};
-use crate::nodes::{Context, Input, Stream};
-use crate::nodes::{How, Making, columns_of};
+use crate::nodes::{Context, How, Input, Making, Stream, columns_of};
 use crate::values::format::counted;
 use crate::values::{Calc, Field, Schema, Table, Values, column, physical_name, plain_column};
 

@@ -3,11 +3,11 @@
 use indexmap::{IndexMap, IndexSet};
 use polars::prelude::PolarsResult;
 
-use super::rows::{Blame, RowFault, RowStep};
+use super::faults::{Blame, RowFault};
+use super::row_step::RowStep;
 use crate::diagnostic::Diagnostic;
 use crate::flow::Rows;
-use crate::nodes::{Context, Stream};
-use crate::nodes::{How, OTHERS, columns_of};
+use crate::nodes::{Context, How, OTHERS, Stream, columns_of};
 use crate::spelling::{same_names, suggest};
 use crate::values::convert::{Rules, convert};
 use crate::values::{Computed, Field, Schema, Type, Values, column, physical_name};

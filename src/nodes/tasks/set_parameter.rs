@@ -1,5 +1,4 @@
-use crate::expression::Gift;
-use crate::expression::read_parameters;
+use crate::expression::{Gift, read_parameters};
 use crate::nodes::Outcome;
 use crate::nodes::prelude::*;
 use crate::nodes::support::assigning::{Assignment, compiled, faultless};

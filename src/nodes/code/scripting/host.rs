@@ -10,7 +10,7 @@ use super::{Contract, LANE, LINES, Value, lane_column};
 use crate::flow::{Done, Store, locked, rows_per_batch};
 use crate::nodes::ERRORS;
 use crate::nodes::prelude::*;
-use crate::nodes::support::rows::{Whereabouts, row_values};
+use crate::nodes::support::faults::{Whereabouts, row_values};
 use crate::spelling::suggest;
 use crate::values::format::{Cells, grouped};
 use crate::values::{Collector, Scalar};

@@ -6,8 +6,7 @@ use sqlparser::ast::{Expr, Function, Query, Spanned, Visit, Visitor};
 use sqlparser::tokenizer::Span;
 
 use super::calls::Call;
-use super::planner::Planner;
-use super::planner::parameters_in;
+use super::planner::{Planner, parameters_in};
 use super::query::sort_key;
 use super::reading::{Planned, Problem, refuse};
 use super::relation::{Relation, keys, paired, read, renamed};
@@ -16,8 +15,7 @@ use crate::expression::{Formula, Setting};
 use crate::flow::Pairing;
 use crate::nodes::prelude::*;
 use crate::nodes::support::ordering::GroupKey;
-use crate::nodes::support::totalling::bases_in_groups;
-use crate::nodes::support::totalling::{Groups, partials};
+use crate::nodes::support::totalling::{Groups, bases_in_groups, partials};
 
 #[derive(Default)]
 struct Finder {

@@ -56,17 +56,15 @@ impl Lookup {
             Query::new(&link, property, values, |driver| Ok(text.unwrap_or_else(|| select(driver, &from, &[], None))))?;
         let stored_names = query.described.columns.iter().map(|column| column.name.clone()).collect();
         if speech.is_ssis {
-            let keys = self.on.iter().map(|pair| &*pair.right).chain(self.ranges.iter().map(|range| &*range.right));
             let added = self.columns.iter().flatten().map(|added| &*added.column);
-            respell(&mut query.described, keys.chain(added).chain(own.types.keys().map(String::as_str)));
+            respell(&mut query.described, self.compared().chain(added).chain(own.types.keys().map(String::as_str)));
         }
         Ok(Some(Reference { query, from, stored_names }))
     }
 
     /// The columns that it uses, if `types` has them all. A check can then do without the database.
     pub fn declared_reference(&self) -> Option<Schema> {
-        let keys = self.on.iter().map(|pair| &*pair.right).chain(self.ranges.iter().map(|range| &*range.right));
-        let used = keys.chain(self.columns.as_ref()?.iter().map(|added| &*added.column));
+        let used = self.compared().chain(self.columns.as_ref()?.iter().map(|added| &*added.column));
         let used: indexmap::IndexSet<&str> = used.chain(self.order_by.iter().map(|key| &*key.column)).collect();
         let is_plain = self.reference_filter.is_none() && !self.changes.dynamic && !self.unconnected;
         TypeName::schema_of(used.into_iter(), &self.database.types).filter(|_| is_plain)

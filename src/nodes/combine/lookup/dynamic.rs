@@ -10,7 +10,7 @@ use super::{CACHE, NO_MATCH};
 use crate::expression::{Formula, Setting};
 use crate::nodes::prelude::*;
 use crate::nodes::support::matching::{Key, KeyIndex};
-use crate::nodes::support::rows::row_values;
+use crate::nodes::support::faults::row_values;
 use crate::nodes::support::uniting::{conform, conformed};
 use crate::values::folds::Fold;
 use crate::values::format::Cells;

@@ -32,14 +32,18 @@ impl Lookup {
         Stream::new(if is_ordered { order.sort(frame) } else { frame }, schema)
     }
 
+    /// The columns of the reference that its keys and ranges name.
+    pub fn compared(&self) -> impl Iterator<Item = &str> {
+        self.on.iter().map(|pair| &*pair.right).chain(self.ranges.iter().map(|range| &*range.right))
+    }
+
     /// For lineage, where only a run can see the reference: the columns that the settings name, and any others.
     pub fn supposed_reference(&self, context: &mut Context) -> Stream {
         let filtered =
             named_columns(self.reference_filter.as_deref().unwrap_or_default(), context.around.scope.dialect);
-        let keys = self.on.iter().map(|pair| &*pair.right).chain(self.ranges.iter().map(|range| &*range.right));
         let added = self.columns.iter().flatten().map(|added| &*added.column);
         let ordering = self.order_by.iter().map(|key| &*key.column).chain(filtered.iter().map(String::as_str));
-        let names = keys.chain(added).chain(ordering).chain([OTHERS]);
+        let names = self.compared().chain(added).chain(ordering).chain([OTHERS]);
         context.outside_reference(names.map(|name| Field::new(name, Type::Empty)).collect())
     }
 

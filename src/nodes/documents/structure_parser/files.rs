@@ -9,7 +9,7 @@ use super::{FILE, LINE, RECORD};
 use crate::flow::{Done, Job, Space, rows_per_batch};
 use crate::formats::limits::{MOST_ROW_BYTES, too_long};
 use crate::formats::text::{Text, not_text};
-use crate::formats::{Reason, Source, Spool, Stamp, packed};
+use crate::formats::{Reason, Source, Spool, packed};
 use crate::nodes::prelude::*;
 use crate::nodes::support::memory::fingerprint;
 use crate::nodes::support::reading::{File, ManyFiles, cannot_read, find};
@@ -56,7 +56,7 @@ impl Files {
     pub fn find(context: &mut Context, paths: &[FilesToRead], encoding: &'static Encoding) -> Done<Option<Self>> {
         let Some(files) = find(context, paths, &ManyFiles::default(), &EXTENSIONS)? else { return Ok(None) };
         let stamps: Vec<_> =
-            files.iter().filter_map(|file| Some((file.place.clone(), Stamp::of(&file.place).ok()?))).collect();
+            files.iter().filter_map(|file| Some((file.place.clone(), file.stamp()?))).collect();
         let names = files.iter().map(|file| file.name.clone()).collect();
         context.lowered.inspection =
             Some(Inspection { files: names, print: fingerprint(&stamps), ..Inspection::default() });

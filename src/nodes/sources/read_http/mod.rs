@@ -8,7 +8,7 @@ use crate::formats::{Source, Spool};
 use crate::nodes::prelude::*;
 use crate::nodes::support::hierarchy::{Harvest, Level, Levels, PickedColumn, Sampler, Survey};
 use crate::nodes::support::requests::{Call, Caller};
-use crate::nodes::support::rows::{Judge, Whereabouts};
+use crate::nodes::support::faults::{Judge, Whereabouts};
 use crate::nodes::support::service::Access;
 use crate::nodes::support::templating::{Portion, Variables};
 use crate::nodes::{Extent, Reach};

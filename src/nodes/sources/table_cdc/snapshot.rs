@@ -11,7 +11,7 @@ use crate::formats::cache::Cache;
 use crate::nodes::prelude::*;
 use crate::nodes::support::caching::store;
 use crate::nodes::support::database::filling::joined;
-use crate::nodes::support::rows::row_values;
+use crate::nodes::support::faults::row_values;
 use crate::values::Table;
 use crate::values::convert::{Rules, convert};
 use crate::values::format::grouped;

@@ -2,16 +2,13 @@
 
 mod settings;
 
-use crate::expression::macros;
+use crate::expression::{Formula, Setting, macros, nests_totals};
 use crate::expression::totals::{Grouping, Operation, Total};
 use crate::expression::variables::Variables;
 use crate::expression::window::Frame;
-use crate::expression::{Formula, Setting, nests_totals};
 use crate::nodes::prelude::*;
-use crate::nodes::support::declared::variable_or_column;
-use crate::nodes::support::declared::{declare_macros, declare_variables};
-use crate::nodes::support::totalling::bases_in_groups;
-use crate::nodes::support::totalling::{Groups, partials, total_of};
+use crate::nodes::support::declared::{declare_macros, declare_variables, variable_or_column};
+use crate::nodes::support::totalling::{Groups, bases_in_groups, partials, total_of};
 use crate::nodes::support::window::Arrangement;
 use settings::{Aggregate, Computation, Summary};
 

@@ -14,8 +14,7 @@ use crate::nodes::support::uniting::filler;
 use crate::values::folds::Fold;
 use crate::values::format::{Cells, grouped};
 use crate::values::groups::Numbering;
-use crate::values::keys::Comparison;
-use crate::values::keys::match_key;
+use crate::values::keys::{Comparison, match_key};
 use crate::values::{Collector, Scalar};
 use spread::{CELL, Measure, Spread};
 

@@ -7,7 +7,7 @@ use crate::expression::ROW;
 use crate::flow::{Done, Job, Store, guarded};
 use crate::nodes::Extent;
 use crate::nodes::prelude::*;
-use crate::nodes::support::rows::{Judge, Whereabouts, row_values};
+use crate::nodes::support::faults::{Judge, Whereabouts, row_values};
 use crate::spelling::{same_names, suggest};
 use crate::values::Table;
 use crate::values::format::{Cells, grouped};

@@ -6,7 +6,7 @@ use polars::prelude::PolarsResult;
 
 use super::Levels;
 use crate::formats::tree::{Document, Picked};
-use crate::nodes::support::rows::RowFault;
+use crate::nodes::support::faults::RowFault;
 use crate::values::Values;
 use crate::values::guess::Class;
 

@@ -7,7 +7,7 @@ use super::{PickedColumn, path};
 use crate::diagnostic::Diagnostic;
 use crate::formats::limits::check_columns;
 use crate::formats::tree::{Document, Outline, Path, Spot, Step, TEXT, Typing};
-use crate::nodes::support::rows::Blame;
+use crate::nodes::support::faults::Blame;
 use crate::nodes::support::settings::Handling;
 use crate::nodes::{Context, Outcome};
 use crate::values::Type;

@@ -7,13 +7,11 @@ use crate::flow::Done;
 use crate::formats::json::{Layout, objects};
 use crate::formats::tree::Tree;
 use crate::nodes::prelude::*;
-use crate::nodes::support::rows::{Judge, Whereabouts};
-use crate::nodes::{Basis, How, Making, columns_of};
+use crate::nodes::support::faults::{Judge, Whereabouts};
 use crate::spelling::suggest;
 use crate::values::format::{Cells, grouped, one_line, quoted};
 use crate::values::groups::{Members, Numbering};
 use crate::values::keys::widen;
-use crate::values::physical_name;
 use crate::values::{Table, nested};
 
 pub const CHILDREN: &str = "children";

@@ -6,14 +6,11 @@ use polars::prelude::{Column, DataType, Field as Slot, IdxCa, IdxSize};
 
 use super::{Harvest, Levels, Sampler};
 use crate::expression::ROW;
-use crate::flow::Rows;
 use crate::flow::{Done, Space};
-use crate::formats::tree::Document;
-use crate::formats::tree::{Path, Step};
+use crate::formats::tree::{Document, Path, Step};
 use crate::nodes::Counter;
 use crate::nodes::prelude::*;
-use crate::nodes::support::rows::{Judge, Whereabouts, row_values};
-use crate::nodes::{How, Making, columns_of};
+use crate::nodes::support::faults::{Judge, Whereabouts, row_values};
 use crate::values::format::grouped;
 
 /// What sibling lists may multiply to in one document, unless it has that many entries anyway.

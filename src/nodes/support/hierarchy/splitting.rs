@@ -10,7 +10,7 @@ use crate::expression::ROW;
 use crate::flow::locked;
 use crate::formats::tree::{self, Path};
 use crate::nodes::prelude::*;
-use crate::nodes::support::rows::Judge;
+use crate::nodes::support::faults::Judge;
 use crate::spelling::suggest;
 
 #[derive(Deserialize, JsonSchema)]

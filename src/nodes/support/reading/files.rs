@@ -24,6 +24,13 @@ pub struct File {
     pub place: PathBuf,
 }
 
+impl File {
+    /// `None` if it is not there.
+    pub fn stamp(&self) -> Option<Stamp> {
+        Stamp::of(&self.place).ok()
+    }
+}
+
 pub fn cannot_read(path: &str, why: &str) -> Diagnostic {
     Diagnostic::error(format!("Cannot read {path}: {why}{}", if why.ends_with(['.', '?']) { "" } else { "." }))
         .at("path")
@@ -79,7 +86,7 @@ pub fn find(
     if settings.newest_only {
         files = files
             .into_iter()
-            .max_by_key(|file| Stamp::of(&file.place).ok().map(|stamp| stamp.modified))
+            .max_by_key(|file| file.stamp().map(|stamp| stamp.modified))
             .into_iter()
             .collect();
         files.iter().for_each(|file| {

@@ -10,7 +10,7 @@ use super::{Added, Errors, Piece, Types};
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Done, Job, Rows};
 use crate::formats::{Batch, Content};
-use crate::nodes::support::rows::{Blame, Judge, RowFault, Whereabouts};
+use crate::nodes::support::faults::{Blame, Judge, RowFault, Whereabouts};
 use crate::nodes::support::uniting::conformed;
 use crate::nodes::{Context, Counter, Extent, MAIN, Stream};
 use crate::values::format::{counted, one_line};

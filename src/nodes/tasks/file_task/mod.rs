@@ -1,20 +1,16 @@
+mod drafts;
 mod tree;
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
-use chrono::{DateTime, Datelike, Local, Timelike};
-use zip::ZipWriter;
-use zip::write::SimpleFileOptions;
-
+use self::drafts::{copy, pack, refuse_to_lose};
 use self::tree::{Disk, within};
 use crate::nodes::prelude::*;
 use crate::nodes::support::memory::fingerprint;
 use crate::nodes::support::reading::{File, ManyFiles, Tolerance, find};
 use crate::nodes::support::writing::replaced_passes;
-use crate::nodes::{Drafting, Inspection};
+use crate::nodes::Inspection;
 use crate::paths::{self, cannot_write};
 use crate::values::Table;
 
@@ -271,48 +267,6 @@ impl FileTask {
     }
 }
 
-/// SSIS would let a pass replace the only copy of a file, which no author means.
-fn refuse_to_lose(file: &File, path: &str, drafting: &dyn Drafting) -> Result<(), Diagnostic> {
-    let Some(lost) = drafting.moved_by_earlier_pass(path) else { return Ok(()) };
-    let message = format!(
-        "{} would replace {path}, the only copy of {lost}, which an earlier pass moved there. Put the file's own name into the new one, or set if_exists to \"keep_both\".",
-        file.path
-    );
-    Err(Diagnostic::error(message).at("if_exists"))
-}
-
-fn copy(file: &File, path: &str, drafting: &dyn Drafting) -> Result<(), Diagnostic> {
-    let mut draft = drafting.start(path)?.0;
-    let copied = fs::File::open(&file.place).and_then(|mut source| {
-        let found = source.metadata()?;
-        draft.set_permissions(found.permissions())?;
-        io::copy(&mut source, &mut draft)?;
-        draft.set_modified(found.modified()?).and_then(|()| draft.sync_all())
-    });
-    copied
-        .map_err(|error| Diagnostic::error(format!("Cannot copy {} to {path}: {}.", file.path, paths::explain(&error))))
-}
-
-fn pack(files: &[File], draft: fs::File) -> io::Result<()> {
-    let (mut zip, mut names) = (ZipWriter::new(BufWriter::new(draft)), HashSet::new());
-    for file in files {
-        if !names.insert(file.name.to_lowercase()) {
-            return Err(io::Error::other(format!("two of the files are called {}", file.name)));
-        }
-        let mut source = fs::File::open(&file.place)?;
-        let (found, mut options) = (source.metadata()?, SimpleFileOptions::default());
-        let at = DateTime::<Local>::from(found.modified()?);
-        let [month, day, hour, minute, second] =
-            [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(|part| part as u8);
-        if let Ok(at) = zip::DateTime::from_date_and_time(at.year() as u16, month, day, hour, minute, second) {
-            options = options.last_modified_time(at);
-        }
-        zip.start_file(&file.name, options.large_file(found.len() >= 1 << 31))?;
-        io::copy(&mut source, &mut zip)?;
-    }
-    zip.finish()?.into_inner()?.sync_all()
-}
-
 impl Step for FileTask {
     fn summary(&self) -> String {
         format!("{} {}", choice_name(self.operation), crate::nodes::support::reading::summary(&self.path))
@@ -383,7 +337,7 @@ impl Step for FileTask {
         };
         let replaced =
             (self.if_exists == IfExists::Replace && context.around.scope.is_ssis()).then(|| replaced_passes(context));
-        let stamps: Vec<_> = files.iter().map(|file| crate::formats::Stamp::of(&file.place).ok()).collect();
+        let stamps: Vec<_> = files.iter().map(File::stamp).collect();
         if context.around.writes {
             context.with_all_rows(rows.frame.clone(), move |_, drafting| {
                 if let Some(path) = places.iter().flatten().next().filter(|_| packs) {
@@ -403,7 +357,7 @@ impl Step for FileTask {
                         }
                     }
                     removes.then(|| drafting.remove(&file.path)).transpose()?;
-                    if crate::formats::Stamp::of(&file.place).ok() != *stamp {
+                    if file.stamp() != *stamp {
                         return Err(
                             Diagnostic::error(format!("{} changed meanwhile. Run again.", file.path)).at("path")
                         );
