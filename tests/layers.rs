@@ -82,7 +82,10 @@ fn every_way_to_name_a_module_is_seen() {
     let code =
         "use crate::engine::Plan;\nuse super::super::cli;\nuse super::own;\nfn f() { crate::flow::run(egui_table::X) }";
     assert_eq!(Vec::from_iter(imports("package/edit.rs", code)), ["cli", "egui", "engine", "flow"]);
-    assert_eq!(Vec::from_iter(imports("package/mod.rs", "use super::nodes;\nuse crate::{a::{x, y}, b};")), ["a", "b", "nodes"]);
+    assert_eq!(
+        Vec::from_iter(imports("package/mod.rs", "use super::nodes;\nuse crate::{a::{x, y}, b};")),
+        ["a", "b", "nodes"]
+    );
 }
 
 #[test]

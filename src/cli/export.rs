@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
+use super::lineage::traceable;
 use super::{Messages, Parameters, conclude, plan, print};
-use crate::engine::{self, Session};
+use crate::engine::Session;
 use crate::package::Document;
 
 #[derive(clap::Args)]
@@ -28,14 +29,15 @@ enum Form {
 }
 
 pub fn export(arguments: &Arguments) -> ExitCode {
-    let printed = exported(arguments).and_then(|text| print(&text).map_err(|problem| vec![problem]));
-    conclude(&arguments.package, printed.err().unwrap_or_default())
+    conclude(&arguments.package, show(arguments).unwrap_or_else(|errors| errors))
 }
 
-fn exported(Arguments { package, to, parameters }: &Arguments) -> Result<String, Messages> {
+fn show(Arguments { package, to, parameters }: &Arguments) -> Result<Messages, Messages> {
     let plan = plan(&Document::load(package).map_err(|problem| vec![problem])?, package, parameters);
-    match to {
-        Form::Spark => crate::spark::export(&plan.trusted(), &Session::trusted()),
-        Form::Html => Ok(crate::lineage::page(&plan, &engine::check(&plan, &Session::default()))),
-    }
+    let (text, warnings) = match to {
+        Form::Spark => (crate::spark::export(&plan.trusted(), &Session::trusted())?, Messages::new()),
+        Form::Html => traceable(&plan).map(|(checked, warnings)| (crate::lineage::page(&plan, &checked), warnings))?,
+    };
+    print(&text).map_err(|problem| vec![problem])?;
+    Ok(warnings)
 }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::{Messages, Parameters, conclude, print, tables};
 use crate::diagnostic::Diagnostic;
-use crate::engine::{self, Session};
+use crate::engine::{self, Checked, Plan, Session};
 use crate::lineage::{Answer, Decision, How, Lineage, Origin, Step, Summary, Trace, words_for};
 use crate::package::{Document, Port};
 use crate::values::format::{counted, one_line};
@@ -40,25 +40,30 @@ pub fn lineage(arguments: &Arguments) -> ExitCode {
     conclude(&arguments.package, show(arguments).unwrap_or_else(|problem| vec![problem]))
 }
 
-fn show(arguments: &Arguments) -> Result<Messages, Diagnostic> {
-    let plan = super::plan(&Document::load(&arguments.package)?, &arguments.package, &arguments.parameters);
-    let checked = engine::check(&plan, &Session::default());
-    let errors = engine::discreet_problems(&plan, &checked).into_iter().filter(Diagnostic::is_error);
+/// The check of a plan that can be traced, and a warning if some of its nodes have errors.
+pub fn traceable(plan: &Plan) -> Result<(Checked, Messages), Messages> {
+    let checked = engine::check(plan, &Session::default());
+    let errors = engine::discreet_problems(plan, &checked).into_iter().filter(Diagnostic::is_error);
     let (of_nodes, of_package): (Messages, Messages) = errors.partition(|error| error.node.is_some());
     if !of_package.is_empty() {
-        return Ok(of_package);
+        return Err(of_package);
     }
+    let errors = counted(of_nodes.len() as u64, "error");
+    let message = format!("The package has {errors}, so its lineage may be vague or lack nodes. See flumen check.");
+    Ok((checked, Vec::from_iter((!of_nodes.is_empty()).then(|| Diagnostic::warning(message)))))
+}
+
+fn show(arguments: &Arguments) -> Result<Messages, Diagnostic> {
+    let plan = super::plan(&Document::load(&arguments.package)?, &arguments.package, &arguments.parameters);
+    let (checked, mut messages) = match traceable(&plan) {
+        Ok(both) => both,
+        Err(errors) => return Ok(errors),
+    };
     let lineage = Lineage::of(&plan, &checked);
     let answer = match &arguments.column {
         Some(question) => lineage.answer(&plan, question).map_err(Diagnostic::error)?,
         None => Answer::Ports(lineage.overview()),
     };
-    let mut messages = Messages::new();
-    if !of_nodes.is_empty() {
-        let errors = counted(of_nodes.len() as u64, "error");
-        let message = format!("The package has {errors}, so the answer may be vague or lack nodes. See flumen check.");
-        messages.push(Diagnostic::warning(message));
-    }
     match &answer {
         Answer::Ports(ports) if ports.is_empty() => {
             messages.push(Diagnostic::note("No node of the package gives rows."))
@@ -105,7 +110,9 @@ fn summary(port: &Summary) -> String {
 fn trace(trace: &Trace) -> String {
     let steps = |steps: &[Step]| {
         let step = |Step { of, from, start }: &Step| match start {
-            Some(start) => vec![vec![one_line(&of.label, LONGEST_NAME), String::new(), start.clone()]],
+            Some(start) => {
+                [vec![vec![one_line(&of.label, LONGEST_NAME), String::new(), start.clone()]], lines("", from)].concat()
+            }
             None => lines(&of.label, from),
         };
         steps.iter().flat_map(step).collect()

@@ -10,9 +10,7 @@ use super::lowering::{idle, lower};
 use super::{Control, Plan, Planned, Session};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expression::{self, Gift};
-use crate::nodes::{
-    Extent, Inspection, Lowered, MAIN, Neighbours, Outcome, Shape, Stream, Surroundings, Usage,
-};
+use crate::nodes::{Extent, Inspection, Lowered, MAIN, Neighbours, Outcome, Shape, Stream, Surroundings, Usage};
 use crate::package::Port;
 use crate::paths;
 use crate::values::Schema;

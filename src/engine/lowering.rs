@@ -64,4 +64,3 @@ pub(super) fn idle<'a>(
         trial: None,
     }
 }
-

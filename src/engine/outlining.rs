@@ -3,11 +3,12 @@
 
 use std::collections::HashMap;
 
-use super::lowering::idle;
 use super::frame::Scopes;
+use super::lowering::idle;
 use super::{Plan, Planned, Session, links, respelling};
+use crate::database::{Dialect, TableName};
 use crate::expression::Gift;
-use crate::nodes::{Lowered, Outcome, Shape, Stream, Surroundings};
+use crate::nodes::{Lowered, Outcome, Shape, Stream, Surroundings, mentions};
 use crate::paths;
 
 pub struct Outliner<'a> {
@@ -16,17 +17,39 @@ pub struct Outliner<'a> {
     scopes: Scopes,
     /// The nodes that set each parameter, by the frame that declares it and its name.
     setters: HashMap<(Option<usize>, String), Vec<&'a Planned>>,
+    /// The nodes that write a table, by the identity of its database.
+    loaders: HashMap<String, Vec<(TableName, &'a str)>>,
+}
+
+fn database_of(plan: &Plan, planned: &Planned) -> Option<String> {
+    Some(plan.connections.get(planned.database()?.connection)?.address.identity())
+}
+
+fn table_of(planned: &Planned) -> Option<TableName> {
+    planned.texts(|shape| matches!(shape, Shape::Table)).first().map(|own| TableName::parse(own.1, Dialect::Standard))
+}
+
+/// Only the database knows which schema a bare name means.
+fn may_be_same(a: &TableName, b: &TableName) -> bool {
+    let schemas = a.schema.as_ref().zip(b.schema.as_ref());
+    a.name.eq_ignore_ascii_case(&b.name) && schemas.is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
 }
 
 impl<'a> Outliner<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         let mut setters = HashMap::<_, Vec<_>>::new();
+        let mut loaders = HashMap::<_, Vec<_>>::new();
         for planned in plan.working().filter(|planned| !planned.common.disabled) {
             for name in links::set_by(&planned.node) {
                 setters.entry((planned.inner_frame().owners.get(&name).copied(), name)).or_default().push(planned);
             }
+            if let Some((database, table)) =
+                database_of(plan, planned).filter(|_| planned.writes_database()).zip(table_of(planned))
+            {
+                loaders.entry(database).or_default().push((table, planned.name()));
+            }
         }
-        Self { plan, session: Session::default(), scopes: Scopes::of(plan), setters }
+        Self { plan, session: Session::default(), scopes: Scopes::of(plan), setters, loaders }
     }
 
     /// `None` if its settings are not whole, or it would have to look at the network.
@@ -83,5 +106,18 @@ impl<'a> Outliner<'a> {
         let (files, earlier) =
             (planned.files(false), planned.after.iter().filter_map(|name| self.plan.nodes.get(name)));
         earlier.filter(|other| files.iter().any(|(_, path)| other.fills(path))).map(Planned::name).collect()
+    }
+
+    /// The earlier nodes that write a table which it reads, and its query if it reads by one.
+    pub fn loaders(&self, planned: &'a Planned) -> (Vec<&'a str>, Option<&'a str>) {
+        let table = table_of(planned);
+        let query = planned.texts(|shape| table.is_none() && matches!(shape, Shape::Sql)).first().map(|own| own.1);
+        let reads = |written: &TableName| {
+            table.as_ref().is_some_and(|own| may_be_same(own, written))
+                || query.is_some_and(|own| mentions(own, &written.name))
+        };
+        let all = database_of(self.plan, planned).and_then(|own| self.loaders.get(&own)).into_iter().flatten();
+        let earlier = all.filter(|(written, node)| self.plan.comes_before(node, planned.name()) && reads(written));
+        (earlier.map(|(_, node)| *node).collect(), query)
     }
 }

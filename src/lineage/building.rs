@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::graph::{Id, Lineage, Link, REFERENCE, WRITTEN, What};
 use super::operators::{Follower, Links, State, joined};
@@ -11,7 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::{Checked, Outliner, Plan, Planned};
 use crate::expression::lookups::called_lookups;
 use crate::expression::read_parameters;
-use crate::nodes::{Basis, Explanations, Group, How, Lowered, MAIN, OTHERS, OUTPUT, Shape, Stream, Usage};
+use crate::nodes::{Basis, Explanations, Group, How, Lowered, MAIN, OTHERS, OUTPUT, Shape, Stream, Usage, mentions};
 use crate::package::Port;
 use crate::values::{Field, Schema, Type, physical_name};
 
@@ -207,7 +207,7 @@ impl<'a> Builder<'a> {
     }
 
     /// What it reads may be what an earlier node has stored. Columns then meet by name.
-    fn read_from_outside(&mut self, planned: &Planned, place: usize) {
+    fn read_from_outside(&mut self, planned: &'a Planned, place: usize) {
         let reads = planned.kind.is_some_and(|kind| kind.group == Group::Sources);
         self.lineage.places[place].is_source = reads || self.lineage.port(place).output == REFERENCE;
         let written = self.outliner.fillers(planned).into_iter().filter_map(|node| self.lineage.stored(node));
@@ -225,6 +225,35 @@ impl<'a> Builder<'a> {
                     namesake.unwrap_or_else(|| Link { spot: self.lineage.spot(other, What::Every), how: How::May });
                 self.lineage.bases[id].push(link);
             }
+        }
+        let (loaders, query) = self.outliner.loaders(planned);
+        for other in Vec::from_iter(loaders.into_iter().filter_map(|node| self.lineage.stored(node))) {
+            self.read_from_table(place, other, query);
+        }
+    }
+
+    /// A table has rows and columns besides those that were `written` to it. A query can make anything of those it names.
+    fn read_from_table(&mut self, place: usize, written: usize, query: Option<&str>) {
+        let lineage = &mut self.lineage;
+        let [rows, earlier_rows] = [place, written].map(|own| lineage.spot(own, What::Rows));
+        lineage.bases[rows].push(copy_of(earlier_rows));
+        lineage.places[place].has_own_values = true;
+        let [own, stored] = [place, written].map(|at| {
+            let named = |&id: &Id| (lineage.name(id).to_lowercase(), id);
+            lineage.places[at].columns.iter().map(named).collect::<IndexMap<_, _>>()
+        });
+        for (name, &id) in &own {
+            let is_open = |id: Id| lineage.spots[id].what == What::Others;
+            let may_be_read = |(other, spot): &(&String, &Id)| match query {
+                _ if is_open(**spot) => true,
+                Some(query) => query.contains('*') || mentions(query, other),
+                None => is_open(id) && !own.contains_key(*other),
+            };
+            let links: Vec<Link> = match stored.get(name).filter(|_| query.is_none() && !is_open(id)) {
+                Some(&namesake) => vec![copy_of(namesake)],
+                None => stored.iter().filter(may_be_read).map(|(_, &spot)| Link { spot, how: How::May }).collect(),
+            };
+            lineage.bases[id].extend(links);
         }
     }
 

@@ -55,6 +55,8 @@ pub struct Place {
     pub columns: Vec<Id>,
     /// Its columns come from outside the package.
     pub is_source: bool,
+    /// It reads a table that earlier nodes write, and which may hold more.
+    pub has_own_values: bool,
     pub is_target: bool,
     /// It is an output that leads nowhere, beside one that does.
     pub is_idle: bool,

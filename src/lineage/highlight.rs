@@ -139,6 +139,7 @@ impl Lineage {
     /// The column of the same name that it is nothing but a copy of.
     pub(super) fn passed_from(&self, id: Id) -> Option<Id> {
         match self.parts(id) {
+            _ if self.starts(id) => None,
             [only] if only.how == How::Copied && self.spots[only.spot].what == self.spots[id].what => Some(only.spot),
             _ => None,
         }
@@ -153,6 +154,6 @@ impl Lineage {
             let labels: Vec<String> = parts.map(|link| self.label(link.spot)).collect();
             (!labels.is_empty()).then(|| format!("{} {}", words_for(how), labels.join(", ")))
         });
-        self.start(id).unwrap_or_else(|| ways.collect::<Vec<_>>().join("; "))
+        self.start(id).into_iter().chain(ways).collect::<Vec<_>>().join("; ")
     }
 }

@@ -35,7 +35,7 @@ pub struct Step {
     #[serde(flatten)]
     pub of: Mention,
     pub from: Vec<Origin>,
-    /// Where it is made of nothing else, how it starts.
+    /// How it starts, where it does so here.
     pub start: Option<String>,
 }
 
@@ -210,10 +210,10 @@ impl Lineage {
         Step { of: self.mention(id), from, start: self.start(id) }
     }
 
-    /// How a value starts that is made of no other.
+    /// How a value starts, if it does so at this spot.
     pub(super) fn start(&self, id: Id) -> Option<String> {
         let (place, what) = (self.place_of(id), &self.spots[id].what);
-        self.parts(id).is_empty().then(|| match what {
+        self.starts(id).then(|| match what {
             What::Parameter(_) if self.port_of(id).node.is_empty() => "given to the run".to_owned(),
             What::Parameter(_) => format!("set by {}", place.title),
             What::Rows => format!("left by {}", place.title),

@@ -24,6 +24,12 @@ impl Lineage {
         if self.is_rows(id) { &[] } else { &self.bases[id] }
     }
 
+    /// Whether some of its values are made of no other.
+    pub(super) fn starts(&self, id: Id) -> bool {
+        self.parts(id).is_empty()
+            || self.place_of(id).has_own_values && matches!(self.spots[id].what, What::Column(_) | What::Others)
+    }
+
     /// Itself, and then all that its value is made of, from the last to the first. It goes on only where `goes_on`.
     pub(super) fn upstream(&self, id: Id, goes_on: impl Fn(Id) -> bool) -> Vec<Id> {
         let parts = |own: Id| if goes_on(own) { self.parts(own) } else { &[] };
@@ -94,7 +100,7 @@ impl<'a> Origins<'a> {
             let first = |link: &Link| firsts.get(link.spot).copied().filter(|_| link.how == How::Copied);
             let mut each = lineage.parts(id).iter().map(first);
             let shared = each.next().flatten().filter(|own| each.all(|other| other == Some(*own)));
-            firsts.push(shared.unwrap_or(id));
+            firsts.push(shared.filter(|_| !lineage.starts(id)).unwrap_or(id));
         }
         Self { lineage, firsts, known: HashMap::new() }
     }
@@ -102,24 +108,23 @@ impl<'a> Origins<'a> {
     /// Each is linked in the strongest of the ways that lead to it.
     pub fn of(&mut self, id: Id) -> Rc<[Link]> {
         let (first, Self { lineage, firsts, known }) = (self.firsts[id], self);
-        let parts = lineage.parts(first);
-        if parts.is_empty() {
-            return [Link { spot: first, how: How::Copied }].into();
-        }
-        let walk = || {
-            let (mut open, mut seen, mut found) = (parts.to_vec(), HashSet::new(), BTreeMap::<Id, How>::new());
+        let walk = |mut open: Vec<Link>| {
+            let (mut seen, mut found) = (HashSet::new(), BTreeMap::<Id, How>::new());
             while let Some(Link { spot, how }) = open.pop() {
-                let (spot, parts) = (firsts[spot], lineage.parts(firsts[spot]));
-                if parts.is_empty() {
+                let spot = firsts[spot];
+                if lineage.starts(spot) {
                     found.entry(spot).and_modify(|known| *known = how.max(*known)).or_insert(how);
-                } else if seen.insert((spot, how)) {
-                    let further = |link: &Link| Link { how: how.after(link.how), ..*link };
-                    open.extend(parts.iter().map(further));
+                }
+                if seen.insert((spot, how)) {
+                    open.extend(lineage.parts(spot).iter().map(|link| Link { how: how.after(link.how), ..*link }));
                 }
             }
             found.into_iter().map(|(spot, how)| Link { spot, how }).collect()
         };
-        known.entry(parts).or_insert_with(walk).clone()
+        match lineage.parts(first) {
+            _ if lineage.starts(first) => walk(vec![Link { spot: first, how: How::Copied }]),
+            parts => known.entry(parts).or_insert_with(|| walk(parts.to_vec())).clone(),
+        }
     }
 
     /// The origins of all that decides about the rows of a place.

@@ -227,4 +227,3 @@ impl Output {
         Self::only_if(ERRORS, redirects, "on_error = \"redirect\"")
     }
 }
-

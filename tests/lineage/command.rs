@@ -1,4 +1,4 @@
-//! `flumen lineage`.
+//! `flumen lineage`, and `flumen export --to html`.
 
 use serde_json::{Value as Json, json};
 
@@ -92,6 +92,21 @@ fn it_goes_on_without_the_file() {
     assert_mentions(&outcome.err, &["See flumen check."]);
 }
 
+#[test]
+fn export_prints_the_page() {
+    let export = |more: &[&str]| package().flumen(&[&["export", PACKAGE, "--to", "html"], more].concat());
+    let outcome = export(&[]);
+    assert_eq!((outcome.code, &*outcome.err), (0, ""));
+    assert!(outcome.out.starts_with("<!doctype html>") && outcome.out.ends_with("</html>\n"));
+    assert_mentions(&outcome.out, &["<svg", "count * price", ">out.net.eur<"]);
+    assert_mentions(&export(&["--set", "file=other.csv"]).out, &[">in.more<"]);
+    let outcome = export(&["--set", "file=missing.csv"]);
+    assert_eq!(outcome.code, 0);
+    assert_mentions(&outcome.err, &["See flumen check."]);
+    let outcome = export(&["--set", "nothing=1"]);
+    assert_eq!((outcome.code, &*outcome.out), (1, ""));
+}
+
 #[cfg(unix)]
 #[test]
 fn it_starts_no_program_and_makes_no_file() {
@@ -103,5 +118,6 @@ fn it_starts_no_program_and_makes_no_file() {
         node("out", "write_csv", "input = 'reads'; path = 'out.csv'"),
     ]);
     assert_mentions(&folder.flumen(&["lineage", PACKAGE]).out, &["reads.*"]);
+    assert_mentions(&folder.flumen(&["export", PACKAGE, "--to", "html"]).out, &["reads.*"]);
     assert_eq!(folder.names(), [PACKAGE]);
 }

@@ -319,6 +319,68 @@ fn a_file_that_the_run_writes_leads_to_what_it_wrote() {
 }
 
 #[test]
+fn a_table_that_the_run_writes_leads_to_what_it_wrote() {
+    let read = |name: &str, settings: &str| node(name, "read_database", &format!("connection = 'db'; {settings}"));
+    let parts = [
+        connection(),
+        table("t", "k,v,w\n1,2,3"),
+        node("load", "write_database", "input = 't'; connection = 'db'; table = 'Stage'"),
+        read("before", "table = 'stage'"),
+        read("other", "table = 'more'; after = ['load']"),
+        read("staged", "table = 'dbo.stage'; after = ['load']"),
+        read("asked", "query = 'select v + 1 as n from stage'; after = ['load']"),
+        node("x", "select", "input = 'staged'; keep = ['V', 'id']"),
+        table("u", "k\n1"),
+        node(
+            "y",
+            "lookup",
+            "input = 'u'; connection = 'db'; table = 'stage'; on = ['k']; columns = ['w']; after = ['load']",
+        ),
+    ];
+    assert_origins(&parts, "before", &["*: Copied before.*"]);
+    assert_origins(&parts, "other", &["*: Copied other.*"]);
+    assert_origins(&parts, "asked", &["*: Copied asked.*, May t.v"]);
+    assert_origins(&parts, "x", &["V: Copied staged.V, Copied t.v", "id: Copied staged.id"]);
+    assert_origins(
+        &parts,
+        "y",
+        &["k: Copied u.k", "w: Copied t.w, Copied y.reference.w", "rows: Match t.k, Match u.k, Match y.reference.k"],
+    );
+}
+
+#[test]
+fn a_dimension_lists_the_columns_of_its_table() {
+    let dimension = |name: &str, more: &str| {
+        let settings =
+            "input = 't'; connection = 'db'; table = 'd'; key = ['k']; surrogate_key = 'id'; as_of = '@night'";
+        node(name, "write_dimension", &format!("{settings}; {more}"))
+    };
+    let parts = [
+        "[parameters]\nnight = 2025-03-01\n".into(),
+        connection(),
+        table("t", "k,city\n1,x"),
+        dimension("members", "historical = ['city']; valid_to = 'until'"),
+        dimension("facts", "infer = true; inferred_flag = 'guess'; valid_from = 'since'"),
+    ];
+    assert_origins(
+        &parts,
+        "members",
+        &[
+            "k: Copied t.k",
+            "city: Copied t.city",
+            "id: Computed t.city, Computed t.k",
+            "until: Computed @night",
+            "rows: Match t.k",
+        ],
+    );
+    assert_origins(
+        &parts,
+        "facts",
+        &["k: Copied t.k", "id: Computed t.k", "since: Computed @night", "guess: Computed t.k", "rows: Match t.k"],
+    );
+}
+
+#[test]
 fn a_node_with_an_error_gives_no_false_answer() {
     let parts = [table("t", "a\n1"), derived("x", "t", &[("b", "a +")])];
     assert_origins(&parts, "x", &["a: May t.a", "b: May t.a", "rows: May t.a"]);

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::Renames;
-use crate::engine::lowering::{idle, lower};
 use crate::engine::frame::Scopes;
+use crate::engine::lowering::{idle, lower};
 use crate::engine::{Plan, Planned, Session};
 use crate::nodes::Stream;
 use crate::package::Node;

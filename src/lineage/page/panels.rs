@@ -35,7 +35,7 @@ impl Page<'_> {
         let start = self.lineage.start(id).map(|start| format!("<div><i>{}</i></div>", text(&start)));
         let first = |link: &Link| Link { spot: self.firsts[link.spot], ..*link };
         let parts: Vec<Link> = parts.iter().map(first).collect::<IndexSet<_>>().into_iter().collect();
-        let ways = start.unwrap_or_else(|| self.ways(&parts, MOST_ORIGINS));
+        let ways = start.unwrap_or_default() + &*self.ways(&parts, MOST_ORIGINS);
         format!("<div class=\"step\">{}{ways}</div>", self.chip(id, &self.lineage.label(id)))
     }
 

@@ -4,9 +4,9 @@ use crate::flow::Pairing;
 use crate::nodes::Figure;
 use crate::nodes::prelude::*;
 use crate::nodes::support::conditions::{Condition, Routing, route};
+use crate::nodes::support::faults::row_values;
 use crate::nodes::support::matching::{self, Key, KeyPair, Keys};
 use crate::nodes::support::pairing::*;
-use crate::nodes::support::faults::row_values;
 use crate::values::convert::{Rules, convert};
 use crate::values::folds::{Fold, Partial};
 

@@ -187,7 +187,8 @@ impl Step for SplitColumn {
         let splitter = Splitter { separator, trim: self.trim, skip_empty: self.skip_empty };
         let Some(names) = self.new_names(context, &field, &splitter)? else { return Ok(()) };
         // The other columns keep their names, whatever the new ones are called.
-        let kept: Vec<Field> = input.schema.fields().filter(|own| self.keep_original || **own != field).cloned().collect();
+        let kept: Vec<Field> =
+            input.schema.fields().filter(|own| self.keep_original || **own != field).cloned().collect();
         let mut taken: Schema = kept.iter().cloned().collect();
         let into_rows = self.into == Into::Rows;
         let position = self.position_name.iter().filter(|_| into_rows).map(|name| (name, Type::INTEGER));

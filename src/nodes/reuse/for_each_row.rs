@@ -1,7 +1,7 @@
 use crate::nodes::Nest;
 use crate::nodes::prelude::*;
-use crate::nodes::support::nesting::{Repeating, pass_for_each};
 use crate::nodes::support::faults::row_values;
+use crate::nodes::support::nesting::{Repeating, pass_for_each};
 
 /// Runs the nodes in it once for each row of its input, with some of the row's values as parameters. `@pass` counts the
 /// passes from 1.

@@ -7,8 +7,8 @@ use polars::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::matching::Key;
 use super::faults::row_values;
+use super::matching::Key;
 use crate::diagnostic::Diagnostic;
 use crate::flow::{Rows, locked};
 use crate::nodes::{Context, How, Input, Making, Stream, columns_of};

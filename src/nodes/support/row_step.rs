@@ -136,4 +136,3 @@ fn contents<'a>(batch: &DataFrame, reads: impl Iterator<Item = &'a Field>, row: 
     let values = row_values(batch, reads, row);
     if values.is_empty() { values } else { format!(" The row has {values}.") }
 }
-

@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
-use crate::formats::{Source, TextFile, Trouble};
 use crate::formats::csv::{self, ColumnStyle, Doubts, Format, Marks, Writer};
 use crate::formats::text::{Unit, encoded, unescaped};
+use crate::formats::{Source, TextFile, Trouble};
 use crate::nodes::Counter;
 use crate::nodes::prelude::*;
 use crate::nodes::support::fields::Fields;

@@ -4,7 +4,9 @@ use polars::prelude::{IdxCa, IdxSize};
 
 use super::SqlCommand;
 use crate::database::sql::{self, Part};
-use crate::database::{Cause, Described, Dialect, Driver, FAULT, Failure, Gatherer, Shape, Tried, Value, faults_in, with_savepoint};
+use crate::database::{
+    Cause, Described, Dialect, Driver, FAULT, Failure, Gatherer, Shape, Tried, Value, faults_in, with_savepoint,
+};
 use crate::nodes::prelude::*;
 use crate::values::Table;
 use crate::values::format::Cells;

@@ -55,8 +55,7 @@ impl Files {
     /// `None` if it takes a run to know them.
     pub fn find(context: &mut Context, paths: &[FilesToRead], encoding: &'static Encoding) -> Done<Option<Self>> {
         let Some(files) = find(context, paths, &ManyFiles::default(), &EXTENSIONS)? else { return Ok(None) };
-        let stamps: Vec<_> =
-            files.iter().filter_map(|file| Some((file.place.clone(), file.stamp()?))).collect();
+        let stamps: Vec<_> = files.iter().filter_map(|file| Some((file.place.clone(), file.stamp()?))).collect();
         let names = files.iter().map(|file| file.name.clone()).collect();
         context.lowered.inspection =
             Some(Inspection { files: names, print: fingerprint(&stamps), ..Inspection::default() });

@@ -2,10 +2,10 @@
 
 mod settings;
 
-use crate::expression::{Formula, Setting, macros, nests_totals};
 use crate::expression::totals::{Grouping, Operation, Total};
 use crate::expression::variables::Variables;
 use crate::expression::window::Frame;
+use crate::expression::{Formula, Setting, macros, nests_totals};
 use crate::nodes::prelude::*;
 use crate::nodes::support::declared::{declare_macros, declare_variables, variable_or_column};
 use crate::nodes::support::totalling::{Groups, bases_in_groups, partials, total_of};

@@ -84,11 +84,7 @@ pub fn find(
     let mut seen = HashSet::new();
     files.retain(|file: &File| seen.insert(paths::real(&file.place)));
     if settings.newest_only {
-        files = files
-            .into_iter()
-            .max_by_key(|file| file.stamp().map(|stamp| stamp.modified))
-            .into_iter()
-            .collect();
+        files = files.into_iter().max_by_key(|file| file.stamp().map(|stamp| stamp.modified)).into_iter().collect();
         files.iter().for_each(|file| {
             context.report(Diagnostic::note(format!("The newest file is {}.", file.path)).at("newest_only"))
         });

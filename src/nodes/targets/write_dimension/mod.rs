@@ -81,6 +81,29 @@ impl WriteDimension {
         formula
     }
 
+    /// The columns of the table. `rows` are its input, with the surrogate key. `dated` are the columns of `as_of`.
+    fn explain(&self, context: &mut Context, rows: &Rows, input: &Schema, dated: &[String]) {
+        let is_written = |name: &&str| !self.infer || self.key.iter().any(|key| **key == **name);
+        let mut schema: Schema = input.names().filter(is_written).map(|name| Field::new(name, Type::Empty)).collect();
+        let moment = [columns_of(rows, dated), vec![Basis::Setting("as_of".to_owned())]].concat();
+        let change = working_of(rows, [CHANGE.into()]);
+        let own = [
+            (&self.surrogate_key, working_of(rows, [SURROGATE.into()])),
+            (&self.valid_from, moment.clone()),
+            (&self.valid_to, moment),
+            (&self.current_flag, change.clone()),
+            (&self.inferred_flag, change),
+        ];
+        let mut making = Making::of(&[rows]);
+        for (name, bases) in own.into_iter().filter_map(|(name, bases)| Some((name.as_deref()?, bases))) {
+            schema.set(Field::new(name, Type::Empty));
+            making.set(physical_name(name), How::Computed, bases);
+        }
+        let written = Stream::empty(schema);
+        context.explain(&written.frame, making);
+        context.tell(|told| told.written = Some(written));
+    }
+
     fn open(
         &self,
         context: &mut Context,
@@ -205,6 +228,7 @@ impl Step for WriteDimension {
     fn lower(&self, context: &mut Context) -> Result<(), Diagnostic> {
         let input = context.input("input");
         let (listed, as_of) = (self.listed(context, &input.schema), self.as_of(context, &input.schema));
+        let dated = as_of.columns();
         let keys = columns_of(&input.frame, self.key.iter().map(|name| &**name));
         let compared = columns_of(&input.frame, listed.iter().map(|(field, ..)| &field.name));
         let making =
@@ -234,6 +258,7 @@ impl Step for WriteDimension {
                 Vec::new(),
             )),
         });
+        self.explain(context, &frame, &input.schema, &dated);
         let own = load.clone();
         context.lowered.outcomes.push(Outcome::Last(Box::new(move || {
             locked(&own).iter_mut().try_for_each(|load| load.finish(closes))?;

@@ -54,4 +54,3 @@ pub fn pack(files: &[File], draft: fs::File) -> io::Result<()> {
     }
     zip.finish()?.into_inner()?.sync_all()
 }
-

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use self::drafts::{copy, pack, refuse_to_lose};
 use self::tree::{Disk, within};
+use crate::nodes::Inspection;
 use crate::nodes::prelude::*;
 use crate::nodes::support::memory::fingerprint;
 use crate::nodes::support::reading::{File, ManyFiles, Tolerance, find};
 use crate::nodes::support::writing::replaced_passes;
-use crate::nodes::Inspection;
 use crate::paths::{self, cannot_write};
 use crate::values::Table;
 
