@@ -31,7 +31,7 @@ const LAYERS: [(&str, &str); 21] = [
     ("engine", "polars package values flow expression formats database nodes"),
     ("dtsx", "package values expression formats database nodes engine"),
     ("spark", "package values expression formats database nodes engine"),
-    ("lineage", "package values flow expression nodes engine"),
+    ("lineage", "polars package values flow expression nodes engine"),
     (
         "designer",
         "egui package examples values flow expression formats database templates nodes engine dtsx spark lineage",

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use indexmap::IndexMap;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Messages, Parameters, conclude, print, tables};
 use crate::diagnostic::Diagnostic;
@@ -14,6 +15,7 @@ use crate::package::{Document, Port};
 use crate::values::format::{counted, one_line};
 
 const LONGEST_NAME: usize = 200;
+const LIST_WIDTH: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -84,12 +86,29 @@ fn show(arguments: &Arguments) -> Result<Messages, Diagnostic> {
     Ok(messages)
 }
 
-/// A line for each way in which something depends on others. Only the first has its name.
+/// A list, in lines that a terminal does not break.
+fn wrapped(labels: Vec<String>) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for label in labels {
+        match lines.last_mut() {
+            Some(line) if line.width() + label.width() < LIST_WIDTH => *line += &format!(", {label}"),
+            full => {
+                full.into_iter().for_each(|line| line.push(','));
+                lines.push(label);
+            }
+        }
+    }
+    lines
+}
+
+/// Lines for each way in which something depends on others. Only the first has its name.
 fn lines<'a>(name: &str, origins: impl IntoIterator<Item = &'a Origin>) -> Vec<Vec<String>> {
     let mut ways = IndexMap::<How, Vec<String>>::new();
     origins.into_iter().for_each(|own| ways.entry(own.how).or_default().push(one_line(&own.of.label, LONGEST_NAME)));
-    let names = std::iter::once(one_line(name, LONGEST_NAME)).chain(std::iter::repeat(String::new()));
-    names.zip(ways).map(|(name, (how, labels))| vec![name, words_for(how).to_owned(), labels.join(", ")]).collect()
+    ways.sort_by_cached_key(|how, _| how.place());
+    let only_first = |text: String| std::iter::once(text).chain(std::iter::repeat(String::new()));
+    let lists = ways.into_iter().flat_map(|(how, labels)| only_first(words_for(how).to_owned()).zip(wrapped(labels)));
+    only_first(one_line(name, LONGEST_NAME)).zip(lists).map(|(name, (words, list))| vec![name, words, list]).collect()
 }
 
 fn section(heading: &str, mut lines: Vec<Vec<String>>) -> String {
@@ -104,15 +123,18 @@ fn section(heading: &str, mut lines: Vec<Vec<String>>) -> String {
 fn summary(port: &Summary) -> String {
     let columns = port.columns.iter().flat_map(|column| lines(&column.name, &column.origins));
     let name = Port::new(&port.node, port.output.as_deref().unwrap_or_default()).to_string();
-    section(&one_line(&name, LONGEST_NAME), columns.chain(lines("(rows)", &port.rows_decided_by)).collect())
+    let store = port.writes.as_ref().map(|store| format!(" → {}", one_line(store, LONGEST_NAME))).unwrap_or_default();
+    section(&(one_line(&name, LONGEST_NAME) + &*store), columns.chain(lines("(rows)", &port.rows_decided_by)).collect())
 }
 
 fn trace(trace: &Trace) -> String {
     let steps = |steps: &[Step]| {
         let step = |Step { of, from, start }: &Step| match start {
-            Some(start) => {
-                [vec![vec![one_line(&of.label, LONGEST_NAME), String::new(), start.clone()]], lines("", from)].concat()
-            }
+            Some(start) => [
+                vec![vec![one_line(&of.label, LONGEST_NAME), String::new(), one_line(start, LONGEST_NAME)]],
+                lines("", from),
+            ]
+            .concat(),
             None => lines(&of.label, from),
         };
         steps.iter().flat_map(step).collect()

@@ -36,9 +36,8 @@ fn expressions(stored: &Node) -> impl Iterator<Item = (&String, &str)> {
 
 impl Connection {
     pub(super) fn new(stored: Node, frame: &Frame) -> Self {
-        let read = expressions(&stored).flat_map(|(_, text)| read_parameters(text)).map(|(name, _)| name);
-        let late: Vec<String> = read.filter(|name| frame.late.contains(name)).collect();
         let mut own = Self::in_scope(stored, frame, &frame.scope);
+        let late: Vec<String> = own.parameters().filter(|name| frame.late.contains(name)).collect();
         // With the values that the run gives, the rest may well be sound.
         own.problems.retain(|problem| late.is_empty() || problem.property.as_deref() == Some("password"));
         Self { late, ..own }
@@ -61,6 +60,11 @@ impl Connection {
         let problems =
             problems.into_iter().map(|problem| Diagnostic { node: None, ..stored.locate(problem) }).collect();
         Self { address: own.address(&frame.folder), stored, settings, problems, frame: frame.index, late: Vec::new() }
+    }
+
+    /// Those that its property expressions read.
+    pub(super) fn parameters(&self) -> impl Iterator<Item = String> {
+        expressions(&self.stored).flat_map(|(_, text)| read_parameters(text)).map(|(name, _)| name)
     }
 
     /// One of its problems, as that of a node which uses it.

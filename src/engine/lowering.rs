@@ -18,10 +18,15 @@ pub(super) fn lower(planned: &Planned, around: Surroundings, streams: Vec<Stream
     // The rows of a loop's passes can be several streams on one wire.
     let wires = planned.live_wires().chain(planned.live_wires().last().into_iter().cycle());
     wires.zip(streams).for_each(|(wire, stream)| context.inputs.entry(wire.input).or_default().push(stream));
-    let remade = planned.is_late.then(|| {
+    // Where a file lies says nothing about its columns.
+    let needs_paths = !context.around.explains;
+    let remade = (planned.is_late && needs_paths).then(|| {
         Planned::build(&planned.node, &planned.frame, Some(context.around.scope), &mut context.lowered.problems)
     });
-    context.lowered.problems.extend(remade.as_ref().unwrap_or(planned).foreign_paths.iter().cloned());
+    context
+        .lowered
+        .problems
+        .extend(remade.as_ref().unwrap_or(planned).foreign_paths.iter().filter(|_| needs_paths).cloned());
     let step = remade.as_ref().unwrap_or(planned).step.as_ref().filter(|_| !context.has_errors());
     if let Some(Err(problem)) = step.map(|step| guarded(|| step.lower(&mut context))) {
         context.report(problem);

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::frame::Scopes;
+use super::frame::{Frame, Scopes};
 use super::lowering::idle;
 use super::{Plan, Planned, Session, links, respelling};
 use crate::database::{Dialect, TableName};
@@ -54,8 +54,7 @@ impl<'a> Outliner<'a> {
 
     /// `None` if its settings are not whole, or it would have to look at the network.
     pub fn lower(&self, planned: &Planned, streams: Vec<Stream>) -> Option<Lowered> {
-        let is_local =
-            planned.texts(|shape| matches!(shape, Shape::Path(_))).iter().all(|own| !paths::is_network(own.1));
+        let is_local = planned.files(false).iter().all(|own| !paths::is_network(own.1));
         (planned.is_ready && is_local && planned.step.as_ref()?.gap().is_none()).then(|| {
             let locate = |path: &str| self.plan.folder.join(path);
             let around =
@@ -84,7 +83,20 @@ impl<'a> Outliner<'a> {
     /// The nodes whose value of a parameter a property can see. For the value that it starts with, that is the node
     /// that holds its declaration, and the empty name stands for the package.
     pub fn setters(&self, planned: &Planned, property: &str, name: &str) -> Vec<&'a str> {
-        let Some(&owner) = planned.frame_for(property).owners.get(name) else { return Vec::new() };
+        self.setters_in(planned.frame_for(property), planned, name)
+    }
+
+    /// The parameters that its connection reads, each with its setters.
+    pub fn read_by_connection(&self, planned: &Planned) -> Vec<(String, Vec<&'a str>)> {
+        let Some(own) = planned.database().and_then(|own| self.plan.connections.get(own.connection)) else {
+            return Vec::new();
+        };
+        let with_setters = |name: String| (name.clone(), self.setters_in(&self.plan.frames[own.frame], planned, &name));
+        own.parameters().map(with_setters).collect()
+    }
+
+    fn setters_in(&self, frame: &Frame, planned: &Planned, name: &str) -> Vec<&'a str> {
+        let Some(&owner) = frame.owners.get(name) else { return Vec::new() };
         let shares_loop = |setter: &Planned| planned.loops.first().is_some_and(|own| setter.loops.contains(own));
         let all = self.setters.get(&(Some(owner), name.to_owned())).into_iter().flatten();
         let seen: Vec<_> = all.filter(|setter| planned.after.contains(setter.name()) || shares_loop(setter)).collect();

@@ -63,6 +63,12 @@ fn is_target(planned: &Planned) -> bool {
     writes && !planned.common.disabled && !planned.wires.is_empty()
 }
 
+/// Its file or table, unless a parameter picks that: the value could be a secret.
+fn store_of(planned: &Planned) -> Option<String> {
+    let mut fixed = ["path", "table"].into_iter().filter(|name| !planned.common.expressions.contains_key(*name));
+    fixed.find_map(|name| Some(planned.node.properties.get(name)?.as_str()?.to_owned()))
+}
+
 impl<'a> Builder<'a> {
     fn run(plan: &'a Plan, checked: &'a Checked, granted: &'a Asked) -> (Lineage, Asked) {
         let (lineage, schemas, answers, asked) = Default::default();
@@ -202,14 +208,14 @@ impl<'a> Builder<'a> {
         self.lineage.bases[rows].extend(state.deciding.iter());
         self.lineage.places[place].columns = columns.into_iter().collect();
         self.lineage.places[place].title = planned.kind.map_or("an unknown kind", |kind| kind.title);
+        self.lineage.places[place].store = store_of(planned);
         self.schemas.insert(place, schema);
         place
     }
 
     /// What it reads may be what an earlier node has stored. Columns then meet by name.
     fn read_from_outside(&mut self, planned: &'a Planned, place: usize) {
-        let reads = planned.kind.is_some_and(|kind| kind.group == Group::Sources);
-        self.lineage.places[place].is_source = reads || self.lineage.port(place).output == REFERENCE;
+        self.lineage.places[place].is_source = true;
         let written = self.outliner.fillers(planned).into_iter().filter_map(|node| self.lineage.stored(node));
         let cached = planned.wires.iter().filter(|wire| planned.live_wires().all(|live| live != *wire));
         let earlier: Vec<usize> = written
@@ -325,6 +331,10 @@ impl<'a> Builder<'a> {
         }
         for name in self.outliner.read_by_code(planned) {
             unwired.parameters.insert(name, parameter(&mut self.lineage, "", name).into());
+        }
+        for (name, setters) in self.outliner.read_by_connection(planned) {
+            let spots = setters.into_iter().map(|node| self.lineage.of_node(node, What::Parameter(name.clone())));
+            unwired.rows.extend(spots.map(|spot| Link { spot, how: How::Setting }));
         }
         unwired.settings.insert(String::new(), joined(How::Computed, unwired.parameters.values()));
         let givers = givers.into_iter().chain(called).filter(|node| !node.is_empty() && *node != planned.name());

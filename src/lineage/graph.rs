@@ -52,6 +52,8 @@ pub struct Spot {
 pub struct Place {
     /// That of its node's kind.
     pub title: &'static str,
+    /// The file or the table that its node names.
+    pub store: Option<String>,
     pub columns: Vec<Id>,
     /// Its columns come from outside the package.
     pub is_source: bool,
@@ -129,6 +131,10 @@ impl Lineage {
 
     pub(super) fn is_rows(&self, id: Id) -> bool {
         self.spots[id].what == What::Rows
+    }
+
+    pub(super) fn is_column(&self, id: Id) -> bool {
+        matches!(self.spots[id].what, What::Column(_) | What::Others)
     }
 
     /// Within its port.

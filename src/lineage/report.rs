@@ -74,6 +74,8 @@ pub struct Traced {
 pub struct Summary {
     pub node: String,
     pub output: Option<String>,
+    /// The file or the table of a target.
+    pub writes: Option<String>,
     pub columns: Vec<Traced>,
     pub rows_decided_by: Vec<Origin>,
 }
@@ -91,6 +93,7 @@ pub fn words_for(how: How) -> &'static str {
         How::Copied => "copied from",
         How::May => "may depend on",
         How::Computed => "computed from",
+        How::Made => "made as",
         How::Filter => "filtered by",
         How::Match => "matched on",
         How::Group => "grouped by",
@@ -178,7 +181,8 @@ impl Lineage {
         };
         let (port, columns) = (self.port(place), self.places[place].columns.iter().map(traced).collect());
         let rows_decided_by = origins.of_rows(place).into_iter().map(|link| self.origin(link)).collect();
-        Summary { node: port.node.clone(), output: filled(&port.output), columns, rows_decided_by }
+        let writes = self.places[place].store.clone().filter(|_| self.places[place].is_target);
+        Summary { node: port.node.clone(), output: filled(&port.output), writes, columns, rows_decided_by }
     }
 
     fn trace(&self, id: Id) -> Trace {
@@ -202,7 +206,7 @@ impl Lineage {
     }
 
     pub(super) fn is_stored(&self, id: Id) -> bool {
-        self.place_of(id).is_target && matches!(self.spots[id].what, What::Column(_) | What::Others)
+        self.place_of(id).is_target && self.is_column(id)
     }
 
     fn step(&self, id: Id, is_wanted: impl Fn(Id) -> bool) -> Step {
@@ -217,7 +221,10 @@ impl Lineage {
             What::Parameter(_) if self.port_of(id).node.is_empty() => "given to the run".to_owned(),
             What::Parameter(_) => format!("set by {}", place.title),
             What::Rows => format!("left by {}", place.title),
-            _ if place.is_source => format!("read by {}", place.title),
+            _ if place.is_source => match &place.store {
+                Some(store) => format!("read by {} from {store}", place.title),
+                None => format!("read by {}", place.title),
+            },
             _ => format!("made by {}", place.title),
         })
     }

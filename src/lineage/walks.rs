@@ -26,8 +26,7 @@ impl Lineage {
 
     /// Whether some of its values are made of no other.
     pub(super) fn starts(&self, id: Id) -> bool {
-        self.parts(id).is_empty()
-            || self.place_of(id).has_own_values && matches!(self.spots[id].what, What::Column(_) | What::Others)
+        self.parts(id).is_empty() || self.place_of(id).has_own_values && self.is_column(id)
     }
 
     /// Itself, and then all that its value is made of, from the last to the first. It goes on only where `goes_on`.
@@ -119,7 +118,10 @@ impl<'a> Origins<'a> {
                     open.extend(lineage.parts(spot).iter().map(|link| Link { how: how.after(link.how), ..*link }));
                 }
             }
-            found.into_iter().map(|(spot, how)| Link { spot, how }).collect()
+            let is_made = |id: Id| !lineage.place_of(id).is_source && lineage.is_column(id);
+            let link =
+                |(spot, how)| Link { spot, how: if how == How::Copied && is_made(spot) { How::Made } else { how } };
+            found.into_iter().map(link).collect()
         };
         match lineage.parts(first) {
             _ if lineage.starts(first) => walk(vec![Link { spot: first, how: How::Copied }]),

@@ -19,6 +19,8 @@ pub enum How {
     /// Only a run could tell.
     May,
     Computed,
+    /// Only of an origin: a node has made it of no column, and it was then copied.
+    Made,
     // These decide about rows, and give no value.
     Filter,
     Match,
@@ -32,6 +34,11 @@ impl How {
     /// For a dependence on something that has the `earlier` one itself.
     pub fn after(self, earlier: Self) -> Self {
         if self == Self::Copied || earlier == Self::May { earlier } else { self }
+    }
+
+    /// For a list, in which what is certain comes first.
+    pub fn place(self) -> impl Ord {
+        (self == Self::May, self)
     }
 }
 
@@ -170,10 +177,21 @@ impl Context<'_> {
         });
     }
 
+    /// For a node that finds its bad rows only in a run: they would leave as they came, for reasons in these columns.
+    pub fn explain_errors(&mut self, input: &Stream, how: How, reads: Vec<Basis>) {
+        self.ensure_errors_output(input.schema.clone());
+        let all = self.lowered.outputs.last().into_iter().flat_map(|(_, rows)| rows.schema.names());
+        let reason = all.skip(input.schema.fields().len()).map(physical_name).collect();
+        let making = Making { columns: vec![(reason, how, reads.clone())], ..Making::of(&[&input.frame]) };
+        self.explain_output(making.decided(How::Filter, reads));
+    }
+
     /// For a node that lacks what it takes to be lowered: it would give its input, and add these columns.
     pub fn explain_adding<'a>(&mut self, names: impl IntoIterator<Item = &'a str>, how: How, reads: &[&str]) {
         if self.explains() {
-            let Stream { frame, mut schema } = self.input("input");
+            let input = self.input("input");
+            self.explain_errors(&input, how, columns_of(&input.frame, reads));
+            let Stream { frame, mut schema } = input;
             let added = names.into_iter().map(|name| physical_name(&schema.add(name, Type::Empty))).collect();
             let making = Making { columns: vec![(added, how, columns_of(&frame, reads))], ..Making::of(&[&frame]) };
             self.output(MAIN, Stream::empty(schema));

@@ -21,11 +21,11 @@ fn package() -> Folder {
 fn it_lists_the_columns_of_each_target() {
     let outcome = package().flumen(&["lineage", PACKAGE]);
     let expected = "\
-out
+out → out.csv
   net.eur  computed from  in.count, in.price
   count    copied from    in.count
-  (rows)   set up by      @file
-           filtered by    in.count
+  (rows)   filtered by    in.count
+           set up by      @file
 ";
     assert_eq!((outcome.code, &*outcome.out, &*outcome.err), (0, expected, ""));
 }
@@ -53,6 +53,15 @@ Is written as
   out.count
 ";
     assert_eq!(package().flumen(&["lineage", PACKAGE, "x.count"]).out, expected);
+}
+
+#[test]
+fn it_breaks_long_lists_and_names_the_file() {
+    let names: Vec<String> = (10..16).map(|month| format!("month_{month}")).collect();
+    let parts = [node("in", "read_csv", "path = 'in.csv'"), derived("x", "in", &[("sum", &names.join(" + "))])];
+    let folder = Folder::with(&parts).file("in.csv", names.join(",") + "\n1,2,3,4,5,6\n");
+    let list = "in.month_10, in.month_11, in.month_12, in.month_13, in.month_14,\n";
+    assert_mentions(&folder.flumen(&["lineage", PACKAGE, "x.sum"]).out, &[list, "read by Read CSV from in.csv"]);
 }
 
 #[test]

@@ -62,18 +62,24 @@ fn faults(kind: &Kind, example: &Example) -> Vec<String> {
     let can_run = plan.nodes.values().all(|own| own.reach().is_none());
     let outputs = planned.outputs.iter().filter(|output| output.needs.is_none());
     for port in outputs.map(|output| Port::new("example", &output.name).to_string()) {
-        let Ok(Answer::Ports(mut ports)) = lineage.answer(&plan, &port) else { panic!("{} has no {port}", kind.name) };
+        // The name of a target alone stands for what it writes.
+        let question = if port.contains('.') { port.clone() } else { format!("{port}.") };
+        let Ok(Answer::Ports(mut ports)) = lineage.answer(&plan, &question) else {
+            panic!("{} has no {port}", kind.name)
+        };
         let summary = ports.remove(0);
         let all = summary.columns.iter().flat_map(|own| &own.origins).chain(&summary.rows_decided_by);
         let is_vague = all.clone().any(|own| own.how == How::May && own.of.what != "other_columns");
-        if is_vague && !OPAQUE.contains(&kind.name) && !folder.problems().contains("error") {
+        // A source that reads what its example has written is vague about the columns that only a run can name.
+        if is_vague && !planned.wires.is_empty() && !OPAQUE.contains(&kind.name) && !folder.problems().contains("error")
+        {
             faults.push(format!("{port} is vague"));
         }
         // What is drawn at random, or tells of the package, changes whatever the rows are.
         let [Some(before), Some(again)] = [(); 2].map(|()| can_run.then(|| columns(&folder, &port)).flatten()) else {
             continue;
         };
-        for (name, values) in before.iter().filter(|_| summary.output.as_deref() != Some("written")) {
+        for (name, values) in &before {
             let Some(origins) = origins(&summary, name) else {
                 faults.push(format!("{port} lacks {name}"));
                 continue;

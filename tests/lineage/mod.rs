@@ -67,7 +67,7 @@ fn each_formula_has_its_own_origins() {
             "c: Copied t.c",
             "k: Copied t.k",
             "d: Computed @rate, Computed t.b, Computed t.c",
-            "e: Copied x.e",
+            "e: Made x.e",
             "f: Computed t.c, Computed t.k",
         ],
     );
@@ -181,6 +181,54 @@ fn a_row_with_an_error_keeps_the_values_that_it_came_with() {
 }
 
 #[test]
+fn so_does_a_row_that_a_database_rejects() {
+    let rejected = |kind: &str, settings: &str| {
+        let settings = format!("input = 't'; connection = 'db'; on_error = 'redirect'; {settings}");
+        [
+            connection(),
+            table("t", "a,b\n1,2"),
+            node("x", kind, &settings),
+            node("bad", "multicast", "input = 'x.errors'"),
+        ]
+    };
+    let expected = |how: &str| {
+        let reason = ["ErrorCode", "ErrorColumn", "ErrorMessage"].map(|name| format!("{name}: {how} t.a"));
+        [&["a: Copied t.a".to_owned(), "b: Copied t.b".to_owned()][..], &reason].concat()
+    };
+    for (parts, how, rows) in [
+        (rejected("write_database", "table = 'x'; columns = ['a']"), "Computed", "rows: Filter t.a"),
+        (
+            rejected("sql_command", "statement = 'delete from x where k = ?'; parameters = ['a']"),
+            "May",
+            "rows: Filter t.a, May t.a",
+        ),
+    ] {
+        assert_origins(&parts, "bad", &Vec::from_iter(expected(how).iter().map(String::as_str).chain([rows])));
+    }
+}
+
+#[test]
+fn where_a_target_writes_does_not_blur_its_columns() {
+    for path in [r"path = 'C:\out\a.csv'", r"path = '\\server\share\a.csv'", "expressions = { path = '@file' }"] {
+        let parts = [
+            "dialect = 'ssis'\n[parameters]\nfile = ''\n".into(),
+            table("t", "a,b\n1,2"),
+            node("set", "set_parameter", "values = [{ parameter = 'file', expression = '\"a.csv\"' }]"),
+            node("x", "write_csv", &format!("input = 't'; {path}")),
+        ];
+        let (plan, lineage) = traced(&Folder::with(&parts));
+        let Ok(Answer::Column(trace)) = lineage.answer(&plan, "x.a") else { panic!("there is no column") };
+        assert_eq!(spelt(&trace.origins), "Copied t.a", "{path}");
+    }
+}
+
+#[test]
+fn a_parameter_of_a_connection_decides_about_the_rows() {
+    let connection = "[parameters]\nfile = 'a.db'\n[connections.db]\nexpressions = { path = '@file' }\n";
+    assert_origins(&[connection.into(), in_database("t")], "t", &["*: Copied t.*", "rows: Setting @file"]);
+}
+
+#[test]
 fn a_query_is_followed_through_its_clauses() {
     let query = "WITH big AS (SELECT id, v * @rate AS worth FROM a WHERE w > 0) \
                  SELECT name AS who, SUM(worth) AS total FROM big JOIN b USING (id) GROUP BY name ORDER BY total";
@@ -214,7 +262,7 @@ fn an_emptied_column_comes_from_nothing() {
     assert_origins(
         &[table("t", "a,b\nx,12345"), node("m", "data_masking", settings)],
         "m",
-        &["a: Copied m.a", "b: Computed t.b"],
+        &["a: Made m.a", "b: Computed t.b"],
     );
 }
 

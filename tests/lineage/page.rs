@@ -55,8 +55,8 @@ fn a_column_has_a_panel_with_its_path_and_lights_its_nodes() {
         .unwrap();
     assert_mentions(&panel, &["computed from", ">t.gross<", ">@rate<", "Is written as", ">end.net<"]);
     assert!(!panel.contains("note"));
-    let lit = found(&format!("#{id}:target~\\* :is\\(([^)]*)"), &page).join(",") + ",";
-    let is_lit = |name: &str| lit.contains(&format!("#n{},", plan.nodes.get_index_of(name).unwrap()));
+    let lit = found(&format!("#{id}\\b[^~\\n]*\\)~main #n(\\d+)"), &page);
+    let is_lit = |name: &str| lit.contains(&plan.nodes.get_index_of(name).unwrap().to_string());
     assert_eq!(["t", "sale", "sale/cut", "end", "aside"].map(is_lit), [true, true, true, true, false]);
 }
 
@@ -73,10 +73,11 @@ fn nodes_lie_where_the_layout_has_them_and_never_on_each_other() {
 #[test]
 fn no_secret_is_shown() {
     let folder = Folder::with(&[
-        "[parameters]\napi_key = 'SECRET1'\nplace = 'plain'\n".into(),
+        "[parameters]\napi_key = 'SECRET1'\ndb_pass = 'SECRET10'\nplace = 'plain'\n".into(),
         "[connections.db]\nkind = 'odbc'\nconnection_string = 'DSN=sales;PWD={SECRET;2};UID=ana'\npassword = 'SECRET3'\n".into(),
-        node("web", "read_http", "url = 'https://ana:SECRET4@example.org/a?access_token=SECRET5&page=1'; headers = [{ name = 'Authorization', value = 'SECRET6' }]"),
-        node("run", "run_program", "program = 'tool'; arguments = ['--password', 'SECRET7', '--token=SECRET8', 'Bearer SECRET9']"),
+        node("web", "read_http", "url = 'https://ana:SECRET4@example.org/a?access_token=SECRET5&page=1'; headers = [{ name = 'Authorization', value = 'SECRET6' }, { name = 'X-Auth', value = 'SECRET11' }]"),
+        node("run", "run_program", "program = 'tool'; arguments = ['--password', 'SECRET7', '--token=SECRET8', 'Bearer SECRET9', '-u', 'ana:SECRET12']"),
+        node("sql", "execute_sql", "connection = 'db'; statement = \"alter user ana password 'SECRET13'\""),
         node("in", "read_csv", "expressions = { path = '@place' }"),
     ]);
     let package = Document::load(&folder.path(PACKAGE)).unwrap().package().clone();

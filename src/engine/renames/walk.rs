@@ -7,7 +7,7 @@ use serde_json::json;
 use super::outline::{Outline, by_place};
 use super::{Change, Followed, Known, Renames, columns_named, edits_between, rewritten, with_columns};
 use crate::engine::{Plan, Planned, Wire};
-use crate::nodes::{ColumnsOf, ERRORS, MAIN, NameUse, SELECT, Shape, whole_names};
+use crate::nodes::{ColumnsOf, ERRORS, Input, MAIN, NameUse, SELECT, Shape, whole_names};
 use crate::package::{Edit, Node, Port, TestEdit};
 use crate::spelling::free_name;
 use crate::values::{Field, Schema, Type};
@@ -149,11 +149,8 @@ impl Walk<'_> {
         let added = &mut self.followed.added;
         let name =
             free_name("rename", |name| self.plan.nodes.contains_key(name) || added.iter().any(|own| own == name));
-        self.followed.edits.extend(Edit::add(
-            &name,
-            SELECT,
-            &json!({ "input": wire.from.to_string(), "rename": renames }),
-        ));
+        let settings = json!({ (Input::ONE[0].name): wire.from.to_string(), "rename": renames });
+        self.followed.edits.extend(Edit::add(&name, SELECT, &settings));
         let rewired =
             Edit::rewire(&node, wire.input, |port| Some(if port == wire.from { Port::new(&name, MAIN) } else { port }));
         if let Some(Edit::SetProperty { property, value: Some(value), .. }) = rewired {

@@ -16,7 +16,7 @@ const STRIDE: Point = [232.0, 104.0];
 const MARGIN: f32 = 24.0;
 /// A diagram that would have to shrink further scrolls instead.
 const LEAST_SCALE: f32 = 0.6;
-const NAME_WIDTH: usize = 19;
+const NAME_WIDTH: usize = 17;
 
 struct Line {
     /// The positions of the two nodes in the level.
@@ -26,11 +26,11 @@ struct Line {
 }
 
 fn shortened(name: &str, most: usize) -> String {
-    let widths = name.chars().scan(0, |width, sign| {
-        *width += sign.width().unwrap_or(0);
+    let widths = name.chars().scan(0.0, |width, sign| {
+        *width += sign.width().unwrap_or(0) as f32 * if sign.is_uppercase() { 1.25 } else { 1.0 };
         Some((sign, *width))
     });
-    let start: String = widths.take_while(|(_, width)| *width <= most).map(|(sign, _)| sign).collect();
+    let start: String = widths.take_while(|(_, width)| *width <= most as f32).map(|(sign, _)| sign).collect();
     if start.len() < name.len() { start + "…" } else { start }
 }
 

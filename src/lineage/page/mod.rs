@@ -42,7 +42,12 @@ pub fn page(plan: &Plan, checked: &Checked) -> String {
 
 /// Every name and value of the package passes through here. Ids and classes are only ever numbers.
 fn text(text: &str) -> Cow<'_, str> {
-    quick_xml::escape::escape(text)
+    let is_unseen = |sign: char| sign.is_control() && !"\n\r\t".contains(sign);
+    if !text.contains(is_unseen) {
+        return quick_xml::escape::escape(text);
+    }
+    let spelt = |sign: char| if is_unseen(sign) { sign.escape_default().to_string() } else { sign.to_string() };
+    quick_xml::escape::escape(text.chars().map(spelt).collect::<String>())
 }
 
 fn paragraph(words: &str) -> String {
@@ -85,7 +90,7 @@ impl<'a> Page<'a> {
     /// Each way in which something depends on others, with those.
     fn ways(&self, links: &[Link], most: usize) -> String {
         let mut links = links.to_vec();
-        links.sort_by_key(|link| link.how);
+        links.sort_by_key(|link| link.how.place());
         let way = |same: &[Link]| {
             let chips = same.iter().take(most).map(|link| self.chip(link.spot, &self.lineage.label(link.spot)) + " ");
             let more = (same.len() > most).then(|| format!("and {} more", grouped((same.len() - most) as u64)));
@@ -159,7 +164,12 @@ impl<'a> Page<'a> {
                 continue;
             }
             let name = if output.is_empty() { String::new() } else { format!("{}: ", text(output)) };
-            html += &format!("<h3>{name}{}</h3>", counted(place.columns.len() as u64, "column"));
+            let is_open = lineage.find(at, What::Others).is_some();
+            let count = counted((place.columns.len() - usize::from(is_open)) as u64, "column");
+            html += &format!(
+                "<h3>{name}{count}{}</h3>",
+                if is_open { ", and * for those that only a run can name" } else { "" }
+            );
             let is_new = |id: &&Id| place.is_target || self.firsts[**id] == **id && !lineage.parts(**id).is_empty();
             let (new, passed): (Vec<&Id>, Vec<&Id>) = place.columns.iter().partition(is_new);
             html.extend(passed.into_iter().map(|id| self.chip(*id, &lineage.name(*id)) + " "));
@@ -187,7 +197,8 @@ impl<'a> Page<'a> {
         let end = |at: usize| {
             let (port, columns) = (self.lineage.port(at), &self.lineage.places[at].columns);
             let chips: String = columns.iter().map(|id| self.chip(*id, &self.lineage.name(*id)) + " ").collect();
-            format!("<h3>{}</h3>{chips}", self.node_link(&port.node, &port.to_string()))
+            let store = text(self.lineage.places[at].store.as_deref().unwrap_or_default());
+            format!("<h3>{} <small>{store}</small></h3>{chips}", self.node_link(&port.node, &port.to_string()))
         };
         format!(
             "<aside class=\"index\"><h2>Lineage</h2><p>Click a column to see where it comes from and what it feeds.</p>{}</aside>\n",

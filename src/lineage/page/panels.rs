@@ -11,6 +11,20 @@ use crate::lineage::highlight::{Side, holders};
 /// All paths together can grow with the square of a package. Past so many steps, a panel shows only the next one.
 const MOST_STEPS: usize = 200_000;
 
+/// For each node, wire and chip, by its selector, the panels that light it as each side of their path.
+type Lights = IndexMap<(String, Side), Vec<Id>>;
+
+/// It ends in one id or class. A browser would try a rule that ends in a list on every element of the page.
+fn rule(((selector, side), panels): (&(String, Side), &Vec<Id>)) -> String {
+    let colour = match side {
+        Side::Upstream => "up",
+        Side::Chosen => "chosen",
+        Side::Downstream => "down",
+    };
+    let panels: Vec<String> = panels.iter().map(|id| format!("#c{id}")).collect();
+    format!(":target:is({})~main {selector}{{--lit:var(--{colour});--seen:1}}\n", panels.join(","))
+}
+
 fn part(heading: &str, side: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<h3 class=\"{side}\">{heading}</h3>{body}") }
 }
@@ -19,16 +33,18 @@ impl Page<'_> {
     /// The panels, and the CSS.
     pub(super) fn panels(&self) -> (String, String) {
         let (lineage, mut steps) = (self.lineage, 0);
-        let (mut panels, mut lights) = (String::new(), String::new());
+        let (mut panels, mut lights) = (String::new(), Lights::new());
         for id in (0..lineage.spots.len()).filter(|id| self.firsts[*id] == *id && !lineage.is_rows(*id)) {
             let is_whole = steps < MOST_STEPS;
             let goes_on = |own: Id| is_whole || self.firsts[own] == id;
             let (upstream, downstream) = (lineage.upstream(id, goes_on), lineage.downstream(id, goes_on));
             steps += upstream.iter().chain(&downstream).map(|own| lineage.parts(*own).len()).sum::<usize>();
             panels += &self.panel(&upstream, &downstream, is_whole);
-            lights += &if is_whole { self.lights(&upstream, &downstream) } else { String::new() };
+            if is_whole {
+                self.light(&upstream, &downstream, &mut lights);
+            }
         }
-        (panels, lights)
+        (panels, lights.iter().map(rule).collect())
     }
 
     fn step(&self, id: Id, parts: &[Link]) -> String {
@@ -36,7 +52,11 @@ impl Page<'_> {
         let first = |link: &Link| Link { spot: self.firsts[link.spot], ..*link };
         let parts: Vec<Link> = parts.iter().map(first).collect::<IndexSet<_>>().into_iter().collect();
         let ways = start.unwrap_or_default() + &*self.ways(&parts, MOST_ORIGINS);
-        format!("<div class=\"step\">{}{ways}</div>", self.chip(id, &self.lineage.label(id)))
+        let (chip, node) = (self.chip(id, &self.lineage.label(id)), &self.lineage.port_of(id).node);
+        format!(
+            "<div class=\"step\">{chip} <small>{}</small>{ways}</div>",
+            self.node_link(node, self.lineage.place_of(id).title)
+        )
     }
 
     fn panel(&self, upstream: &[Id], downstream: &[Id], is_whole: bool) -> String {
@@ -74,7 +94,7 @@ impl Page<'_> {
         )
     }
 
-    fn lights(&self, upstream: &[Id], downstream: &[Id]) -> String {
+    fn light(&self, upstream: &[Id], downstream: &[Id], lights: &mut Lights) {
         let (lineage, id) = (self.lineage, upstream[0]);
         let (path, mut lit) = (lineage.path_of(upstream, downstream), IndexMap::<String, Side>::new());
         for (spot, side) in path.spots {
@@ -87,15 +107,7 @@ impl Page<'_> {
                 lit.entry(format!(".w{wire}")).or_insert(side);
             }
         }
-        let rules =
-            [(Side::Upstream, "up"), (Side::Chosen, "chosen"), (Side::Downstream, "down")].map(|(side, colour)| {
-                let mut all: Vec<String> = lit.iter().filter(|own| *own.1 == side).map(|own| own.0.clone()).collect();
-                all.extend((side == Side::Chosen).then(|| format!(".k{id}")));
-                match all.is_empty() {
-                    true => String::new(),
-                    false => format!("#c{id}:target~* :is({}){{--lit:var(--{colour});--seen:1}}\n", all.join(",")),
-                }
-            });
-        rules.concat()
+        lit.insert(format!(".k{id}"), Side::Chosen);
+        lit.into_iter().for_each(|own| lights.entry(own).or_default().push(id));
     }
 }

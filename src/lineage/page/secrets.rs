@@ -12,7 +12,8 @@ const WORDS: &str = "password|passwd|passphrase|pwd|secret|token|authorization|c
                      |(?:api|access|account|private|subscription)[-_ ]?key";
 
 pub fn names_secret(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i)(?:{WORDS})(?:$|[^a-z])")));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!("(?i)(?:{WORDS})(?:$|[^a-z])|[-_](?:pass|pw|auth)$")));
     NAME.is_match(name) && !name.ends_with("_env") && !name.ends_with("_url")
 }
 
@@ -20,13 +21,13 @@ pub fn names_secret(name: &str) -> bool {
 pub fn hidden_in(text: &str) -> Cow<'_, str> {
     static PLACES: LazyLock<Regex> = LazyLock::new(|| {
         let before = format!(
-            r#"(?:{WORDS})["']?\s*[=:]\s*(?:bearer\s+|basic\s+)?|--(?:{WORDS})\s+|\bbearer\s+|[?&](?:key|sig)="#
+            r#"(?:{WORDS})["']?\s*[=:]\s*(?:bearer\s+|basic\s+)?|--(?:{WORDS})\s+|\bbearer\s+|\bidentified\s+by\s+|[?&](?:key|sig)="#
         );
         pattern(&format!(
-            r#"(?i)(://[^/\s:@]*:)[^/\s]*(@)|({before})(?:"[^"]*"|'[^']*'|\{{[^}}]*\}}+|[^\s;&"'=][^\s;&"']*)"#
+            r#"(?i)(://[^/\s:@]*:)[^/\s]*(@)|(\bpassword\s+)'[^']*'|({before})(?:"[^"]*"|'[^']*'|\{{[^}}]*\}}+|[^\s;&"'=][^\s;&"']*)"#
         ))
     });
-    PLACES.replace_all(text, format!("${{1}}${{3}}{HIDDEN}${{2}}"))
+    PLACES.replace_all(text, format!("${{1}}${{3}}${{4}}{HIDDEN}${{2}}"))
 }
 
 /// The value that goes by a name.

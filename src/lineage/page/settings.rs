@@ -42,11 +42,12 @@ fn list(entries: &[Json]) -> String {
         let heading: String = headings.iter().map(|name| format!("<th>{}</th>", text(name))).collect();
         return format!("<table><tr>{heading}</tr>{}</table>", entries.iter().map(row).collect::<String>());
     }
-    let is_option = |before: &Json| {
-        before.as_str().is_some_and(|own| own.starts_with('-') && !own.contains('=') && names_secret(own))
+    let is_secret = |pair: &[Json]| match (pair[0].as_str(), pair[1].as_str()) {
+        (Some("-u" | "--user"), Some(login)) => login.contains(':'),
+        (option, _) => option.is_some_and(|own| own.starts_with('-') && !own.contains('=') && names_secret(own)),
     };
-    let each = entries.iter().enumerate();
-    let each = each.map(|(at, own)| if at > 0 && is_option(&entries[at - 1]) { hidden() } else { value(own) });
+    let later = entries.windows(2).map(|pair| if is_secret(pair) { hidden() } else { value(&pair[1]) });
+    let each = entries.first().map(value).into_iter().chain(later);
     each.collect::<Vec<_>>().join(if headings.is_empty() { ", " } else { "" })
 }
 

@@ -186,6 +186,7 @@ impl TableCdc {
             let mut field = context.column(&rows.schema, code, &format!("date_columns[{at}]"));
             field.name = names.get(&**code).cloned().unwrap_or(field.name);
             schema.set(Field::new(&field.name, Type::Date));
+            step.making.set(physical_name(&field.name), How::Computed, columns_of(&named.frame, [&field.name]));
             step.reads.push(field.name.clone());
             step.gives.push((physical_name(&field.name), Type::Date));
             step.blames.push(Blame::column(

@@ -109,10 +109,9 @@ impl TableCdc {
         if context.around.writes {
             store(context, Stream::of(new), path, Some(DEFINITION.to_owned()), "snapshot");
         }
-        Ok(Changes {
-            rows: Stream { frame: Rows::of(frame).with([now()]), schema },
-            comments: Vec::new(),
-            fetched: None,
-        })
+        let (frame, compared) = (Rows::of(frame), columns_of(&input.frame, schema.names()));
+        let making = Making::of(&[&input.frame]).computing([OWN_OPERATION.into()], compared.clone());
+        context.explain(&frame, making.decided(How::Match, compared));
+        Ok(Changes { rows: Stream { frame: frame.with([now()]), schema }, comments: Vec::new(), fetched: None })
     }
 }

@@ -240,9 +240,10 @@ impl Step for WriteDatabase {
         let input = context.input("input");
         let chosen = self.choose(context, &input.schema);
         self.explain(context, &input.frame, &chosen);
+        let written = columns_of(&input.frame, chosen.written.iter().map(|(field, _)| &field.name));
         let writer = context.link(&self.connection).map(|link| self.writer(context, link, chosen)).transpose()?;
         let Some(writer) = writer.map(Arc::new) else {
-            context.ensure_errors_output(input.schema.clone());
+            context.explain_errors(&input, How::Computed, written);
             context.output(MAIN, input);
             return Ok(());
         };
