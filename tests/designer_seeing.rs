@@ -62,7 +62,7 @@ fn a_view_changes_nothing_until_it_is_kept() {
     assert!(window.cell("2024-01-09").y < window.cell("2024-01-05").y);
     assert_eq!(window.text(), before);
 
-    window.command("export");
+    window.command("export the rows");
     window.enter("Path of the file", "seen.csv");
     let wanted = "city,amount,when\nOslo,3,2024-01-09\nOslo,,2024-01-08\nOslo,10,2024-01-05";
     assert_eq!(folder.read("seen.csv"), format!("\u{feff}{wanted}\n"));

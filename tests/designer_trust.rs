@@ -220,6 +220,8 @@ fn a_preview_is_kept_as_a_test_in_one_undo_step() {
     let before = window.text();
     window.click("Keep this preview as a test");
     window.expect(&["Tests (1 passed)", "Test large: passed", "At large: As expected."]);
+    window.click("Expected at large: 2 rows");
+    window.expect(&["Given for in: 3 rows", "Row 2: pad, 5, 10"]);
     window.key(Modifiers::COMMAND, Key::Z);
     assert_eq!(window.text(), before);
     window.key(Modifiers::COMMAND, Key::Y);
@@ -235,14 +237,9 @@ fn a_failing_test_shows_its_rows_and_is_updated_renamed_and_deleted() {
     window.command("keep this preview");
     window.click("Node priced");
     window.fill("Columns 1: Expression", "price * 3");
-    window.key(Modifiers::COMMAND, Key::T);
+    window.click("Tests (1 of 1 failed)");
     // The column that differs is moved to the front.
-    window.expect(&[
-        "Tests (1 of 1 failed)",
-        "Expected row 1: ink, 6, 3",
-        "Actual row 2: ink, 9, 3",
-        "Unexpected row 1: pen, 6, 2",
-    ]);
+    window.expect(&["Expected row 1: ink, 6, 3", "Actual row 2: ink, 9, 3", "Unexpected row 1: pen, 6, 2"]);
     window.click("Update the test");
     window.expect(&["Tests (1 passed)"]);
     window.key(Modifiers::COMMAND, Key::Z);
@@ -322,6 +319,19 @@ fn a_value_offers_a_pause_that_an_edit_starts_over_and_a_deletion_ends() {
 }
 
 #[test]
+fn a_run_asks_before_it_goes_past_a_pause() {
+    let folder = orders();
+    let mut window = Window::at(&folder, "priced");
+    window.key(Modifiers::COMMAND, Key::B);
+    window.key(Modifiers::NONE, Key::F5);
+    window.click("Cancel");
+    assert!(window.shows("Pause at priced") && !folder.path("out.csv").exists());
+    window.key(Modifiers::NONE, Key::F5);
+    window.click("Remove it and run");
+    assert!(!window.shows("Pause at priced") && folder.path("out.csv").exists());
+}
+
+#[test]
 fn a_pause_reaches_no_database_until_the_package_is_trusted() {
     let folder = Folder::with(&[
         "[connections.shop]\npath = 'shop.db'\n".to_owned(),
@@ -367,6 +377,21 @@ fn a_columns_lineage_is_lit_and_listed_until_escape() {
 }
 
 #[test]
+fn a_lineage_and_a_pause_follow_new_names_and_their_undoing() {
+    let mut window = Window::at(&orders(), "priced");
+    window.step("total", "lineage");
+    window.key(Modifiers::COMMAND, Key::B);
+    window.key(Modifiers::NONE, Key::F2);
+    window.pick("doubled");
+    window.enter("Columns 1: Name", "twice");
+    window.click("Lineage");
+    window.expect(&["Pause at doubled", "Chosen: doubled.twice", "Downstream: out.twice"]);
+    (0..2).for_each(|_| window.key(Modifiers::COMMAND, Key::Z));
+    window.click("Lineage");
+    window.expect(&["Pause at priced", "Chosen: priced.total"]);
+}
+
+#[test]
 fn lineage_goes_on_inside_a_group_and_a_mapplet() {
     let folder = orders();
     let mut window = Window::at(&folder, "priced");
@@ -380,9 +405,10 @@ fn lineage_goes_on_inside_a_group_and_a_mapplet() {
     window.click("Upstream: group/large.total");
     window.expect(&["Back to test.flumen", "Upstream node large"]);
     window.click("Upstream: pricing/priced.total");
-    window.click("Step into it");
     window.expect(&["Upstream node priced"]);
-    window.click("Lineage");
+    window.command("keep this preview");
+    assert!(window.mentions("open its file by itself"));
+    window.click("OK");
     window.click("Upstream: in.price");
     window.expect(&["Chosen node out"]);
 }

@@ -55,6 +55,7 @@ impl Designer {
             }
             (Command::AddFile, _) => self.ask_for_path(Purpose::AddFile, context),
             (Command::StepIn, _) => self.step_in(),
+            (Command::Point(node), _) => self.point(&node),
             (Command::MakeMapplet, _) => self.ask_for_path(Purpose::Mapplet, context),
             (Command::SaveAs, _) => self.ask_for_path(Purpose::Save(None), context),
             (Command::ExportRows, _) => self.ask_for_path(Purpose::Rows, context),
@@ -148,7 +149,6 @@ impl Editor {
             Freeze => workspace.freeze(),
             Nest(kind) => drop(workspace.change(|draft| draft.nest(kind))),
             Reveal(node) => workspace.reveal(&node),
-            Point(node) => self.point(&node),
             StepOut(levels) => workspace.step_out(levels),
             LayOut if workspace.change(|draft| draft.lay_out()) && selection.nodes.len() < 2 => self.canvas.fit(),
             Align(line) => drop(workspace.change(|draft| draft.align(line))),

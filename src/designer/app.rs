@@ -84,6 +84,9 @@ impl Designer {
     pub(super) fn request(&mut self, command: Command, context: &egui::Context) {
         match self.workspace().filter(|_| command.leaves_package() || self.leaves_mapplet(&command)) {
             _ if !command.is_possible(self.workspace()) => {}
+            _ if command == Command::Run && self.workspace().is_some_and(|own| own.pause.is_some()) => {
+                self.dialog = Some(Dialog::PastPause)
+            }
             Some(workspace) if workspace.is_unsaved() => self.dialog = Some(Dialog::Unsaved(command)),
             Some(workspace) if workspace.is_running() => self.dialog = Some(Dialog::Running(command)),
             _ => self.perform(command, context),

@@ -407,7 +407,7 @@ impl Command {
             }
             Stop => workspace.is_running(),
             Schedule | Export(_) => !workspace.document().whole().nodes.is_empty(),
-            KeepTest => plan.caller.is_none() && workspace.previewed_port().is_some(),
+            KeepTest => workspace.previewed_port().is_some(),
             RunTests => plan.caller.is_none() && !workspace.document().whole().tests.is_empty(),
             UpdateTest(name) => {
                 workspace.testing.is_current(workspace.document())

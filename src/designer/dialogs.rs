@@ -38,6 +38,8 @@ pub enum Dialog {
     Waiting(Waiting),
     /// A test whose rows may be private.
     Caution(Box<Kept>),
+    /// Whoever knows breakpoints expects a run to stop at one.
+    PastPause,
     SaveToSchedule,
     Schedule(Box<ScheduleForm>),
 }
@@ -137,6 +139,13 @@ impl Designer {
                     "Save",
                     None,
                 ),
+                Dialog::PastPause => (
+                    "Remove the pause and run?",
+                    "A run does not pause, and it writes its targets. The tab Pause finds the row and writes nothing."
+                        .to_owned(),
+                    "Remove it and run",
+                    None,
+                ),
                 Dialog::Running(_) => (
                     "Stop the run?",
                     format!(
@@ -162,8 +171,12 @@ impl Designer {
             buttons(ui, yes, no, !matches!(dialog, Dialog::Trouble(..)) && dialog.started().is_none())
         });
         let is_dismissed = match &mut dialog {
-            // A stray click beside a long form must not lose it.
-            Dialog::Repoint(_) | Dialog::Project(_) | Dialog::Schedule(_) if shown.backdrop_response.clicked() => false,
+            // A stray click beside a long form, or during a wait, must not lose the work.
+            Dialog::Repoint(_) | Dialog::Project(_) | Dialog::Schedule(_) | Dialog::Waiting(_)
+                if shown.backdrop_response.clicked() =>
+            {
+                false
+            }
             Dialog::Project(import) => shown.should_close() && import.dismiss(context),
             _ => shown.should_close(),
         };
@@ -178,6 +191,10 @@ impl Designer {
                 self.perform(command, context)
             }
             (Dialog::Caution(kept), Answer::Yes) => self.add_test(*kept),
+            (Dialog::PastPause, Answer::Yes) => {
+                self.perform(Command::EndPause, context);
+                self.request(Command::Run, context);
+            }
             (Dialog::SaveToSchedule, Answer::Yes) => self.save(Some(Command::Schedule), context),
             (Dialog::Replace(path, _, purpose), Answer::Yes) => self.use_path(purpose, path, true, context),
             (Dialog::Path(question), Answer::Picked(path)) => self.use_path(question.purpose, path, true, context),

@@ -106,7 +106,7 @@ impl Editor {
             context.request_repaint();
         }
         self.shown = port;
-        if self.results.tab == Tab::Tests {
+        if self.results.tab == Tab::Tests || self.workspace.testing.has_begun() {
             self.workspace.run_tests(context);
         }
         if self.workspace.keep_up(host, context) {
@@ -132,6 +132,7 @@ impl Editor {
     /// The same for a node as the whole plan calls it.
     pub fn point(&mut self, node: &str) {
         self.workspace.reveal(node);
+        self.zone = Zone::Canvas;
         self.shown = self.workspace.previewed_port();
     }
 

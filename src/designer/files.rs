@@ -187,7 +187,7 @@ impl Designer {
                 .find(|(_, path)| !paths::is_network(path))
                 .map(|(_, path)| plan.folder.join(path))
         });
-        let near = own.clone().or(if matches!(purpose, Purpose::Open) { self.recent.first().cloned() } else { source });
+        let near = own.clone().or(source).or(self.recent.first().filter(|_| matches!(purpose, Purpose::Open)).cloned());
         let folder = near.map_or_else(|| std::env::current_dir().unwrap_or_default(), |file| paths::folder_of(&file));
         let suggestion = match purpose {
             Purpose::Save(_) => own.unwrap_or_else(|| folder.join(format!("package.{EXTENSION}"))),

@@ -5,6 +5,7 @@ use egui::{Frame, Margin, Panel, RichText, Ui};
 use super::app::Designer;
 use super::commands::Command;
 use super::editor::Editor;
+use super::results::Tab;
 use super::selection::Selection;
 use super::theme::{self, Colors, icon};
 use super::widgets;
@@ -31,10 +32,29 @@ impl Designer {
                 inner.worker.session = workspace.worker.session.clone();
                 inner.tracing = workspace.tracing.take();
                 let mut editor = Editor::new(inner);
+                if editor.workspace.tracing.is_some() {
+                    editor.results.show_tab(Tab::Lineage);
+                }
                 editor.outer = self.editor.take().map(Box::new);
                 self.editor = Some(editor);
             }
             Err(problem) => workspace.refuse(problem.message),
+        }
+    }
+
+    /// Selects a node as the whole plan calls it. Only a lineage leads on into a mapplet, which lacks the other lists.
+    pub(super) fn point(&mut self, node: &str) {
+        while let Some(editor) = &mut self.editor {
+            editor.point(node);
+            let (workspace, level) = (&editor.workspace, editor.workspace.plan.whole_name(""));
+            let holds_it = |own| node.starts_with(&workspace.plan.whole_name(&inner_name(own, "")));
+            if editor.results.tab != Tab::Lineage || !workspace.selection.node().is_some_and(holds_it) {
+                return;
+            }
+            self.step_in();
+            if self.workspace().is_some_and(|inner| inner.plan.whole_name("") == level) {
+                return;
+            }
         }
     }
 
@@ -55,6 +75,9 @@ impl Designer {
         let editor = self.editor.insert(*outer);
         editor.workspace.worker.session = inner.worker.session.clone();
         editor.workspace.tracing = inner.tracing.take();
+        if editor.workspace.tracing.is_some() {
+            editor.results.show_tab(Tab::Lineage);
+        }
         editor.workspace.refresh();
         match command {
             Command::StepOut(levels) if levels == inner.document().inside().len() + 1 => {}

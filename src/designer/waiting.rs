@@ -46,7 +46,11 @@ impl Designer {
             Made::Test(Ok(kept)) if kept.caution.is_some() => self.dialog = Some(Dialog::Caution(kept.into())),
             Made::Test(Ok(kept)) => self.add_test(kept),
             Made::Test(Err(errors)) => {
-                let why: Vec<String> = errors.into_iter().take(5).map(|error| error.message).collect();
+                let placed = |Diagnostic { node, message, .. }| match node {
+                    Some(node) => format!("{node}: {message}"),
+                    None => message,
+                };
+                let why: Vec<String> = errors.into_iter().take(5).map(placed).collect();
                 self.dialog = Some(Dialog::Trouble("The preview cannot be kept as a test", why.join("\n")));
             }
             Made::Export(format, result) => self.take_export(format, result, context),

@@ -49,7 +49,9 @@ impl Scene<'_> {
                 .and_then(|run| run.seconds.get(planned.name()));
             let label = time
                 .map_or(planned.name().to_owned(), |seconds| format!("{} · {}", planned.name(), duration(*seconds)));
-            paint_line(ui, below, Align2::CENTER_CENTER, &label, FontId::proportional(11.0), Colors::of(ui).text);
+            let is_dimmed = workspace.highlight().is_some_and(|lit| !lit.nodes.contains_key(planned.name()));
+            let ink = Colors::of(ui).text.gamma_multiply(if is_dimmed { DIMMED } else { 1.0 });
+            paint_line(ui, below, Align2::CENTER_CENTER, &label, FontId::proportional(11.0), ink);
         }
     }
 
@@ -69,6 +71,8 @@ impl Scene<'_> {
                 Rename,
                 Switch,
                 Freeze,
+                Pause,
+                KeepTest,
                 Cut,
                 Copy,
                 Duplicate,
@@ -96,7 +100,8 @@ impl Scene<'_> {
         let mark = worst.map(|problem| colors.severity(problem.severity));
         let lit = self.workspace.highlight().map(|lit| lit.nodes.get(name).copied());
         if let Some(side) = lit.flatten() {
-            let (halo, label) = (rect.expand(4.0), format!("{side:?} node {name}"));
+            let (halo, label) =
+                (rect.expand(if self.zoom() >= WORDS_INSIDE { 4.0 } else { 2.5 }), format!("{side:?} node {name}"));
             ui.painter().rect_filled(halo, 8.0 * self.zoom() + 3.0, colors.side(side).1.gamma_multiply(0.6));
             named(ui.interact(halo, ui.id().with(("lit", name)), egui::Sense::empty()), WidgetType::Label, &label);
         }

@@ -25,6 +25,10 @@ impl Scene<'_> {
         if let Some(row) = row.clone() {
             let galley = ui.painter().layout_no_wrap(row, FontId::proportional(11.0), colors.panel);
             let place = match board.flow {
+                // Below the mark, it would seem to belong to the next output.
+                Flow::Right if output + 1 < card.outputs.len() => {
+                    Align2::LEFT_CENTER.anchor_size(centre + vec2(radius + 5.0, 0.0), galley.size())
+                }
                 Flow::Right => Align2::LEFT_TOP.anchor_size(centre + vec2(-radius + 4.0, radius + 3.0), galley.size()),
                 Flow::Down => Align2::RIGHT_CENTER.anchor_size(centre - vec2(radius + 7.0, 0.0), galley.size()),
             };

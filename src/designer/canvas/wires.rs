@@ -146,6 +146,7 @@ impl Scene<'_> {
     fn condition(&self, ui: &Ui, at: usize, link: &Link, route: Route) {
         let (Some(own), colors, board) = (&link.condition, Colors::of(ui), &self.workspace.board) else { return };
         let (ending, ink) = Self::ending(ui, link).unwrap_or(("", colors.muted));
+        let ink = if self.workspace.highlight().is_some() { ink.gamma_multiply(DIMMED) } else { ink };
         let [short, whole] = [shortened as fn(&str) -> String, str::to_owned].map(|spelt| {
             let when = own.when.as_ref().map(|text| format!("if {}", spelt(text))).unwrap_or_default();
             let words = [if own.is_one_of { "or" } else { "" }, ending, &when];

@@ -58,8 +58,8 @@ fn button(ui: &mut Ui, Stop { side, node, column, how, .. }: &Stop) -> bool {
         theme::bold(12.5),
         colors.text,
     );
-    put(column, share, FontId::proportional(12.5), color);
-    put(how, rect.width(), FontId::proportional(12.5), colors.muted);
+    put(column, share * 0.75, FontId::proportional(12.5), color);
+    put(if how.is_empty() { "passed on" } else { how }, rect.width(), FontId::proportional(12.5), colors.muted);
     let response = named(response, WidgetType::Button, &format!("{side:?}: {node}.{column}"));
     if how.is_empty() { response } else { response.on_hover_text(one_line(how, 1000)) }.clicked()
 }

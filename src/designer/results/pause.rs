@@ -79,7 +79,13 @@ fn outcome(ui: &mut Ui, pause: &Pause, commands: &mut Vec<Command>) {
         |ui: &mut Ui, text: &str, color| _ = ui.label(RichText::new(text).font(theme::bold(13.0)).color(color));
     match &pause.outcome {
         _ if pause.is_searching() => headline(ui, "Looking through the rows…", colors.muted),
-        None => widgets::hint(ui, "All rows are sent up to this place, not only a sample. Nothing is written."),
+        None => {
+            let keys = Command::GoOn.keys(ui.ctx());
+            widgets::hint(
+                ui,
+                &format!("Start ({keys}) sends all rows up to here, not only a sample. Nothing is written."),
+            )
+        }
         Some(Outcome::At { row, .. }) => headline(ui, &format!("Paused on row {}", grouped(*row)), colors.warning),
         Some(Outcome::Ended { rows, after }) => {
             let which = if *after == 0 { "No row".to_owned() } else { format!("No row after row {}", grouped(*after)) };

@@ -23,13 +23,20 @@ impl Results {
                 is_dismissed = link_button(ui, icon::X, "Dismiss", "Dismiss the list").clicked();
             });
             for (at, refusal) in refusals.iter().enumerate().take(MOST) {
-                let place = [&refusal.node, &refusal.property].into_iter().flatten().map(String::as_str);
-                let place = place.collect::<Vec<_>>().join(", ");
-                let name = format!("Refused: {}", if place.is_empty() { "the package" } else { &place });
+                let name = format!("Refused: {}", refusal.node.as_deref().unwrap_or("the package"));
                 let row = widgets::list_row(ui, at, &name, false, |ui| {
                     let (glyph, color) = colors.severity(refusal.severity);
                     ui.label(RichText::new(glyph).color(color));
-                    ui.label(RichText::new(visual(&place)).font(theme::bold(13.0)));
+                    refusal
+                        .node
+                        .iter()
+                        .for_each(|node| _ = ui.label(RichText::new(visual(node)).font(theme::bold(13.0))));
+                    // The message names the kind itself.
+                    refusal
+                        .property
+                        .iter()
+                        .filter(|own| *own != "kind")
+                        .for_each(|own| _ = ui.weak(format!("({own})")));
                     ui.add(Label::new(visual(&refusal.message)).wrap());
                 });
                 commands.extend(

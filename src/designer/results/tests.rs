@@ -1,18 +1,22 @@
 //! The package's tests, and how the rows of one differ from those that it expects.
 
-use egui::{Align, Align2, Color32, FontId, Frame, Layout, Panel, RichText, ScrollArea, Sense, Ui, WidgetType, vec2};
+use egui::{
+    Align, Align2, CollapsingHeader, Color32, FontId, Frame, Layout, Panel, RichText, ScrollArea, Sense, Ui,
+    WidgetType, vec2,
+};
 
 use super::listing::{self, Line};
 use super::{messages, padded};
 use crate::designer::bidi::visual;
 use crate::designer::commands::Command;
+use crate::designer::testing::Held;
 use crate::designer::theme::{self, Colors, icon};
 use crate::designer::widgets::{self, link_button, named, paint_line};
 use crate::designer::workspace::Workspace;
 use crate::diagnostic::Diagnostic;
 use crate::engine::testing::{Diff, Finding, Mismatch, Row, RowDiff, Verdict};
 use crate::package::Test;
-use crate::values::format::{counted, some_quoted};
+use crate::values::format::counted;
 
 const MOST_DIFFERENCES: usize = 50;
 const LINE: f32 = 28.0;
@@ -23,7 +27,7 @@ pub fn title(workspace: &Workspace) -> String {
     let failed = tests.keys().filter(|name| testing.verdict(name).is_some_and(|own| !own.has_passed())).count();
     match tests.len() {
         0 => "Tests".to_owned(),
-        all if !testing.is_current(workspace.document()) => format!("Tests ({all})"),
+        all if tests.keys().any(|name| testing.verdict(name).is_none()) => format!("Tests ({all})"),
         all if failed == 0 => format!("Tests ({all} passed)"),
         all => format!("Tests ({failed} of {all} failed)"),
     }
@@ -107,15 +111,23 @@ fn details(ui: &mut Ui, workspace: &Workspace, test: &Test, commands: &mut Vec<C
         commands.extend(delete.clicked().then(|| Command::RenameTest(name.clone(), None)));
     });
     test.description.iter().for_each(|text| _ = ui.label(visual(text)));
-    if !test.given.is_empty() {
-        let ports = some_quoted(test.given.iter().map(|given| given.port.to_string()));
-        ui.label(RichText::new(format!("It has its own rows in place of {ports}.")).small().weak());
-    }
     let Some(verdict) = verdict else { return };
     verdict.problems.iter().for_each(|problem| widgets::message(ui, problem));
     for (at, finding) in verdict.findings.iter().enumerate() {
         ui.push_id(at, |ui| self::finding(ui, workspace, finding, commands));
     }
+    workspace.testing.tables(name).iter().for_each(|held| _ = ui.push_id(&held.title, |ui| table(ui, held)));
+}
+
+fn table(ui: &mut Ui, Held { title, columns, rows, height }: &Held) {
+    let header = format!("{title}: {}", counted(*height as u64, "row"));
+    CollapsingHeader::new(visual(&header)).id_salt(title).show_unindented(ui, |ui| {
+        let line = |(cells, number)| Line { label: format!("Row {number}"), cells, tint: None, marked: &[] };
+        listing::show(ui, columns, &rows.iter().map(Vec::as_slice).zip(1..).map(line).collect::<Vec<_>>());
+        if *height > rows.len() {
+            ui.weak(format!("And {}.", counted((height - rows.len()) as u64, "more row")));
+        }
+    });
 }
 
 fn finding(ui: &mut Ui, workspace: &Workspace, Finding { port, mismatch, .. }: &Finding, commands: &mut Vec<Command>) {

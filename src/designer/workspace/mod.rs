@@ -226,6 +226,9 @@ impl Workspace {
             self.worker = Worker::with_session(self.worker.session.clone());
             (self.trials, self.view, self.remarks, self.problems, self.asked, self.pause) = Default::default();
             self.run.iter_mut().for_each(|run| run.show_level(&plan));
+        } else if let Some((from, to)) = renamed_node(&self.plan, &plan) {
+            self.pause.iter_mut().filter(|own| own.port.node == from).for_each(|own| own.port.node = to.to_owned());
+            self.tracing.iter_mut().for_each(|own| own.follow_node(&plan.whole_name(from), &plan.whole_name(to)));
         }
         self.selection.keep_to(&plan);
         self.values.retain(|(name, _)| document.whole().parameter(name).is_some());
@@ -287,4 +290,14 @@ impl Workspace {
     pub fn title(&self) -> String {
         paths::name(&self.plan.file)
     }
+}
+
+/// Its old and its new name. They are told from the plans, so that undoing counts too.
+fn renamed_node<'a>(before: &'a Plan, now: &'a Plan) -> Option<(&'a str, &'a str)> {
+    let lone = |own: &'a Plan, other: &Plan| {
+        let mut missing = own.nodes.values().filter(|planned| !other.nodes.contains_key(planned.name()));
+        missing.next().filter(|_| missing.next().is_none())
+    };
+    let (old, new) = (lone(before, now)?, lone(now, before)?);
+    (old.node.kind == new.node.kind).then(|| (old.name(), new.name()))
 }

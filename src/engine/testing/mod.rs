@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub use diff::{Diff, Row, RowDiff};
 pub use keeping::{Kept, keep};
 pub(super) use seal::{Absence, Seal};
+pub use tables::{cells, read};
 
 use super::level::Origin;
 use super::{Checked, Control, Plan, Session, check, tap};
