@@ -186,19 +186,6 @@ impl Plan {
         self.problems.extend(problems);
     }
 
-    /// For each node, what `own` gives for it and for the nodes that its rows go to.
-    pub(super) fn downstream<T: Clone + Ord>(&self, own: impl Fn(&Planned) -> Option<T>) -> Vec<BTreeSet<T>> {
-        let mut found = vec![BTreeSet::new(); self.nodes.len()];
-        for at in self.order.iter().rev().copied() {
-            found[at].extend(own(&self.nodes[at]));
-            for source in self.nodes[at].wires.iter().filter_map(|wire| self.nodes.get_index_of(&wire.from.node)) {
-                let later = found[at].clone();
-                found[source].extend(later);
-            }
-        }
-        found
-    }
-
     fn find_keepers(&mut self) {
         // Connections to one database commit as the first of them.
         let fed = self.downstream(|planned| {

@@ -173,6 +173,19 @@ impl Plan {
         fed
     }
 
+    /// For each node, what `own` gives for it and for the nodes that its rows go to.
+    pub(super) fn downstream<T: Clone + Ord>(&self, own: impl Fn(&Planned) -> Option<T>) -> Vec<BTreeSet<T>> {
+        let mut found = vec![BTreeSet::new(); self.nodes.len()];
+        for at in self.order.iter().rev().copied() {
+            found[at].extend(own(&self.nodes[at]));
+            for source in self.nodes[at].wires.iter().filter_map(|wire| self.nodes.get_index_of(&wire.from.node)) {
+                let later = found[at].clone();
+                found[source].extend(later);
+            }
+        }
+        found
+    }
+
     /// The nodes that a run does not skip, in order.
     pub fn working(&self) -> impl Iterator<Item = &Planned> {
         self.in_order().filter(|planned| planned.skipped_for.is_none())

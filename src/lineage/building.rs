@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::graph::{Id, Lineage, Link, REFERENCE, WRITTEN, What};
+use super::graph::{Id, Lineage, Link, REFERENCE, WRITTEN, What, copy_of};
 use super::operators::{Follower, Links, State, joined};
 use super::supposing::{self, Input};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Checked, Outliner, Plan, Planned};
 use crate::expression::lookups::called_lookups;
 use crate::expression::read_parameters;
-use crate::nodes::{Basis, Explanations, Group, How, Lowered, MAIN, OTHERS, OUTPUT, Shape, Stream, Usage, mentions};
+use crate::nodes::{Basis, Explanations, Group, How, Lowered, MAIN, OTHERS, OUTPUT, Shape, Stream, Usage};
 use crate::package::Port;
 use crate::values::{Field, Schema, Type, physical_name};
 
@@ -49,10 +49,6 @@ struct Unwired<'a> {
     parameters: HashMap<&'a str, Links>,
     /// What decides about its rows.
     rows: Vec<Link>,
-}
-
-fn copy_of(spot: Id) -> Link {
-    Link { spot, how: How::Copied }
 }
 
 fn is_target(planned: &Planned) -> bool {
@@ -213,53 +209,25 @@ impl<'a> Builder<'a> {
         place
     }
 
-    /// What it reads may be what an earlier node has stored. Columns then meet by name.
+    /// What it reads may be what an earlier node has stored.
     fn read_from_outside(&mut self, planned: &'a Planned, place: usize) {
         self.lineage.places[place].is_source = true;
-        let written = self.outliner.fillers(planned).into_iter().filter_map(|node| self.lineage.stored(node));
-        let cached = planned.wires.iter().filter(|wire| planned.live_wires().all(|live| live != *wire));
-        let earlier: Vec<usize> = written
-            .filter(|other| self.lineage.places[*other].is_target)
-            .chain(cached.filter_map(|wire| self.lineage.places.get_index_of(&wire.from)))
-            .collect();
-        for other in earlier {
-            let rows = self.lineage.spot(place, What::Rows);
-            for id in self.lineage.places[place].columns.clone().into_iter().chain([rows]) {
-                let what = self.lineage.spots[id].what.clone();
-                let namesake = self.lineage.find(other, what.clone()).filter(|_| what != What::Others).map(copy_of);
-                let link =
-                    namesake.unwrap_or_else(|| Link { spot: self.lineage.spot(other, What::Every), how: How::May });
-                self.lineage.bases[id].push(link);
+        for node in self.outliner.fillers(planned) {
+            let Some(other) = self.lineage.stored(node).filter(|own| self.lineage.places[*own].is_target) else {
+                continue;
+            };
+            self.lineage.places[place].has_own_values |=
+                self.plan.nodes[node].step.as_ref().is_some_and(|step| step.appends());
+            self.lineage.read_from_file(place, other);
+        }
+        for cached in planned.wires.iter().filter(|wire| planned.live_wires().all(|live| live != *wire)) {
+            if let Some(other) = self.lineage.places.get_index_of(&cached.from) {
+                self.lineage.read_from_file(place, other);
             }
         }
         let (loaders, query) = self.outliner.loaders(planned);
         for other in Vec::from_iter(loaders.into_iter().filter_map(|node| self.lineage.stored(node))) {
-            self.read_from_table(place, other, query);
-        }
-    }
-
-    /// A table has rows and columns besides those that were `written` to it. A query can make anything of those it names.
-    fn read_from_table(&mut self, place: usize, written: usize, query: Option<&str>) {
-        let lineage = &mut self.lineage;
-        let [rows, earlier_rows] = [place, written].map(|own| lineage.spot(own, What::Rows));
-        lineage.bases[rows].push(copy_of(earlier_rows));
-        lineage.places[place].has_own_values = true;
-        let [own, stored] = [place, written].map(|at| {
-            let named = |&id: &Id| (lineage.name(id).to_lowercase(), id);
-            lineage.places[at].columns.iter().map(named).collect::<IndexMap<_, _>>()
-        });
-        for (name, &id) in &own {
-            let is_open = |id: Id| lineage.spots[id].what == What::Others;
-            let may_be_read = |(other, spot): &(&String, &Id)| match query {
-                _ if is_open(**spot) => true,
-                Some(query) => query.contains('*') || mentions(query, other),
-                None => is_open(id) && !own.contains_key(*other),
-            };
-            let links: Vec<Link> = match stored.get(name).filter(|_| query.is_none() && !is_open(id)) {
-                Some(&namesake) => vec![copy_of(namesake)],
-                None => stored.iter().filter(may_be_read).map(|(_, &spot)| Link { spot, how: How::May }).collect(),
-            };
-            lineage.bases[id].extend(links);
+            self.lineage.read_from_table(place, other, query);
         }
     }
 

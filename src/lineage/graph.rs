@@ -22,6 +22,10 @@ pub struct Link {
     pub how: How,
 }
 
+pub fn copy_of(spot: Id) -> Link {
+    Link { spot, how: How::Copied }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum What {
     Column(Arc<str>),
@@ -57,7 +61,7 @@ pub struct Place {
     pub columns: Vec<Id>,
     /// Its columns come from outside the package.
     pub is_source: bool,
-    /// It reads a table that earlier nodes write, and which may hold more.
+    /// What it reads may hold more than earlier nodes have written there.
     pub has_own_values: bool,
     pub is_target: bool,
     /// It is an output that leads nowhere, beside one that does.
@@ -86,7 +90,7 @@ impl Lineage {
             self.types.push(None);
             self.bases.push(Vec::new());
             if self.spots[id].what == What::Every {
-                self.bases[id].extend(self.places[place].columns.iter().map(|&spot| Link { spot, how: How::Copied }));
+                self.bases[id].extend(self.places[place].columns.iter().copied().map(copy_of));
             }
         }
         id

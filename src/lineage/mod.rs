@@ -8,6 +8,7 @@ mod graph;
 mod highlight;
 mod operators;
 mod page;
+mod reading_back;
 mod report;
 mod supposing;
 mod walks;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use polars::prelude::PlSmallStr;
 
-use super::graph::{Lineage, Link, What};
+use super::graph::{Lineage, Link, What, copy_of};
 use crate::flow::{Derivation, Rows};
 use crate::nodes::{Basis, How, Making};
 
@@ -143,7 +143,7 @@ impl Follower<'_> {
 
     fn resolved(&mut self, how: How, bases: &[Basis], made: &HashMap<PlSmallStr, Links>) -> Links {
         let mut all = Vec::<Links>::new();
-        let copy = |spot| Links::from([Link { spot, how: How::Copied }]);
+        let copy = |spot| Links::from([copy_of(spot)]);
         for basis in bases {
             match basis {
                 Basis::Column(rows, name) => {

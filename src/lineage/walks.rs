@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::graph::{Id, Lineage, Link, What};
+use super::graph::{Id, Lineage, Link, What, copy_of};
 use crate::nodes::How;
 
 /// `starts`, and then all that `next` leads to.
@@ -124,7 +124,7 @@ impl<'a> Origins<'a> {
             found.into_iter().map(link).collect()
         };
         match lineage.parts(first) {
-            _ if lineage.starts(first) => walk(vec![Link { spot: first, how: How::Copied }]),
+            _ if lineage.starts(first) => walk(vec![copy_of(first)]),
             parts => known.entry(parts).or_insert_with(|| walk(parts.to_vec())).clone(),
         }
     }

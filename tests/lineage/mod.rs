@@ -364,6 +364,15 @@ fn a_file_that_the_run_writes_leads_to_what_it_wrote() {
         node("x", "lookup", "input = 'u'; cache_file = 'c.cache'; on = ['k']; columns = ['w']"),
     ];
     assert_origins(&parts, "x", &["k: Copied u.k", "w: Copied t.v", "rows: Match t.k, Match u.k"]);
+    for (append, origins) in [(false, "v: Copied t.v"), (true, "v: Copied again.v, Copied t.v")] {
+        let parts = [
+            table("t", "k,v\n1,2"),
+            node("save", "write_csv", &format!("input = 't'; path = 'a.csv'; append = {append}")),
+            node("again", "read_csv", "path = 'a.csv'; after = ['save']"),
+            node("x", "select", "input = 'again'; keep = ['v']"),
+        ];
+        assert_origins(&parts, "x", &[origins]);
+    }
 }
 
 #[test]

@@ -71,6 +71,17 @@ fn nodes_lie_where_the_layout_has_them_and_never_on_each_other() {
 }
 
 #[test]
+fn a_wire_joins_the_sides_that_face_each_other() {
+    for (place, wire) in [("[300, 0]", "168 25 300 25"), ("[0, 100]", "84 50 84 100"), ("[0, -100]", "84 0 84 -50")] {
+        let parts =
+            [table("a", "k\n1"), node("b", "multicast", "input = 'a'"), format!("[layout]\na = [0, 0]\nb = {place}\n")];
+        let page = page_of(&Folder::with(&parts).plan());
+        let ends = [found("d=\"M([^\"C]*)C", &page), found("C[^\"<]* (\\S+ \\S+)\"/><circle", &page)];
+        assert_eq!(ends.concat().join(" "), wire);
+    }
+}
+
+#[test]
 fn no_secret_is_shown() {
     let folder = Folder::with(&[
         "[parameters]\napi_key = 'SECRET1'\ndb_pass = 'SECRET10'\nplace = 'plain'\n".into(),

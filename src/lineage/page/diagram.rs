@@ -112,6 +112,18 @@ fn sockets(count: usize, lines: &[Line]) -> Vec<[f32; 2]> {
         .collect()
 }
 
+/// The control points of a wire between the nodes at two corners. It follows the flow, unless its end lies beside its start.
+fn curve([from, to]: [Point; 2], shares: [f32; 2], along: usize) -> [Point; 4] {
+    let is_clear = |(axis, way): &(usize, f32)| (to[*axis] - from[*axis]) * way > SIZE[*axis];
+    let (axis, way) =
+        [(along, 1.0), (1 - along, 1.0), (1 - along, -1.0)].into_iter().find(is_clear).unwrap_or((along, 1.0));
+    let [size, from, to] = [SIZE, from, to].map(|own| turned(own, axis));
+    let start = [from[0] + size[0] * way.max(0.0), from[1] + size[1] * shares[0]];
+    let end = [to[0] - size[0] * way.min(0.0), to[1] + size[1] * shares[1]];
+    let pull = ((end[0] - start[0]).abs() / 2.0).clamp(24.0, 90.0) * way;
+    [start, [start[0] + pull, start[1]], [end[0] - pull, end[1]], end].map(|own| turned(own, axis))
+}
+
 fn node(at: usize, name: &str, planned: &Planned, [x, y]: Point) -> String {
     let sort = match planned.kind.map(|kind| kind.group) {
         _ if planned.common.disabled => "off",
@@ -151,12 +163,7 @@ impl Page<'_> {
             width * LEAST_SCALE
         );
         for (line, shares) in lines.iter().zip(sockets(nodes.len(), &lines)) {
-            let (size, [from, to]) = (turned(SIZE, along), line.ends.map(|end| turned(corners[end], along)));
-            let (start, end) =
-                ([from[0] + size[0], from[1] + size[1] * shares[0]], [to[0], to[1] + size[1] * shares[1]]);
-            let pull = ((end[0] - start[0]).abs() / 2.0).clamp(24.0, 90.0);
-            let curve =
-                [start, [start[0] + pull, start[1]], [end[0] - pull, end[1]], end].map(|own| turned(own, along));
+            let curve = curve(line.ends.map(|end| corners[end]), shares, along);
             let [a, b, c, d] = curve.map(|[x, y]| format!("{x:.0} {y:.0}"));
             let class = line.from.as_ref().map_or("after".to_owned(), |port| {
                 let whole = plan.resolved(&Port::new(&format!("{prefix}{}", port.node), &port.output));

@@ -18,6 +18,8 @@ use crate::values::format::{counted, grouped};
 
 /// Beyond these, a list of origins only says how many more there are.
 const MOST_ORIGINS: usize = 20;
+/// More columns than these that only pass a node are folded away, which also spares a browser their layout.
+const MOST_PASSING: usize = 12;
 
 /// Of a whole plan, and its check.
 pub fn page(plan: &Plan, checked: &Checked) -> String {
@@ -172,7 +174,14 @@ impl<'a> Page<'a> {
             );
             let is_new = |id: &&Id| place.is_target || self.firsts[**id] == **id && !lineage.parts(**id).is_empty();
             let (new, passed): (Vec<&Id>, Vec<&Id>) = place.columns.iter().partition(is_new);
-            html.extend(passed.into_iter().map(|id| self.chip(*id, &lineage.name(*id)) + " "));
+            let chips: String = passed.iter().map(|id| self.chip(**id, &lineage.name(**id)) + " ").collect();
+            html += &match passed.len() > MOST_PASSING && !place.is_source {
+                true => format!(
+                    "<details><summary>{} pass through</summary>{chips}</details>",
+                    grouped(passed.len() as u64)
+                ),
+                false => chips,
+            };
             html += "<table>";
             for &id in new {
                 let links = if place.is_target { self.origins.of(id).to_vec() } else { lineage.parts(id).to_vec() };
