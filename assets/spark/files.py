@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import json
 import re
 import uuid
@@ -27,26 +28,35 @@ def located(job: Job, path: str) -> tuple[Any, Any]:
     return system.getRaw() if system.getScheme() == "file" else system, system.makeQualified(whole)
 
 
-def natural(name: str) -> list[tuple[str, int]]:
-    return [(text, int(number or 0)) for text, number in re.findall("([^0-9]*)([0-9]*)", name.lower())]
-
-
-def found_files(job: Job, node: str, path: str, extensions: tuple[str, ...]) -> list[tuple[str, Any]]:
+def found_files(
+    job: Job, node: str, path: str, extensions: tuple[str, ...], unreadable: tuple[str, ...] = (".zip",)
+) -> list[tuple[str, Any]]:
     """Each file as the package would spell it, and Hadoop's status of it."""
     system, whole = located(job, path)
     if system.isFile(whole):
-        return [(path, system.getFileStatus(whole))]
-    is_folder = system.exists(whole)
-    start = path.rstrip("/") + "/" if is_folder else re.sub("[^/]*$", "", path)
-    files = []
-    for status in system.listStatus(whole) if is_folder else system.globStatus(whole) or []:
-        name = status.getPath().getName()
-        is_meant = not is_folder or name.lower().removesuffix(".gz").endswith(extensions)
-        if status.isFile() and is_meant and not name.startswith((".", "~$")):
-            files.append((start + name, status))
+        files = [(path, system.getFileStatus(whole))]
+    else:
+        is_folder, own = system.exists(whole), {located(job, target)[1].toString() for target in job.targets}
+        folder, start = (
+            (whole, path.rstrip("/") + "/") if is_folder else (whole.getParent(), path[: path.rfind("/") + 1])
+        )
+        pattern, files = re.compile(fnmatch.translate(whole.getName()), re.IGNORECASE | re.ASCII), []
+        for status in system.listStatus(folder) if system.isDirectory(folder) else []:
+            name, place = status.getPath().getName(), status.getPath().toString()
+            is_meant = ends_in(name, extensions + unreadable) if is_folder else pattern.match(name)
+            is_hidden = name.startswith((".", "~$")) or name.lower() in ("thumbs.db", "desktop.ini")
+            if status.isFile() and is_meant and not is_hidden and place not in own:
+                files.append((start + name, status))
+                job.listed.add(place)
     if not files:
         raise Failure(f"{node}: There is no file at {whole.toString()}. --folder says where paths start.")
-    return sorted(files, key=lambda file: natural(file[0]))
+    if others := [name for name, _ in files if ends_in(name, unreadable)]:
+        raise Failure(f"{node}: This job cannot read the format of {others[0]}.")
+    return sorted(files, key=lambda file: file[0])
+
+
+def ends_in(name: str, extensions: tuple[str, ...]) -> bool:
+    return name.lower().removesuffix(".gz").endswith(extensions)
 
 
 def literal_paths(node: str, files: list[tuple[str, Any]]) -> list[str]:
@@ -75,7 +85,7 @@ def with_file_numbers(job: Job, rows: DataFrame, files: list[tuple[str, Any]]) -
 
 def read_parquet(job: Job, name: str, path: str, columns: list[tuple[str, str, str]]) -> None:
     """Each column is its name in the file, its name in the SQL, and its type there."""
-    files = found_files(job, name, path, (".parquet", ".pq"))
+    files = found_files(job, name, path, (".parquet", ".pq"), (".arrow", ".arrows", ".feather", ".ipc", ".zip"))
     rows = job.spark.read.option("mergeSchema", "true").parquet(*literal_paths(name, files))
     stored = {field.name: field.dataType.simpleString() for field in rows.schema}
     if set(stored) != {own for own, _, _ in columns}:
@@ -97,6 +107,8 @@ def write_file(job: Job, name: str, path: str, write: Callable[[str], None], sta
     hadoop, folder = job.java.org.apache.hadoop, target.getParent()
     if system.isDirectory(target) and not (job.options.parts and system.exists(hadoop.fs.Path(target, "_SUCCESS"))):
         raise Failure(f"{name}: {path} is a folder. Remove it, or choose another name.")
+    if target.toString() in job.listed:
+        raise Failure(f"{name}: {path} is among the files that this job reads. Write it to another folder.")
     while not system.exists(folder):
         folder = folder.getParent()
     work = hadoop.fs.Path(folder, f".flumen-{uuid.uuid4().hex}")
@@ -107,7 +119,7 @@ def write_file(job: Job, name: str, path: str, write: Callable[[str], None], sta
         out = system.create(joined)
         out.write(start.encode())
         names = [status.getPath().getName() for status in system.listStatus(parts)]
-        for part in sorted((own for own in names if own.startswith("part-")), key=natural):
+        for part in sorted((own for own in names if own.startswith("part-")), key=lambda own: int(own.split("-")[1])):
             source = system.open(hadoop.fs.Path(parts, part))
             hadoop.io.IOUtils.copyBytes(source, out, 1 << 20, False)
             source.close()

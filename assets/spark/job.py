@@ -79,9 +79,16 @@ def without_working_values(rows: DataFrame) -> DataFrame:
 
 class Job:
     def __init__(
-        self, spark: SparkSession, options: argparse.Namespace, values: dict[str, str], end: ExitStack
+        self,
+        spark: SparkSession,
+        options: argparse.Namespace,
+        values: dict[str, str],
+        targets: list[str],
+        end: ExitStack,
     ) -> None:
         self.spark, self.options, self.values, self.end = spark, options, values, end
+        # A folder or a pattern leaves the targets out. These are the files that such have taken in.
+        self.targets, self.listed = targets, set[str]()
         self.java: Any = spark.sparkContext._jvm
         # Databases commit first, and then files take their places.
         self.transactions: dict[str, Any] = {}
@@ -191,14 +198,14 @@ def command_line(title: str, folder: str, parameters: list[Parameter]) -> tuple[
     return options, values | {own.marker: own.accepted(texts[own.name]) for own in parameters}
 
 
-def run(title: str, folder: str, parameters: list[Parameter], steps: Callable[[Job], None]) -> None:
+def run(steps: Callable[[Job], None], title: str, folder: str, parameters: list[Parameter], targets: list[str]) -> None:
     try:
         options, values = command_line(title, folder, parameters)
         spark = SparkSession.builder.appName(title).getOrCreate()
         if int(spark.version.split(".")[0]) < 4:
             raise Failure(f"This job needs Spark 4.0 or later, and this is {spark.version}.")
         with ExitStack() as end:
-            job = Job(spark, options, values, end)
+            job = Job(spark, options, values, targets, end)
             steps(job)
             job.commit()
     except Failure as failure:

@@ -21,6 +21,7 @@ use crate::spelling::free_name;
 use level::Level;
 use node::{Node, Rows};
 use script::Script;
+use spelling::python;
 
 type Translated<T> = Result<T, Diagnostic>;
 
@@ -82,6 +83,7 @@ impl<'a> Export<'a> {
         let level = Level::new(&plan.scope, markers.collect());
         export.script.parameters = parameters.iter().filter_map(|own| level.declaration(own)).collect();
         export.markers.insert(None, level.markers);
+        export.script.targets = plan.working().flat_map(|own| own.files(true)).map(|(_, path)| python(path)).collect();
         export
     }
 

@@ -286,17 +286,25 @@ impl<'n, 'a> Node<'n, 'a> {
         self.give(ERRORS, first.view.clone(), first.schema.clone())
     }
 
-    /// The Python for a setting's text, which an expression may compute from parameters.
+    /// The Python for a path, which an expression may compute from parameters.
     pub fn computed(&self, name: &str) -> Translated<String> {
         let expression = self.planned.common.expressions.get(name).filter(|text| self.varies(text));
         match (expression, &self.settings.texts(name)[..]) {
+            (Some(_), _) if self.is_in_mapplet() => {
+                Err(cannot("a path in a mapplet that follows parameters").at(format!("expressions.{name}")))
+            }
             (Some(text), _) => self
                 .value_of(text, Type::Empty)
-                .map(|(value, _)| value)
+                .map(|(value, _)| value + if self.level.scope.is_ssis() { r#".replace("\\", "/")"# } else { "" })
                 .map_err(|refusal| refusal.at(format!("expressions.{name}"))),
             (None, [only]) => Ok(python(only)),
             (None, _) => Err(self.settings.refusal(name, "a list of paths. Use a folder, a pattern or a Union All")),
         }
+    }
+
+    fn is_in_mapplet(&self) -> bool {
+        let holder = |planned: &&'a Planned| self.export.plan.nodes.get(planned.container()?);
+        std::iter::successors(holder(&self.planned), holder).any(|planned| planned.settings.get("package").is_some())
     }
 
     pub fn varies(&self, expression: &str) -> bool {

@@ -1,5 +1,7 @@
 //! The text of a job: its steps first, and below them the Python that they need.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use indexmap::IndexSet;
 
 use super::spelling::{comment, indented, python, python_list};
@@ -15,6 +17,8 @@ const MODULES: [(&str, &str); 7] =
 #[derive(Default)]
 pub struct Script {
     pub parameters: Vec<String>,
+    /// The files that a folder or a pattern leaves out.
+    pub targets: Vec<String>,
     /// The definition of each database.
     pub databases: IndexSet<String>,
     pub reads_csv: bool,
@@ -41,7 +45,7 @@ impl Script {
             "databases" => !self.databases.is_empty(),
             _ => true,
         };
-        let (mut imports, mut bodies) = (IndexSet::new(), String::new());
+        let (mut imports, mut bodies) = (BTreeSet::new(), String::new());
         for (_, source) in MODULES.iter().filter(|(name, _)| is_needed(name)) {
             let mut lines = source.lines().peekable();
             let about = lines.next().unwrap_or_default().trim_matches('"');
@@ -53,21 +57,35 @@ impl Script {
             }
             bodies += &format!("# ---- {about}\n\n{}\n\n\n", Vec::from_iter(lines).join("\n"));
         }
-        let mut imports = Vec::from_iter(imports);
-        imports.sort_by_key(|line| (!line.contains("__future__"), line.starts_with("from"), *line));
         let steps = self.databases.iter().chain(&self.lines).cloned().collect::<Vec<_>>().join("\n");
-        let run =
-            call("run", [python(title), python(folder), python_list(self.parameters.clone()), "steps".to_owned()]);
+        let [parameters, targets] = [&self.parameters, &self.targets].map(|own| python_list(own.clone()));
+        let named =
+            [("title", python(title)), ("folder", python(folder)), ("parameters", parameters), ("targets", targets)];
+        let run = call("run", ["steps".to_owned()].into_iter().chain(named.map(|(name, own)| format!("{name}={own}"))));
         format!(
             "\"\"\"A Flumen package as a job for Spark 4.0 or later. Start it with spark-submit; --help lists its arguments.\n\n\
              Each node is one step, and later steps read it by its name. _row keeps the order that Flumen has the rows in.\n\
              \"\"\"\n\n{}\n\n\ndef main() -> None:\n{}\n\n\ndef steps(job: Job) -> None:\n{}\n\n\n\
              {bodies}if __name__ == \"__main__\":\n    main()\n",
-            imports.join("\n"),
+            merged(imports),
             indented(&run),
             indented(&steps),
         )
     }
+}
+
+/// One line for each module.
+fn merged(imports: BTreeSet<&str>) -> String {
+    let (mut names, mut lines) = (BTreeMap::<_, BTreeSet<_>>::new(), Vec::new());
+    for line in imports {
+        match line.split("  #").next().and_then(|code| code.split_once(" import ")) {
+            Some((module, own)) => names.entry(module).or_default().extend(own.split(", ")),
+            None => lines.push(line.to_owned()),
+        }
+    }
+    lines.extend(names.into_iter().map(|(module, own)| format!("{module} import {}", Vec::from_iter(own).join(", "))));
+    lines.sort_by_key(|line| !line.contains("__future__"));
+    lines.join("\n")
 }
 
 pub fn call(function: &str, arguments: impl IntoIterator<Item = String>) -> String {

@@ -11,7 +11,7 @@ use crate::values::{Field, Schema};
 /// The settings of a node, or one record among them.
 #[derive(Clone)]
 pub struct Settings<'a> {
-    json: &'a Json,
+    pub json: &'a Json,
     properties: &'a [Property],
     /// What the paths of its properties start with.
     path: String,

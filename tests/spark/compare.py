@@ -1,8 +1,10 @@
 """Runs packages in Flumen, and their exported jobs on Spark with two executors, and compares what they write.
 
-    compare.py FLUMEN [--only NAME]... [PACKAGE]...
+    compare.py FLUMEN [--submit] [--only NAME]... [PACKAGE]...
 
 With no package, it takes the examples that can be exported, the cases beside this file, and `expressions.txt`.
+Those in `database` run on SQLite, and on PostgreSQL if psql's variables name a server (.ci/postgres starts one).
+It needs pyspark, Java, and Debian's libpostgresql-jdbc-java and libxerial-sqlite-jdbc-java.
 """
 
 import argparse
@@ -19,7 +21,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
@@ -31,7 +33,16 @@ EXAMPLES = HERE.parents[1] / "examples"
 CLUSTER = "local-cluster[2,1,1024]"
 # Debian's JDBC drivers.
 JARS = "/usr/share/java/postgresql.jar,/usr/share/java/xerial-sqlite-jdbc.jar"
+SETTINGS = {
+    "spark.jars": JARS,
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.shuffle.partitions": "3",
+    "spark.log.level": "OFF",
+}
 EXPRESSIONS_IN_A_NODE = 20
+
+Runner = Callable[[Path, list[str]], str | None]
 
 
 def expression_packages() -> Iterator[tuple[str, str]]:
@@ -48,7 +59,8 @@ def expression_packages() -> Iterator[tuple[str, str]]:
             # SSIS has no bare NULL, but a NULL condition gives one.
             form = "(turn == {0} ? TRUE : NULL(DT_BOOL)) ? ({1}) : ({1})" if is_ssis else "turn == {0} ? ({1}) : NULL"
             columns = ",".join(
-                f"{{ name = {json.dumps(each)}, expression = {json.dumps(form.format(at, each))} }}" for at, each in own.items()
+                f"{{ name = {json.dumps(each)}, expression = {json.dumps(form.format(at, each))} }}"
+                for at, each in own.items()
             )
             text += f"""
                 [nodes.turns_{start}]\nkind = 'table'\ndata = '''\nturn\n{turns}\n'''
@@ -71,8 +83,17 @@ def flumen(program: Path, *arguments: str | Path) -> subprocess.CompletedProcess
     return subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
 
 
-def run_job(job: Path, arguments: list[str]) -> str | None:
-    """In this process, which saves starting a cluster for each. Gives the message of a job that fails."""
+def submit(job: Path, arguments: list[str]) -> str | None:
+    """Gives the message of a job that fails."""
+    settings = [part for name, value in SETTINGS.items() for part in ("--conf", f"{name}={value}")]
+    command = [str(Path(sys.executable).with_name("spark-submit")), "--master", CLUSTER, *settings]
+    ended = subprocess.run([*command, job, *arguments], capture_output=True, text=True, check=False)
+    return ended.stderr + ended.stdout if ended.returncode else None
+
+
+def run_here(job: Path, arguments: list[str]) -> str | None:
+    """As `submit`, but with one cluster for all jobs."""
+    spark = SparkSession.builder.master(CLUSTER).config(map={**SETTINGS}).getOrCreate()
     sys.argv = [str(job), *arguments]
     try:
         with contextlib.redirect_stderr(io.StringIO()):
@@ -82,18 +103,21 @@ def run_job(job: Path, arguments: list[str]) -> str | None:
     except (PySparkException, Py4JError) as error:
         return str(error)[:2000]
     finally:
-        SparkSession.builder.getOrCreate().catalog.clearCache()
+        spark.catalog.clearCache()
     return None
 
 
 def written(program: Path, folder: Path) -> dict[str, list[str]]:
     """The lines of each file. They are sorted, unless the name of the file says that they are."""
     found = {}
-    for file in folder.rglob("*"):
+    for file in folder.glob("*"):
         if file.suffix == ".parquet":
             # Only Flumen's own files say which decimals are shown without their last zeros.
             shown = flumen(program, "preview", file, "--all", "--format", "csv").stdout
             text = re.sub(r"(?m)\.0+(?=,|$)|(\.[0-9]*[1-9])0+(?=,|$)", r"\1", shown)
+        elif file.is_dir():
+            parts = [part.read_bytes().decode().partition("\n") for part in sorted(file.glob("part-*"))]
+            text = "".join({header + end for header, end, _ in parts}) + "".join(rows for _, _, rows in parts)
         else:
             text = file.read_bytes().decode()
         lines = text.split("\n")
@@ -110,29 +134,51 @@ def differences(wanted: dict[str, list[str]], found: dict[str, list[str]]) -> It
                 yield from (f"  only {side}: {line}" for line in list(Counter(lines) - Counter(others))[:8])
 
 
-def compare(program: Path, package: Path, work: Path) -> list[str]:
-    """`# set:` gives parameters to both. `# fails:` has words that both must fail with, and then write nothing.
+def compare(program: Path, package: Path, work: Path, on_spark: Runner) -> list[str]:
+    """Comments in the package steer this:
 
-    `# before:` names a package that makes its sources.
+    `# set:` gives parameters to both, and `# arguments:` more to the job.
+    `# fails:` has words that both must fail with.
+    `# before:` names a package that makes the sources, and `# after:` one that writes files of what a run has left.
     """
-    text, out = package.read_text(), package.parent / "out"
-    settings = shlex.split(" ".join(re.findall("^# set: (.*)", text, flags=re.MULTILINE)))
-    arguments, words = [f"--set={each}" for each in settings], re.findall("^# fails: (.*)", text, flags=re.MULTILINE)
-    for earlier in re.findall("^# before: (.*)", text, flags=re.MULTILINE):
-        flumen(program, "run", package.parent / earlier).check_returncode()
+
+    def said(word: str) -> list[str]:
+        return re.findall(f"^# {word}: (.*)", package.read_text(), flags=re.MULTILINE)
+
+    def run_those(word: str) -> None:
+        for other in said(word):
+            if (ended := flumen(program, "run", package.parent / other)).returncode:
+                sys.exit(f"{package}: {ended.stderr}")
+
+    def in_flumen() -> str | None:
+        ended = flumen(program, "run", package, *arguments)
+        return ended.stderr if ended.returncode else None
+
+    arguments = [f"--set={each}" for each in shlex.split(" ".join(said("set")))]
+    out, job, results = package.parent / "out", work / "job.py", []
+    run_those("before")
     if (export := flumen(program, "export", package, "--to", "spark")).returncode:
         return [export.stderr]
-    (job := work / f"{package.stem}.py").write_text(export.stdout)
-    results = []
-    for run in [lambda: (own := flumen(program, "run", package, *arguments)).returncode and own.stderr, lambda: run_job(job, arguments)]:
+    job.write_text(export.stdout)
+    runs: list[Callable[[], str | None]] = [in_flumen, lambda: on_spark(job, arguments + said("arguments"))]
+    for run in runs:
         shutil.rmtree(out, ignore_errors=True)
-        failure = str(run() or "")
-        if bool(failure) != bool(words) or any(each not in failure for each in words):
+        run_those("before")
+        failure = run() or ""
+        if bool(failure) != bool(said("fails")) or any(each not in failure for each in said("fails")):
             return [failure or "It did not fail."]
+        run_those("after")
         results.append(written(program, out))
-    if not words and not results[0]:
+    if not said("fails") and not results[0]:
         return ["Nothing was written."]
     return list(differences(*results))
+
+
+def connections() -> Iterator[tuple[str, str]]:
+    yield "sqlite", "path = 'shop.db'"
+    if port := os.environ.get("PGPORT"):
+        login = f"user = '{os.environ['PGUSER']}'\npassword_env = 'PGPASSWORD'"
+        yield "postgresql", f"kind = 'postgresql'\nport = {port}\ndatabase = 'postgres'\n{login}"
 
 
 def packages(program: Path, work: Path) -> Iterator[Path]:
@@ -146,14 +192,11 @@ def packages(program: Path, work: Path) -> Iterator[Path]:
     for case in sorted((work / "cases").glob("*.flumen")):
         case.write_text(with_targets(case.read_text()))
         yield case
-
-
-def start_cluster() -> SparkSession:
-    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {"spark.jars": JARS, "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-    spark = SparkSession.builder.master(CLUSTER).config(map={**settings, "spark.sql.shuffle.partitions": "3"}).getOrCreate()
-    spark.sparkContext.setLogLevel("OFF")
-    return spark
+    for name, connection in connections():
+        for case in shutil.copytree(HERE / "database", work / name).glob("*.flumen"):
+            case.write_text(with_targets(f"{case.read_text()}\n[connections.db]\n{connection}\n"))
+        for own in ("load", "refused"):
+            yield (work / name / f"{own}.flumen").rename(work / name / f"{name}_{own}.flumen")
 
 
 def main() -> int:
@@ -161,14 +204,27 @@ def main() -> int:
     parser.add_argument("flumen", type=lambda text: Path(text).resolve())
     parser.add_argument("packages", nargs="*", type=lambda text: Path(text).resolve())
     parser.add_argument("--only", action="append", default=[])
+    parser.add_argument("--submit", action="store_true", help="start each job with spark-submit")
     options, failures = parser.parse_args(), 0
-    start_cluster()
+    lacking = set(options.only)
+    # spark-submit finds Spark through the Python on the path.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    on_spark = submit if options.submit else run_here
     with tempfile.TemporaryDirectory() as work:
         for package in options.packages or packages(options.flumen, Path(work)):
             if not options.only or package.stem in options.only:
-                start, problems = time.monotonic(), compare(options.flumen, package, Path(work))
-                print(f"{package.stem}: {'differs' if problems else 'same'} ({time.monotonic() - start:.0f} s)", *problems, sep="\n", flush=True)
+                start, problems = time.monotonic(), compare(options.flumen, package, Path(work), on_spark)
+                print(
+                    f"{package.stem}: {'differs' if problems else 'same'} ({time.monotonic() - start:.0f} s)",
+                    *problems,
+                    sep="\n",
+                    flush=True,
+                )
                 failures += bool(problems)
+                lacking.discard(package.stem)
+    if lacking:
+        sys.exit(f"There is no such case, or it cannot be exported: {', '.join(lacking)}")
     return failures
 
 

@@ -1,5 +1,7 @@
 //! Columns chosen by name, type or pattern, against the columns that an input has when it runs.
 
+use std::collections::HashSet;
+
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,15 +84,26 @@ impl ColumnSet {
     /// `property` is the path of the record that holds the set.
     pub fn resolve(&self, context: &mut Context, schema: &Schema, property: &str) -> Vec<Field> {
         let named = context.columns(schema, &self.columns, &format!("{property}.columns"));
-        let excepted = context.columns(schema, &self.except, &format!("{property}.except"));
-        let pattern = self.pattern(context, property);
+        context.columns(schema, &self.except, &format!("{property}.except"));
+        self.passing(if self.columns.is_empty() { schema } else { &named }, self.pattern(context, property))
+    }
+
+    /// As `resolve`, for a set that has passed the check.
+    pub fn among(&self, schema: &Schema) -> Vec<Field> {
+        let named = self.columns.iter().filter_map(|name| schema.get(name)).cloned().collect();
+        let pattern = self.pattern.as_ref().and_then(|pattern| whole_names(pattern).ok());
+        self.passing(if self.columns.is_empty() { schema } else { &named }, pattern)
+    }
+
+    fn passing(&self, candidates: &Schema, pattern: Option<Regex>) -> Vec<Field> {
+        let excepted: HashSet<&str> = self.except.iter().map(|name| &**name).collect();
         let passes = |Field { name, kind, .. }: &&Field| {
             self.of_type.is_none_or(|family| family.holds(*kind))
                 && self.prefix.as_ref().is_none_or(|prefix| name.starts_with(prefix))
                 && self.suffix.as_ref().is_none_or(|suffix| name.ends_with(suffix))
                 && pattern.as_ref().is_none_or(|pattern| pattern.is_match(name))
-                && excepted.get(name).is_none()
+                && !excepted.contains(&**name)
         };
-        if self.columns.is_empty() { schema } else { &named }.fields().filter(passes).cloned().collect()
+        candidates.fields().filter(passes).cloned().collect()
     }
 }

@@ -1,10 +1,11 @@
 //! The kinds that choose, copy, compute and convert columns.
 
 use super::keys::{Order, group_keys, partition};
+use super::macros::{Macros, Written};
 use crate::diagnostic::Diagnostic;
+use crate::expression::functions;
 use crate::expression::syntax::Form;
 use crate::expression::window::Frame;
-use crate::expression::{self, functions};
 use crate::nodes::MAIN;
 use crate::spark::Translated;
 use crate::spark::expression::{Spelling, Value, Window, date_pattern};
@@ -43,10 +44,10 @@ pub fn derive(node: &mut Node) -> Translated<()> {
     let (input, settings) = (node.input("input")?, node.settings.clone());
     let (mut translator, mut columns, entries) =
         (node.translator(&input), Columns::of(&input.schema), settings.records("columns"));
-    let trees = Vec::from_iter(
-        entries.iter().map(|own| expression::parse(own.text("expression"), node.level.scope.dialect).ok()),
-    );
-    let forms_from = |at: usize| trees[at..].iter().flatten().flat_map(|tree| tree.walk()).map(|part| &part.form);
+    let macros = Macros::of(node, &input.schema)?;
+    let written = entries.iter().map(|own| macros.written_out(node, own)).collect::<Translated<Vec<_>>>()?;
+    let forms_from =
+        |at: usize| written[at..].iter().flatten().flat_map(|own| own.syntax.walk()).map(|part| &part.form);
     let looks_around = |name: &str| {
         let groups = functions::GROUPS.iter().filter(|group| group.sight == functions::Sight::OtherRows);
         groups.flat_map(functions::Group::functions).any(|function| function.names().any(|own| own == name))
@@ -60,18 +61,23 @@ pub fn derive(node: &mut Node) -> Translated<()> {
         faults: Vec::new(),
     });
     for (at, own) in entries.iter().enumerate() {
-        let (name, located) = (own.text("name"), |refusal: Diagnostic| refusal.at(own.path("expression")));
-        let replaced =
-            input.schema.get(name).map(|old| old.kind).filter(|old| translator.is_ssis() && *old != Type::Empty);
-        let mut value = translator.expression(own.text("expression")).map_err(located)?;
-        if let Some(kind) = named_type(own)?.or(replaced) {
-            value = translator.cast(value, kind).map_err(located)?;
+        let (located, mut values) = (|refusal: Diagnostic| refusal.at(own.path("expression")), Vec::new());
+        for Written { name, expression, .. } in &written[at] {
+            let replaced =
+                input.schema.get(name).map(|old| old.kind).filter(|old| translator.is_ssis() && *old != Type::Empty);
+            let mut value = translator.expression(expression).map_err(located)?;
+            if let Some(kind) = named_type(own)?.or(replaced) {
+                value = translator.cast(value, kind).map_err(located)?;
+            }
+            values.push((name, translator.judged(value, Some(name), own.handling(settings.handling(Handling::FAIL)))));
         }
-        let value = translator.judged(value, Some(name), own.handling(settings.handling(Handling::FAIL)));
-        let is_read = forms_from(at + 1)
-            .any(|form| matches!(form, Form::Column { name: read, source } if read == name || source.is_some()));
-        let sql = if is_read && !translator.is_ssis() { translator.define(name, &value) } else { value.sql };
-        columns.set(name, value.kind, sql);
+        // The columns of one entry do not see each other.
+        for (name, value) in values {
+            let is_read = forms_from(at + 1)
+                .any(|form| matches!(form, Form::Column { name: read, source } if read == name || source.is_some()));
+            let sql = if is_read && !translator.is_ssis() { translator.define(name, &value) } else { value.sql };
+            columns.set(name, value.kind, sql);
+        }
     }
     node.finish(translator, Columns::of(&input.schema), vec![Outlet::new(MAIN, columns)])
 }

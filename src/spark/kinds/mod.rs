@@ -5,6 +5,7 @@ mod databases;
 mod joins;
 mod keys;
 mod lookup;
+mod macros;
 mod nesting;
 mod rows;
 mod sources;
@@ -32,7 +33,7 @@ const KINDS: &[(&str, Translate, &str)] = &[
     ("write_database", databases::write, "connection table mode columns"),
     ("select", columns::select, "keep drop rename"),
     ("copy_column", columns::copy, "columns"),
-    ("derived_column", columns::derive, "columns on_error on_truncation partition_by order_by frame_start frame_end"),
+    ("derived_column", columns::derive, "columns macros on_error on_truncation partition_by order_by frame_start frame_end"),
     ("data_conversion", columns::convert, "columns decimal_mark date_order on_error on_truncation"),
     ("filter", rows::filter, "condition on_error on_truncation"),
     ("conditional_split", rows::split, "outputs all_matches on_error on_truncation"),

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::diagnostic::Diagnostic;
 use crate::engine::{self, Control, Planned, Preview, PreviewRequest};
-use crate::formats::listing::extension_of;
+use crate::formats::listing::{extension_of, has_wildcards};
 use crate::formats::text::unescaped;
 use crate::nodes::{ERRORS, MAIN};
 use crate::package::Port;
@@ -45,6 +45,10 @@ fn file_columns(node: &Node, unreadable: &[&str]) -> Translated<Schema> {
     refuse_after_target(node)?;
     let checked = node.export.checked;
     let files = checked.inspections.get(node.planned.name()).into_iter().flat_map(|found| &found.files);
+    let path = node.settings.text("path");
+    if node.level.scope.is_ssis() && (has_wildcards(path) || node.export.plan.folder.join(path).is_dir()) {
+        return Err(node.settings.refusal("path", "a folder or a pattern in the SSIS dialect"));
+    }
     for path in files.map(String::as_str).chain(node.settings.texts("path")) {
         if unreadable.contains(&&*extension_of(path)) {
             return Err(node.settings.refusal("path", format!("a .{} file", extension_of(path))));
