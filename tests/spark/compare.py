@@ -156,6 +156,7 @@ def compare(program: Path, package: Path, work: Path, on_spark: Runner) -> list[
 
     arguments = [f"--set={each}" for each in shlex.split(" ".join(said("set")))]
     out, job, results = package.parent / "out", work / "job.py", []
+    shutil.rmtree(out, ignore_errors=True)
     run_those("before")
     if (export := flumen(program, "export", package, "--to", "spark")).returncode:
         return [export.stderr]
