@@ -13,8 +13,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession, functions
 
+from computing import PYTHON_FUNCTIONS
 from conversions import cast_text, convert_text, read_date, with_faults
-from values import Fault, exact_sum, float_text, nth_position, proper, real, short_float_text, token, wide_decimal
+from values import Fault
 
 SETTINGS = {
     "ansi.enabled": "true",
@@ -104,11 +105,9 @@ class Job:
             self.spark.sql(f"CREATE OR REPLACE TEMPORARY FUNCTION {definition}")
         for convert in (cast_text, convert_text, read_date):
             self.spark.udf.register(convert.__name__, with_faults(convert), "value STRING, code INT, message STRING")
-        for to_text in (float_text, short_float_text, wide_decimal, proper, token):
-            self.spark.udf.register(to_text.__name__, to_text, "STRING")
-        for to_float in (exact_sum, real):
-            self.spark.udf.register(to_float.__name__, to_float, "DOUBLE")
-        self.spark.udf.register("nth_position", nth_position, "BIGINT")
+        for kind, group in PYTHON_FUNCTIONS.items():
+            for function in group:
+                self.spark.udf.register(function.__name__, function, kind)
 
     def sql(self, text: str) -> DataFrame:
         return self.spark.sql(text, args={name: value for name, value in self.values.items() if f":{name}" in text})

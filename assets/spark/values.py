@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
 from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Context, Decimal
-from fractions import Fraction
 
 # The numbers in ErrorCode. UNSURE fails the job, whatever on_error says.
 CANNOT_CONVERT, TRUNCATED, OVERFLOW, MALFORMED, UNSURE = -1071607681, -1071607680, -1071607678, 3, 5
@@ -182,61 +180,3 @@ def float_text(number: float | None) -> str | None:
 def short_float_text(number: float | None) -> str | None:
     """With 15 significant digits."""
     return None if number is None else float_text(float(f"{number:.14e}"))
-
-
-def wide_decimal(left: str | None, sign: str, right: str | None, scale: int, rounding: str) -> str | None:
-    """Arithmetic that needs more than 38 digits on the way. The rounding is "none", "cut" or "half_away"."""
-    if left is None or right is None or (sign in "/%" and not Decimal(right)):
-        return None
-    a, b = Fraction(left), Fraction(right)
-    results: dict[str, Callable[[], Fraction]] = {
-        "+": lambda: a + b,
-        "-": lambda: a - b,
-        "*": lambda: a * b,
-        "/": lambda: a / b,
-        "%": lambda: a - b * int(a / b),
-    }
-    exact = results[sign]() * 10**scale
-    digits = int(exact + Fraction(1 if exact > 0 else -1, 2) if rounding == "half_away" else exact)
-    return None if rounding == "none" and digits != exact else f"{digits}e-{scale}"
-
-
-def exact_sum(numbers: list[float]) -> float | None:
-    """Rounded once, so that it does not depend on how the rows fall into partitions."""
-    try:
-        return math.fsum(numbers) if numbers else None
-    except (OverflowError, ValueError):
-        return math.inf
-
-
-def proper(text: str | None) -> str | None:
-    """INITCAP. Each character stays one character."""
-    letters, is_in_word = [], False
-    for sign in text or "":
-        cased = sign.lower() if is_in_word else sign.upper()
-        letters.append(cased if len(cased) == 1 else sign)
-        is_in_word = sign.isalnum() or "\u0300" <= sign <= "\u036f"
-    return text and "".join(letters)
-
-
-def token(text: str | None, separators: str | None, position: int | None) -> str | None:
-    if text is None or separators is None or position is None:
-        return None
-    pieces = re.findall(f"[^{re.escape(separators)}]+", text) if separators else [text]
-    return "".join(pieces[position - 1 : position])
-
-
-def nth_position(text: str | None, part: str | None, occurrence: int | None) -> int | None:
-    """FINDSTRING. Occurrences can overlap."""
-    if text is None or part is None or occurrence is None:
-        return None
-    starts = [found.start() + 1 for found in re.finditer(f"(?={re.escape(part)})", text) if part]
-    return sum(starts[occurrence - 1 : occurrence])
-
-
-def real(name: str, *numbers: float | None) -> float | None:
-    """A function of the C library, whose last digit can differ from Java's."""
-    try:
-        return None if None in numbers else float(getattr(math, name)(*numbers))
-    except (OverflowError, ValueError):
-        return None

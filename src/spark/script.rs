@@ -11,8 +11,8 @@ macro_rules! modules {
 }
 
 /// Each after those that it imports.
-const MODULES: [(&str, &str); 7] =
-    modules!["values", "moments", "conversions", "job", "files", "delimited", "databases"];
+const MODULES: [(&str, &str); 8] =
+    modules!["values", "computing", "moments", "conversions", "job", "files", "delimited", "databases"];
 
 #[derive(Default)]
 pub struct Script {

@@ -91,7 +91,19 @@ impl Translator<'_> {
             }
             "IN" => self.within(values)?,
             "AND" | "OR" => self.connect(call.name == "OR", values)?,
-            "GREATEST" | "LEAST" => self.extreme(&call.name.to_lowercase(), values, kind)?,
+            "GREATEST" | "LEAST" => self.extreme(&call.name.to_lowercase(), values, false, kind)?,
+            "MAX" | "MIN" => self.extreme(if call.name == "MAX" { "greatest" } else { "least" }, values, true, kind)?,
+            "INDEXOF" => {
+                let values = self.all_named(values);
+                let plain = |value: &Value| Value { faults: Vec::new(), ..value.clone() };
+                let (mut sql, mut faults) = (format!("CASE WHEN {} IS NULL THEN NULL", values[0].sql), Vec::new());
+                for (at, other) in values.iter().enumerate().skip(1) {
+                    let is_same = self.compare(Comparison::Equal, vec![plain(&values[0]), plain(other)])?;
+                    sql += &format!(" WHEN {} THEN {at}L", is_same.sql);
+                    faults.extend(is_same.faults);
+                }
+                faults.into_iter().fold(call.gives(sql + " ELSE 0L END"), Value::failing)
+            }
             "ISNULL" => call.gives(format!("({} IS NULL)", values[0].sql)),
             "REPLACENULL" if self.is_ssis() && !values[0].kind.is_text() && values[0].kind != Type::Empty => {
                 let replacement = self.cast(values.remove(1), values[0].kind)?;

@@ -23,7 +23,7 @@ const PARTS: [(&str, Part); 9] = [
     ("ISOWEEK", Part::IsoWeek),
 ];
 
-fn micros(moment: &str) -> String {
+pub(super) fn micros(moment: &str) -> String {
     format!("unix_micros(timestamp({}))", bare(moment))
 }
 
@@ -109,7 +109,7 @@ impl Translator<'_> {
         self.within_years(&values, &moved, kind)
     }
 
-    fn within_years(&mut self, arguments: &[Value], moment: &str, kind: Type) -> Translated<Value> {
+    pub(super) fn within_years(&mut self, arguments: &[Value], moment: &str, kind: Type) -> Translated<Value> {
         let first_year = if let Type::Datetime(stamp) = kind { stamp.first_year() } else { 1 };
         let moment = self.select.name(&format!("CAST({moment} AS {})", sql_type(kind)?));
         let is_outside = known_and(arguments, format!("nvl(year({moment}), 0) NOT BETWEEN {first_year} AND 9999"));
@@ -161,6 +161,14 @@ impl Translator<'_> {
             "DATEDIFF" => self.boundaries_between(value(1), value(2), part(0, false)?, kind)?,
             "DAYS" => self.boundaries_between(value(1), value(0), Part::Day, kind)?,
             "DATE" => self.assembled(call)?,
+            "MAKE_DATE_TIME" if count < 7 => self.assembled(call)?,
+            "DATE_COMPARE" => {
+                let [first, second] = self.moments(call)?.map(|own| micros(&own.sql));
+                call.gives(format!("bigint(sign({first} - {second}))"))
+            }
+            "DATE_DIFF" => self.difference(call, part(2, true)?)?,
+            "DATEDIF" => self.completed(call)?,
+            "NETWORKDAYS" | "WORKDAY" => self.in_working_days(call)?,
             _ => return Ok(None),
         }))
     }
@@ -237,12 +245,18 @@ impl Translator<'_> {
     fn assembled(&mut self, call: &Call) -> Translated<Value> {
         let parts = call.values.iter().map(|value| self.whole(value.clone())).collect::<Translated<_>>()?;
         let parts = self.all_named(parts);
-        let small =
-            Vec::from_iter(parts.iter().map(|part| format!("int(IF({0} BETWEEN 1 AND 9999, {0}, NULL))", part.sql)));
-        let date = self.select.name(&format!("date(try_make_timestamp_ntz({}, 0, 0, 0))", small.join(", ")));
+        let small = (0..6).map(|at| {
+            let [least, most] = [[1, 9999], [1, 12], [1, 31], [0, 23], [0, 59], [0, 59]][at];
+            parts
+                .get(at)
+                .map_or("0".to_owned(), |part| format!("int(IF({0} BETWEEN {least} AND {most}, {0}, NULL))", part.sql))
+        });
+        let moment = format!("try_make_timestamp_ntz({})", Vec::from_iter(small).join(", "));
+        let date = self.select.name(&format!("CAST({moment} AS {})", sql_type(call.kind)?));
         let shown = Vec::from_iter(parts.iter().map(|part| self.shown(part)));
         let when = known_and(&parts, format!("{date} IS NULL"));
-        let fault = Fault::new(when, code::FUNCTION_FAILED, "the parts {}, {}, {} make no valid date or time", &shown);
+        let message = format!("the parts {} make no valid date or time", vec!["{}"; shown.len()].join(", "));
+        let fault = Fault::new(when, code::FUNCTION_FAILED, &message, &shown);
         Ok(Value::made_of(&parts, date, call.kind).failing(fault))
     }
 }

@@ -168,18 +168,25 @@ impl Translator<'_> {
     }
 
     /// GREATEST or LEAST. Spark's own pass over NULL, and order text by its bytes.
-    pub(super) fn extreme(&mut self, function: &str, values: Vec<Value>, kind: Type) -> Translated<Value> {
+    pub(super) fn extreme(
+        &mut self,
+        function: &str,
+        values: Vec<Value>,
+        skips_null: bool,
+        kind: Type,
+    ) -> Translated<Value> {
         let values = values.into_iter().map(|value| self.unified(value, kind)).collect::<Translated<_>>()?;
         let values = self.all_named(values);
         let each = values.iter().map(|value| match kind.is_text() {
-            true => format!("struct(collate({0}, 'UNICODE') AS place, {0} AS text)", value.sql),
+            true => format!("IF({0} IS NULL, NULL, struct(collate({0}, 'UNICODE') AS place, {0} AS text))", value.sql),
             false => value.sql.clone(),
         });
         let best =
             format!("{function}({}){}", Vec::from_iter(each).join(", "), if kind.is_text() { ".text" } else { "" });
+        let are_known = all(values.iter().map(Value::is_known));
         Ok(Value::made_of(
             &values,
-            format!("IF({}, {best}, NULL)", bare(&all(values.iter().map(Value::is_known)))),
+            if skips_null { best } else { format!("IF({}, {best}, NULL)", bare(&are_known)) },
             kind,
         ))
     }

@@ -8,6 +8,7 @@ mod formats;
 mod logic;
 mod numbers;
 mod patterns;
+mod spans;
 mod texts;
 mod totals;
 

@@ -6,9 +6,10 @@ use super::{Translator, Value, known_and};
 use crate::expression::syntax::{Arithmetic, Bitwise, Operator};
 use crate::spark::Translated;
 use crate::spark::faults::Fault;
-use crate::spark::spelling::text;
+use crate::spark::select::bare;
+use crate::spark::spelling::{sql_type, text};
 use crate::values::convert::{Rules, Surplus};
-use crate::values::{Type, Width, code};
+use crate::values::{Places, Type, Width, code};
 
 /// Each function, and its name in Python's `math`.
 const REAL: [(&str, &str); 7] =
@@ -32,7 +33,9 @@ impl Translator<'_> {
             ("BITXOR", _) => self.on_bits_or_sign(Operator::Bitwise(Bitwise::Xor), call.values.clone(), kind)?,
             ("SQRT", _) => self.real(call, |floats| format!("sqrt({})", floats[0])),
             ("SQUARE", _) => self.real(call, |floats| format!("{0} * {0}", floats[0])),
-            ("LOG", 2) | ("CEILING" | "FLOOR", 2) => return Err(call.refusal(" with two arguments")),
+            ("LOG", 2) => return Err(call.refusal(" with two arguments")),
+            ("MROUND" | "CEILING" | "FLOOR", 2) => self.multiple(call, first)?,
+            ("SUM" | "AVERAGE" | "AVG", _) => self.across(call)?,
             (name, _) if let Some((_, own)) = REAL.iter().find(|(known, _)| *known == name) => {
                 self.real(call, |floats| format!("real('{own}', {})", floats.join(", ")))
             }
@@ -111,6 +114,55 @@ impl Translator<'_> {
             },
             call.kind,
         ))
+    }
+
+    fn multiple(&mut self, call: &Call, number: Value) -> Translated<Value> {
+        let values = self.all_named(vec![number, call.values[1].clone()]);
+        let [number, step] = [0, 1].map(|at| self.shown(&values[at])).map(|sql| self.select.name(&sql));
+        let text = self.select.name(&format!("multiple({number}, {step}, '{}')", call.name));
+        let (result, code) = match call.kind.is_float() {
+            true => (self.finite(&format!("double({text})")), code::FUNCTION_FAILED),
+            false => (self.fitted(&text, call.kind.scale(), call.kind)?, code::FUNCTION_OVERFLOW),
+        };
+        let [no_step, no_room] = [&text, &result].map(|sql| known_and(&values, format!("{sql} IS NULL")));
+        Ok(Value::made_of(&values, result, call.kind)
+            .failing(Fault::new(no_step, code::FUNCTION_FAILED, "the step is 0", &[]))
+            .failing(Fault::new(
+                no_room,
+                code,
+                &format!("the result for {{}} does not fit in {}", call.kind),
+                &[number],
+            )))
+    }
+
+    /// The total or the mean of the arguments.
+    fn across(&mut self, call: &Call) -> Translated<Value> {
+        let scale = call.values.iter().map(|value| value.kind.scale()).max().unwrap_or_default();
+        let is_too_wide = |value: &Value| value.kind.exact().is_some_and(|own| own.whole_digits() + scale > 36);
+        if !call.kind.is_float() && (call.values.len() > 100 || call.values.iter().any(is_too_wide)) {
+            return Err(call.refusal(" where it could pass 38 digits on the way. Use +"));
+        }
+        let wide = if call.kind.is_float() { Type::Float } else { Type::decimal(38 - scale, scale, Places::Fixed) };
+        let values =
+            call.values.iter().map(|value| self.unified(value.clone(), wide)).collect::<Translated<Vec<_>>>()?;
+        let listed = Vec::from_iter(values.iter().map(|value| bare(&value.sql))).join(", ");
+        let known = self.select.name(&format!("array_compact(array({listed}))"));
+        let count = Value::new(self.select.name(&format!("nullif(bigint(size({known})), 0)")), Type::INTEGER);
+        let result = if call.kind.is_float() {
+            self.finite(&format!("exact_sum({known}) / {}", if call.name == "SUM" { "1" } else { &count.sql }))
+        } else {
+            let zero = format!("CAST(0 AS {})", sql_type(wide)?);
+            let sum =
+                format!("IF({} IS NULL, NULL, reduce({known}, {zero}, (_sum, _each) -> _sum + _each))", count.sql);
+            let sum = Value::new(self.select.name(&sum), wide);
+            match call.name {
+                "SUM" => self.fitted(&sum.sql, scale, call.kind)?,
+                _ => self.quotient(&sum, &count, call.kind, false)?,
+            }
+        };
+        let (when, message) =
+            (known_and(&[count], format!("{result} IS NULL")), format!("the total does not fit in {}", call.kind));
+        Ok(Value::made_of(&values, result, call.kind).failing(Fault::new(when, code::FUNCTION_OVERFLOW, &message, &[])))
     }
 
     fn as_integer(&mut self, call: &Call, value: Value) -> Translated<Value> {

@@ -47,13 +47,14 @@ const PLAIN: &[(&str, &str, &str)] = &[
     ("REPLACE", "ttt", "replace({0}, {1}, {2})"),
     ("SPLIT_PART", "ttw", "split_part({0}, {1}, nullif({2}, 0))"),
     ("TOKEN", "ttw", "token({0}, {1}, {2})"),
+    ("TOKENCOUNT", "tt", "token_count({0}, {1})"),
     ("MD5", "s", "md5({0})"),
     ("SHA256", "s", "sha2({0}, 256)"),
     ("CRC32", "s", "crc32({0})"),
 ];
 
 /// These are the job's own, in SQL or in Python. Spark cannot put one inside another.
-const OWN: [&str; 5] = ["capitals(", "small_letters(", "proper(", "nth_position(", "token("];
+const OWN: [&str; 6] = ["token_count(", "capitals(", "small_letters(", "proper(", "nth_position(", "token("];
 
 /// A function, the position of an argument, the least that it may be, and what a message calls it.
 const LEAST: &[(&str, usize, i64, &str)] = &[
@@ -92,13 +93,50 @@ impl Translator<'_> {
         self.conformed(value, Type::INTEGER)
     }
 
+    fn beyond_templates(&mut self, call: &Call) -> Translated<Option<Value>> {
+        let mut values = call.values.clone();
+        Ok(Some(match call.name {
+            "CONCAT" => self.concat(values),
+            "CONCAT_WS" => {
+                let listed = Vec::from_iter(values.iter().map(|value| self.shown(value)));
+                call.gives(format!("concat_ws({})", listed.join(", ")))
+            }
+            "TEXTJOIN" => {
+                let skips = self.switch_of(&values.remove(1));
+                let texts = Vec::from_iter(values.iter().map(|value| format!("nvl({}, '')", self.shown(value))));
+                let all = self.select.name(&format!("array({})", texts[1..].join(", ")));
+                call.gives(format!("concat_ws({}, IF({skips}, array_remove({all}, ''), {all}))", texts[0]))
+            }
+            "REPLACESTR" | "REPLACECHR" => {
+                let mut arguments = vec![self.switch_of(&values.remove(0))];
+                arguments.extend(values.iter().map(|value| self.shown(value)));
+                let arguments = Vec::from_iter(arguments.iter().map(|sql| self.select.name(sql))).join(", ");
+                let function = if call.name == "REPLACESTR" { "replace_parts" } else { "replace_signs" };
+                call.gives(self.select.name(&format!("{function}({arguments})")))
+            }
+            "CHR" => {
+                let number = self.whole(values.remove(0)).map(|number| self.named(number))?;
+                let sign = self.select.name(&format!("character_of({})", number.sql));
+                let when = known_and(std::slice::from_ref(&number), format!("{sign} IS NULL"));
+                let shown = [format!("string({})", number.sql)];
+                let fault = Fault::new(when, code::FUNCTION_FAILED, "no character has the number {}", &shown);
+                number.becomes(sign, call.kind).failing(fault)
+            }
+            "HEX" if let Type::Integer(width) = values[0].kind => {
+                call.gives(format!("hex({} & {}L)", values[0].sql, (u64::MAX >> (64 - 8 * width.bytes)).cast_signed()))
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Of an argument that is true, false or a number.
+    fn switch_of(&mut self, flag: &Value) -> String {
+        if flag.kind == Type::Empty { "false".to_owned() } else { format!("boolean({})", bare(&flag.sql)) }
+    }
+
     pub(super) fn text_function(&mut self, call: &Call) -> Translated<Option<Value>> {
-        if call.name == "CONCAT" {
-            return Ok(Some(self.concat(call.values.clone())));
-        }
-        if call.name == "CONCAT_WS" {
-            let listed = Vec::from_iter(call.values.iter().map(|value| self.shown(value)));
-            return Ok(Some(call.gives(format!("concat_ws({})", listed.join(", ")))));
+        if let Some(value) = self.beyond_templates(call)? {
+            return Ok(Some(value));
         }
         let is_meant = |(name, wants, _): &&(&str, &str, &str)| *name == call.name && wants.len() == call.values.len();
         let Some((name, wants, template)) = PLAIN.iter().find(is_meant) else { return Ok(None) };

@@ -64,6 +64,7 @@ impl Translator<'_> {
                 let sql = format!("bigint({}() {})", name.to_lowercase(), window.over(name != "ROW_NUMBER", None));
                 Ok(Some(Value::new(self.select.name_window(&sql), kind)))
             }
+            (None, Some(_)) if ["MOVINGSUM", "MOVINGAVG"].contains(&name) => self.moving(name, parts).map(Some),
             (None, Some(window)) if ["LAG", "LEAD"].contains(&name) => {
                 let (over, values) = (window.over(false, None), self.parts(parts)?);
                 let rows = values
@@ -77,6 +78,19 @@ impl Translator<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    fn moving(&mut self, name: &str, parts: &[Syntax]) -> Translated<Value> {
+        let values = self.parts(parts)?;
+        let rows = values[1].fixed_whole().ok_or_else(|| cannot(format!("{name} over rows that are not fixed")))?;
+        let last_rows = Frame { start: Some(1 - rows), end: Some(0) };
+        let frame = self.window.as_mut().map(|window| std::mem::replace(&mut window.frame, last_rows));
+        let operation = if name == "MOVINGSUM" { Operation::Sum } else { Operation::Average };
+        let total = self.total_where(operation, Some(values[0].clone()), values.get(2).cloned(), "")?;
+        let is_full = format!("({} >= {rows}L)", self.gathered("count(*)".to_owned()));
+        self.window.iter_mut().zip(frame).for_each(|(window, frame)| window.frame = frame);
+        let faults = total.faults.into_iter().map(|fault| fault.only_where(&is_full)).collect();
+        Ok(Value { faults, ..Value::new(format!("IF({is_full}, {}, NULL)", total.sql), total.kind) })
     }
 
     fn is_condition(&self, syntax: &Syntax) -> bool {
@@ -174,6 +188,24 @@ impl Translator<'_> {
             LastRow => self.gathered(format!("max_by({own}, {ROW})")),
             Sum | Average if !(is_window && from.is_float()) => return self.sum(operation, &value, kind),
             Median if from.exact().is_some() => return self.median(&value, kind),
+            Variance | StandardDeviation if !is_window => {
+                let numbers = format!("collect_list({})", if_known(&format!("struct({ROW}, string({own}) AS text)")));
+                let (numbers, scale) = (self.gathered(numbers), from.exact().map(|own| own.scale.to_string()));
+                let variance =
+                    self.finite(&format!("spread(sort_array({numbers}).text, {})", scale.as_deref().unwrap_or("NULL")));
+                let when = format!("(size({numbers}) > 1 AND {variance} IS NULL)");
+                let fault = Fault::new(
+                    when,
+                    code::OPERATOR_OVERFLOW,
+                    &format!("the {} does not fit in {kind}", operation.name()),
+                    &[],
+                );
+                return Ok(Value::new(
+                    if operation == Variance { variance } else { format!("sqrt({variance})") },
+                    kind,
+                )
+                .failing(fault));
+            }
             JoinText if let Some(groups) = &mut self.groups => {
                 let shown = groups.rows.shown(&value);
                 let texts =
