@@ -18,6 +18,17 @@ from values import MALFORMED, TRUNCATED, UNSURE, Fault, quoted, sizes
 
 # Empty lines can stand before the header, so Python gets this many at the top of each file.
 TOP_LINES = 100
+# And this many at the bottom, where Flumen looks for totals, trailers and notes.
+BOTTOM_LINES = 40
+TOTAL = (
+    r"(grand |sub-? ?)?totals?( général| general| geral)?|sum|(gesamt|zwischen)?summe|gesamt(ergebnis)?|(eind)?totaal|"
+    r"totale|totalt|somme|suma|summa|razem|celkem|итого|всего|合計|合计|总计|합계"
+)
+FOOTER = (
+    rf"(?i)^({TOTAL})\b|\b({TOTAL}) ?:?$|^(T|TR|Z)$|^\W*(trailer|trl|footer|ftr|eof|end|records|rows|lines|count)\b|"
+    r"^\(?\d+ (rows?|records?|lines?)\b|^(number of|(record|row|line)[ _]?count|copyright|page \d)|^[*#©]|confidential|"
+    r"^(sources?|notes?|quelle|hinweis|stand|remarks?|footnotes?) ?:|^(report )?(generated|exported|printed|created|erstellt)\b"
+)
 DATE = r"(?!0000)\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 
 
@@ -74,6 +85,8 @@ class Layout:
     null_values: tuple[str, ...] = ()
     keep_empty_rows: bool = False
     keep_repeated_headers: bool = False
+    # The package says that all rows at the bottom are data.
+    keep_last_rows: bool = False
     on_error: str = "fail"
 
     def field_form(self) -> str:
@@ -170,6 +183,12 @@ class Layout:
             return None
         return Fault(MALFORMED, problem)
 
+    def may_be_footer(self, texts: list[str], follows_gap: bool) -> bool:
+        filled = [text.strip() for text in texts if text.strip()]
+        label = next((text for text in filled if re.search(r"[^\W\d]", text)), "")
+        is_sparse = 2 * len(filled) <= len(self.columns) and (follows_gap or len(texts) == 1)
+        return bool(label and (is_sparse or re.search(FOOTER, label)))
+
     def judged(
         self, fields: list[tuple[str, bool]], flaw: Fault | None
     ) -> tuple[list[str | None], str | None, str | None, Fault | None]:
@@ -189,13 +208,16 @@ class Layout:
 
     def rows(self, lines: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
         """Its lines are in order. They are all that a file has if a record may span several."""
-        for (file, cut_line), own in groupby(lines, lambda line: (line._file, line._cut_line)):
+        for (file, last_line, is_cut), own in groupby(lines, lambda line: (line._file, line._last_line, line._is_cut)):
             numbered = ((line._line, line._text) for line in own if line._line > self.skip_lines)
-            awaits_header = self.header
+            awaits_header, follows_gap, footer = self.header, False, None
             for line, text, fields, is_broken in self.records(numbered):
                 texts = [text for text, _ in fields]
                 is_empty = not is_broken and not any(is_quoted or text.strip(" \t") for text, is_quoted in fields)
-                flaw = self.flaw(fields, is_broken, line + text.count("\n") == cut_line)
+                flaw = self.flaw(fields, is_broken, is_cut and line + text.count("\n") == last_line)
+                if not is_empty and line > last_line - BOTTOM_LINES and not (self.keep_last_rows or awaits_header):
+                    footer = line if self.may_be_footer(texts, follows_gap) else None
+                follows_gap = is_empty
                 if awaits_header and line <= self.skip_lines + TOP_LINES:
                     awaits_header = is_empty
                     if is_empty or self.is_header(texts):
@@ -220,6 +242,9 @@ class Layout:
                     column,
                     fault and fault.message,
                 )
+            if footer:
+                doubt = "this may be a total or a note. Remove it, or set skip_footer = 0 to keep it and export again"
+                yield file, footer, [], "fail", None, UNSURE, None, doubt
 
 
 def numbered_lines(job: Job, name: str, files: list[tuple[str, Any]], layout: Layout) -> DataFrame:
@@ -246,7 +271,8 @@ def numbered_lines(job: Job, name: str, files: list[tuple[str, Any]], layout: La
         # Each line was counted with its end, and without the three bytes of a byte-order mark.
         is_cut = sum(block.bytes for block in own) - files[file][1].getLen() in (1, -2)
         whole = {
-            "_cut_line": sum(block.lines for block in own) * is_cut,
+            "_last_line": sum(block.lines for block in own),
+            "_is_cut": is_cut,
             "_is_tangled": any(block.is_open for block in own),
         }
         for block in own:
@@ -257,7 +283,9 @@ def numbered_lines(job: Job, name: str, files: list[tuple[str, Any]], layout: La
             before += block.lines
     if not known and layout.header and any(own.is_guessed for own in layout.columns):
         raise Failure(f"{name}: {files[0][0]} has no header and no rows.")
-    shifts = small_table(job, known, "_file LONG, _block LONG, _shift LONG, _cut_line LONG, _is_tangled BOOLEAN")
+    shifts = small_table(
+        job, known, "_file LONG, _block LONG, _shift LONG, _last_line LONG, _is_cut BOOLEAN, _is_tangled BOOLEAN"
+    )
     return lines.join(shifts, ["_file", "_block"]).withColumn("_line", functions.expr("_id + _shift"))
 
 
@@ -284,10 +312,12 @@ def read_csv(job: Job, name: str, path: str, layout: Layout, errors: str | None 
     lines = numbered_lines(job, name, files, layout).withColumn(
         "_bare", functions.expr(r"regexp_replace(_text, '\\r\\z', '')")
     )
-    is_inner = functions.expr(f"NOT _is_tangled AND _line > {layout.skip_lines + TOP_LINES}")
+    is_inner = functions.expr(
+        f"NOT _is_tangled AND _line BETWEEN {layout.skip_lines + TOP_LINES + 1} AND _last_line - {BOTTOM_LINES}"
+    )
     is_plain = is_inner & functions.col("_bare").rlike(layout.plain_form())
     others = lines.where(~is_plain).repartition("_file", functions.expr("IF(_is_tangled, 0, _block)"))
-    others = others.select("_file", "_line", "_text", "_cut_line").sortWithinPartitions("_file", "_line")
+    others = others.select("_file", "_line", "_text", "_last_line", "_is_cut").sortWithinPartitions("_file", "_line")
     judged = "_fate STRING, ErrorRow STRING, ErrorCode LONG, ErrorColumn STRING, ErrorMessage STRING"
     others = job.spark.createDataFrame(
         others.rdd.mapPartitions(layout.rows), f"_file LONG, _line LONG, _values ARRAY<STRING>, {judged}"

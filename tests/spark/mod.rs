@@ -8,7 +8,7 @@ use crate::support::*;
 const ROWS: &str = "id,name,amount\n1,a,2.50\n2,b,0";
 
 fn exported(parts: &[String]) -> Result<String, String> {
-    let folder = Folder::with(parts).file("in.csv", ROWS).file("more/in.csv", ROWS);
+    let folder = Folder::with(parts).file("in.csv", ROWS).file("more/in.csv", format!("Our stock\n\n{ROWS}"));
     flumen::spark::export(&folder.plan(), &Session::trusted()).map_err(|refusals| shown(&refusals))
 }
 
@@ -63,10 +63,12 @@ fn settings_and_functions_are_refused_by_name() {
 }
 
 #[test]
-fn files_that_spark_would_find_otherwise_are_refused() {
+fn files_that_spark_would_read_otherwise_are_refused() {
     let ssis = "dialect = 'ssis'\n".to_owned();
     assert_mentions(&exported(&[ssis, node("rows", "read_csv", "path = 'more'")]).unwrap_err(), &["a folder"]);
     assert_mentions(&exported(&[node("rows", "read_csv", "path = '*/in.csv'")]).unwrap_err(), &["for folders"]);
+    let titled = node("rows", "read_csv", "path = 'more/in.csv'; keep_all_rows = true");
+    assert_mentions(&exported(&[titled]).unwrap_err(), &["titles that are kept as rows"]);
     let again = node("again", "read_csv", "path = 'more/in.csv'; after = ['out']");
     let parts = [between("multicast", ""), vec![again]].concat();
     assert_mentions(&exported(&parts).unwrap_err(), &["comes after the target \"out\""]);

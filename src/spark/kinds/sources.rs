@@ -136,6 +136,9 @@ impl Layout<'_, '_> {
         let (delimiter, quote) =
             (unescaped(needed("delimiter")?.as_str().unwrap_or_default()), self.text("quote").unwrap_or("\""));
         let (keeps_all, is_narrow) = (settings.flag("keep_all_rows"), schema.fields().len() == 1);
+        if keeps_all && settings.get("skip_lines").is_none() && needed("skip_lines")? != 0 {
+            return Err(settings.refusal("keep_all_rows", "titles that are kept as rows"));
+        }
         let (nulls, on_error) = (settings.texts("null_values"), settings.on_error().on_error);
         let arguments = [
             (true, python_list(schema.fields().map(|field| self.column(field)).collect::<Translated<Vec<_>>>()?)),
@@ -147,6 +150,7 @@ impl Layout<'_, '_> {
             (!nulls.is_empty(), format!("null_values={}", python_tuple(nulls))),
             (keeps_all || is_narrow || settings.flag("keep_empty_rows"), "keep_empty_rows=True".to_owned()),
             (keeps_all || is_narrow, "keep_repeated_headers=True".to_owned()),
+            (keeps_all || settings.get("skip_footer").is_some(), "keep_last_rows=True".to_owned()),
             (on_error != "fail", format!("on_error={}", python(on_error))),
         ];
         Ok(call("Layout", arguments.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, argument)| argument)))
