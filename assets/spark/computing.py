@@ -112,7 +112,9 @@ def multiple(number: str | None, step: str | None, name: str) -> str | None:
     nearest = int(steps + Fraction(1 if steps > 0 else -1, 2))
     _, digits, exponent = Decimal(step).as_tuple()
     count = {"CEILING": math.ceil(steps), "FLOOR": math.floor(steps)}.get(name, nearest)
-    return f"{count * int(''.join(map(str, digits)))}e{exponent}"
+    result = count * int("".join(map(str, digits)))
+    # Flumen has 128 bits for the digits.
+    return f"{result}e{exponent}" if abs(result) < 2**127 else "1e999"
 
 
 def is_working(day: int, holidays: tuple[int | None, ...]) -> bool:

@@ -162,7 +162,11 @@ class Layout:
         names = [loose(own.name) for own in self.columns]
         pairs = zip(names, map(loose, texts))
         is_alike = all(re.fullmatch(re.escape(text or "column") + "(_[0-9]+)?", name) for name, text in pairs)
-        return is_alike and len(texts) >= len(names) and not "".join(texts[len(names) :]).strip()
+        # Flumen would drop a space after every delimiter.
+        is_spaced = len(names) > 1 and all(
+            text[:1] == " " != own.name[:1] for text, own in zip(texts[1:], self.columns[1:])
+        )
+        return is_alike and not is_spaced and len(texts) >= len(names) and not "".join(texts[len(names) :]).strip()
 
     def flaw(self, fields: list[tuple[str, bool]], is_broken: bool, is_cut: bool) -> Fault | None:
         found, wanted = len(fields), len(self.columns)
@@ -215,6 +219,8 @@ class Layout:
                 texts = [text for text, _ in fields]
                 is_empty = not is_broken and not any(is_quoted or text.strip(" \t") for text, is_quoted in fields)
                 flaw = self.flaw(fields, is_broken, is_cut and line + text.count("\n") == last_line)
+                if line == 1 and text.strip('"').lower() == f"sep={self.delimiter}":
+                    continue
                 if not is_empty and line > last_line - BOTTOM_LINES and not (self.keep_last_rows or awaits_header):
                     footer = line if self.may_be_footer(texts, follows_gap) else None
                 follows_gap = is_empty
@@ -222,7 +228,8 @@ class Layout:
                     awaits_header = is_empty
                     if is_empty or self.is_header(texts):
                         continue
-                    flaw = Fault(UNSURE, "the header is not that of the export. Export again")
+                    if not flaw or flaw.code != UNSURE:
+                        flaw = Fault(UNSURE, "the header is not that of the export. Export again")
                 elif (
                     is_empty
                     and not self.keep_empty_rows

@@ -138,7 +138,7 @@ def compare(program: Path, package: Path, work: Path, on_spark: Runner) -> list[
     """Comments in the package steer this:
 
     `# set:` gives parameters to both, and `# arguments:` more to the job.
-    `# fails:` has words that both must fail with.
+    `# fails:` has words that both must fail with, and `# job fails:` words for the job alone.
     `# before:` names a package that makes the sources, and `# after:` one that writes files of what a run has left.
     """
 
@@ -161,6 +161,9 @@ def compare(program: Path, package: Path, work: Path, on_spark: Runner) -> list[
     if (export := flumen(program, "export", package, "--to", "spark")).returncode:
         return [export.stderr]
     job.write_text(export.stdout)
+    if words := said("job fails"):
+        failure = on_spark(job, arguments) or "It did not fail."
+        return [failure for each in words if each not in failure]
     runs: list[Callable[[], str | None]] = [in_flumen, lambda: on_spark(job, arguments + said("arguments"))]
     for run in runs:
         shutil.rmtree(out, ignore_errors=True)
