@@ -24,7 +24,7 @@ const NOT_RUN: &[(&str, &str)] = &[
     ("cargo install", "It takes a build. .ci/install runs it."),
     ("assets/desktop/add-to-menu", "It changes the user's menu. installing.rs runs it for another folder."),
     ("pip", "It needs a network."),
-    ("spark-submit", "It needs Spark. spark.rs runs exported jobs."),
+    ("spark-submit", "It needs Spark. spark/compare.py runs exported jobs."),
     ("crontab", "It changes the user's schedule."),
     ("schtasks", "It changes the user's schedule."),
     (".ci/", "It runs these tests."),

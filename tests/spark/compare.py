@@ -209,7 +209,7 @@ def main() -> int:
     parser.add_argument("packages", nargs="*", type=lambda text: Path(text).resolve())
     parser.add_argument("--only", action="append", default=[])
     parser.add_argument("--submit", action="store_true", help="start each job with spark-submit")
-    options, failures = parser.parse_args(), 0
+    options, failures = parser.parse_intermixed_args(), 0
     lacking = set(options.only)
     # spark-submit finds Spark through the Python on the path.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
