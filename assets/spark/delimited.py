@@ -24,10 +24,13 @@ TOTAL = (
     r"(grand |sub-? ?)?totals?( général| general| geral)?|sum|(gesamt|zwischen)?summe|gesamt(ergebnis)?|(eind)?totaal|"
     r"totale|totalt|somme|suma|summa|razem|celkem|итого|всего|合計|合计|总计|합계"
 )
-FOOTER = (
-    rf"(?i)^({TOTAL})\b|\b({TOTAL}) ?:?$|^(T|TR|Z)$|^\W*(trailer|trl|footer|ftr|eof|end|records|rows|lines|count)\b|"
-    r"^\(?\d+ (rows?|records?|lines?)\b|^(number of|(record|row|line)[ _]?count|copyright|page \d)|^[*#©]|confidential|"
-    r"^(sources?|notes?|quelle|hinweis|stand|remarks?|footnotes?) ?:|^(report )?(generated|exported|printed|created|erstellt)\b"
+FOOTER = rf"(?i)^({TOTAL}) (all|of|for|aller?)\b|\b({TOTAL}) ?:?$|^\W*(trailer|trl|footer|ftr|eof)[\W\d]*$"
+# Rows of data start with these too, so they count only in a row that has gaps.
+SPARSE_FOOTER = (
+    rf"(?i)^({TOTAL})\b|^(T|TR|Z)$|^\W*(end|records|rows|lines|count|confidential)\b|^\(?\d+ (rows?|records?|lines?)\b|"
+    r"^(number of|(record|row|line)[ _]?count|copyright |page \d)|^[*#©].* |"
+    r"^(sources?|notes?|quelle|hinweis|stand|remarks?|footnotes?) ?:|"
+    r"^(report )?(generated|exported|printed|created|erstellt)(:| (by|on|at|from|with|am|von|\d))"
 )
 DATE = r"(?!0000)\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 
@@ -191,7 +194,8 @@ class Layout:
         filled = [text.strip() for text in texts if text.strip()]
         label = next((text for text in filled if re.search(r"[^\W\d]", text)), "")
         is_sparse = 2 * len(filled) <= len(self.columns) and (follows_gap or len(texts) == 1)
-        return bool(label and (is_sparse or re.search(FOOTER, label)))
+        has_words = re.search(FOOTER, label) or len(filled) < len(self.columns) and re.search(SPARSE_FOOTER, label)
+        return bool(label and (is_sparse or has_words))
 
     def judged(
         self, fields: list[tuple[str, bool]], flaw: Fault | None
