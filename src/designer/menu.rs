@@ -13,6 +13,14 @@ use super::widgets::{hint, icon_button, primary_button, start_menu};
 use super::workspace::Workspace;
 use crate::engine::Status;
 
+pub fn icons(ui: &mut Ui, all: &[(&str, Command)], workspace: &Workspace, commands: &mut Vec<Command>) {
+    for (glyph, command) in all {
+        let button =
+            ui.add_enabled_ui(command.is_possible(Some(workspace)), |ui| icon_button(ui, glyph, command.label()));
+        commands.extend(button.inner.clicked().then(|| command.clone()));
+    }
+}
+
 pub fn items(ui: &mut Ui, all: &[Command], workspace: Option<&Workspace>, commands: &mut Vec<Command>) {
     for command in all {
         let button =
@@ -74,16 +82,13 @@ fn recent_files(ui: &mut Ui, recent: &[PathBuf], commands: &mut Vec<Command>) {
 fn toolbar(ui: &mut Ui, workspace: &Workspace, commands: &mut Vec<Command>) {
     let colors = Colors::of(ui);
     ui.separator();
-    for (glyph, command) in [
+    let buttons = [
         (icon::FLOPPY_DISK, Command::Save),
         (icon::ARROW_U_UP_LEFT, Command::Undo),
         (icon::ARROW_U_UP_RIGHT, Command::Redo),
         (icon::COMMAND, Command::Palette),
-    ] {
-        let button =
-            ui.add_enabled_ui(command.is_possible(Some(workspace)), |ui| icon_button(ui, glyph, command.label()));
-        commands.extend(button.inner.clicked().then_some(command));
-    }
+    ];
+    icons(ui, &buttons, workspace, commands);
     ui.separator();
     let title = ui.label(RichText::new(visual(&workspace.title())).font(theme::bold(13.0)));
     workspace.path().map(|path| title.on_hover_text(path.display().to_string()));

@@ -5,8 +5,9 @@ use egui::{Align, Frame, Id, Layout, Margin, Panel, RichText, Ui, WidgetType};
 use super::{Results, Tab, messages, padded, profile};
 use crate::designer::bidi::visual;
 use crate::designer::commands::Command;
+use crate::designer::menu;
 use crate::designer::theme::{self, Colors, icon};
-use crate::designer::widgets::{self, icon_button, icon_switch, link_button};
+use crate::designer::widgets::{self, icon_switch, link_button};
 use crate::designer::worker::Rows;
 use crate::designer::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -55,15 +56,12 @@ pub fn tools(ui: &mut Ui, workspace: &Workspace, commands: &mut Vec<Command>) {
         commands.extend(
             icon_switch(ui, icon::CHART_BAR, Command::Profile.label(), is_open).clicked().then_some(Command::Profile),
         );
-        for (glyph, command) in [
+        let buttons = [
             (icon::EXPORT, Command::ExportRows),
             (icon::COPY, Command::CopyRows),
             (icon::SEAL_CHECK, Command::KeepTest),
-        ] {
-            let button =
-                ui.add_enabled_ui(command.is_possible(Some(workspace)), |ui| icon_button(ui, glyph, command.label()));
-            commands.extend(button.inner.clicked().then_some(command));
-        }
+        ];
+        menu::icons(ui, &buttons, workspace, commands);
     });
 }
 
