@@ -72,3 +72,7 @@ pub fn free_name(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number| format!("{base}_{number}"));
     std::iter::once(base.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
+
+pub fn no_column<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    format!("There is no column \"{name}\".{}", suggest(name, known))
+}

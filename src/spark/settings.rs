@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::{Translated, cannot};
 use crate::diagnostic::Diagnostic;
 use crate::nodes::Property;
-use crate::spelling::suggest;
+use crate::spelling::no_column;
 use crate::values::{Field, Schema};
 
 /// The settings of a node, or one record among them.
@@ -115,7 +115,7 @@ impl<'a> Settings<'a> {
     }
 
     fn found<'s>(&self, name: &str, column: &str, schema: &'s Schema) -> Translated<&'s Field> {
-        let message = || format!("There is no column \"{column}\".{}", suggest(column, schema.names()));
+        let message = || no_column(column, schema.names());
         schema.get(column).ok_or_else(|| Diagnostic::error(message()).at(self.path(name)))
     }
 

@@ -21,8 +21,12 @@ pub struct Drafter {
 }
 
 impl Drafter {
+    fn target(&self, path: &str) -> PathBuf {
+        paths::real(&self.folder.join(path))
+    }
+
     fn refuse_to_repeat(&self, path: &str, sheets: &[String]) -> Result<(), Diagnostic> {
-        if !self.control.drafts().is_of_earlier_pass(&paths::real(&self.folder.join(path)), &self.node, sheets) {
+        if !self.control.drafts().is_of_earlier_pass(&self.target(path), &self.node, sheets) {
             return Ok(());
         }
         Err(Diagnostic::error(format!(
@@ -44,7 +48,7 @@ impl Drafter {
     }
 
     fn draft(&self, path: &str, sheets: &[String]) -> Result<(File, PathBuf), Diagnostic> {
-        let target = paths::real(&self.folder.join(path));
+        let target = self.target(path);
         self.claim(&target, path, sheets)?;
         self.control
             .drafts()
@@ -64,7 +68,7 @@ impl Drafting for Drafter {
     }
 
     fn resume(&self, path: &str) -> Option<PathBuf> {
-        self.control.drafts().resume(&paths::real(&self.folder.join(path)), &self.node)
+        self.control.drafts().resume(&self.target(path), &self.node)
     }
 
     fn remove(&self, path: &str) -> Result<(), Diagnostic> {
@@ -80,24 +84,24 @@ impl Drafting for Drafter {
         if !sheets.is_empty() {
             self.refuse_to_repeat(path, sheets)?;
         }
-        let earlier = self.control.drafts().build_on(paths::real(&self.folder.join(path)));
+        let earlier = self.control.drafts().build_on(self.target(path));
         Ok((self.draft(path, sheets)?.1, earlier))
     }
 
     fn set_folder(&self, path: &str, is_there: bool) {
-        self.control.drafts().set_folder(paths::real(&self.folder.join(path)), is_there);
+        self.control.drafts().set_folder(self.target(path), is_there);
     }
 
     fn take_over(&self, path: &str) -> bool {
-        self.control.drafts().take_over(&paths::real(&self.folder.join(path)), &self.node)
+        self.control.drafts().take_over(&self.target(path), &self.node)
     }
 
     fn note_move(&self, from: &str, path: &str) {
-        self.control.drafts().note_move(from, paths::real(&self.folder.join(path)));
+        self.control.drafts().note_move(from, self.target(path));
     }
 
     fn moved_by_earlier_pass(&self, path: &str) -> Option<String> {
-        self.control.drafts().moved_by_earlier_pass(&paths::real(&self.folder.join(path))).cloned()
+        self.control.drafts().moved_by_earlier_pass(&self.target(path)).cloned()
     }
 
     fn outlet(&self, place: PathBuf) -> Outlet {

@@ -4,7 +4,7 @@ use super::diff::{self, Cell};
 use super::{Mismatch, tables};
 use crate::flow::Done;
 use crate::package::Expected;
-use crate::spelling::suggest;
+use crate::spelling::no_column;
 use crate::values::convert::{self, Rules};
 use crate::values::format::{Cells, some_quoted};
 use crate::values::{Schema, Table, Type};
@@ -17,7 +17,7 @@ pub fn read(expected: &Expected) -> Done<Table> {
 
 pub fn unknown_column(wanted: &Schema, actual: &Schema) -> Option<String> {
     let name = wanted.names().find(|name| actual.get(name).is_none())?;
-    Some(format!("There is no column \"{name}\".{}", suggest(name, actual.names())))
+    Some(no_column(name, actual.names()))
 }
 
 pub fn mismatch(expected: &Expected, actual: &Table) -> Done<Option<Mismatch>> {

@@ -39,9 +39,7 @@ struct Imported {
     expect_byte_order_mark: bool,
 }
 
-fn content() -> String {
-    "content".to_owned()
-}
+default_texts!(content: String = "content");
 
 const MOST_MEGABYTES: u64 = 1024;
 

@@ -53,9 +53,7 @@ struct Sequence {
 /// Follows the stored number of a counter that goes down.
 const DOWNWARDS: &str = " downwards";
 
-fn key() -> String {
-    "key".to_owned()
-}
+default_texts!(key: String = "key");
 
 inventory::submit!(Declaration {
     name: "sequence",

@@ -58,9 +58,7 @@ fn commit_before() -> Action {
     Action::CommitBefore
 }
 
-fn transaction() -> String {
-    "transaction".to_owned()
-}
+default_texts!(transaction: String = "transaction");
 
 inventory::submit!(Declaration {
     name: "transaction_control",

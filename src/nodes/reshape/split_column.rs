@@ -163,7 +163,7 @@ impl Step for SplitColumn {
 
     fn gap(&self) -> Option<Diagnostic> {
         first_gap([
-            (self.separator.is_empty(), "separator", "Fill in \"At\": what stands between the parts."),
+            (self.separator.is_empty(), "separator", "Fill in \"Split at\": what stands between the parts."),
             (
                 self.into == Into::Columns && self.names.iter().any(String::is_empty),
                 "names",

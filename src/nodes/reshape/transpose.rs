@@ -18,9 +18,7 @@ struct Transpose {
     name: String,
 }
 
-fn name() -> String {
-    "name".to_owned()
-}
+default_texts!(name: String = "name");
 
 inventory::submit!(Declaration {
     name: "transpose",

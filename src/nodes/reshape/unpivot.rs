@@ -38,13 +38,7 @@ struct Unpivot {
     row_name: Option<String>,
 }
 
-fn name() -> String {
-    "name".to_owned()
-}
-
-fn value() -> String {
-    "value".to_owned()
-}
+default_texts!(name: String = "name", value: String = "value");
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("shorthand" = ["column"]))]

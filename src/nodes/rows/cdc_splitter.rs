@@ -13,9 +13,7 @@ struct CdcSplitter {
     on_error: OnError,
 }
 
-fn operation() -> ColumnName {
-    ColumnName("__$operation".to_owned())
-}
+default_texts!(operation: ColumnName = "__$operation");
 
 const OUTPUTS: [&str; 3] = ["inserts", "updates", "deletes"];
 

@@ -15,9 +15,7 @@ struct PercentageSampling {
     seed: Seed,
 }
 
-fn ten() -> Literal {
-    Literal("10".to_owned())
-}
+default_texts!(ten: Literal = "10");
 
 inventory::submit!(Declaration {
     name: "percentage_sampling",

@@ -37,9 +37,7 @@ struct Rank {
     name: String,
 }
 
-fn rank() -> String {
-    "rank".to_owned()
-}
+default_texts!(rank: String = "rank");
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -32,9 +32,7 @@ struct Calendar {
     parts: Vec<Part>,
 }
 
-fn date() -> String {
-    "date".to_owned()
-}
+default_texts!(date: String = "date");
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

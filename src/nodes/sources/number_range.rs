@@ -21,13 +21,7 @@ struct NumberRange {
     name: String,
 }
 
-fn one() -> Literal {
-    Literal("1".to_owned())
-}
-
-fn number() -> String {
-    "number".to_owned()
-}
+default_texts!(one: Literal = "1", number: String = "number");
 
 inventory::submit!(Declaration {
     name: "number_range",

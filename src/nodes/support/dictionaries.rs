@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::settings::ColumnName;
 use crate::diagnostic::Diagnostic;
 use crate::nodes::{Context, Input, Stream};
-use crate::spelling::suggest;
+use crate::spelling::no_column;
 use crate::text::phrases::Phrases;
 use crate::values::format::quoted;
 use crate::values::{Field, Table};
@@ -70,10 +70,7 @@ pub fn table_with(
     let problem = match &having[..] {
         [(rows, field)] => return Ok(Some((context.collect((*rows).clone())?, (*field).clone()))),
         [] if wired.is_empty() => format!("Wire a table with the column \"{name}\" to dictionaries."),
-        [] => format!(
-            "There is no column \"{name}\".{}",
-            suggest(name, wired.iter().flat_map(|rows| rows.schema.names()))
-        ),
+        [] => no_column(name, wired.iter().flat_map(|rows| rows.schema.names())),
         _ => format!(
             "Several dictionaries have a column \"{name}\". Give it another name in all but one, with a Select."
         ),

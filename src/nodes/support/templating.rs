@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::hierarchy::document;
 use crate::nodes::prelude::*;
-use crate::spelling::suggest;
+use crate::spelling::{no_column, suggest};
 use crate::templates::{self, Format, Template, Value, record};
 use crate::values::format::{Cells, quoted};
 
@@ -110,7 +110,7 @@ impl Variables {
                     quoted(name)
                 )
             }
-            _ => format!("There is no column \"{name}\".{}", suggest(name, self.input.names())),
+            _ => no_column(name, self.input.names()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What one expression of a node can see, and what it gives for the first rows. The Expression Builder shows that.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use polars::prelude::{DataFrame, PolarsResult};
 
@@ -50,7 +50,7 @@ impl Trial {
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Findings>> {
-        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::flow::locked(&self.findings)
     }
 
     pub fn findings(&self) -> Option<Findings> {

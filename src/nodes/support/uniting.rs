@@ -8,7 +8,7 @@ use super::row_step::RowStep;
 use crate::diagnostic::Diagnostic;
 use crate::flow::Rows;
 use crate::nodes::{Context, How, OTHERS, Stream, columns_of};
-use crate::spelling::{same_names, suggest};
+use crate::spelling::{no_column, same_names};
 use crate::values::convert::{Rules, convert};
 use crate::values::{Computed, Field, Schema, Type, Values, column, physical_name};
 
@@ -82,7 +82,7 @@ pub fn stacked(context: &mut Context, rename: &IndexMap<String, String>) -> Stre
     let inputs = context.inputs.remove("inputs").unwrap_or_else(|| vec![context.input("inputs")]);
     let names = || inputs.iter().flat_map(|input| input.schema.names());
     for old in rename.keys().filter(|old| names().all(|name| name != *old)) {
-        context.refuse(&format!("rename.{old}"), format!("There is no column \"{old}\".{}", suggest(old, names())));
+        context.refuse(&format!("rename.{old}"), no_column(old, names()));
     }
     let mut known = IndexSet::new();
     let inputs = inputs.into_iter().map(|input| {

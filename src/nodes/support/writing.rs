@@ -141,7 +141,7 @@ fn as_name(value: &str) -> String {
             && (stem.starts_with("com") || stem.starts_with("lpt"))
             && stem.ends_with(|last: char| last.is_ascii_digit());
     let (mut name, is_own) = (String::new(), paths::is_flumens_own(Path::new(value)));
-    for (at, character) in value.char_indices().take_while(|(at, _)| *at < LONGEST_VALUE) {
+    for (at, character) in value.char_indices() {
         let is_at_edge = at == 0 || at + 1 == value.len();
         let is_barred = character.is_ascii_control()
             || "/\\:*?\"<>|%".contains(character)

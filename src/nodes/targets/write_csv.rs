@@ -127,13 +127,7 @@ struct Styled {
     quoted: bool,
 }
 
-fn double_quote() -> String {
-    "\"".to_owned()
-}
-
-fn true_false() -> String {
-    "true/false".to_owned()
-}
+default_texts!(double_quote: String = "\"", true_false: String = "true/false");
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -70,9 +70,7 @@ inventory::submit!(Declaration {
 
 const MOST_SHEETS: usize = 1000;
 
-fn first_sheet() -> String {
-    "Sheet1".to_owned()
-}
+default_texts!(first_sheet: String = "Sheet1");
 
 /// A workbook whose rows are being gathered. It is written last, on top of what other nodes have put into it by then.
 struct Book {

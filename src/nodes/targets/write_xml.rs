@@ -41,13 +41,7 @@ inventory::submit!(Declaration {
     }],
 });
 
-fn rows() -> String {
-    "rows".to_owned()
-}
-
-fn row() -> String {
-    "row".to_owned()
-}
+default_texts!(rows: String = "rows", row: String = "row");
 
 impl Step for WriteXml {
     fn summary(&self) -> String {

@@ -138,9 +138,7 @@ pub struct Dynamic {
     pub outcome_name: String,
 }
 
-fn new_lookup_row() -> String {
-    "NewLookupRow".to_owned()
-}
+default_texts!(new_lookup_row: String = "NewLookupRow");
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Range {

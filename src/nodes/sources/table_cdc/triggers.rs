@@ -12,7 +12,7 @@ use crate::nodes::prelude::*;
 use crate::nodes::support::database::check_marks;
 use crate::nodes::support::database::filling::joined;
 use crate::nodes::support::database::reading::{Pins, Query, select};
-use crate::spelling::suggest;
+use crate::spelling::no_column;
 use crate::values::format::Cells;
 
 impl TableCdc {
@@ -34,9 +34,7 @@ impl TableCdc {
         let given =
             if self.columns.is_empty() { known.clone() } else { self.columns.iter().map(|name| &**name).collect() };
         if let Some(name) = given.iter().find(|name| !known.contains(name)) {
-            return Err(
-                Diagnostic::error(format!("There is no column \"{name}\".{}", suggest(name, known))).at("columns")
-            );
+            return Err(Diagnostic::error(no_column(name, known)).at("columns"));
         }
         let key = watch.key.iter().map(String::as_str).filter(|name| self.net && !given.contains(name));
         let read: Vec<&str> = given.iter().copied().chain(key).collect();

@@ -73,9 +73,7 @@ struct Pivot {
     on_error: OnError,
 }
 
-fn total() -> String {
-    "Total".to_owned()
-}
+default_texts!(total: String = "Total");
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("shorthand" = ["value"]))]

@@ -8,7 +8,7 @@ use crate::flow::{Done, Job, Store, guarded};
 use crate::nodes::Extent;
 use crate::nodes::prelude::*;
 use crate::nodes::support::faults::{Judge, Whereabouts, row_values};
-use crate::spelling::{same_names, suggest};
+use crate::spelling::{no_column, same_names};
 use crate::values::Table;
 use crate::values::format::{Cells, grouped};
 
@@ -67,10 +67,6 @@ fn picked_shape(context: &mut Context, described: &Described, picks: &[usize], p
         context.refuse(&format!("types.{name}"), no_column(name, names()));
     }
     Shape::picking(&described.columns, picks, |name| pins.get(name).map(TypeName::kind))
-}
-
-fn no_column<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    format!("There is no column \"{name}\".{}", suggest(name, known))
 }
 
 /// The position of each name among the columns, also in another letter case if only one fits.
